@@ -1,0 +1,213 @@
+//! Functions: the tables that hold values, instructions and regions.
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use crate::{Constant, Op, Scalar, Span, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Inst(u32);
+entity_impl!(Inst, "inst");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Region(u32);
+entity_impl!(Region, "region");
+
+pub type Values = SmallVec<[Value; 4]>;
+
+/// Only what can be reached from `body` counts, so a region that was built and never used is harmless.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    /// Its parameters are the function's, and leaving it returns.
+    pub body: Region,
+    pub results: Vec<Type>,
+    pub inlining: Inlining,
+    /// Library code is reported at its caller's line, and its float operations are never fused.
+    pub is_library: bool,
+    values: PrimaryMap<Value, (Type, Def)>,
+    insts: PrimaryMap<Inst, InstData>,
+    regions: PrimaryMap<Region, RegionData>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    /// Inlined while the caller stays within a budget.
+    #[default]
+    Budgeted,
+    /// A rare path: really called, by one work-item at a time.
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Def {
+    /// The same in every lane.
+    Constant(Constant),
+    Param(Region),
+    Result(Inst),
+}
+
+#[derive(Clone, Debug)]
+pub struct InstData {
+    pub op: Op,
+    pub args: Values,
+    pub results: Values,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RegionData {
+    pub params: Values,
+    pub insts: Vec<Inst>,
+    pub exit: Exit,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    /// Ends this region, or one around it, with these values.
+    Leave(Region, Values),
+    /// Control never gets here: what comes before has failed, left, or loops for ever.
+    #[default]
+    Unreachable,
+}
+
+impl Function {
+    /// A function with no parameters, results or instructions yet.
+    pub fn new(name: impl Into<String>) -> Self {
+        let mut regions = PrimaryMap::new();
+        Self {
+            name: name.into(),
+            body: regions.push(RegionData::default()),
+            results: Vec::new(),
+            inlining: Inlining::default(),
+            is_library: false,
+            values: PrimaryMap::new(),
+            insts: PrimaryMap::new(),
+            regions,
+        }
+    }
+
+    pub fn new_region(&mut self) -> Region {
+        self.regions.push(RegionData::default())
+    }
+
+    pub fn add_param(&mut self, region: Region, ty: impl Into<Type>) -> Value {
+        let value = self.values.push((ty.into(), Def::Param(region)));
+        self.regions[region].params.push(value);
+        value
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> Value {
+        self.splat_constant(constant, 1)
+    }
+
+    pub fn splat_constant(&mut self, constant: Constant, lanes: u32) -> Value {
+        self.values.push((constant.scalar().lanes(lanes), Def::Constant(constant)))
+    }
+
+    /// Adds an instruction at the end of `region`, before its exit, and gives its results.
+    pub fn append(&mut self, region: Region, op: Op, args: &[Value], results: &[Type], span: Span) -> Values {
+        let inst = self.insts.next_key();
+        let results: Values = results.iter().map(|&ty| self.values.push((ty, Def::Result(inst)))).collect();
+        self.insts.push(InstData { op, args: args.into(), results: results.clone(), span });
+        self.regions[region].insts.push(inst);
+        results
+    }
+
+    pub fn params(&self) -> &[Value] {
+        &self[self.body].params
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].0
+    }
+
+    pub fn scalar(&self, value: Value) -> Scalar {
+        self.ty(value).scalar
+    }
+
+    pub fn types(&self, values: &[Value]) -> SmallVec<[Type; 4]> {
+        values.iter().map(|&value| self.ty(value)).collect()
+    }
+
+    pub fn def(&self, value: Value) -> Def {
+        self.values[value].1
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<Constant> {
+        match self.def(value) {
+            Def::Constant(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// The value of an integer or boolean constant.
+    pub fn as_int(&self, value: Value) -> Option<i128> {
+        self.as_constant(value)?.as_int()
+    }
+
+    /// The operation and the operands that give `value`.
+    pub fn producer(&self, value: Value) -> Option<(Op, &[Value])> {
+        match self.def(value) {
+            Def::Result(inst) => Some((self[inst].op, &self[inst].args)),
+            _ => None,
+        }
+    }
+
+    /// Visits the instructions in and below `region`, each before those nested in it.
+    pub fn walk(&self, region: Region, visit: &mut impl FnMut(Inst)) {
+        for &inst in &self[region].insts {
+            visit(inst);
+            for nested in self[inst].op.regions() {
+                self.walk(nested, visit);
+            }
+        }
+    }
+
+    /// Visits `region` and every region below it.
+    pub fn walk_regions(&self, region: Region, visit: &mut impl FnMut(Region)) {
+        visit(region);
+        self.walk(region, &mut |inst| self[inst].op.regions().into_iter().for_each(&mut *visit));
+    }
+
+    /// The number of instructions in and below `region`.
+    pub fn size(&self, region: Region) -> usize {
+        let mut count = 0;
+        self.walk(region, &mut |_| count += 1);
+        count
+    }
+}
+
+impl Index<Inst> for Function {
+    type Output = InstData;
+
+    fn index(&self, inst: Inst) -> &InstData {
+        &self.insts[inst]
+    }
+}
+
+impl IndexMut<Inst> for Function {
+    fn index_mut(&mut self, inst: Inst) -> &mut InstData {
+        &mut self.insts[inst]
+    }
+}
+
+impl Index<Region> for Function {
+    type Output = RegionData;
+
+    fn index(&self, region: Region) -> &RegionData {
+        &self.regions[region]
+    }
+}
+
+impl IndexMut<Region> for Function {
+    fn index_mut(&mut self, region: Region) -> &mut RegionData {
+        &mut self.regions[region]
+    }
+}

@@ -1,0 +1,93 @@
+//! Kernels, and the module of functions, messages and data that each is made of.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Function, Scalar, Source, SourceId, Span};
+
+/// What one work-item does.
+///
+/// A launch passes `arguments` as 64-bit *words*, in order. Code reads them with
+/// [`crate::Ambient::Word`], so `entry` has neither parameters nor results.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub module: Module,
+    pub entry: FuncId,
+    /// The number of dimensions of the launch: 1, 2 or 3.
+    pub rank: usize,
+    pub arguments: Vec<Argument>,
+    /// What the front end has to say in `explain()`.
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    /// One word: [`crate::Constant::bits`].
+    Scalar(Scalar),
+    /// The address of the first element (`Ptr`), `rank` extents and `rank` byte strides (`I64`).
+    Array { item_bytes: u32, rank: u32 },
+}
+
+impl Argument {
+    /// The type of each of the argument's words.
+    pub fn words(self) -> impl Iterator<Item = Scalar> {
+        let (first, rank) = match self {
+            Self::Scalar(scalar) => (scalar, 0),
+            Self::Array { rank, .. } => (Scalar::Ptr, rank),
+        };
+        std::iter::once(first).chain(std::iter::repeat_n(Scalar::I64, 2 * rank as usize))
+    }
+}
+
+/// A finding about one place in the source.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub span: Span,
+    pub text: String,
+}
+
+/// Functions do not recurse.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub messages: PrimaryMap<MessageId, Message>,
+    pub data: PrimaryMap<DataId, Vec<u8>>,
+    pub sources: PrimaryMap<SourceId, Source>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "func");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct MessageId(u32);
+entity_impl!(MessageId, "message");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DataId(u32);
+entity_impl!(DataId, "data");
+
+/// Text with holes, which an instruction's values fill in order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    /// What a check raises; nothing for a print.
+    pub exception: Option<Exception>,
+    /// Those of a print include its line ending.
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    Text(String),
+    /// One value, written as Python's `str` writes it.
+    Number(Scalar),
+    /// Two floats: the real part and the imaginary part.
+    Complex(Scalar),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exception {
+    /// A class in Python's `builtins`, by name.
+    Builtin(String),
+    /// A class that only the caller knows: its name, and the caller's handle for it.
+    Custom { name: String, handle: u32 },
+}

@@ -1,0 +1,40 @@
+//! Treadle's intermediate representation: typed, structured and in SSA form.
+//!
+//! A [`Kernel`] says what *one* work-item does. It knows nothing of Python or of any device.
+//!
+//! # Values
+//! Every [`Value`] is one number or one pointer (after widening, one for each lane). Tuples, complex
+//! numbers and arrays are several values. An array is a buffer, a byte offset, extents and byte
+//! strides: views change the offset and keep the buffer, so an access always names its buffer.
+//!
+//! # Control flow
+//! A [`Region`] is a list of instructions and an [`Exit`]. Regions nest through [`Op::If`],
+//! [`Op::Block`], [`Op::Loop`] and [`Op::For`]. There is one kind of jump: [`Exit::Leave`] ends a region
+//! that encloses it (or its own) and gives that region's values. Leaving a function's body is `return`,
+//! leaving a loop's body is `continue`, and leaving a block around a loop is `break`.
+//!
+//! A value is visible from its definition to the end of its region, nested regions included, and gets
+//! out only through an exit. Constants are visible everywhere.
+//!
+//! # Errors
+//! [`Op::Check`] and [`Op::Index`] end the work-item, through any number of calls, and fail the launch.
+//! No other operation that a front end emits can trap, whatever its operands.
+
+mod evaluate;
+mod function;
+mod kernel;
+mod op;
+mod print;
+mod source;
+mod types;
+mod verify;
+
+pub use evaluate::evaluate;
+pub use function::{Def, Exit, Function, Inlining, Inst, InstData, Region, RegionData, Value, Values};
+pub use kernel::{
+    Argument, DataId, Exception, FuncId, Kernel, Message, MessageId, Module, Piece, Remark,
+};
+pub use op::{Ambient, Binary, Compare, Op, Unary};
+pub use source::{Source, SourceId, Span};
+pub use types::{Constant, Scalar, Type};
+pub use verify::verify;

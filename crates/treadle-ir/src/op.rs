@@ -1,0 +1,229 @@
+//! The closed set of operations. Each is documented as `(operands) -> results`.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::{DataId, FuncId, MessageId, Region};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// `(x: T) -> T`
+    Unary(Unary),
+    /// `(x: T, y: T) -> T`
+    Binary(Binary),
+    /// `(x: T, y: T) -> Bool`, for numbers and booleans. With a NaN only `Ne` is true.
+    Compare(Compare),
+    /// `(x: T, y: T, z: T) -> T`: `x * y + z` on floats, rounded once.
+    Fma,
+    /// `(condition: Bool, if_true: T, if_false: T) -> T`
+    Select,
+    /// `(x: T) -> U`, between numbers and booleans. Integers wrap, and non-zero is true. A float goes
+    /// towards zero; if it does not fit, the integer is unspecified.
+    Cast,
+    /// `(x: T) -> U`: the same bits as a number of the same size.
+    Bitcast,
+    /// `() -> T`: a value of the launch that every function can see.
+    Ambient(Ambient),
+    /// `() -> Ptr`: a read-only buffer of the module.
+    Data(DataId),
+
+    /// `(index: I64, extent: I64) -> I64`: the index, counted from the end if negative. If `checked`,
+    /// an index outside `-extent..extent` fails with an `IndexError`.
+    Index { axis: u8, checked: bool },
+    /// `(condition: Bool, values...)`: fails with the message unless the condition holds.
+    Check(MessageId),
+    /// `(values...)`: writes the message to standard output.
+    Print(MessageId),
+    /// `(buffer: Ptr, byte_offset: I64) -> T`, for a number `T`. With several lanes they are adjacent.
+    Load,
+    /// `(buffer: Ptr, byte_offset: I64, value: T)`
+    Store,
+    /// `(arguments...) -> results...`
+    Call(FuncId),
+
+    /// `(condition: Bool) -> results...`: runs one region, and gives the values that it is left with.
+    If(Region, Region),
+    /// `() -> results...`: runs the region, and gives the values that it is left with.
+    Block(Region),
+    /// `(carried...)`: runs the region again and again, each time on the values that it was last left
+    /// with. Only leaving an outer region ends the loop.
+    Loop(Region),
+    /// `(start: I64, stop: I64, step: I64, carried...) -> carried...`: as `Loop`, for each number of
+    /// Python's `range(start, stop, step)`, which is the region's first parameter. `step` is not zero.
+    For(Region),
+
+    // Passes make the operations below; a front end does not.
+    /// `(values..., work_item: I64...)`: fails with the message. `None` is an index error, whose values
+    /// are the index, the extent and the axis.
+    Fail(Option<MessageId>),
+    /// `()`: now and then lets the host stop the launch.
+    Poll,
+    /// `() -> Ptr`: this many bytes that last as long as the function's call.
+    Stack(u32),
+    /// `() -> T`: reads the function's variable with this number, which is zero at first.
+    Get(u32),
+    /// `(value: T)`: writes the function's variable with this number.
+    Set(u32),
+    /// `() -> I64`: each lane's own number.
+    Lane,
+    /// `(x: T) -> TxN`
+    Splat,
+    /// `(x: TxN, lane: I64) -> T`
+    Extract,
+    /// `(lanes: T...) -> TxN`
+    Pack,
+    /// `(x: TxN) -> TxM`: the lanes `first`, `first + step` and so on.
+    Pick { first: u32, step: i32 },
+    /// `(parts: TxN...) -> TxM`: the first lane of every part, then the second, and so on.
+    Interleave,
+    /// `(mask: BoolxN) -> Bool`
+    Any,
+    /// `(mask: BoolxN) -> U64`: one bit for each lane.
+    MaskBits,
+    /// `(buffer: Ptr, byte_offset: I64, mask: BoolxN) -> TxN`: as `Load`, touching only the mask's lanes.
+    MaskedLoad,
+    /// `(buffer: Ptr, byte_offset: I64, value: TxN, mask: BoolxN)`
+    MaskedStore,
+    /// `(buffer: Ptr or PtrxN, indices: I32xN or I64xN, mask: BoolxN) -> TxN`: each of the mask's lanes
+    /// reads at `buffer + index * scale`.
+    Gather { scale: u32 },
+    /// `(buffer, indices, value: TxN, mask: BoolxN)`: the store that matches `Gather`.
+    Scatter { scale: u32 },
+}
+
+impl Op {
+    pub fn regions(self) -> SmallVec<[Region; 2]> {
+        match self {
+            Self::If(then, otherwise) => smallvec![then, otherwise],
+            Self::Block(body) | Self::Loop(body) | Self::For(body) => smallvec![body],
+            _ => smallvec![],
+        }
+    }
+
+    /// Whether the result depends on the operands alone, and nothing else happens.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        match self {
+            Unary(_) | Binary(_) | Compare(_) | Fma | Select | Cast | Bitcast | Ambient(_) | Data(_) => true,
+            Lane | Splat | Extract | Pack | Pick { .. } | Interleave | Any | MaskBits => true,
+            Index { checked, .. } => !checked,
+            _ => false,
+        }
+    }
+
+    /// Whether the operation may run where the program would not have run it.
+    pub fn is_speculatable(self) -> bool {
+        self.is_pure() && !matches!(self, Self::Binary(Binary::Quotient | Binary::Remainder))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ambient {
+    /// The work-item's index (`I64`) in this dimension. The last dimension varies fastest.
+    Id(u8),
+    /// The number of work-items (`I64`) in this dimension.
+    Size(u8),
+    /// The launch's word with this number (see [`crate::Kernel`]).
+    Word(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    /// Integers (which wrap) and floats.
+    Neg,
+    /// Integers (which wrap) and floats.
+    Abs,
+    /// Integers and booleans: flips every bit.
+    Not,
+    // Floats.
+    Sqrt,
+    Floor,
+    Ceil,
+    Trunc,
+    RoundEven,
+    // Integers. Zero has as many leading and trailing zeros as it has bits.
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    // Integers (which wrap) and floats.
+    Add,
+    Sub,
+    Mul,
+    // Floats.
+    Div,
+    CopySign,
+    /// Integers: Python's `//`, wrapping. Unspecified for a zero divisor.
+    FloorDiv,
+    /// Integers: Python's `%`. Unspecified for a zero divisor.
+    Mod,
+    // Integers.
+    Min,
+    Max,
+    /// Integers. The amount is taken modulo the number of bits.
+    Shl,
+    /// As `Shl`; it copies the sign of a signed type.
+    Shr,
+    // Integers and booleans.
+    And,
+    Or,
+    Xor,
+    /// Made by passes: the machine's division of unsigned integers. The divisor is not zero.
+    Quotient,
+    /// As `Quotient`.
+    Remainder,
+}
+
+impl Binary {
+    pub fn is_commutative(self) -> bool {
+        matches!(self, Self::Add | Self::Mul | Self::Min | Self::Max | Self::And | Self::Or | Self::Xor)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compare {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl Compare {
+    /// The comparison that gives the same answer with its operands exchanged.
+    pub fn swapped(self) -> Self {
+        match self {
+            Self::Eq | Self::Ne => self,
+            Self::Lt => Self::Gt,
+            Self::Le => Self::Ge,
+            Self::Gt => Self::Lt,
+            Self::Ge => Self::Le,
+        }
+    }
+
+    /// The comparison that gives the opposite answer, on integers.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::Lt => Self::Ge,
+            Self::Le => Self::Gt,
+            Self::Gt => Self::Le,
+            Self::Ge => Self::Lt,
+        }
+    }
+
+    pub fn holds<T: PartialOrd>(self, x: T, y: T) -> bool {
+        match self {
+            Self::Eq => x == y,
+            Self::Ne => x != y,
+            Self::Lt => x < y,
+            Self::Le => x <= y,
+            Self::Gt => x > y,
+            Self::Ge => x >= y,
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Specialises, compiles and launches Treadle kernels.

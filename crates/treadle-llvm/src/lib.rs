@@ -1,0 +1,1 @@
+//! Treadle's IR to host machine code.

@@ -1,0 +1,1 @@
+//! Scalar passes over Treadle's IR.

@@ -1,0 +1,12 @@
+//! Devices, programs and launches, behind one adapter trait.
+
+mod adapter;
+mod error;
+
+pub use adapter::{Adapter, Caller, Device, Explanation, Launch, Program};
+pub use error::{Error, Fault};
+
+/// The device that runs a launch if nothing chooses another.
+pub fn default_device() -> Result<&'static dyn Device, Error> {
+    todo!()
+}

@@ -1,0 +1,1 @@
+//! Treadle's SPMD-to-SIMD vectoriser.
