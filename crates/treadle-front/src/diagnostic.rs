@@ -1,5 +1,6 @@
 //! One value for everything that can be wrong with a program, and its rendering.
 
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use treadle_ir::Source;
 
 #[derive(Clone, Debug)]
@@ -39,6 +40,27 @@ impl Diagnostic {
 /// The message, the marked source line and the notes. The kind is left to the exception's class.
 impl std::fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
+        let title = Level::ERROR.no_name().secondary_title(&self.message);
+        let snippet = self.location.iter().map(|location| location.snippet());
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
+        f.write_str(&Renderer::plain().render(&[title.elements(snippet).elements(notes)]))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+impl Location {
+    /// Marks no more than the first line, so that an error in a long statement stays short.
+    fn snippet(&self) -> Snippet<'_, annotate_snippets::Annotation<'_>> {
+        let text = &*self.source.text;
+        let start = text.floor_char_boundary(self.range.start as usize);
+        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line = text[line_start..].lines().next().unwrap_or_default();
+        let column = |offset: usize| line.floor_char_boundary(offset.max(start) - line_start);
+        let mark = AnnotationKind::Primary.span(column(start)..column(self.range.end as usize));
+        Snippet::source(line)
+            .path(&*self.source.file)
+            .line_start(self.source.line_number(start as u32) as usize)
+            .annotation(mark.label((!self.label.is_empty()).then_some(self.label.as_str())))
     }
 }

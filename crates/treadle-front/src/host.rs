@@ -50,15 +50,25 @@ pub enum Object {
     NumberClass(Number),
     DType(Number),
     /// An array, or a number that has changed before: the host passes it to every launch.
-    Captured { slot: u32, ty: Type },
+    Captured {
+        slot: u32,
+        ty: Type,
+    },
     /// A function to compile from its source.
     Function(Handle),
     /// A class of exceptions. A built-in one has no handle.
-    Exception { name: Arc<str>, handle: Option<Handle> },
+    Exception {
+        name: Arc<str>,
+        handle: Option<Handle>,
+    },
     /// Anything else, by the dotted name that the library would know it by: `math`, `math.sqrt`,
     /// `numpy.sqrt`, `builtins.len`, `operator.add`, `my_module.helper`. `kind` is for messages:
     /// "module", "Python function", "list".
-    Named { name: Arc<str>, kind: Arc<str>, handle: Handle },
+    Named {
+        name: Arc<str>,
+        kind: Arc<str>,
+        handle: Handle,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -87,7 +97,10 @@ pub struct Signature {
 pub enum Callee {
     /// A function by its dotted name, and its handle if the host supplied it. Library code and
     /// operators have only the name.
-    Function { name: Arc<str>, handle: Option<Handle> },
+    Function {
+        name: Arc<str>,
+        handle: Option<Handle>,
+    },
     Method(Arc<str>),
     Attribute(Arc<str>),
 }

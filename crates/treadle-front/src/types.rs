@@ -1,5 +1,6 @@
 //! The types of the kernel language, as callers and overloads see them.
 
+use std::fmt;
 use std::sync::Arc;
 
 use treadle_ir::Scalar;
@@ -51,4 +52,48 @@ pub enum Layout {
     C,
     Fortran,
     Any,
+}
+
+/// Numba's spelling.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => f.write_str("none"),
+            Self::Number(number) => number.fmt(f),
+            Self::Array(array) => array.fmt(f),
+            Self::Tuple(items) => match &items[..] {
+                [first, rest @ ..] if rest.iter().all(|item| item == first) => {
+                    write!(f, "UniTuple({first} x {})", items.len())
+                }
+                _ => write!(f, "Tuple({})", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
+            },
+            Self::Str(text) => write!(f, "Literal[str]({text})"),
+            Self::Item(rank) => write!(f, "Item({rank})"),
+            Self::NumberClass(number) => write!(f, "class({number})"),
+            Self::DType(number) => write!(f, "dtype({number})"),
+            Self::Function(_) => f.write_str("function"),
+            Self::Opaque(description) => f.write_str(description),
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Real(scalar) => scalar.fmt(f),
+            Self::Complex(part) => write!(f, "complex{}", 2 * part.bits()),
+        }
+    }
+}
+
+impl fmt::Display for ArrayType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let access = if self.writable { "" } else { "readonly " };
+        let layout = match self.layout {
+            Layout::C => 'C',
+            Layout::Fortran => 'F',
+            Layout::Any => 'A',
+        };
+        write!(f, "{access}array({}, {}d, {layout})", self.element, self.rank)
+    }
 }
