@@ -1,1 +1,24 @@
 //! Specialises, compiles and launches Treadle kernels.
+//!
+//! A caller flattens a launch into [`Arguments`], asks the kernel's [`Dispatcher`] for the
+//! [`Specialization`] of their types, and compiles an [`Executable`] if there is none. Nothing is
+//! allocated on the way to a specialisation that exists.
+
+mod arguments;
+mod conversion;
+mod dispatcher;
+mod error;
+mod executable;
+mod range;
+mod report;
+mod settings;
+mod signature;
+
+pub use arguments::{Arguments, Token, Value};
+pub use dispatcher::{Dispatcher, Specialization};
+pub use error::{Error, catch_panic};
+pub use executable::{Executable, default_target};
+pub use range::Range;
+pub use report::{Finding, Report};
+pub use settings::boundscheck_by_default;
+pub use signature::{number_by_name, parse_signature};

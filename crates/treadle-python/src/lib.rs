@@ -1,1 +1,36 @@
 //! The native half of Treadle's Python package.
+//!
+//! Every lock here is taken with the interpreter attached and released before any Python code can run,
+//! so threads cannot deadlock on one and a `fork` never inherits one held.
+
+mod bindings;
+mod caller;
+mod errors;
+mod function;
+mod host;
+mod kernel;
+mod names;
+mod overloads;
+mod range;
+mod report;
+mod types;
+mod values;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::function::Function;
+    #[pymodule_export]
+    use crate::kernel::call_kernel;
+    #[pymodule_export]
+    use crate::overloads::register_overload;
+    #[pymodule_export]
+    use crate::range::Range;
+    #[pymodule_export]
+    use crate::report::{Explanation, Remark};
+    #[pymodule_export]
+    use crate::types::type_of;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

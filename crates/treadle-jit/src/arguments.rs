@@ -1,0 +1,169 @@
+//! The arguments of a launch, flattened: tokens that spell their types, and words that hold their values.
+
+use smallvec::SmallVec;
+use treadle_front::{ArrayType, Handle, Number, Type};
+use treadle_ir::Constant;
+
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    pub(crate) tokens: SmallVec<[Token; 16]>,
+    pub(crate) words: Words,
+}
+
+pub(crate) type Words = SmallVec<[u64; 64]>;
+
+/// One argument, or one item of a tuple.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    None,
+    Real(Constant),
+    Complex(Constant, Constant),
+    Array {
+        ty: ArrayType,
+        address: usize,
+        extents: &'a [usize],
+        strides: &'a [isize],
+    },
+    /// A tuple of this length, whose items come next.
+    Tuple(usize),
+    Str(&'a str),
+    NumberClass(Number),
+    DType(Number),
+    /// A function, by a number that is its alone while any specialisation for it lives.
+    Function(usize),
+}
+
+/// A piece of a type, in prefix order. Lists of types are equal if their tokens are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token {
+    None,
+    Number(Number),
+    Array(ArrayType),
+    Tuple(usize),
+    /// A string of this many bytes, which come next.
+    Str(usize),
+    Byte(u8),
+    Item(u8),
+    NumberClass(Number),
+    DType(Number),
+    Function(usize),
+}
+
+impl Value<'_> {
+    #[inline]
+    pub fn token(&self) -> Token {
+        match *self {
+            Self::None => Token::None,
+            Self::Real(value) => Token::Number(Number::Real(value.scalar())),
+            Self::Complex(real, _) => Token::Number(Number::Complex(real.scalar())),
+            Self::Array { ty, .. } => Token::Array(ty),
+            Self::Tuple(length) => Token::Tuple(length),
+            Self::Str(text) => Token::Str(text.len()),
+            Self::NumberClass(number) => Token::NumberClass(number),
+            Self::DType(number) => Token::DType(number),
+            Self::Function(identity) => Token::Function(identity),
+        }
+    }
+}
+
+impl Arguments {
+    /// Starts the arguments of a kernel: the work-item comes first.
+    #[inline]
+    pub fn push_item(&mut self, rank: u8) {
+        self.tokens.push(Token::Item(rank));
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: &Value<'_>) {
+        self.tokens.push(value.token());
+        if let Value::Str(text) = value {
+            self.tokens.extend(text.bytes().map(Token::Byte));
+        }
+        self.push_hidden(value);
+    }
+
+    /// Adds a captured value. These follow the caller's arguments, and do not choose the specialisation.
+    #[inline]
+    pub fn push_hidden(&mut self, value: &Value<'_>) {
+        match *value {
+            Value::Real(value) => self.words.push(value.bits()),
+            Value::Complex(real, imaginary) => self.words.extend([real.bits(), imaginary.bits()]),
+            Value::Array { address, extents, strides, .. } => {
+                self.words.push(address as u64);
+                self.words.extend(extents.iter().map(|&extent| extent as u64));
+                self.words.extend(strides.iter().map(|&stride| stride as u64));
+            }
+            _ => {}
+        }
+    }
+
+    /// The type of each argument. `handle` turns the number of a [`Value::Function`] into the host's.
+    pub fn types(&self, handle: &dyn Fn(usize) -> Handle) -> Vec<Type> {
+        let mut tokens = self.tokens.iter().copied();
+        std::iter::from_fn(|| next_type(&mut tokens, handle)).collect()
+    }
+}
+
+fn next_type(tokens: &mut impl Iterator<Item = Token>, handle: &dyn Fn(usize) -> Handle) -> Option<Type> {
+    Some(match tokens.next()? {
+        Token::None => Type::None,
+        Token::Number(number) => Type::Number(number),
+        Token::Array(array) => Type::Array(array),
+        Token::Tuple(length) => Type::Tuple((0..length).map_while(|_| next_type(tokens, handle)).collect()),
+        Token::Str(length) => {
+            let byte = |token| if let Token::Byte(byte) = token { Some(byte) } else { None };
+            let bytes: Vec<u8> = tokens.take(length).filter_map(byte).collect();
+            Type::Str(String::from_utf8_lossy(&bytes).into())
+        }
+        Token::Byte(_) => unreachable!("a string takes its own bytes"),
+        Token::Item(rank) => Type::Item(rank),
+        Token::NumberClass(number) => Type::NumberClass(number),
+        Token::DType(number) => Type::DType(number),
+        Token::Function(identity) => Type::Function(handle(identity)),
+    })
+}
+
+/// The tokens of the types in a signature.
+pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
+    let spell_one = |ty: &Type| match ty {
+        Type::None => vec![Token::None],
+        Type::Number(number) => vec![Token::Number(*number)],
+        Type::Array(array) => vec![Token::Array(*array)],
+        Type::Tuple(items) => [vec![Token::Tuple(items.len())], spell(items)].concat(),
+        Type::Item(rank) => vec![Token::Item(*rank)],
+        _ => unreachable!("no signature can name {ty}"),
+    };
+    types.iter().flat_map(spell_one).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use treadle_front::Layout;
+    use treadle_ir::Scalar;
+
+    use super::*;
+
+    #[test]
+    fn nested_values_give_back_their_types_and_words() {
+        let float = Number::Real(Scalar::F32);
+        let ty = ArrayType { element: float, rank: 2, layout: Layout::Any, writable: true };
+        let mut arguments = Arguments::default();
+        arguments.push_item(2);
+        for value in [
+            Value::Tuple(3),
+            Value::Str("größe"),
+            Value::Tuple(0),
+            Value::Real(Constant::float(Scalar::F32, 1.5)),
+            Value::Array { ty, address: 4096, extents: &[3, 5], strides: &[-40, 8] },
+            Value::Function(70),
+        ] {
+            arguments.push(&value);
+        }
+        let tuple = Type::Tuple(vec![Type::Str("größe".into()), Type::Tuple(vec![]), Type::Number(float)]);
+        assert_eq!(
+            arguments.types(&|identity| Handle(identity as u32 / 10)),
+            [Type::Item(2), tuple, Type::Array(ty), Type::Function(Handle(7))]
+        );
+        assert_eq!(arguments.words[..], [1.5f32.to_bits().into(), 4096, 3, 5, -40i64 as u64, 8]);
+    }
+}

@@ -1,0 +1,66 @@
+//! How a call of a kernel can fail.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use treadle_front::{Diagnostic, DiagnosticKind};
+use treadle_ir::Exception;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The program or the types of its arguments are wrong, or the fault is ours.
+    #[error("{0}")]
+    Compile(Diagnostic),
+    /// A work-item raised an exception or failed a check. The message has the source line.
+    #[error("{message}")]
+    Fault { exception: Exception, message: String },
+    /// A range, or a setting in the environment, has a value that cannot be used.
+    #[error("{0}")]
+    Value(String),
+    /// A number does not fit the type that a signature gives it.
+    #[error("{0}")]
+    Overflow(String),
+    #[error("the launch was interrupted")]
+    Interrupted,
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Compile(diagnostic)
+    }
+}
+
+impl From<treadle_runtime::Error> for Error {
+    fn from(error: treadle_runtime::Error) -> Self {
+        use treadle_runtime::Error as Runtime;
+        match error {
+            Runtime::Fault(fault) => Self::Fault { exception: fault.exception, message: fault.message },
+            Runtime::Interrupted => Self::Interrupted,
+            Runtime::Setting(message) => Self::Value(message),
+            Runtime::Internal(_) => Diagnostic::new(DiagnosticKind::Internal, error.to_string()).into(),
+        }
+    }
+}
+
+/// Runs `work`, and turns a panic in it into an internal error.
+#[inline]
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    // Unwind safety: a table changes only after a compilation has succeeded.
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        Err(treadle_runtime::Error::Internal(text.unwrap_or("a panic").to_owned()).into())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_internal_error() {
+        let Err(Error::Compile(diagnostic)) = catch_panic::<()>(|| panic!("lane {} is lost", line!())) else {
+            panic!("the panic was not reported");
+        };
+        assert_eq!(diagnostic.kind, DiagnosticKind::Internal);
+        assert!(diagnostic.message.contains("is lost"));
+    }
+}

@@ -1,0 +1,194 @@
+//! Signatures as text, in Numba's forms: `void(float32[:, ::1], int64)`, `(f8[:], UniTuple(i8, 2))`,
+//! `Array(uint8, 1, 'C', readonly=True), boolean`. A work-item is `ItemType(2)` or `Item(2)`.
+
+use ruff_python_ast::{self as ast, Expr};
+use ruff_text_size::{Ranged, TextRange};
+use treadle_front::{ArrayType, Diagnostic, DiagnosticKind, Layout, Number, Signature, Type};
+use treadle_ir::Scalar;
+
+use crate::Range;
+
+pub fn parse_signature(text: &str) -> Result<Signature, Diagnostic> {
+    let text = text.trim();
+    let refuse = |reason: String| {
+        Diagnostic::new(DiagnosticKind::Typing, format!("cannot read the signature `{text}`: {reason}"))
+    };
+    let parsed =
+        ruff_python_parser::parse_expression(text).map_err(|error| refuse(error.error.to_string()))?;
+    signature(parsed.expr())
+        .map_err(|Expected(what, range)| refuse(format!("`{}` is not {what}", &text[range])))
+}
+
+/// The number that Numba's `types` module has under this name.
+pub fn number_by_name(name: &str) -> Option<Number> {
+    Some(Number::Real(match name {
+        "bool" | "bool_" | "boolean" | "b1" => Scalar::Bool,
+        "int8" | "i1" | "char" => Scalar::I8,
+        "int16" | "i2" | "short" => Scalar::I16,
+        "int32" | "i4" | "intc" => Scalar::I32,
+        "int64" | "i8" | "intp" | "int_" | "long_" | "longlong" | "ssize_t" => Scalar::I64,
+        "uint8" | "u1" | "uchar" | "byte" => Scalar::U8,
+        "uint16" | "u2" | "ushort" => Scalar::U16,
+        "uint32" | "u4" | "uintc" => Scalar::U32,
+        "uint64" | "u8" | "uintp" | "uint" | "ulong" | "ulonglong" | "size_t" => Scalar::U64,
+        "float32" | "f4" => Scalar::F32,
+        "float64" | "f8" | "double" => Scalar::F64,
+        "complex64" | "c8" => return Some(Number::Complex(Scalar::F32)),
+        "complex128" | "c16" => return Some(Number::Complex(Scalar::F64)),
+        _ => return None,
+    }))
+}
+
+/// What should have stood at a place in the text.
+struct Expected(&'static str, TextRange);
+
+fn signature(expression: &Expr) -> Result<Signature, Expected> {
+    match expression {
+        Expr::Tuple(tuple) => Ok(Signature { arguments: types(&tuple.elts)?, result: None }),
+        Expr::Call(call) if call.arguments.keywords.is_empty() => {
+            Ok(Signature { arguments: types(&call.arguments.args)?, result: Some(ty(&call.func)?) })
+        }
+        _ => Err(Expected("of the form `result(argument, ...)` or `(argument, ...)`", expression.range())),
+    }
+}
+
+fn types(expressions: &[Expr]) -> Result<Vec<Type>, Expected> {
+    expressions.iter().map(ty).collect()
+}
+
+fn ty(expression: &Expr) -> Result<Type, Expected> {
+    match expression {
+        Expr::NoneLiteral(_) => Ok(Type::None),
+        Expr::Name(name) if matches!(name.id.as_str(), "void" | "none") => Ok(Type::None),
+        Expr::Subscript(subscript) => sliced_array(subscript),
+        Expr::Call(call) => constructed(call),
+        _ => number(expression).map(Type::Number),
+    }
+}
+
+fn number(expression: &Expr) -> Result<Number, Expected> {
+    let number = expression.as_name_expr().and_then(|name| number_by_name(&name.id));
+    number.ok_or(Expected("a type that Treadle has", expression.range()))
+}
+
+fn count(expression: &Expr) -> Option<u8> {
+    expression.as_number_literal_expr()?.value.as_int()?.as_u8()
+}
+
+/// `float32[:, ::1]`.
+fn sliced_array(subscript: &ast::ExprSubscript) -> Result<Type, Expected> {
+    let slices = match &*subscript.slice {
+        Expr::Tuple(tuple) => &tuple.elts[..],
+        slice => std::slice::from_ref(slice),
+    };
+    let is_contiguous = |slice: &Expr| match slice {
+        Expr::Slice(ast::ExprSlice { lower: None, upper: None, step: None, .. }) => Ok(false),
+        Expr::Slice(ast::ExprSlice { lower: None, upper: None, step: Some(step), .. })
+            if count(step) == Some(1) =>
+        {
+            Ok(true)
+        }
+        _ => Err(Expected("`:` or `::1`", slice.range())),
+    };
+    let layout = match slices.iter().map(is_contiguous).collect::<Result<Vec<_>, _>>()?[..] {
+        [] | [.., true] => Layout::C,
+        [true, ..] => Layout::Fortran,
+        _ => Layout::Any,
+    };
+    let rank =
+        u8::try_from(slices.len()).map_err(|_| Expected("a possible rank", subscript.slice.range()))?;
+    Ok(Type::Array(ArrayType { element: number(&subscript.value)?, rank, layout, writable: true }))
+}
+
+/// `Array(...)`, `UniTuple(...)`, `Tuple(...)` or `ItemType(...)`.
+fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
+    let argument = |name, position| {
+        call.arguments.find_argument_value(name, position).ok_or(Expected("a whole type", call.range()))
+    };
+    let count_of = |name, position| {
+        let expression = argument(name, position)?;
+        count(expression).ok_or(Expected("an integer from 0 to 255", expression.range()))
+    };
+    match call.func.as_name_expr().map(|name| name.id.as_str()) {
+        Some("Array") => {
+            let (element, rank) = (number(argument("dtype", 0)?)?, count_of("ndim", 1)?);
+            let layout = argument("layout", 2)?;
+            let layout = match layout.as_string_literal_expr().map(|text| text.value.to_str()) {
+                Some("F") if rank > 1 => Layout::Fortran,
+                Some("C" | "F") => Layout::C,
+                Some("A") => Layout::Any,
+                _ => return Err(Expected("'C', 'F' or 'A'", layout.range())),
+            };
+            let writable = match argument("readonly", 3) {
+                Ok(Expr::BooleanLiteral(readonly)) => !readonly.value,
+                Ok(other) => return Err(Expected("True or False", other.range())),
+                Err(_) => true,
+            };
+            Ok(Type::Array(ArrayType { element, rank, layout, writable }))
+        }
+        Some("UniTuple") => Ok(Type::Tuple(vec![ty(argument("dtype", 0)?)?; count_of("count", 1)?.into()])),
+        Some("Tuple") => match argument("types", 0)? {
+            Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
+                types(elts).map(Type::Tuple)
+            }
+            other => Err(Expected("a tuple of types", other.range())),
+        },
+        Some("Item" | "ItemType") => match count_of("ndim", 0)? {
+            rank @ 1..=Range::MAX_RANK => Ok(Type::Item(rank)),
+            _ => Err(Expected("a work-item of 1, 2 or 3 dimensions", call.range())),
+        },
+        _ => Err(Expected("a type that Treadle has", call.range())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FLOAT: Number = Number::Real(Scalar::F32);
+
+    fn array(rank: u8, layout: Layout, writable: bool) -> Type {
+        Type::Array(ArrayType { element: FLOAT, rank, layout, writable })
+    }
+
+    #[test]
+    fn each_form_of_a_type_is_read() {
+        let float = Type::Number(FLOAT);
+        for (text, expected) in [
+            ("f4", float.clone()),
+            ("float32[:]", array(1, Layout::Any, true)),
+            ("float32[::1]", array(1, Layout::C, true)),
+            ("float32[:, :, ::1]", array(3, Layout::C, true)),
+            ("float32[::1, :]", array(2, Layout::Fortran, true)),
+            ("Array(float32, 2, 'F', readonly=True)", array(2, Layout::Fortran, false)),
+            ("Array(ndim=0, dtype=f4, layout='C')", array(0, Layout::C, true)),
+            ("UniTuple(float32, 2)", Type::Tuple(vec![float.clone(); 2])),
+            ("Tuple((float32, none))", Type::Tuple(vec![float, Type::None])),
+            ("ItemType(ndim=3)", Type::Item(3)),
+        ] {
+            let parsed = parse_signature(&format!("{text}({text})")).unwrap();
+            assert_eq!(parsed, Signature { arguments: vec![expected.clone()], result: Some(expected) });
+        }
+    }
+
+    #[test]
+    fn a_result_is_optional() {
+        assert_eq!(parse_signature(" f4, f4[:]").unwrap().result, None);
+        assert_eq!(parse_signature("void()").unwrap().result, Some(Type::None));
+    }
+
+    #[test]
+    fn a_refusal_names_the_wrong_part() {
+        for (text, part) in [
+            ("void(float33)", "`float33`"),
+            ("void(f4[::2])", "`::2`"),
+            ("void(ItemType(4))", "`ItemType(4)`"),
+            ("void(Array(f4, 1, 'K'))", "`'K'`"),
+            ("f4[:]", "`f4[:]` is not of the form"),
+            ("void(f4", "cannot read"),
+        ] {
+            let message = parse_signature(text).unwrap_err().message;
+            assert!(message.contains(part), "{message}");
+        }
+    }
+}

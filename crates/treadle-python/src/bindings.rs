@@ -1,0 +1,169 @@
+//! What a compilation read from outside its functions, checked again before every launch.
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use pyo3::{PyTraverseError, PyVisit};
+use treadle_front::Handle;
+use treadle_jit::{Token, Value};
+
+use crate::overloads::Consulted;
+use crate::values::{Call, value};
+
+#[derive(Default)]
+pub(crate) struct Bindings {
+    /// By handle.
+    pub objects: Vec<Py<PyAny>>,
+    /// What the code has built in, or `None` where it relies on a name being unbound.
+    constants: Vec<(Place, Option<Py<PyAny>>)>,
+    /// By slot: arrays and changing numbers, of which the code has only the type built in.
+    captures: Vec<(Place, Token)>,
+    pub overloads: Consulted,
+}
+
+/// Somewhere that an object can be read from.
+pub(crate) enum Place {
+    /// A global, a builtin or an attribute of a module. Names are interned.
+    Entry(Py<PyDict>, Py<PyString>),
+    /// Any other attribute, or the contents of a closure's cell.
+    Attribute(Py<PyAny>, Py<PyString>),
+    /// An item of a tuple or a default, which cannot be rebound.
+    Fixed(Py<PyAny>),
+}
+
+/// Equal for the same place, while it lives.
+pub(crate) type PlaceId = (usize, usize);
+
+impl Place {
+    #[inline]
+    pub(crate) fn read<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        match self {
+            Self::Entry(dict, name) => dict.bind(py).get_item(name),
+            Self::Attribute(object, name) => match object.bind(py).getattr(name) {
+                Err(error) if error.is_instance_of::<PyException>(py) => Ok(None),
+                outcome => outcome.map(Some),
+            },
+            Self::Fixed(object) => Ok(Some(object.bind(py).clone())),
+        }
+    }
+
+    pub(crate) fn id(&self) -> PlaceId {
+        match self {
+            Self::Entry(dict, name) => (dict.as_ptr().addr(), name.as_ptr().addr()),
+            Self::Attribute(object, name) => (object.as_ptr().addr(), name.as_ptr().addr()),
+            Self::Fixed(object) => (object.as_ptr().addr(), 0),
+        }
+    }
+
+    fn holder(&self) -> &Py<PyAny> {
+        match self {
+            Self::Entry(dict, _) => dict.as_any(),
+            Self::Attribute(object, _) | Self::Fixed(object) => object,
+        }
+    }
+
+    fn clone_ref(&self, py: Python<'_>) -> Self {
+        match self {
+            Self::Entry(dict, name) => Self::Entry(dict.clone_ref(py), name.clone_ref(py)),
+            Self::Attribute(object, name) => Self::Attribute(object.clone_ref(py), name.clone_ref(py)),
+            Self::Fixed(object) => Self::Fixed(object.clone_ref(py)),
+        }
+    }
+
+    /// Whether the place still holds `expected`, or a number or string equal to it bit for bit.
+    #[inline]
+    fn holds(&self, py: Python<'_>, expected: Option<&Py<PyAny>>) -> PyResult<bool> {
+        Ok(match (self.read(py)?, expected) {
+            (None, None) => true,
+            (Some(found), Some(expected)) => found.is(expected) || is_same_value(&found, expected.bind(py)),
+            _ => false,
+        })
+    }
+}
+
+fn is_same_value(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> bool {
+    match (value(a), value(b)) {
+        (Ok(Some(a)), Ok(Some(b))) => {
+            a == b && matches!(a, Value::Real(_) | Value::Complex(..) | Value::Str(_))
+        }
+        _ => false,
+    }
+}
+
+impl Bindings {
+    pub(crate) fn object<'py>(&self, py: Python<'py>, handle: Handle) -> &Bound<'py, PyAny> {
+        self.objects[handle.0 as usize].bind(py)
+    }
+
+    /// Records that the code is right only while `place` holds `object`.
+    pub(crate) fn rely_on(&mut self, place: Place, object: Option<&Bound<'_, PyAny>>) {
+        let is_known = self.constants.iter().any(|(known, _)| known.id() == place.id());
+        if !is_known && !matches!(place, Place::Fixed(_)) {
+            self.constants.push((place, object.map(|object| object.clone().unbind())));
+        }
+    }
+
+    /// The slot of a hidden argument.
+    pub(crate) fn capture(&mut self, place: Place, token: Token) -> u32 {
+        let known = self.captures.iter().position(|(known, was)| known.id() == place.id() && *was == token);
+        known.unwrap_or_else(|| {
+            self.captures.push((place, token));
+            self.captures.len() - 1
+        }) as u32
+    }
+
+    pub(crate) fn captured_place(&self, py: Python<'_>, slot: u32) -> Place {
+        self.captures[slot as usize].0.clone_ref(py)
+    }
+
+    /// Whether all that the code has built in is still so.
+    #[inline]
+    pub(crate) fn are_current(&self, py: Python<'_>) -> PyResult<bool> {
+        for (place, expected) in &self.constants {
+            if !place.holds(py, expected.as_ref())? {
+                return Ok(false);
+            }
+        }
+        Ok(self.overloads.are_current())
+    }
+
+    /// Adds the hidden arguments of these `slots` to `call`, unless a captured type has changed.
+    #[inline]
+    pub(crate) fn supply<'py>(&self, py: Python<'py>, slots: &[u32], call: &mut Call<'py>) -> PyResult<bool> {
+        let first = call.held.len();
+        for (place, _) in &self.captures {
+            let Some(object) = place.read(py)? else { return Ok(false) };
+            call.held.push(object);
+        }
+        // Reading a place can run Python code, so types are judged only once all have been read.
+        let mut values = smallvec::SmallVec::<[Value<'_>; 4]>::new();
+        for (object, (_, token)) in call.held[first..].iter().zip(&self.captures) {
+            match value(object) {
+                Ok(Some(value)) if value.token() == *token => values.push(value),
+                _ => return Ok(false),
+            }
+        }
+        for &slot in slots {
+            call.arguments.push_hidden(&values[slot as usize]);
+        }
+        Ok(true)
+    }
+
+    /// The places whose numbers the next compilation should take as arguments.
+    pub(crate) fn changing(&self, py: Python<'_>) -> PyResult<Vec<PlaceId>> {
+        let mut places: Vec<_> = self.captures.iter().map(|(place, _)| place.id()).collect();
+        for (place, expected) in &self.constants {
+            if !place.holds(py, expected.as_ref())? {
+                places.push(place.id());
+            }
+        }
+        Ok(places)
+    }
+
+    pub(crate) fn traverse(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        let constants =
+            self.constants.iter().flat_map(|(place, object)| object.iter().chain([place.holder()]));
+        let captures = self.captures.iter().map(|(place, _)| place.holder());
+        self.objects.iter().chain(constants).chain(captures).try_for_each(|object| visit.call(object))
+    }
+}

@@ -1,0 +1,81 @@
+//! Errors and panics become Python's exceptions, and exceptions wait while Rust unwinds.
+
+use std::sync::OnceLock;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOverflowError, PyValueError};
+use pyo3::import_exception;
+use pyo3::prelude::*;
+use treadle_front::{Diagnostic, DiagnosticKind};
+use treadle_ir::Exception;
+use treadle_jit::{Error, catch_panic};
+
+import_exception!(treadle.errors, InternalError);
+import_exception!(treadle.errors, KernelHasReturnValueError);
+import_exception!(treadle.errors, TypingError);
+import_exception!(treadle.errors, UnsupportedError);
+
+/// Runs the work of one call from Python.
+#[inline]
+pub(crate) fn at_edge<T>(py: Python<'_>, work: impl FnOnce(&Pending) -> Result<T, Error>) -> PyResult<T> {
+    let mut pending = Pending::default();
+    let outcome = catch_panic(|| work(&pending));
+    match pending.0.take() {
+        Some(exception) => Err(exception),
+        None => outcome.map_err(|error| to_exception(py, error)),
+    }
+}
+
+/// The first exception that Python raised under a call. The call raises it, whatever else happens.
+#[derive(Default)]
+pub(crate) struct Pending(OnceLock<PyErr>);
+
+impl Pending {
+    pub(crate) fn hold(&self, exception: PyErr) -> Error {
+        self.0.get_or_init(|| exception);
+        Error::Interrupted
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.0.get().is_some()
+    }
+
+    /// The compiler's own exceptions go back to it, to gain a source line. Any other ends the call.
+    pub(crate) fn diagnose(&self, py: Python<'_>, exception: PyErr) -> Diagnostic {
+        let kind = if exception.is_instance_of::<TypingError>(py) {
+            DiagnosticKind::Typing
+        } else if exception.is_instance_of::<UnsupportedError>(py) {
+            DiagnosticKind::Unsupported
+        } else {
+            return Diagnostic::new(DiagnosticKind::Interrupted, self.hold(exception).to_string());
+        };
+        Diagnostic::new(kind, exception.value(py).to_string())
+    }
+}
+
+#[cold]
+pub(crate) fn to_exception(py: Python<'_>, error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Compile(diagnostic) => match diagnostic.kind {
+            DiagnosticKind::Typing => TypingError::new_err(message),
+            DiagnosticKind::Unsupported => UnsupportedError::new_err(message),
+            DiagnosticKind::KernelHasReturnValue => KernelHasReturnValueError::new_err(message),
+            DiagnosticKind::Interrupted | DiagnosticKind::Internal => InternalError::new_err(message),
+        },
+        Error::Fault { exception: Exception::Builtin(name) | Exception::Custom { name, .. }, .. } => {
+            match py.import("builtins").and_then(|builtins| builtins.getattr(name)) {
+                Ok(class) => instantiate(&class, &message),
+                Err(error) => error,
+            }
+        }
+        Error::Value(_) => PyValueError::new_err(message),
+        Error::Overflow(_) => PyOverflowError::new_err(message),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(message),
+    }
+}
+
+/// An exception of `class`, even if its constructor takes something other than a message.
+pub(crate) fn instantiate(class: &Bound<'_, PyAny>, message: &str) -> PyErr {
+    let instance = class.call1((message,)).or_else(|_| class.call_method1("__new__", (class, message)));
+    instance.map_or_else(|error| error, PyErr::from_value)
+}

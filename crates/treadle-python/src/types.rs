@@ -1,0 +1,55 @@
+//! The front end's types as the objects of `treadle.types`.
+
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use treadle_front::{ArrayType, Layout, Number, Type};
+
+use crate::bindings::Bindings;
+use crate::errors::{Pending, TypingError};
+use crate::host::PythonHost;
+use crate::values::{Call, Refusal};
+
+/// The type that `value` has as an argument of a kernel.
+#[pyfunction]
+#[pyo3(name = "typeof")]
+pub(crate) fn type_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let mut call = Call::default();
+    call.push(value)
+        .map_err(|Refusal(what)| TypingError::new_err(format!("the value has no type: it is {what}")))?;
+    let pending = Pending::default();
+    let mut host = PythonHost::new(value.py(), &pending);
+    let types = host.types(&call.arguments, &call.held);
+    to_python(value.py(), &types[0], &host.bindings)
+}
+
+pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) -> PyResult<Bound<'py, PyAny>> {
+    let module = py.import("treadle.types")?;
+    let number = |number: &Number| module.getattr(number.to_string());
+    match ty {
+        Type::None => module.getattr("none"),
+        Type::Number(ty) => number(ty),
+        Type::Array(ArrayType { element, rank, layout, writable }) => {
+            let layout = match layout {
+                Layout::C => "C",
+                Layout::Fortran => "F",
+                Layout::Any => "A",
+            };
+            module.call_method1("Array", (number(element)?, rank, layout, !writable))
+        }
+        Type::Tuple(items) => module.call_method1("Tuple", (to_tuple(py, items, bindings)?,)),
+        Type::Str(text) => module.call_method1("StringLiteral", (&**text,)),
+        Type::Item(rank) => module.call_method1("ItemType", (rank,)),
+        Type::NumberClass(ty) => module.call_method1("NumberClass", (number(ty)?,)),
+        Type::DType(ty) => module.call_method1("DType", (number(ty)?,)),
+        Type::Function(handle) => module.call_method1("Dispatcher", (bindings.object(py, *handle),)),
+        other => module.call_method1("Opaque", (other.to_string(),)),
+    }
+}
+
+pub(crate) fn to_tuple<'py>(
+    py: Python<'py>,
+    types: &[Type],
+    bindings: &Bindings,
+) -> PyResult<Bound<'py, PyTuple>> {
+    PyTuple::new(py, types.iter().map(|ty| to_python(py, ty, bindings)).collect::<PyResult<Vec<_>>>()?)
+}

@@ -1,0 +1,133 @@
+"""The decorators, and the objects that they make."""
+
+from collections.abc import Callable, Mapping
+from functools import update_wrapper
+from types import FunctionType, MethodType
+from typing import Any, NoReturn, Self, TypeVar, overload
+
+from . import types
+from ._native import Function
+from ._source import Definition
+from .errors import UnsupportedError
+
+_Signature = str | types.Signature | tuple[types.Type, ...]
+_Signatures = _Signature | list[_Signature] | None
+
+# Whatever their values, the result is one that the option allows.
+_HARMLESS_OPTIONS = {
+    "cache",
+    "debug",
+    "fastmath",
+    "forceinline",
+    "inline",
+    "inline_threshold",
+    "lineinfo",
+    "no_cfunc_wrapper",
+    "no_cpython_wrapper",
+    "nogil",
+    "opt",
+}
+# Accepted only with the value that says what kernels do.
+_FIXED_OPTIONS = {"error_model": "numpy", "nopython": True, "parallel": False, "promotion": "numba"}
+
+
+class _Decorated(Function):
+    __qualname__: str
+
+    def __new__(cls, function: object, signatures: _Signatures, options: Mapping[str, object]) -> Self:
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"only a `def` or a lambda can be compiled, not {type(function).__name__}")
+        listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
+        texts = [_signature_text(signature) for signature in listed]
+        self = super().__new__(cls, Definition(function), texts, check_options(options), cls is Kernel)
+        update_wrapper(self, function)  # type: ignore[arg-type]
+        self._compile_signatures()
+        return self
+
+    def __repr__(self) -> str:
+        return f"<treadle.{type(self).__name__} {self.py_func.__qualname__}>"
+
+    def __reduce__(self) -> str:
+        # By name, as a function is pickled.
+        return self.__qualname__
+
+
+class Kernel(_Decorated):
+    """What one work-item does. `treadle.call_kernel` launches it."""
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        name = self.py_func.__name__
+        raise TypeError(
+            f"`{name}` is a kernel: launch it with `treadle.call_kernel({name}, Range(...), ...)`"
+        )
+
+
+class DeviceFunction(_Decorated):
+    """A function that kernels can call. Called from Python, it runs as Python."""
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.py_func(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        return self if instance is None else MethodType(self, instance)
+
+
+def check_options(options: Mapping[str, object]) -> bool | None:
+    """Refuses any option that would change a result if it were ignored, and gives `boundscheck`."""
+    for name, value in options.items():
+        if name in _FIXED_OPTIONS:
+            if value != _FIXED_OPTIONS[name]:
+                raise UnsupportedError(f"kernels support only {name}={_FIXED_OPTIONS[name]!r}, not {value!r}")
+        elif name != "boundscheck" and name not in _HARMLESS_OPTIONS:
+            raise UnsupportedError(f"Treadle has no option `{name}`")
+    boundscheck = options.get("boundscheck")
+    if boundscheck not in (None, False, True):
+        raise TypeError(f"boundscheck must be True, False or None, not {boundscheck!r}")
+    return None if boundscheck is None else bool(boundscheck)
+
+
+def _signature_text(signature: object) -> str:
+    if isinstance(signature, str):
+        return signature
+    if isinstance(signature, types.Signature | tuple):
+        return repr(signature)
+    raise TypeError(f"{signature!r} is not a signature: write one as `void(float32[:], int64)`")
+
+
+_D = TypeVar("_D", bound=_Decorated)
+
+
+def _decorate(cls: type[_D], first: Any, options: Mapping[str, object]) -> _D | Callable[[Any], _D]:
+    if callable(first) and not isinstance(first, types.Type):
+        return cls(first, None, options)
+    return lambda function: cls(function, first, options)
+
+
+@overload
+def kernel(function_or_signature: Callable[..., object], **options: object) -> Kernel: ...
+@overload
+def kernel(
+    function_or_signature: _Signatures = None, **options: object
+) -> Callable[[Callable[..., object]], Kernel]: ...
+def kernel(function_or_signature: Any = None, **options: object) -> Any:
+    """Makes a kernel of a function whose first parameter is an `Item` and which returns nothing.
+
+    Used bare, it compiles at the first launch with each new list of argument types. Given a signature or
+    a list of them, it compiles those at once and converts numbers to fit. A signature may leave out the
+    item. `boundscheck=False` turns off the checks on indexing.
+    """
+    return _decorate(Kernel, function_or_signature, options)
+
+
+@overload
+def device_func(function_or_signature: Callable[..., object], **options: object) -> DeviceFunction: ...
+@overload
+def device_func(
+    function_or_signature: _Signatures = None, **options: object
+) -> Callable[[Callable[..., object]], DeviceFunction]: ...
+def device_func(function_or_signature: Any = None, **options: object) -> Any:
+    """Lets kernels call a function. It takes signatures and options as `kernel` does.
+
+    Without `boundscheck`, its indexing is checked if its caller's is.
+    """
+    return _decorate(DeviceFunction, function_or_signature, options)

@@ -1,0 +1,179 @@
+"""The source text of functions.
+
+Text is taken when a function is decorated. It is used only if compiling it gives that function's own
+code object, so an edit to the file can never change what runs.
+"""
+
+import linecache
+import sys
+import warnings
+from collections.abc import Iterator
+from itertools import count
+from opcode import EXTENDED_ARG, opmap
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from .errors import UnsupportedError
+
+# The first line, last line and UTF-8 column of a `def` statement or a lambda.
+_Position = tuple[int, int, int | None]
+
+_ALLOW_TOP_LEVEL_AWAIT = 0x2000
+_FUTURE_ANNOTATIONS = 0x1000000
+
+
+class Definition:
+    """A function, and the versions of its file that had been seen when it was decorated."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
+        self._versions = remember_file(function)
+
+    def locate(self) -> tuple[str, int, str, int]:
+        """The file, the number of a line, the text from there, and the byte at which the function starts."""
+        code = self.function.__code__
+        for version in self._versions:
+            if position := version.find(self.function):
+                first, last, column = position
+                lines = version.text.split("\n")
+                if column is None:
+                    raise UnsupportedError("Treadle needs the columns that `-X no_debug_ranges` removes")
+                return code.co_filename, first, "\n".join(lines[first - 1 : last]) + "\n", column
+
+        name = f"`{code.co_name}` ({code.co_filename}:{code.co_firstlineno})"
+        if self._versions and not code.co_filename.startswith("<"):
+            problem = f"the text of {name} is not the code that Python is running: if the file has been"
+            problem += " edited, reload it; if the code is generated,"
+        else:
+            problem = f"Python kept no source for {name}: define it in a file or a notebook, or"
+        raise UnsupportedError(f"{problem} pass its text to `treadle.from_source`")
+
+    def defaults(self) -> list[tuple[str, object]]:
+        """The parameters that have defaults, with their values."""
+        last_first = zip(self._parameters()[::-1], (self.function.__defaults__ or ())[::-1], strict=False)
+        return [*last_first, *(self.function.__kwdefaults__ or {}).items()]
+
+    def describe_parameter(self, position: int) -> str:
+        """What a message calls the positional argument at `position`."""
+        code, names = self.function.__code__, self._parameters()
+        name = f"`{names[position]}`" if position < len(names) else str(position + 1)
+        return f"argument {name} of `{code.co_name}` ({code.co_filename}:{code.co_firstlineno})"
+
+    def _parameters(self) -> tuple[str, ...]:
+        code = self.function.__code__
+        return code.co_varnames[: code.co_argcount]
+
+
+class _Version:
+    """The text of a file at one time. Each way of compiling it is tried once at most."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self.text = "".join(lines).replace("\r\n", "\n")
+        self._indexes: dict[object, dict[CodeType, _Position]] = {}
+
+    def find(self, function: FunctionType) -> _Position | None:
+        code = function.__code__
+        flags = code.co_flags & _FUTURE_ANNOTATIONS | _ALLOW_TOP_LEVEL_AWAIT
+        for split in (_whole_file, _rewritten_by_pytest, _statement_by_statement):
+            if (split, flags) not in self._indexes:
+                try:
+                    # The text gave its warnings when it was first compiled.
+                    with warnings.catch_warnings(action="ignore"):
+                        modules = [
+                            compile(unit, code.co_filename, "exec", flags, dont_inherit=True)
+                            for unit in split(self.text, function.__globals__)
+                        ]
+                except (SyntaxError, ValueError):
+                    modules = []
+                self._indexes[split, flags] = dict(pair for module in modules for pair in _functions(module))
+            if position := self._indexes[split, flags].get(code):
+                return position
+        return None
+
+
+def _whole_file(text: str, namespace: dict[str, Any]) -> Iterator[Any]:
+    yield text
+
+
+def _rewritten_by_pytest(text: str, namespace: dict[str, Any]) -> Iterator[Any]:
+    if rewriter := namespace.get("@pytest_ar"):
+        import ast
+
+        tree = ast.parse(text)
+        config = getattr(namespace.get("__loader__"), "config", None)
+        rewriter.rewrite_asserts(tree, text.encode(), namespace.get("__file__"), config)
+        yield tree
+
+
+def _statement_by_statement(text: str, namespace: dict[str, Any]) -> Iterator[Any]:
+    """As IPython runs a cell. The bytecode differs, because it depends on the imports in sight."""
+    import ast
+
+    for statement in ast.parse(text).body:
+        yield ast.Module([statement], [])
+
+
+def _functions(parent: CodeType) -> Iterator[tuple[CodeType, _Position]]:
+    """Each code object under `parent`. The instruction that loads one has its exact position."""
+    constants, bytecode, load = parent.co_consts, parent.co_code, opmap["LOAD_CONST"]
+    if CodeType not in map(type, constants):
+        return
+    argument = 0
+    for opcode, byte, position in zip(bytecode[::2], bytecode[1::2], parent.co_positions(), strict=False):
+        argument = argument << 8 | byte
+        if opcode == load and isinstance(child := constants[argument], CodeType):
+            first, last, column, _ = position
+            yield child, (first or 1, last or 1, column)
+            yield from _functions(child)
+        if opcode != EXTENDED_ARG:
+            argument = 0
+
+
+# Newest first.
+_versions_by_file: dict[str, tuple[_Version, ...]] = {}
+
+
+def remember_file(function: FunctionType) -> tuple[_Version, ...]:
+    """Reads the file of `function` if it has changed, and gives every version of it that has been read."""
+    code = function.__code__
+    linecache.checkcache(code.co_filename)
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    if not lines and hasattr(linecache, "_getlines_from_code"):
+        # Where the prompts of Python 3.13.3 and later keep their input.
+        lines = linecache._getlines_from_code(code)
+    versions = _versions_by_file.get(code.co_filename, ())
+    if lines and not (versions and versions[0].lines == lines):
+        versions = _versions_by_file[code.co_filename] = (_Version(lines), *versions)
+    return versions
+
+
+class _GeneratedFile:
+    """Keeps generated text where tracebacks and `remember_file` look, until its functions are gone."""
+
+    _numbers = count(1)
+
+    def __init__(self, text: str) -> None:
+        self.name = f"<from_source {next(self._numbers)}>"
+        self._caches = (linecache.cache, _versions_by_file)
+        lines = [line + "\n" for line in text.split("\n")]
+        linecache.cache[self.name] = (len(text), None, lines, self.name)
+
+    def __del__(self) -> None:
+        for cache in self._caches:
+            cache.pop(self.name, None)
+
+
+def from_source(text: str, /, **names: object) -> ModuleType:
+    """Runs generated `text` as a module, whose decorated functions can then be compiled.
+
+    The text may be indented as a whole. It sees `treadle`, and any `names` given, as globals.
+    """
+    from textwrap import dedent
+
+    text = dedent(text.replace("\r\n", "\n"))
+    file = _GeneratedFile(text)
+    module = ModuleType(file.name)
+    vars(module).update({"__treadle_file__": file, "treadle": sys.modules["treadle"], **names})
+    exec(compile(text, file.name, "exec", dont_inherit=True), vars(module))
+    return module
