@@ -1,0 +1,98 @@
+"""The command line."""
+
+import argparse
+import sys
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from benchmarks import cases, environments, latency, machine, plot, report, targets, throughput
+from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
+
+SECTIONS = ("kernels", "latency")
+
+
+def main() -> int:
+    """The status is 1 if Treadle failed or was wrong. A missed target is only reported."""
+    all_cases = cases.load_all()
+    options = _parser(all_cases).parse_args()
+    if options.command == "install":
+        environments.install(environments.ENVIRONMENTS)
+        return 0
+
+    tools = [TOOLS[name] for name in options.tools]
+    blocks = [f"# Benchmark on {machine.describe()}"]
+    verdicts: list[targets.Verdict] = []
+    faulty = set()
+    # Picking kernels asks for a quick look, so the other section is then left out.
+    sections = options.sections or (["kernels"] if options.kernels else SECTIONS)
+    if "kernels" in sections:
+        chosen = {name: all_cases[name] for name in options.kernels or all_cases}
+        times = throughput.measure(chosen, tools, options.rounds)
+        plot.draw(times, options.plot)
+        blocks += [*report.kernels(times), f"![The kernels' times]({options.plot})"]
+        verdicts += targets.judge_throughput(times)
+        faulty |= {*times.skipped, *(tool for row in times.rows for tool in row.wrong | row.failed)}
+    if "latency" in sections:
+        latencies = latency.measure(tools, options.rounds)
+        blocks += report.latency(latencies)
+        verdicts += targets.judge_latency(latencies)
+        faulty |= {*latencies.skipped}
+    print(*blocks, *report.targets(verdicts), sep="\n\n")
+    return 1 if faulty & {TREADLE, UNCHECKED} else 0
+
+
+def _parser(kernels: Collection[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Times Treadle and its peers side by side, and checks every result.",
+    )
+    parser.add_argument(
+        "command",
+        nargs="?",
+        choices=("run", "install"),
+        default="run",
+        help="`install` puts each peer in an environment of its own under .peers",
+    )
+    for option, names, default, otherwise in (
+        ("--kernels", kernels, None, "all"),
+        ("--tools", TOOLS, list(TOOLS), "all"),
+        ("--sections", SECTIONS, None, "all, or only kernels if some are picked"),
+    ):
+        parser.add_argument(
+            option,
+            type=_some_of(names),
+            default=default,
+            metavar="A,B",
+            help=f"any of {', '.join(names)} (default: {otherwise})",
+        )
+    parser.add_argument(
+        "--rounds", type=_positive, default=5, help="turns for each tool (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        default=Path("target/benchmark.png"),
+        help="where to write the picture (default: %(default)s)",
+    )
+    return parser
+
+
+def _some_of(names: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        picked = text.split(",")
+        for name in picked:
+            if name not in names:
+                raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(names)}")
+        return [name for name in names if name in picked]
+
+    return parse
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,43 @@
+"""Treadle and numba-dpex, which run the same source."""
+
+import importlib
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from benchmarks.backends import Prepared
+from benchmarks.case import Compiled, Library, Problem
+
+
+class Treadle:
+    """Runs on plain NumPy arrays."""
+
+    def __init__(self) -> None:
+        self.library = importlib.import_module("treadle")
+        self.version: str = self.library.__version__
+
+    def prepare(self, form: Callable[[Library], Compiled], problem: Problem) -> Prepared:
+        return Prepared(_launcher(self.library, form, problem), lambda: problem.arguments[0])
+
+
+class Dpex:
+    """Runs on dpnp arrays."""
+
+    def __init__(self) -> None:
+        self.library = importlib.import_module("numba_dpex")
+        self.dpnp = importlib.import_module("dpnp")
+        device = self.dpnp.empty(1).sycl_device
+        self.version = f"{self.library.__version__} on Intel's runtime {device.driver_version}"
+
+    def prepare(self, form: Callable[[Library], Compiled], problem: Problem) -> Prepared:
+        resident = [
+            self.dpnp.asarray(argument) if isinstance(argument, np.ndarray) else argument
+            for argument in problem.arguments
+        ]
+        launch = _launcher(self.library, form, Problem(problem.space, resident))
+        return Prepared(launch, partial(self.dpnp.asnumpy, resident[0]))
+
+
+def _launcher(dpex: Library, form: Callable[[Library], Compiled], problem: Problem) -> Callable[[], object]:
+    return partial(dpex.call_kernel, form(dpex), dpex.Range(*problem.space), *problem.arguments)

@@ -1,0 +1,63 @@
+"""A worker process: answers one line of JSON with another, for the tool named on its command line."""
+
+import importlib
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from benchmarks import cases, exchange
+from benchmarks.backends import Backend, Prepared
+from benchmarks.tools import MEMORY, TOOLS, Tool
+
+
+class Server:
+    """The requests that a worker answers."""
+
+    prepared: Prepared
+
+    def __init__(self, tool: Tool) -> None:
+        module, name = tool.backend.split(":")
+        self.tool = tool
+        self.backend: Backend = getattr(importlib.import_module(f"benchmarks.backends.{module}"), name)()
+
+    def version(self) -> str:
+        return self.backend.version
+
+    def prepare(self, name: str, folder: str) -> str:
+        """Compiles a case and launches it once. Says what is wrong with the result, if anything."""
+        case = cases.load(name)
+        problem, expected = exchange.load(Path(folder))
+        self.prepared = self.backend.prepare(getattr(case, self.tool.form), problem)
+        self.prepared.launch()
+        if self.tool == MEMORY:  # It moves the kernel's data without computing its result.
+            return ""
+        return case.tolerance.fault(self.prepared.result(), expected)
+
+    def best_time(self, seconds: float) -> float:
+        """The quickest of the launches that start within so many seconds."""
+        times: list[float] = []
+        while sum(times) < seconds:
+            start = time.perf_counter()
+            self.prepared.launch()
+            times.append(time.perf_counter() - start)
+        return min(times)
+
+
+def main() -> None:
+    # Peers print banners, which must not mix with the replies.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    server = Server(TOOLS[sys.argv[1]])
+    for line in sys.stdin:
+        request, *arguments = json.loads(line)
+        try:
+            reply = {"value": getattr(server, request)(*arguments)}
+        except Exception as error:  # Whatever a tool raises is its outcome for this case.
+            reply = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

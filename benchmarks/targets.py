@@ -1,0 +1,125 @@
+"""Treadle's speed targets, each judged from the figures of one run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchmarks import cases
+from benchmarks.case import Case, Suite
+from benchmarks.latency import Latencies
+from benchmarks.throughput import Row, Throughput
+from benchmarks.tools import DPEX, MEMORY, NUMBA, OPENCL, PEERS, TREADLE, UNCHECKED, Tool
+
+
+class Verdict(NamedTuple):
+    """A line of the table of targets."""
+
+    target: str
+    figure: str = ""
+    outcome: str = "not measured"
+
+
+class Speed(NamedTuple):
+    """A bound on Treadle's speed, with checks on, over that of the fastest of some rivals."""
+
+    target: str
+    covers: Callable[[Case], bool]
+    rivals: Sequence[Tool]
+    bound: float
+    each: bool = False
+    """Whether it bounds every kernel, or their geometric mean."""
+    show: Callable[[float], str] = "{:.2f}x".format
+
+
+def _classic(case: Case) -> bool:
+    return case.suite == Suite.CLASSIC
+
+
+def _any_range(case: Case) -> bool:
+    return case.suite in (Suite.CLASSIC, Suite.VARIED)
+
+
+SPEEDS = (
+    Speed("Classic kernels: mean at least 1.4x OpenCL C on Intel", _classic, [OPENCL], 1.4),
+    Speed("Classic kernels: each at least 0.9x its best peer", _classic, PEERS, 0.9, each=True),
+    Speed(
+        "Streaming kernels: each at least 90% of memory bandwidth",
+        lambda case: case.memory is not None,
+        [MEMORY],
+        0.9,
+        each=True,
+        show="{:.0%}".format,
+    ),
+    Speed("All kernels: mean at least 2x numba-dpex", _any_range, [DPEX], 2.0),
+    Speed("All kernels: each at least 0.9x numba-dpex", _any_range, [DPEX], 0.9, each=True),
+    Speed(
+        "All kernels: checks cost at most 5% in the mean",
+        _any_range,
+        [UNCHECKED],
+        1 / 1.05,
+        show=lambda speed: f"{1 / speed - 1:.1%}",
+    ),
+)
+
+
+def speed(row: Row, rivals: Sequence[Tool]) -> float | None:
+    """How many times as fast Treadle is as the fastest of the rivals, if both were timed."""
+    times = [row.seconds[rival] for rival in rivals if rival in row.seconds]
+    return min(times) / row.seconds[TREADLE] if times and TREADLE in row.seconds else None
+
+
+def judge_throughput(throughput: Throughput) -> Iterator[Verdict]:
+    """A target over kernels that were not all timed says so; Treadle's own faults miss it."""
+    for target in SPEEDS:
+        rows = [row for row in throughput.rows if target.covers(row.case)]
+        if faults := [row.name for row in rows if TREADLE in row.wrong | row.failed]:
+            yield Verdict(target.target, f"no right result for {', '.join(faults)}", "missed")
+        else:
+            yield _judge_speed(target, rows)
+
+
+def _judge_speed(target: Speed, rows: list[Row]) -> Verdict:
+    speeds = {row.name: ratio for row in rows if (ratio := speed(row, target.rivals))}
+    if not speeds:
+        return Verdict(target.target)
+    if target.each:
+        worst = min(speeds, key=speeds.__getitem__)
+        value, remark = speeds[worst], f" ({worst})"
+    else:
+        value, remark = geometric_mean(speeds.values()), ""
+    outcome = _outcome(value >= target.bound)
+    total = sum(map(target.covers, cases.load_all().values()))
+    if len(speeds) < total:
+        outcome += f" ({len(speeds)} of {total} kernels timed)"
+    return Verdict(target.target, target.show(value) + remark, outcome)
+
+
+def judge_latency(latencies: Latencies) -> Iterator[Verdict]:
+    """The targets for start-up and small launches."""
+
+    def judge(
+        target: str, rival: Tool, field: str, compare: Callable[[float, float], tuple[str, bool]]
+    ) -> Verdict:
+        if TREADLE not in latencies.best or rival not in latencies.best:
+            return Verdict(target)
+        figure, met = compare(*(getattr(latencies.best[tool], field) for tool in (TREADLE, rival)))
+        return Verdict(target, figure, _outcome(met))
+
+    def share(bound: float) -> Callable[[float, float], tuple[str, bool]]:
+        return lambda ours, theirs: (f"{ours / theirs:.1%}", ours <= bound * theirs)
+
+    def ten_times(ours: float, theirs: float) -> tuple[str, bool]:
+        return f"{theirs / ours:.1f}x", theirs >= 10 * ours
+
+    def excess(ours: float, theirs: float) -> tuple[str, bool]:
+        return f"{(ours - theirs) * 1e6:+.2f} µs", ours <= theirs + 0.5e-6
+
+    yield judge("Import in at most 10% of Numba's time", NUMBA, "imported", share(0.1))
+    yield judge("First compile at least 10x numba-dpex", DPEX, "first_compile", ten_times)
+    yield judge("Later compile at least 10x numba-dpex", DPEX, "later_compile", ten_times)
+    yield judge("Small launch within 0.5 µs of a serial Numba call", NUMBA, "launch", excess)
+    yield judge("Peak memory at most 50% of Numba's", NUMBA, "memory", share(0.5))
+
+
+def _outcome(met: bool) -> str:
+    return "met" if met else "missed"

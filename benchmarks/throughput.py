@@ -1,0 +1,93 @@
+"""Times the cases, with the tools taking turns so that the machine's drift hits all alike."""
+
+import math
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import exchange
+from benchmarks.case import Case
+from benchmarks.environments import UnavailableError
+from benchmarks.tools import Tool
+from benchmarks.worker import Worker
+
+TURN_SECONDS = 0.08
+
+
+@dataclass
+class Row:
+    """The outcome of one case. A tool that has no form of it is in none of the tables."""
+
+    name: str
+    case: Case
+    seconds: dict[Tool, float] = field(default_factory=dict)
+    wrong: dict[Tool, str] = field(default_factory=dict)
+    failed: dict[Tool, str] = field(default_factory=dict)
+
+
+@dataclass
+class Throughput:
+    """The outcome of all of them."""
+
+    rows: list[Row] = field(default_factory=list)
+    versions: dict[Tool, str] = field(default_factory=dict)
+    """Of the tools that started."""
+    skipped: dict[Tool, str] = field(default_factory=dict)
+
+
+def measure(cases: dict[str, Case], tools: Sequence[Tool], rounds: int) -> Throughput:
+    """Each tool's best time for each case, over so many turns."""
+    outcome = Throughput()
+    with ExitStack() as stack:
+        workers = []
+        for tool in tools:
+            if not any(getattr(case, tool.form) for case in cases.values()):
+                continue
+            worker = stack.enter_context(closing(Worker(tool)))
+            try:
+                outcome.versions[tool] = worker.ask("version")
+                workers.append(worker)
+            except UnavailableError as error:
+                outcome.skipped[tool] = str(error)
+        for name, case in cases.items():
+            print(f"timing {name}", file=sys.stderr)
+            row = Row(name, case)
+            able = [worker for worker in workers if getattr(case, worker.tool.form)]
+            _time(row, _prepare(row, able), rounds)
+            outcome.rows.append(row)
+    return outcome
+
+
+def _prepare(row: Row, workers: list[Worker]) -> list[Worker]:
+    """Those that compile the case and get the right result."""
+    right = []
+    with tempfile.TemporaryDirectory() as folder:
+        problem = row.case.problem(np.random.default_rng(0))
+        exchange.save(Path(folder), problem, row.case.reference(*problem.arguments))
+        for worker in workers:
+            try:
+                if fault := worker.ask("prepare", row.name, folder):
+                    row.wrong[worker.tool] = fault
+                else:
+                    right.append(worker)
+            except UnavailableError as error:
+                row.failed[worker.tool] = str(error)
+    return right
+
+
+def _time(row: Row, workers: list[Worker], rounds: int) -> None:
+    for worker in workers * rounds:
+        tool = worker.tool
+        if tool in row.failed:
+            continue
+        try:
+            seconds = worker.ask("best_time", TURN_SECONDS)
+            row.seconds[tool] = min(seconds, row.seconds.get(tool, math.inf))
+        except UnavailableError as error:
+            row.failed[tool] = str(error)
+            row.seconds.pop(tool, None)

@@ -1,0 +1,56 @@
+"""The columns of the table: which form of a case each tool runs, with what, and where."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+
+from benchmarks import environments
+from benchmarks.environments import Environment, UnavailableError
+
+
+@dataclass(frozen=True)
+class Tool:
+    """One way to run a case."""
+
+    name: str
+    label: str
+    form: str
+    """The field of `Case` that it runs."""
+    backend: str
+    """`module:class` within `benchmarks.backends`."""
+    environment: Environment | None = None
+    """None for the coordinator's own."""
+    settings: dict[str, str] = field(default_factory=dict, compare=False)
+
+    def command(self, module: str) -> list[str]:
+        """The command that runs a module of this package for this tool."""
+        python = sys.executable
+        if self.environment:
+            if reason := self.environment.why_missing():
+                raise UnavailableError(reason)
+            python = str(self.environment.folder / "bin/python")
+        return [python, "-m", f"benchmarks.{module}", self.name]
+
+    def variables(self) -> dict[str, str]:
+        """The environment variables for that command."""
+        own = self.environment.variables(self.environment.folder) if self.environment else {}
+        return {**os.environ, **own, **self.settings}
+
+
+def _treadle(name: str, label: str, boundscheck: str) -> Tool:
+    settings = {"TREADLE_BOUNDSCHECK": boundscheck, "TREADLE_CACHE": "0"}
+    return Tool(name, label, "kernel", "kernel:Treadle", settings=settings)
+
+
+TREADLE = _treadle("treadle", "Treadle", "1")
+UNCHECKED = _treadle("unchecked", "Treadle, no checks", "0")
+DPEX = Tool("numba-dpex", "numba-dpex", "kernel", "kernel:Dpex", environments.DPEX)
+OPENCL = Tool("opencl", "OpenCL C, Intel", "opencl", "opencl:Intel", environments.OPENCL)
+POCL = Tool("pocl", "OpenCL C, PoCL", "opencl", "opencl:Pocl", environments.POCL)
+NUMBA = Tool("numba", "Numba", "numba", "numba:Numba", environments.NUMBA)
+TAICHI = Tool("taichi", "Taichi", "taichi", "taichi:Taichi", environments.TAICHI)
+ISPC = Tool("ispc", "ISPC", "ispc", "native:Ispc", environments.ISPC)
+MEMORY = Tool("memory", "Memory loop", "memory", "native:Memory")
+
+PEERS = (DPEX, OPENCL, POCL, NUMBA, TAICHI, ISPC)
+TOOLS = {tool.name: tool for tool in (TREADLE, UNCHECKED, *PEERS, MEMORY)}
