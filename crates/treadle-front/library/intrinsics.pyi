@@ -4,9 +4,10 @@
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, NoReturn, TypeVar
 
 _T = TypeVar("_T")
+_F = TypeVar("_F", bound=Callable[..., object])
 
 def float32(x: float) -> float: ...
 def float64(x: float) -> float: ...
@@ -35,6 +36,7 @@ def trunc(x: float) -> float: ...
 def rint(x: float) -> float: ...
 def copysign(x: float, sign: float) -> float: ...
 def leading_zeros(x: int) -> int: ...
+def count_ones(x: int) -> int: ...
 def select(condition: bool, if_true: _T, if_false: _T) -> _T:
     """A choice with no branch."""
 
@@ -43,3 +45,35 @@ def horner(x: float, coefficients: Sequence[float]) -> float:
 
 def rare(function: Callable[..., _T]) -> Callable[..., _T]:
     """Marks a function that is really called, by one work-item at a time, and never inlined."""
+
+def overload(*names: str, target: str = "generic") -> Callable[[_F], _F]:
+    """Registers an overload of the functions with these dotted names. The call must be on one line."""
+
+def overload_method(*names: str, target: str = "generic") -> Callable[[_F], _F]: ...
+def overload_attribute(*names: str, target: str = "generic") -> Callable[[_F], _F]: ...
+def require(condition: bool) -> None:
+    """Declines, so that the next overload is tried, unless this compile-time condition holds.
+
+    An overload also declines if its arguments do not fit its parameters, or if something that it calls does.
+    """
+
+def refuse(message: str) -> NoReturn:
+    """Reports a `TypingError` at the user's line. A field that is not a constant shows its type."""
+
+def is_constant(x: object) -> bool: ...
+def promote(x: Any, y: Any) -> tuple[Any, Any]:
+    """Two numbers in the type that NumPy would compute with."""
+
+def unify(*values: Any) -> tuple[Any, ...]:
+    """The values in the type of a variable that could hold each of them."""
+
+def address(array: Any) -> int:
+    """Where the array's first element is."""
+
+def reinterpret(x: Any, dtype: object) -> Any:
+    """The bytes of an array or a number, as another type."""
+
+class Item: ...
+
+def item_ids(item: Item) -> tuple[int, ...]: ...
+def item_sizes(item: Item) -> tuple[int, ...]: ...

@@ -35,6 +35,13 @@ impl Diagnostic {
     pub fn new(kind: DiagnosticKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), location: None, notes: Vec::new() }
     }
+
+    /// Points at these bytes of `source`, unless it points somewhere already.
+    pub fn at(mut self, source: &Source, range: std::ops::Range<u32>) -> Self {
+        let location = || Box::new(Location { source: source.clone(), range, label: String::new() });
+        self.location.get_or_insert_with(location);
+        self
+    }
 }
 
 /// The message, the marked source line and the notes. The kind is left to the exception's class.

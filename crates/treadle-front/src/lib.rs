@@ -1,10 +1,19 @@
 //! Python source to Treadle's IR.
 
+mod builder;
+mod compiler;
 mod diagnostic;
 mod host;
+mod library;
+mod limits;
+mod lower;
+mod promotion;
+mod syntax;
 mod target;
 mod types;
+mod value;
 
+use compiler::Compiler;
 pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
 pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Signature};
 pub use target::Target;
@@ -25,8 +34,11 @@ pub fn compile_kernel(
     arguments: &[Type],
     target: Target,
 ) -> Result<CompiledKernel, Diagnostic> {
-    let _ = (host, function, arguments, target);
-    todo!()
+    let Some(&Type::Item(rank)) = arguments.first() else {
+        return Err(Diagnostic::new(DiagnosticKind::Typing, "a kernel's first argument must be an Item"));
+    };
+    compile(host, target, |compiler| lower::kernel_entry(compiler, function, arguments))
+        .map(|(compiler, entry)| compiler.finish(entry, rank.into()))
 }
 
 /// Checks that `function` compiles as a device function for `arguments`, and gives its result's type.
@@ -36,6 +48,23 @@ pub fn check_function(
     arguments: &[Type],
     target: Target,
 ) -> Result<Type, Diagnostic> {
-    let _ = (host, function, arguments, target);
-    todo!()
+    compile(host, target, |compiler| lower::function_result(compiler, function, arguments))
+        .map(|(_, result)| result)
+}
+
+/// A captured number may choose a branch that types need, so a failure is tried again with them constant.
+fn compile<T>(
+    host: &mut dyn Host,
+    target: Target,
+    lower: impl Fn(&mut Compiler) -> Result<T, Diagnostic>,
+) -> Result<(Compiler<'_>, T), Diagnostic> {
+    let mut compiler = Compiler::new(host, target);
+    let mut result = lower(&mut compiler);
+    let has_numbers = compiler.captures.iter().any(|capture| capture.ty.number().is_some());
+    if has_numbers && result.as_ref().is_err_and(|error| error.kind != DiagnosticKind::Interrupted) {
+        compiler = Compiler::new(compiler.host, target);
+        compiler.freezes_captures = true;
+        result = lower(&mut compiler);
+    }
+    Ok((compiler, result?))
 }

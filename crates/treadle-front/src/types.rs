@@ -38,6 +38,43 @@ pub enum Number {
     Complex(Scalar),
 }
 
+impl Number {
+    /// The type with NumPy's name `name`, such as `float32` or `intp`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Some(Self::Real(match name {
+            "bool" | "bool_" => Scalar::Bool,
+            "int8" => Scalar::I8,
+            "int16" => Scalar::I16,
+            "int32" | "intc" => Scalar::I32,
+            "int64" | "intp" | "int_" => Scalar::I64,
+            "uint8" => Scalar::U8,
+            "uint16" => Scalar::U16,
+            "uint32" | "uintc" => Scalar::U32,
+            "uint64" | "uintp" => Scalar::U64,
+            "float32" | "single" => Scalar::F32,
+            "float64" | "double" => Scalar::F64,
+            "complex64" => return Some(Self::Complex(Scalar::F32)),
+            "complex128" => return Some(Self::Complex(Scalar::F64)),
+            _ => return None,
+        }))
+    }
+
+    /// The type itself, or that of each half of a complex number.
+    pub fn part(self) -> Scalar {
+        let (Self::Real(part) | Self::Complex(part)) = self;
+        part
+    }
+
+    /// The number of parts.
+    pub fn width(self) -> usize {
+        if let Self::Real(_) = self { 1 } else { 2 }
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.part().bytes() * self.width() as u32
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ArrayType {
     pub element: Number,

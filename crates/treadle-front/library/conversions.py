@@ -1,0 +1,103 @@
+"""Conversions between kinds of number."""
+
+from typing import Any
+
+import numpy as np
+
+from .intrinsics import (
+    fabs,
+    float32,
+    float64,
+    int64,
+    is_constant,
+    like,
+    overload,
+    overload_method,
+    promote,
+    require,
+)
+
+INT64_END = 2.0**63
+
+
+def as_float(x: Any) -> Any:
+    """A real number as `math` takes it."""
+    if isinstance(x, float):
+        return x
+    require(isinstance(x, int))
+    return float64(x)
+
+
+def as_floats(x: Any, y: Any) -> tuple[Any, Any]:
+    x, y = promote(x, y)
+    return as_float(x), as_float(y)
+
+
+def as_inexact(x: Any) -> Any:
+    """A number as NumPy's functions take it: in the smallest float type that holds it."""
+    if isinstance(x, int):
+        return float32(x) if x.itemsize <= 2 else float64(x)
+    require(isinstance(x, (float, complex)))
+    return x
+
+
+def as_inexacts(x: Any, y: Any) -> tuple[Any, Any]:
+    return promote(as_inexact(x), as_inexact(y))
+
+
+def as_complex(z: Any) -> Any:
+    z = as_inexact(z)
+    return complex(z.real, z.imag)
+
+
+@overload("builtins.int", "math.trunc")
+def to_integer(x: Any = 0) -> Any:
+    if isinstance(x, np.uint64):
+        return x
+    require(isinstance(x, (int, float)))
+    # One comparison is all that a number in range pays.
+    if isinstance(x, float) and not fabs(x) < INT64_END:
+        if x != x:
+            raise ValueError("cannot convert float NaN to integer")
+        if x != -INT64_END:
+            raise OverflowError(f"cannot convert float {x} to a 64-bit integer")
+    return int64(x)
+
+
+@overload("operator.index")
+def to_index(x: Any) -> Any:
+    require(isinstance(x, int))
+    return to_integer(x)
+
+
+@overload("builtins.float")
+def to_float(x: Any = 0.0) -> Any:
+    if not isinstance(x, str):
+        return as_float(x)
+    require(is_constant(x))
+    if x in ("inf", "+inf", "Inf", "+Inf", "infinity", "Infinity"):
+        return np.inf
+    if x in ("-inf", "-Inf", "-infinity", "-Infinity"):
+        return -np.inf
+    require(x in ("nan", "NaN"))
+    return np.nan
+
+
+@overload("builtins.bool", "operator.truth")
+def to_bool(x: Any = False) -> bool:
+    return not not x  # noqa: SIM208
+
+
+@overload("builtins.complex")
+def to_complex(real: Any = 0.0, imag: Any = None) -> Any:
+    if imag is None:
+        return real if isinstance(real, complex) else complex(real, like(real, 0))
+    if isinstance(real, complex) or isinstance(imag, complex):
+        return complex(real.real - imag.imag, real.imag + imag.real)
+    return complex(as_float(real), as_float(imag))
+
+
+@overload_method("item")
+def item(x: Any) -> Any:
+    require(isinstance(x, (int, float, complex)))
+    return x

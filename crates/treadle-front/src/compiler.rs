@@ -1,0 +1,177 @@
+//! One compilation: the module being built, and what has been learned from the host.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use treadle_ir::{Argument, FuncId, Kernel, Module, Remark, Source, SourceId, Span};
+
+use crate::promotion::Promotion;
+use crate::syntax::Definition;
+use crate::value::{FunctionId, Outline, Ty};
+use crate::{
+    Callee, CompiledKernel, Diagnostic, Handle, Host, Object, Overload, OverloadId, Signature, Target, Type,
+};
+
+pub(crate) struct Compiler<'h> {
+    pub host: &'h mut dyn Host,
+    pub target: Target,
+    pub module: Module,
+    pub remarks: BTreeSet<Remark>,
+    /// `None`: the function declined.
+    pub instances: FxHashMap<Request, Option<Rc<Instance>>>,
+    /// The calls being compiled, outermost first.
+    pub active: Vec<Request>,
+    /// The innermost call in users' code, and how to name the function that it is in.
+    pub call_site: Option<(Span, Rc<str>)>,
+    pub captures: Vec<Capture>,
+    /// Whether every captured number is taken as the constant that it is now.
+    pub freezes_captures: bool,
+    arguments: Vec<Argument>,
+    callables: FxHashMap<FunctionId, Rc<Callable>>,
+    overloads: FxHashMap<Callee, Rc<[Overload]>>,
+    selections: FxHashMap<Selection, Option<Handle>>,
+}
+
+type Selection = (OverloadId, Vec<Type>, Vec<(Arc<str>, Type)>);
+
+/// A function's source and options.
+pub(crate) struct Callable {
+    pub id: FunctionId,
+    pub definition: Arc<Definition>,
+    pub source: SourceId,
+    pub promotion: Promotion,
+    pub defaults: Option<Vec<(Arc<str>, Object)>>,
+    pub signatures: Vec<Signature>,
+    pub boundscheck: Option<bool>,
+}
+
+/// Everything that the code of a function depends on, beside the target.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Request {
+    pub function: FunctionId,
+    /// One for each parameter.
+    pub arguments: Vec<Outline>,
+    pub boundscheck: bool,
+}
+
+/// A function, compiled for one [`Request`].
+pub(crate) struct Instance {
+    /// `None`: there is nothing to run, since the result is known.
+    pub code: Option<FuncId>,
+    /// `None`: it never returns.
+    pub result: Option<Outline>,
+    /// How deep its branches and loops nest, with those of its callees.
+    pub control_depth: usize,
+}
+
+/// An [`Object::Captured`] that the kernel takes.
+pub(crate) struct Capture {
+    pub slot: u32,
+    pub ty: Ty,
+    pub first_word: u32,
+}
+
+impl<'h> Compiler<'h> {
+    pub(crate) fn new(host: &'h mut dyn Host, target: Target) -> Self {
+        Self {
+            host,
+            target,
+            module: Module::default(),
+            remarks: BTreeSet::new(),
+            instances: FxHashMap::default(),
+            active: Vec::new(),
+            call_site: None,
+            captures: Vec::new(),
+            freezes_captures: false,
+            arguments: Vec::new(),
+            callables: FxHashMap::default(),
+            overloads: FxHashMap::default(),
+            selections: FxHashMap::default(),
+        }
+    }
+
+    pub(crate) fn finish(self, entry: FuncId, rank: usize) -> CompiledKernel {
+        let Self { module, arguments, remarks, captures, .. } = self;
+        CompiledKernel {
+            kernel: Kernel { module, entry, rank, arguments, remarks: remarks.into_iter().collect() },
+            captured: captures.iter().map(|capture| capture.slot).collect(),
+        }
+    }
+
+    pub(crate) fn callable(&mut self, id: FunctionId) -> Result<Rc<Callable>, Diagnostic> {
+        if let Some(callable) = self.callables.get(&id) {
+            return Ok(callable.clone());
+        }
+        let callable = Rc::new(match id {
+            FunctionId::User(handle) => {
+                let found = self.host.definition(handle)?;
+                Callable {
+                    id,
+                    definition: Arc::new(Definition::find(&found.source, found.offset)?),
+                    source: self.source_id(&found.source),
+                    promotion: Promotion::Numba,
+                    defaults: found.defaults,
+                    signatures: found.signatures,
+                    boundscheck: found.boundscheck,
+                }
+            }
+            FunctionId::Library(function) => {
+                let (definition, source) = function.definition()?;
+                Callable {
+                    id,
+                    definition,
+                    source: self.source_id(source),
+                    promotion: Promotion::NumPy,
+                    defaults: None,
+                    signatures: Vec::new(),
+                    boundscheck: None,
+                }
+            }
+        });
+        self.callables.insert(id, callable.clone());
+        Ok(callable)
+    }
+
+    fn source_id(&mut self, source: &Source) -> SourceId {
+        let known = self.module.sources.iter().find(|(_, known)| *known == source).map(|(id, _)| id);
+        known.unwrap_or_else(|| self.module.sources.push(source.clone()))
+    }
+
+    pub(crate) fn user_overloads(&mut self, callee: &Callee) -> Result<Rc<[Overload]>, Diagnostic> {
+        if let Some(overloads) = self.overloads.get(callee) {
+            return Ok(overloads.clone());
+        }
+        let overloads: Rc<[Overload]> = self.host.overloads(callee)?.into();
+        self.overloads.insert(callee.clone(), overloads.clone());
+        Ok(overloads)
+    }
+
+    /// As [`Host::select`], asking once for each list of types.
+    pub(crate) fn select(&mut self, selection: Selection) -> Result<Option<Handle>, Diagnostic> {
+        if let Some(&chosen) = self.selections.get(&selection) {
+            return Ok(chosen);
+        }
+        let chosen = self.host.select(selection.0, &selection.1, &selection.2)?;
+        self.selections.insert(selection, chosen);
+        Ok(chosen)
+    }
+
+    /// Adds a value of type `ty` to what a launch passes, and gives the number of its first word.
+    pub(crate) fn add_argument(&mut self, ty: &Ty) -> u32 {
+        fn flatten(ty: &Ty, arguments: &mut Vec<Argument>) {
+            match ty {
+                Ty::Array(array) => {
+                    arguments
+                        .push(Argument::Array { item_bytes: array.element.bytes(), rank: array.rank.into() });
+                }
+                Ty::Group(_, items) => items.iter().for_each(|item| flatten(item, arguments)),
+                _ => arguments.extend(ty.scalars().into_iter().map(Argument::Scalar)),
+            }
+        }
+        let first_word = self.arguments.iter().flat_map(|argument| argument.words()).count();
+        flatten(ty, &mut self.arguments);
+        first_word as u32
+    }
+}

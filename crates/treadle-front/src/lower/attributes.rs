@@ -1,0 +1,106 @@
+//! `value.name`.
+
+use treadle_ir::{Constant, Scalar};
+
+use super::arrays::Array;
+use super::binding::Arguments;
+use super::{Flow, Lowering, typing};
+use crate::value::{Group, Static, Ty, Value};
+use crate::{Callee, Number, library};
+
+impl Lowering<'_, '_> {
+    pub(super) fn attribute(&mut self, value: Value, name: &str) -> Flow {
+        let missing = || typing(format!("{} has no attribute `{name}`", value.ty));
+        match &value.ty {
+            Ty::Static(Static::Named { handle: Some(handle), .. }) => {
+                let object = self.compiler.host.attribute(*handle, name)?.ok_or_else(missing)?;
+                self.object(&object)
+            }
+            Ty::Static(Static::Named { name: module, .. }) => {
+                Ok(self.external(format!("{module}.{name}").into()))
+            }
+            Ty::Static(Static::Module(module)) => self.member(module.member(name)?.ok_or_else(missing)?),
+            _ => {
+                let (attribute, method) = (Callee::Attribute(name.into()), Callee::Method(name.into()));
+                let arguments = Arguments::from(vec![value]);
+                self.resolve(&attribute, &arguments)?.or_else(|refusal| {
+                    if library::overloads(&method).next().is_none()
+                        && self.compiler.user_overloads(&method)?.is_empty()
+                    {
+                        return Err(self.refuse(&attribute, "attribute", &arguments, refusal));
+                    }
+                    Ok(Value::group(Group::Method(name.into()), arguments.positional))
+                })
+            }
+        }
+    }
+
+    pub(super) fn built_in_attribute(&self, value: &Value, name: &str) -> Option<Value> {
+        let int = |value: u32| Value::int(self.ir.int(value));
+        Some(match (&value.ty, name) {
+            (Ty::Array(_), _) => self.array_attribute(Array::of(value).ok()?, name)?,
+            (&(Ty::Number(number) | Ty::Literal(number)), _) => {
+                let part = number.part();
+                match name {
+                    "real" => Value::real(part, value.parts[0]),
+                    "imag" => {
+                        Value::real(part, value.parts.get(1).copied().unwrap_or(self.ir.number(part, 0)))
+                    }
+                    "dtype" => Static::DType(number).into(),
+                    "itemsize" => int(number.bytes()),
+                    "ndim" => int(0),
+                    _ => return None,
+                }
+            }
+            (Ty::Group(Group::Range(_) | Group::Slice, _), _) => {
+                value.items().swap_remove(["start", "stop", "step"].iter().position(|&bound| bound == name)?)
+            }
+            (Ty::Static(Static::Item(rank)), "dimensions") => int((*rank).into()),
+            (Ty::Static(Static::DType(number)), "type") => Static::NumberClass(*number).into(),
+            (Ty::Static(Static::DType(number)), "itemsize") => int(number.bytes()),
+            (Ty::Static(Static::DType(number)), "name") => Value::string(number.to_string()),
+            // NumPy's letter for each kind is the first of its types' names.
+            (Ty::Static(Static::DType(number)), "kind") => Value::string(&number.to_string()[..1]),
+            (Ty::Static(Static::Limits(scalar)), "dtype") => Static::DType(Number::Real(*scalar)).into(),
+            (Ty::Static(Static::Limits(scalar)), _) => {
+                let constant = limit(*scalar, name)?;
+                Value::real(constant.scalar(), self.ir.constant(constant))
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// An attribute of `np.iinfo` or `np.finfo`.
+fn limit(scalar: Scalar, name: &str) -> Option<Constant> {
+    let int = |value: i32| Some(Constant::int(Scalar::I64, value.into()));
+    let (fraction_bits, max_exponent, digits, max) = match (scalar, name) {
+        (_, "bits") => return int(scalar.bits() as i32),
+        (Scalar::F32, _) => {
+            (f32::MANTISSA_DIGITS as i32 - 1, f32::MAX_EXP, f32::DIGITS as i32, f32::MAX.into())
+        }
+        (Scalar::F64, _) => (f64::MANTISSA_DIGITS as i32 - 1, f64::MAX_EXP, f64::DIGITS as i32, f64::MAX),
+        (_, "min") => return Some(Constant::int(scalar, scalar.limits().0)),
+        (_, "max") => return Some(Constant::int(scalar, scalar.limits().1)),
+        _ => return None,
+    };
+    let (epsilon, tiny) = (2f64.powi(-fraction_bits), 2f64.powi(2 - max_exponent));
+    let value = match name {
+        "max" => max,
+        "min" => -max,
+        "eps" => epsilon,
+        "epsneg" => epsilon / 2.0,
+        "tiny" | "smallest_normal" => tiny,
+        "smallest_subnormal" => tiny * epsilon,
+        "resolution" => 1.0 / 10f64.powi(digits),
+        "precision" => return int(digits),
+        "nmant" => return int(fraction_bits),
+        "nexp" | "iexp" => return int(scalar.bits() as i32 - 1 - fraction_bits),
+        "maxexp" => return int(max_exponent),
+        "minexp" => return int(2 - max_exponent),
+        "machep" => return int(-fraction_bits),
+        "negep" => return int(-fraction_bits - 1),
+        _ => return None,
+    };
+    Some(Constant::float(scalar, value))
+}

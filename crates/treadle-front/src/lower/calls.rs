@@ -1,0 +1,113 @@
+//! Calls.
+
+use std::rc::Rc;
+
+use ruff_python_ast::ExprCall;
+use treadle_ir::Op;
+
+use super::binding::Arguments;
+use super::{Flow, Lowering, Stop, typing, unsupported};
+use crate::compiler::Request;
+use crate::promotion::Promotion;
+use crate::value::{FunctionId, Group, Static, Ty, Value};
+use crate::{Callee, Diagnostic};
+
+/// An error says no more than this many of the calls that led to it.
+const NOTED_CALLS: usize = 8;
+
+impl Lowering<'_, '_> {
+    pub(super) fn call_expression(&mut self, call: &ExprCall) -> Flow {
+        let callee = self.expression(&call.func)?;
+        let mut arguments = Arguments::from(self.expression_list(&call.arguments.args)?);
+        for keyword in &call.arguments.keywords {
+            let name = keyword.arg.as_ref().ok_or_else(|| unsupported("`**` in a call"))?;
+            arguments.keywords.push((name.as_str().into(), self.expression(&keyword.value)?));
+        }
+        match &callee.ty {
+            Ty::Static(Static::Function(function)) => self.call_function(*function, &arguments),
+            Ty::Static(Static::Named { name, handle: None, .. }) if name.starts_with("intrinsics.") => {
+                self.intrinsic(&name["intrinsics.".len()..], &arguments.positional)
+            }
+            Ty::Static(Static::Named { name, kind, handle }) => {
+                let callee = Callee::Function { name: name.clone(), handle: *handle };
+                self.call_overloaded(&callee, kind, &arguments)
+            }
+            Ty::Group(Group::Method(name), _) => {
+                arguments.positional.splice(..0, callee.items());
+                self.call_overloaded(&Callee::Method(name.clone()), "method", &arguments)
+            }
+            Ty::Static(Static::NumberClass(number)) if arguments.keywords.is_empty() => {
+                match &arguments.positional[..] {
+                    [] => self.convert(&Value::bool(self.ir.bool(false)), &Ty::Number(*number)),
+                    [value] => self.convert(value, &Ty::Number(*number)),
+                    _ => Err(typing(format!("`{number}` takes one number"))),
+                }
+            }
+            Ty::Static(Static::Exception(class)) if arguments.keywords.is_empty() => {
+                self.group(Group::Exception(class.clone()), arguments.positional)
+            }
+            ty => Err(typing(format!("cannot call {ty} with ({})", arguments.describe()))),
+        }
+    }
+
+    /// Calls a function that has source. One of the library's declines arguments that it cannot bind.
+    pub(super) fn call_function(&mut self, function: FunctionId, arguments: &Arguments) -> Flow {
+        let callable = self.compiler.callable(function)?;
+        let is_library = matches!(function, FunctionId::Library(_));
+        let values = arguments.bind(&callable.definition).map_err(|message| {
+            if is_library && !self.is_maths() { Stop::Declined } else { typing(message) }
+        })?;
+        let keeps_literals =
+            self.function.promotion == Promotion::NumPy && callable.promotion == Promotion::NumPy;
+        let (mut outlines, mut passed) = (Vec::new(), Vec::new());
+        for value in values {
+            let value = if keeps_literals { value } else { value.strong() };
+            let mut outline = self.ir.outline(&value);
+            // The library is compiled for each constant, which its compile-time branches may need.
+            if !is_library {
+                outline.constants.fill(None);
+            }
+            let unknown = value.parts.iter().zip(&outline.constants).filter(|(_, known)| known.is_none());
+            passed.extend(unknown.map(|(&part, _)| part));
+            outlines.push(outline);
+        }
+        let boundscheck = callable.boundscheck.unwrap_or(self.boundscheck);
+
+        let outer_site = self.compiler.call_site.clone();
+        if !self.is_library() {
+            let role = if self.is_kernel { "kernel " } else { "" };
+            let caller: Rc<str> = format!("{role}`{}`", self.function.definition.name).into();
+            self.compiler.call_site = Some((self.ir.span, caller));
+        }
+        let mut instance = self.instance(Request { function, arguments: outlines, boundscheck });
+        if let (Err(Stop::Error(error)), false) = (&mut instance, is_library) {
+            self.note_call(error, &callable.definition.name);
+        }
+        self.compiler.call_site = outer_site;
+        let instance = instance?;
+        self.reach_depth(instance.control_depth)?;
+
+        let results = instance.code.map_or_else(Default::default, |code| {
+            let results = self.compiler.module.functions[code].results.iter().map(|ty| ty.scalar);
+            self.ir.emit(Op::Call(code), &passed, &results.collect::<Vec<_>>())
+        });
+        let mut next = 0;
+        let result = self.ir.fill(instance.result.as_ref().ok_or(Stop::Diverged)?, |_| {
+            next += 1;
+            results[next - 1]
+        });
+        Ok(if keeps_literals { result } else { result.strong() })
+    }
+
+    /// Says how an error inside the user's function `callee` was reached.
+    fn note_call(&self, error: &mut Diagnostic, callee: &str) {
+        if let Some((span, caller)) = &self.compiler.call_site
+            && error.location.is_some()
+            && error.notes.len() < NOTED_CALLS
+        {
+            let source = &self.compiler.module.sources[span.source];
+            let line = source.line_number(span.start);
+            error.notes.push(format!("in `{callee}`, called from {caller} at {}:{line}", source.file));
+        }
+    }
+}

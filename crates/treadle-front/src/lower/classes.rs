@@ -1,0 +1,63 @@
+//! Classes and dtypes as compile-time values.
+
+use treadle_ir::Scalar;
+
+use super::{Flow, typing};
+use crate::Number;
+use crate::value::{Group, Static, Ty};
+
+/// The type that `np.dtype` would make of a value of type `ty`.
+pub(super) fn as_dtype(ty: &Ty) -> Option<Number> {
+    match ty {
+        Ty::Static(Static::NumberClass(number) | Static::DType(number)) => Some(*number),
+        Ty::Static(Static::Str(name)) => Number::from_name(name),
+        Ty::Static(Static::Named { name, .. }) => match name.strip_prefix("builtins.")? {
+            "bool" => Some(Number::Real(Scalar::Bool)),
+            "int" => Some(Number::Real(Scalar::I64)),
+            "float" => Some(Number::Real(Scalar::F64)),
+            "complex" => Some(Number::Complex(Scalar::F64)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// `isinstance` of a value of type `ty`. Python's classes of numbers take every width.
+pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
+    let unknown = || typing(format!("`isinstance` cannot test for {class}"));
+    let name = match class {
+        Ty::Group(Group::Tuple, classes) => {
+            return classes.iter().try_fold(false, |found, class| Ok(found || is_instance(ty, class)?));
+        }
+        Ty::Static(Static::NumberClass(number)) => return Ok(ty.number() == Some(*number)),
+        Ty::Static(Static::Named { name, .. }) => name,
+        _ => return Err(unknown()),
+    };
+    let (module, name) = (name.split('.').next(), name.rsplit('.').next());
+    let is = |test: fn(Scalar) -> bool| ty.scalar().is_some_and(test);
+    let (is_bool, is_complex) =
+        (is(|it| it == Scalar::Bool), matches!(ty.number(), Some(Number::Complex(_))));
+    Ok(match (module.unwrap_or_default(), name.unwrap_or_default()) {
+        ("builtins", "bool") | ("treadle", "Boolean") => is_bool,
+        ("builtins", "int") | ("numbers", "Integral") => ty.is_integral(),
+        ("numpy", "integer") | ("treadle", "Integer") => is(Scalar::is_int),
+        ("numpy", "signedinteger") => is(Scalar::is_signed),
+        ("numpy", "unsignedinteger") => is(Scalar::is_unsigned),
+        ("builtins", "float") | ("numpy", "floating") | ("treadle", "Float") => is(Scalar::is_float),
+        ("builtins", "complex") | ("numpy", "complexfloating") | ("treadle", "Complex") => is_complex,
+        ("numpy", "inexact") => is(Scalar::is_float) || is_complex,
+        ("numbers", "Real") => ty.scalar().is_some(),
+        ("numpy", "number") | ("treadle", "Number") => ty.number().is_some() && !is_bool,
+        ("numpy", "generic") | ("numbers", "Number" | "Complex") => ty.number().is_some(),
+        ("numpy", "ndarray") | ("treadle", "Array") => matches!(ty, Ty::Array(_)),
+        ("numpy", "dtype") => matches!(ty, Ty::Static(Static::DType(_))),
+        ("builtins", "tuple") => matches!(ty, Ty::Group(Group::Tuple, _)),
+        ("builtins", "range") => matches!(ty, Ty::Group(Group::Range(_), _)),
+        ("builtins", "slice") => matches!(ty, Ty::Group(Group::Slice, _)),
+        ("builtins", "str") => matches!(ty, Ty::Static(Static::Str(_)) | Ty::Group(Group::Text, _)),
+        ("builtins", "list" | "dict" | "set" | "bytes") => false,
+        ("builtins", "object") => true,
+        ("treadle" | "intrinsics", "Item") => matches!(ty, Ty::Static(Static::Item(_))),
+        _ => return Err(unknown()),
+    })
+}

@@ -1,0 +1,132 @@
+//! Whole functions: kernels, and the instances that calls ask for.
+
+use std::rc::Rc;
+
+use treadle_ir::{FuncId, verify};
+
+use super::binding::Arguments;
+use super::{Flow, Lowering, Stop, over_limit, typing, unsupported};
+use crate::compiler::{Compiler, Instance, Request};
+use crate::limits::CALL_DEPTH;
+use crate::value::{FunctionId, Outline, Ty, Value};
+use crate::{Diagnostic, DiagnosticKind, Handle, Type};
+
+/// Compiles a kernel, which reads its arguments from the launch.
+pub(crate) fn kernel_entry(
+    compiler: &mut Compiler,
+    kernel: Handle,
+    types: &[Type],
+) -> Result<FuncId, Diagnostic> {
+    let mut lowering = Lowering::root(compiler, kernel)?;
+    lowering.is_kernel = true;
+    let lowered = lowering.with_arguments(types, |this, ty| {
+        let first_word = this.compiler.add_argument(ty);
+        this.launch_argument(ty, first_word)
+    });
+    lowered.and_then(|_| lowering.finish()).map_err(Stop::into_diagnostic)
+}
+
+/// Compiles a device function for the type of its result alone.
+pub(crate) fn function_result(
+    compiler: &mut Compiler,
+    function: Handle,
+    types: &[Type],
+) -> Result<Type, Diagnostic> {
+    let mut lowering = Lowering::root(compiler, function)?;
+    let lowered = lowering.with_arguments(types, |this, ty| this.ir.parameters(this.ir.region, ty));
+    let result = lowered.and_then(|result| lowering.finish().map(|_| result));
+    Ok(result.map_err(Stop::into_diagnostic)?.map_or(Type::None, |result| result.ty.public()))
+}
+
+impl Stop {
+    fn into_diagnostic(self) -> Diagnostic {
+        match self {
+            Self::Error(diagnostic) => *diagnostic,
+            _ => Diagnostic::new(DiagnosticKind::Internal, "lowering stopped with no reason"),
+        }
+    }
+}
+
+impl<'c, 'h> Lowering<'c, 'h> {
+    fn root(compiler: &'c mut Compiler<'h>, function: Handle) -> Result<Self, Diagnostic> {
+        let function = compiler.callable(FunctionId::User(function))?;
+        let boundscheck = function.boundscheck.unwrap_or(true);
+        Ok(Self::new(compiler, function, boundscheck))
+    }
+
+    fn with_arguments(&mut self, types: &[Type], make: fn(&mut Self, &Ty) -> Value) -> Flow<Option<Outline>> {
+        self.at(self.function.definition.range, |this| {
+            let positional = types.iter().map(|ty| make(this, &ty.into())).collect();
+            let arguments = Arguments { positional, keywords: Vec::new() };
+            let arguments = arguments.bind(&this.function.definition).map_err(typing)?;
+            this.body(arguments)
+        })
+    }
+
+    /// The code for `request`, compiled now if this is the first call to need it.
+    pub(super) fn instance(&mut self, request: Request) -> Flow<Rc<Instance>> {
+        if let Some(known) = self.compiler.instances.get(&request) {
+            return known.clone().ok_or(Stop::Declined);
+        }
+        let function = self.compiler.callable(request.function)?;
+        if self.compiler.active.contains(&request) {
+            return Err(unsupported(format!("recursion (`{}` calls itself)", function.definition.name)));
+        }
+        if self.compiler.active.len() >= CALL_DEPTH {
+            return Err(over_limit("calls are nested too deeply, perhaps by recursion", CALL_DEPTH));
+        }
+        self.compiler.active.push(request.clone());
+        let lowered = Lowering::new(self.compiler, function, request.boundscheck).callee(&request.arguments);
+        self.compiler.active.pop();
+        let instance = match lowered {
+            Ok(instance) => Some(Rc::new(instance)),
+            Err(Stop::Declined) => None,
+            Err(stop) => return Err(stop),
+        };
+        self.compiler.instances.insert(request, instance.clone());
+        instance.ok_or(Stop::Declined)
+    }
+
+    fn callee(mut self, outlines: &[Outline]) -> Flow<Instance> {
+        let body = self.ir.region;
+        let parameter = |scalar| self.ir.function().add_param(body, scalar);
+        let arguments = outlines.iter().map(|outline| self.ir.fill(outline, parameter)).collect();
+        let result = self.body(arguments)?;
+        let is_known = result.as_ref().is_some_and(|result| result.constants.iter().all(Option::is_some));
+        let is_empty = is_known && self.ir.function()[body].insts.is_empty();
+        let control_depth = self.deepest_control;
+        Ok(Instance { code: if is_empty { None } else { Some(self.finish()?) }, result, control_depth })
+    }
+
+    /// Lowers the function's statements, and gives its result if it can return.
+    fn body(&mut self, arguments: Vec<Value>) -> Flow<Option<Outline>> {
+        let function = self.function.clone();
+        let declared = self.receive(arguments)?;
+        let ended = self.statements(&function.definition.body).and_then(|()| self.return_value(Value::NONE));
+        if let Err(stop @ (Stop::Error(_) | Stop::Declined)) = ended {
+            return Err(stop);
+        }
+        self.merge_returns(declared)
+    }
+
+    pub(super) fn return_value(&mut self, value: Value) -> Flow<()> {
+        if self.is_kernel && !value.is_none() {
+            let name = &self.function.definition.name;
+            let message =
+                format!("kernel `{name}` returns {}, but a kernel may not return a value", value.ty);
+            let mut error = Diagnostic::new(DiagnosticKind::KernelHasReturnValue, message);
+            error.notes.push("write results to an array argument".into());
+            return Err(error.into());
+        }
+        Err(self.leave(0, vec![value]))
+    }
+
+    fn finish(self) -> Flow<FuncId> {
+        let function = self.ir.finish();
+        if cfg!(debug_assertions) {
+            verify(&self.compiler.module, &function)
+                .map_err(|fault| Diagnostic::new(DiagnosticKind::Internal, fault))?;
+        }
+        Ok(self.compiler.module.functions.push(function))
+    }
+}

@@ -1,0 +1,185 @@
+//! Variables, and the names outside a function.
+
+use std::sync::Arc;
+
+use treadle_ir::{Ambient, Constant, Op, Scalar, evaluate};
+
+use super::binding::Arguments;
+use super::{Flow, Lowering, Stop, typing, unsupported};
+use crate::compiler::Capture;
+use crate::library::Member;
+use crate::limits::descend;
+use crate::value::{ExceptionClass, FunctionId, Group, Part, Static, Ty, Value};
+use crate::{Number, Object};
+
+impl Lowering<'_, '_> {
+    pub(super) fn read(&mut self, name: &str) -> Flow {
+        // There are no variables yet while defaults are evaluated.
+        let local = self.function.definition.locals.get(name).and_then(|&slot| self.variables.get(slot));
+        let Some(value) = local.cloned() else { return self.read_outer(name) };
+        let check = |this: &mut Self, is_bound| {
+            let message =
+                format!("cannot access local variable '{name}' where it is not associated with a value");
+            this.check(is_bound, "UnboundLocalError", &message);
+        };
+        match &value.ty {
+            // A loop may yet bind it, so this cannot be a compile-time error.
+            Ty::Unbound => {
+                check(self, self.ir.bool(false));
+                Err(Stop::Diverged)
+            }
+            Ty::MaybeBound(ty) => {
+                check(self, value.parts[0]);
+                Ok(Value { ty: Ty::clone(ty), parts: value.parts[1..].into() })
+            }
+            Ty::Conflict(types) => Err(typing(format!(
+                "`{name}` is {} on one path to here and {} on another",
+                types[0], types[1]
+            ))),
+            _ => Ok(value),
+        }
+    }
+
+    pub(super) fn write(&mut self, name: &str, value: Value) -> Flow<()> {
+        // Iterators have no state here, so a second loop over one would start again.
+        if let Ty::Group(Group::Enumerate | Group::Zip | Group::Reversed, _) = value.ty {
+            return Err(unsupported(format!("keeping an iterator ({}) in a variable", value.ty)));
+        }
+        let slot = self.function.definition.locals.get(name).and_then(|&slot| self.variables.get_mut(slot));
+        *slot.ok_or_else(|| unsupported("assignment in a default value"))? = value;
+        Ok(())
+    }
+
+    fn read_outer(&mut self, name: &str) -> Flow {
+        match self.function.id {
+            FunctionId::User(function) => match self.compiler.host.variable(function, name)? {
+                Some(object) => self.object(&object),
+                None => Err(typing(format!("name `{name}` is not defined"))),
+            },
+            FunctionId::Library(function) => match function.module.member(name)? {
+                Some(member) => self.member(member),
+                None if name.ends_with("Error") => {
+                    self.object(&Object::Exception { name: name.into(), handle: None })
+                }
+                None => Ok(self.external(format!("builtins.{name}").into())),
+            },
+        }
+    }
+
+    pub(super) fn member(&mut self, member: Member) -> Flow {
+        match member {
+            Member::Function(function) => Ok(Static::Function(FunctionId::Library(function)).into()),
+            Member::Constant(function) => {
+                self.call_function(FunctionId::Library(function), &Arguments::default())
+            }
+            Member::Module(module) => Ok(Static::Module(module).into()),
+            Member::External(name) => Ok(self.external(name)),
+        }
+    }
+
+    /// What library code means by a dotted name outside the library.
+    pub(super) fn external(&self, name: Arc<str>) -> Value {
+        self.well_known(&name)
+            .unwrap_or_else(|| Static::Named { name, kind: "object".into(), handle: None }.into())
+    }
+
+    /// Constants and classes that need no interpreter to look them up.
+    fn well_known(&self, name: &str) -> Option<Value> {
+        use std::f64::consts;
+        let (module, name) = name.split_once('.')?;
+        let value = match (module, name) {
+            ("math" | "cmath" | "numpy", "pi") => consts::PI,
+            ("math" | "cmath" | "numpy", "e") => consts::E,
+            ("math" | "cmath" | "numpy", "inf") => f64::INFINITY,
+            ("math" | "cmath" | "numpy", "nan") => f64::NAN,
+            ("math" | "cmath", "tau") => consts::TAU,
+            ("numpy" | "treadle", _) => return Some(Static::NumberClass(Number::from_name(name)?).into()),
+            _ => return None,
+        };
+        Some(self.literal(&[Constant::float(Scalar::F64, value)]))
+    }
+
+    pub(super) fn object(&mut self, object: &Object) -> Flow {
+        Ok(match object {
+            Object::None => Value::NONE,
+            Object::Real(constant) => self.literal(&[*constant]),
+            Object::Complex(real, imaginary) => self.literal(&[*real, *imaginary]),
+            Object::Str(text) => Value::string(text.clone()),
+            Object::Tuple(items) => {
+                let items = items.iter().map(|item| descend(|| self.object(item))).collect::<Flow<_>>()?;
+                self.group(Group::Tuple, items)?
+            }
+            Object::NumberClass(number) => Static::NumberClass(*number).into(),
+            Object::DType(number) => Static::DType(*number).into(),
+            Object::Captured { slot, ty } => self.capture(*slot, ty.into())?,
+            Object::Function(handle) => Static::Function(FunctionId::User(*handle)).into(),
+            Object::Exception { name, handle } => {
+                Static::Exception(ExceptionClass { name: name.clone(), handle: *handle }).into()
+            }
+            Object::Named { name, kind, handle } => self.well_known(name).unwrap_or_else(|| {
+                Static::Named { name: name.clone(), kind: kind.clone(), handle: Some(*handle) }.into()
+            }),
+        })
+    }
+
+    fn capture(&mut self, slot: u32, ty: Ty) -> Flow {
+        if self.compiler.freezes_captures && ty.number().is_some() {
+            let object = self.compiler.host.freeze(slot)?;
+            return self.object(&object);
+        }
+        let known = self.compiler.captures.iter().find(|capture| capture.slot == slot);
+        let first_word = known.map(|capture| capture.first_word).unwrap_or_else(|| {
+            let first_word = self.compiler.add_argument(&ty);
+            self.compiler.captures.push(Capture { slot, ty: ty.clone(), first_word });
+            first_word
+        });
+        Ok(self.launch_argument(&ty, first_word))
+    }
+
+    /// Reads a value that the launch passes in the words from `first_word` on.
+    pub(super) fn launch_argument(&self, ty: &Ty, first_word: u32) -> Value {
+        let mut next = first_word;
+        let mut word = |scalar| {
+            next += 1;
+            self.ir.compute(Op::Ambient(Ambient::Word(next - 1)), &[], scalar)
+        };
+        let mut value = Value::empty(ty.clone());
+        let mut pending = vec![ty];
+        while let Some(ty) = pending.pop() {
+            match ty {
+                Ty::Group(_, items) => pending.extend(items.iter().rev()),
+                Ty::Array(array) => {
+                    value.parts.extend([word(Scalar::Ptr), self.ir.int(0)]);
+                    value.parts.extend((0..2 * usize::from(array.rank)).map(|_| word(Scalar::I64)));
+                }
+                _ => value.parts.extend(ty.scalars().into_iter().map(&mut word)),
+            }
+        }
+        value
+    }
+
+    /// The value of an integer that a type depends on. Captured numbers in it become constants.
+    pub(super) fn known_int(&mut self, part: Part) -> Flow<Option<i128>> {
+        /// Bounds the search, since operands are shared.
+        const OPERATIONS: usize = 32;
+        Ok(self.frozen(part, &mut { OPERATIONS })?.and_then(Constant::as_int))
+    }
+
+    fn frozen(&mut self, part: Part, budget: &mut usize) -> Flow<Option<Constant>> {
+        let Some((op, args)) = self.ir.producer(part).filter(|(op, _)| op.is_pure() && *budget > 0) else {
+            return Ok(self.ir.as_constant(part));
+        };
+        *budget -= 1;
+        if let Op::Ambient(Ambient::Word(word)) = op {
+            let mut captures = self.compiler.captures.iter();
+            let Some(capture) = captures.find(|it| it.first_word == word && it.ty.scalar().is_some()) else {
+                return Ok(None);
+            };
+            let object = self.compiler.host.freeze(capture.slot)?;
+            return Ok(if let Object::Real(constant) = object { Some(constant) } else { None });
+        }
+        let constants =
+            args.into_iter().map(|arg| self.frozen(arg, budget)).collect::<Flow<Option<Vec<_>>>>()?;
+        Ok(constants.and_then(|constants| evaluate(op, &constants, self.ir.scalar(part))))
+    }
+}

@@ -1,0 +1,161 @@
+//! The one registry of overloads: the compiler's own, the library's and the users'.
+
+use super::binding::Arguments;
+use super::operators::refuse_operands;
+use super::{Flow, Lowering, Stop, typing, unsupported};
+use crate::library::{self, Member};
+use crate::value::{FunctionId, Ty, Value, short_name};
+use crate::{Callee, Diagnostic, DiagnosticKind, OverloadId, Target};
+
+/// Why no overload was called.
+pub(super) struct Refusal {
+    /// Whether any was tried.
+    was_tried: bool,
+    /// The targets of those that were not.
+    other_targets: Vec<Target>,
+    /// What users' overloads said as they declined.
+    reasons: Vec<String>,
+}
+
+impl Lowering<'_, '_> {
+    /// Calls the function with this dotted name.
+    pub(super) fn call_named(&mut self, name: &str, positional: Vec<Value>) -> Flow {
+        self.call_overloaded(
+            &Callee::Function { name: name.into(), handle: None },
+            "function",
+            &positional.into(),
+        )
+    }
+
+    /// `kind` says what the callee is, for messages.
+    pub(super) fn call_overloaded(&mut self, callee: &Callee, kind: &str, arguments: &Arguments) -> Flow {
+        match self.resolve(callee, arguments)? {
+            Ok(result) => {
+                self.remark_on_widening(&arguments.positional, &result);
+                Ok(result)
+            }
+            Err(refusal) => Err(self.refuse(callee, kind, arguments, refusal)),
+        }
+    }
+
+    /// Calls the first overload that takes `arguments`: the nearest target's, and there the first registered.
+    pub(super) fn resolve(&mut self, callee: &Callee, arguments: &Arguments) -> Flow<Result<Value, Refusal>> {
+        // The library's own arithmetic must mean what it says.
+        let is_operator = matches!(callee, Callee::Function { name, .. } if name.starts_with("operator."));
+        let is_sealed = self.is_maths() || (is_operator && self.is_library());
+        let users = if is_sealed { [].into() } else { self.compiler.user_overloads(callee)? };
+        let mut refusal = Refusal { was_tried: false, other_targets: Vec::new(), reasons: Vec::new() };
+        let mut accept = |attempt: Flow| {
+            refusal.was_tried = true;
+            (!matches!(attempt, Err(Stop::Declined))).then(|| attempt.map(Ok))
+        };
+        for target in self.compiler.target.lineage() {
+            if target == Target::Generic
+                && let Some(result) = self.primitive(callee, arguments).and_then(&mut accept)
+            {
+                return result;
+            }
+            for (_, module, name) in library::overloads(callee).filter(|entry| entry.0 == Some(target)) {
+                if let Some(Member::Function(function)) = module.member(name)?
+                    && let Some(result) = accept(self.call_function(FunctionId::Library(function), arguments))
+                {
+                    return result;
+                }
+            }
+            for overload in users.iter().filter(|overload| overload.target == target) {
+                if let Some(result) =
+                    accept(self.call_user_overload(overload.id, arguments, &mut refusal.reasons))
+                {
+                    return result;
+                }
+            }
+        }
+        let is_other = |target: &Target| {
+            users.iter().any(|it| it.target == *target)
+                && self.compiler.target.lineage().all(|it| it != *target)
+        };
+        refusal.other_targets = Target::ALL.into_iter().filter(is_other).collect();
+        Ok(Err(refusal))
+    }
+
+    /// The overload that is written in Rust, if `callee` has one.
+    fn primitive(&mut self, callee: &Callee, arguments: &Arguments) -> Option<Flow> {
+        match callee {
+            Callee::Function { name, .. } => match name.strip_prefix("operator.") {
+                Some(name) if arguments.keywords.is_empty() => self.operator(name, &arguments.positional),
+                _ => self.builtin(name, arguments),
+            },
+            Callee::Attribute(name) => self.built_in_attribute(&arguments.positional[0], name).map(Ok),
+            Callee::Method(_) => None,
+        }
+    }
+
+    fn call_user_overload(
+        &mut self,
+        id: OverloadId,
+        arguments: &Arguments,
+        reasons: &mut Vec<String>,
+    ) -> Flow {
+        let positional = arguments.positional.iter().map(|value| value.ty.public()).collect();
+        let keywords =
+            arguments.keywords.iter().map(|(name, value)| (name.clone(), value.ty.public())).collect();
+        match self.compiler.select((id, positional, keywords)) {
+            Ok(Some(function)) => self.call_function(FunctionId::User(function), arguments),
+            Ok(None) => Err(Stop::Declined),
+            Err(error) if matches!(error.kind, DiagnosticKind::Interrupted | DiagnosticKind::Internal) => {
+                Err(error.into())
+            }
+            Err(Diagnostic { message, .. }) => {
+                reasons.push(message);
+                Err(Stop::Declined)
+            }
+        }
+    }
+
+    pub(super) fn refuse(
+        &self,
+        callee: &Callee,
+        kind: &str,
+        arguments: &Arguments,
+        refusal: Refusal,
+    ) -> Stop {
+        // What library code cannot do with its arguments, it declines in turn.
+        if self.is_library() && !self.is_maths() && refusal.was_tried {
+            return Stop::Declined;
+        }
+        let target = self.compiler.target.name();
+        let others = refusal.other_targets.iter().map(|target| target.name()).collect::<Vec<_>>().join(", ");
+        let receiver = || arguments.positional.first().map_or(&Ty::Unbound, |value| &value.ty);
+        let mut stop = match callee {
+            Callee::Attribute(name) => typing(format!("{} has no attribute `{name}`", receiver())),
+            Callee::Method(name) => {
+                let mut rest = arguments.clone();
+                rest.positional.remove(0);
+                typing(format!("{} has no method `{name}` that takes ({})", receiver(), rest.describe()))
+            }
+            Callee::Function { name, .. } if refusal.was_tried => {
+                refuse_operands(name, &arguments.positional).unwrap_or_else(|| {
+                    typing(format!("`{}` cannot take ({})", short_name(name), arguments.describe()))
+                })
+            }
+            Callee::Function { name, .. } if !others.is_empty() => {
+                typing(format!("`{}` has no overload for the target \"{target}\"", short_name(name)))
+            }
+            Callee::Function { name, .. } if kind == "Python function" && !name.starts_with("numpy.") => {
+                typing(format!(
+                    "`{name}` is a plain Python function; decorate it with `treadle.device_func` to call it here"
+                ))
+            }
+            Callee::Function { name, .. } => unsupported(format!("calling `{}`", short_name(name))),
+        };
+        if let Stop::Error(error) = &mut stop {
+            error
+                .notes
+                .extend(refusal.reasons.iter().map(|reason| format!("an overload declined: {reason}")));
+            if !others.is_empty() {
+                error.notes.push(format!("this is compiled for {target}; there are overloads for {others}"));
+            }
+        }
+        stop
+    }
+}

@@ -1,0 +1,157 @@
+//! `base[index]`, read and written.
+
+use ruff_python_ast::ExprSubscript;
+use ruff_text_size::Ranged;
+use treadle_ir::{Binary, Op, Scalar};
+
+use super::arrays::{Array, Axis};
+use super::{Flow, Lowering, Stop, counted, over_limit, typing, unsupported};
+use crate::limits::RANK;
+use crate::value::{Group, Part, Static, Ty, Value};
+use crate::{ArrayType, Layout};
+
+impl Lowering<'_, '_> {
+    /// Calls `operator.getitem` or `operator.setitem` for this syntax.
+    pub(super) fn subscript(&mut self, syntax: &ExprSubscript, name: &str, operands: Vec<Value>) -> Flow {
+        if let Ty::Array(array) = operands[0].ty
+            && let given = consumed_axes(&indices(&operands[1]))
+            && given > array.rank.into()
+        {
+            let (rank, given) = (array.rank, counted(given, "index", "indices"));
+            let message = format!("cannot index a {rank}-dimensional {} array with {given}", array.element);
+            let mut result = self.at(syntax.slice.range(), |_| Err(typing(message)));
+            if let Err(Stop::Error(error)) = &mut result
+                && let Some(location) = &mut error.location
+            {
+                let dimensions = counted(rank.into(), "dimension", "dimensions");
+                location.label = format!("`{}` has {dimensions}", self.source_text(syntax.value.range()));
+            }
+            return result;
+        }
+        self.call_named(name, operands)
+    }
+
+    pub(super) fn get_item(&mut self, base: &Value, index: &Value) -> Flow {
+        match base.ty {
+            Ty::Group(Group::Tuple, _) => self.index_tuple(&base.items(), index),
+            Ty::Group(Group::Range(_), _) if index.ty.is_integral() => {
+                let (index, length) = (self.as_int64(index, "IndexError", "index")?, self.length(base)?);
+                self.item_at(base, self.position(index, length, 0))
+            }
+            _ => {
+                let (view, is_element) = self.index_array(Array::of(base)?, index)?;
+                Ok(if is_element { self.load(&view) } else { view.into() })
+            }
+        }
+    }
+
+    pub(super) fn set_item(&mut self, base: &Value, index: &Value, value: &Value) -> Flow<()> {
+        let array = Array::of(base)?;
+        if !array.ty.writable {
+            return Err(typing(format!("cannot write to a read-only array: it is {}", base.ty)));
+        }
+        let (view, is_element) = self.index_array(array, index)?;
+        if is_element && value.ty.number().is_some() {
+            return self.store(&view, value);
+        }
+        self.call_named("treadle.assign", vec![view.into(), value.clone()]).map(drop)
+    }
+
+    /// `index` as a position from the start of an axis, checked unless checks are off.
+    pub(super) fn position(&self, index: Part, extent: Part, axis: usize) -> Part {
+        self.ir.compute(
+            Op::Index { axis: axis as u8, checked: self.boundscheck },
+            &[index, extent],
+            Scalar::I64,
+        )
+    }
+
+    /// The view that `index` selects, and whether NumPy would give its one element instead.
+    fn index_array(&mut self, array: Array, index: &Value) -> Flow<(Array, bool)> {
+        let mut indices = indices(index);
+        let spare = array.axes.len().checked_sub(consumed_axes(&indices)).ok_or(Stop::Declined)?;
+        let ellipses = indices.iter().filter(|index| index.ty == Ty::Static(Static::Ellipsis)).count();
+        match ellipses {
+            0 => indices.push(Static::Ellipsis.into()),
+            1 => {}
+            _ => return Err(typing("an index can have only one `...`")),
+        }
+        let (mut offset, mut axes, mut next) = (array.offset, Vec::new(), 0);
+        // A view of a C array stays one while only its outermost axis is cut, with a step of one.
+        let mut stays_contiguous = true;
+        for index in &indices {
+            match &index.ty {
+                Ty::Static(Static::None) => {
+                    axes.push(Axis { extent: self.ir.int(1), stride: self.ir.int(0) })
+                }
+                Ty::Static(Static::Ellipsis) => {
+                    axes.extend(&array.axes[next..next + spare]);
+                    next += spare;
+                }
+                Ty::Group(Group::Slice, _) => {
+                    let (axis, bounds) = (array.axes[next], index.items());
+                    next += 1;
+                    if bounds.iter().all(Value::is_none) {
+                        axes.push(axis);
+                        continue;
+                    }
+                    let [first, extent, step] = self.slice_span(bounds, axis.extent)?;
+                    stays_contiguous &= axes.is_empty() && self.ir.as_int(step) == Some(1);
+                    offset = self.ir.advance(offset, first, axis.stride);
+                    axes.push(Axis { extent, stride: self.ir.binary(Binary::Mul, axis.stride, step) });
+                }
+                Ty::Array(_) => return Err(unsupported("indexing with an array")),
+                ty => {
+                    let Some(scalar) = ty.scalar().filter(|scalar| scalar.is_int()) else {
+                        return Err(typing(format!(
+                            "an array index must be an integer or a slice, not {ty}"
+                        )));
+                    };
+                    let index = match self.boundscheck && scalar == Scalar::U64 {
+                        true => self.as_int64(index, "IndexError", "index")?,
+                        false => self.ir.cast(index.parts[0], Scalar::I64),
+                    };
+                    let axis = array.axes[next];
+                    offset = self.ir.advance(offset, self.position(index, axis.extent, next), axis.stride);
+                    stays_contiguous &= axes.is_empty();
+                    next += 1;
+                }
+            }
+        }
+        if axes.len() > RANK {
+            return Err(over_limit("this array has too many dimensions", RANK));
+        }
+        let layout = if stays_contiguous && array.ty.layout == Layout::C { Layout::C } else { Layout::Any };
+        let is_element = axes.is_empty() && ellipses == 0;
+        Ok((Array { ty: ArrayType { layout, ..array.ty }, buffer: array.buffer, offset, axes }, is_element))
+    }
+
+    /// A slice from its start, stop and step.
+    pub(super) fn slice(&mut self, bounds: &[Value]) -> Flow {
+        let bound = |bound: &Value| match bound.as_real().filter(|_| bound.ty.is_integral()) {
+            // Bounds are clamped to the extent anyway.
+            Some(part) if self.ir.scalar(part) == Scalar::U64 => {
+                let clamped = self.ir.binary(Binary::Min, part, self.ir.number(Scalar::U64, i64::MAX.into()));
+                Ok(Value::int(self.ir.cast(clamped, Scalar::I64)))
+            }
+            Some(part) => Ok(Value::int(self.ir.cast(part, Scalar::I64))),
+            None if bound.is_none() => Ok(Value::NONE),
+            None => Err(typing(format!("a slice's bounds must be integers or None, not {}", bound.ty))),
+        };
+        Ok(Value::group(Group::Slice, bounds.iter().map(bound).collect::<Flow<Vec<_>>>()?))
+    }
+
+    /// The first position, the count and the step that a slice's `bounds` select from `length` items.
+    pub(super) fn slice_span(&mut self, mut bounds: Vec<Value>, length: Part) -> Flow<[Part; 3]> {
+        bounds.push(Value::int(length));
+        self.call_named("treadle.slice_span", bounds)?.parts[..].try_into().map_err(|_| Stop::Declined)
+    }
+}
+
+fn indices(index: &Value) -> Vec<Value> {
+    index.as_tuple().unwrap_or_else(|| vec![index.clone()])
+}
+
+fn consumed_axes(indices: &[Value]) -> usize {
+    indices.iter().filter(|index| !matches!(index.ty, Ty::Static(Static::None | Static::Ellipsis))).count()
+}

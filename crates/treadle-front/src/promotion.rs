@@ -1,0 +1,111 @@
+//! Which type two values have when they meet.
+
+use std::rc::Rc;
+
+use treadle_ir::Scalar;
+
+use crate::value::{Group, Ty};
+use crate::{ArrayType, Layout, Number};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Promotion {
+    /// Integer arithmetic is done in 64 bits, and a literal is an int64 or a float64.
+    Numba,
+    /// NumPy 2's: narrow types stay narrow, and a literal takes the type that it meets.
+    NumPy,
+}
+
+impl Promotion {
+    /// The type in which `x + y` is computed, if both are numbers.
+    pub(crate) fn arithmetic(self, x: &Ty, y: &Ty) -> Option<Ty> {
+        let (a, b) = (x.number()?, y.number()?);
+        Some(match (self, x, y) {
+            (Self::Numba, ..) if x.is_integral() && y.is_integral() => {
+                Ty::real(Scalar::int(64, !(a.part().is_unsigned() && b.part().is_unsigned())))
+            }
+            (Self::NumPy, Ty::Number(_), Ty::Number(_)) => Ty::Number(common(a, b)),
+            _ => self.join_numbers(x, y)?,
+        })
+    }
+
+    /// The type of a variable that holds `x` on one path and `y` on another.
+    pub(crate) fn join(self, x: &Ty, y: &Ty) -> Ty {
+        let maybe = |ty: Ty| match ty {
+            Ty::Conflict(_) | Ty::MaybeBound(_) => ty,
+            _ => Ty::MaybeBound(Rc::new(ty)),
+        };
+        match (x, y) {
+            _ if x == y => x.clone(),
+            (conflict @ Ty::Conflict(_), _) | (_, conflict @ Ty::Conflict(_)) => conflict.clone(),
+            (Ty::Unbound, ty) | (ty, Ty::Unbound) => maybe(ty.clone()),
+            (Ty::MaybeBound(x), y) => maybe(self.join(x, y)),
+            (x, Ty::MaybeBound(y)) => maybe(self.join(x, y)),
+            _ => self.join_values(x, y).unwrap_or_else(|| Ty::Conflict(Rc::new([x.clone(), y.clone()]))),
+        }
+    }
+
+    /// As [`Self::join`], for values that must have a type in common.
+    pub(crate) fn join_values(self, x: &Ty, y: &Ty) -> Option<Ty> {
+        match (x, y) {
+            _ if x == y => Some(x.clone()),
+            (Ty::Array(x), Ty::Array(y)) if (x.element, x.rank) == (y.element, y.rank) => {
+                let layout = if x.layout == y.layout { x.layout } else { Layout::Any };
+                Some(Ty::Array(ArrayType { layout, writable: x.writable && y.writable, ..*x }))
+            }
+            (Ty::Group(Group::Range(_), items), Ty::Group(Group::Range(_), _)) => {
+                Some(Ty::Group(Group::Range(Scalar::I64), items.clone()))
+            }
+            (Ty::Group(group, xs), Ty::Group(other, ys)) if group == other && xs.len() == ys.len() => {
+                let items = xs.iter().zip(ys.iter()).map(|(x, y)| self.join_values(x, y));
+                Some(Ty::Group(group.clone(), items.collect::<Option<_>>()?))
+            }
+            _ => self.join_numbers(x, y),
+        }
+    }
+
+    fn join_numbers(self, x: &Ty, y: &Ty) -> Option<Ty> {
+        let mut number = common(x.number()?, y.number()?);
+        if x.is_integral() && y.is_integral() && number.part().is_float() {
+            number = Number::Real(Scalar::I64);
+        }
+        Some(match (self, x, y) {
+            (_, Ty::Literal(_), Ty::Literal(_)) => Ty::Literal(number),
+            (Self::NumPy, &Ty::Literal(weak), &Ty::Number(strong))
+            | (Self::NumPy, &Ty::Number(strong), &Ty::Literal(weak)) => Ty::Number(match weak {
+                _ if category(weak) <= category(strong) => strong,
+                Number::Complex(_) if strong.part().is_float() => Number::Complex(strong.part()),
+                _ => number,
+            }),
+            _ => Ty::Number(number),
+        })
+    }
+}
+
+/// Orders booleans, integers, floats and complex numbers.
+pub(crate) fn category(number: Number) -> u8 {
+    match number {
+        Number::Real(Scalar::Bool) => 0,
+        Number::Real(scalar) if scalar.is_int() => 1,
+        Number::Real(_) => 2,
+        Number::Complex(_) => 3,
+    }
+}
+
+/// NumPy's `promote_types`.
+pub(crate) fn common(x: Number, y: Number) -> Number {
+    let part = common_scalar(x.part(), y.part());
+    if let (Number::Real(_), Number::Real(_)) = (x, y) { Number::Real(part) } else { Number::Complex(part) }
+}
+
+pub(crate) fn common_scalar(x: Scalar, y: Scalar) -> Scalar {
+    // The order of `Scalar` is bool, the signed types, the unsigned ones and the floats.
+    let (low, high) = (x.min(y), x.max(y));
+    let outgrows_float = low.is_int() && high.is_float() && low.bits() >= high.bits();
+    if outgrows_float || (low.is_signed() && high == Scalar::U64) {
+        Scalar::F64
+    } else if low.is_signed() && high.is_unsigned() {
+        Scalar::int(low.bits().max(2 * high.bits()), true)
+    } else {
+        high
+    }
+}

@@ -1,0 +1,289 @@
+//! Python values during lowering: a type, which holds all that is known at compile time, and the IR
+//! values that hold the rest.
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+use treadle_ir::{Constant, Scalar};
+
+use crate::{ArrayType, Handle, Number, Type, library};
+
+/// One IR value of the several that make up a [`Value`].
+pub(crate) type Part = treadle_ir::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Value {
+    pub ty: Ty,
+    /// One for each of [`Ty::scalars`].
+    pub parts: SmallVec<[Part; 6]>,
+}
+
+/// A [`Type`], or one that never leaves the front end.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Ty {
+    Number(Number),
+    /// A number that comes from literals alone, which NumPy's promotion treats as weak.
+    Literal(Number),
+    /// A buffer, a byte offset, the extents and the byte strides.
+    Array(ArrayType),
+    /// The parts of each item, in order.
+    Group(Group, Rc<[Ty]>),
+    Static(Static),
+    /// A variable with no value, or an argument that was left to its default.
+    Unbound,
+    /// A variable that has a value if its first part is true.
+    MaybeBound(Rc<Ty>),
+    /// A variable that two paths gave types with nothing in common.
+    Conflict(Rc<[Ty; 2]>),
+}
+
+/// Values that are made of other values.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Group {
+    Tuple,
+    /// Start, stop and step, each an int64 or None.
+    Slice,
+    /// Start, stop and step as int64, and the type of the numbers that it gives.
+    Range(Scalar),
+    /// An iterable and the first count.
+    Enumerate,
+    Zip,
+    /// A sequence and its length.
+    Reversed,
+    /// The pieces of an f-string.
+    Text,
+    /// The receiver.
+    Method(Arc<str>),
+    /// The arguments.
+    Exception(ExceptionClass),
+}
+
+/// Values that exist only at compile time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Static {
+    None,
+    Ellipsis,
+    Str(Arc<str>),
+    Item(u8),
+    NumberClass(Number),
+    DType(Number),
+    /// `np.finfo` or `np.iinfo` of this type.
+    Limits(Scalar),
+    Function(FunctionId),
+    Module(library::Module),
+    Exception(ExceptionClass),
+    /// As [`crate::Object::Named`]; what library code names has no handle.
+    Named {
+        name: Arc<str>,
+        kind: Arc<str>,
+        handle: Option<Handle>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ExceptionClass {
+    pub name: Arc<str>,
+    pub handle: Option<Handle>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum FunctionId {
+    User(Handle),
+    Library(library::Function),
+}
+
+/// A value as it crosses a call: its type, and each part that is known. The call passes the others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Outline {
+    pub ty: Ty,
+    pub constants: SmallVec<[Option<Constant>; 2]>,
+}
+
+impl Value {
+    pub(crate) const NONE: Self = Self::empty(Ty::Static(Static::None));
+    pub(crate) const UNBOUND: Self = Self::empty(Ty::Unbound);
+
+    /// The value of a type that has no parts.
+    pub(crate) const fn empty(ty: Ty) -> Self {
+        Self { ty, parts: SmallVec::new_const() }
+    }
+
+    pub(crate) fn real(scalar: Scalar, part: Part) -> Self {
+        Self { ty: Ty::Number(Number::Real(scalar)), parts: smallvec![part] }
+    }
+
+    pub(crate) fn int(part: Part) -> Self {
+        Self::real(Scalar::I64, part)
+    }
+
+    pub(crate) fn bool(part: Part) -> Self {
+        Self::real(Scalar::Bool, part)
+    }
+
+    pub(crate) fn string(text: impl Into<Arc<str>>) -> Self {
+        Static::Str(text.into()).into()
+    }
+
+    pub(crate) fn group(group: Group, items: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts = SmallVec::new();
+        let types = items.into_iter().map(|item| {
+            parts.extend(item.parts);
+            item.ty
+        });
+        Self { ty: Ty::Group(group, types.collect()), parts }
+    }
+
+    pub(crate) fn int_tuple(parts: impl IntoIterator<Item = Part>) -> Self {
+        Self::group(Group::Tuple, parts.into_iter().map(Self::int))
+    }
+
+    /// The items of a group; other values have none.
+    pub(crate) fn items(&self) -> Vec<Self> {
+        let Ty::Group(_, types) = &self.ty else { return Vec::new() };
+        let mut parts = self.parts.iter().copied();
+        types
+            .iter()
+            .map(|ty| Self { ty: ty.clone(), parts: parts.by_ref().take(ty.width()).collect() })
+            .collect()
+    }
+
+    pub(crate) fn as_tuple(&self) -> Option<Vec<Self>> {
+        matches!(self.ty, Ty::Group(Group::Tuple, _)).then(|| self.items())
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        if let Ty::Static(Static::Str(text)) = &self.ty { Some(text) } else { None }
+    }
+
+    /// The one part of a boolean, an integer or a float.
+    pub(crate) fn as_real(&self) -> Option<Part> {
+        self.ty.scalar().map(|_| self.parts[0])
+    }
+
+    pub(crate) fn is_none(&self) -> bool {
+        self.ty == Ty::Static(Static::None)
+    }
+
+    /// The same value, no longer counted as a literal.
+    pub(crate) fn strong(self) -> Self {
+        Self { ty: self.ty.strong(), parts: self.parts }
+    }
+}
+
+impl From<Static> for Value {
+    fn from(value: Static) -> Self {
+        Self::empty(Ty::Static(value))
+    }
+}
+
+impl Ty {
+    pub(crate) fn real(scalar: Scalar) -> Self {
+        Self::Number(Number::Real(scalar))
+    }
+
+    pub(crate) fn number(&self) -> Option<Number> {
+        if let Self::Number(number) | Self::Literal(number) = self { Some(*number) } else { None }
+    }
+
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        if let Some(Number::Real(scalar)) = self.number() { Some(scalar) } else { None }
+    }
+
+    /// Whether this is an integer or a boolean.
+    pub(crate) fn is_integral(&self) -> bool {
+        self.scalar().is_some_and(|scalar| !scalar.is_float())
+    }
+
+    pub(crate) fn strong(&self) -> Self {
+        match self {
+            Self::Literal(number) => Self::Number(*number),
+            Self::Group(group, items) => Self::Group(group.clone(), items.iter().map(Self::strong).collect()),
+            _ => self.clone(),
+        }
+    }
+
+    /// The type of each part.
+    pub(crate) fn scalars(&self) -> SmallVec<[Scalar; 8]> {
+        match self {
+            Self::Number(number) | Self::Literal(number) => smallvec![number.part(); number.width()],
+            Self::Array(array) => {
+                let mut scalars = smallvec![Scalar::I64; 2 + 2 * usize::from(array.rank)];
+                scalars[0] = Scalar::Ptr;
+                scalars
+            }
+            Self::Group(_, items) => items.iter().flat_map(Self::scalars).collect(),
+            Self::MaybeBound(ty) => std::iter::once(Scalar::Bool).chain(ty.scalars()).collect(),
+            Self::Static(_) | Self::Unbound | Self::Conflict(_) => smallvec![],
+        }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.scalars().len()
+    }
+
+    /// The type as callers, overloads and messages see it.
+    pub(crate) fn public(&self) -> Type {
+        let opaque = |description: &str| Type::Opaque(description.into());
+        match self {
+            Self::Number(number) | Self::Literal(number) => Type::Number(*number),
+            Self::Array(array) => Type::Array(*array),
+            Self::Group(group, items) => match group {
+                Group::Tuple => Type::Tuple(items.iter().map(Self::public).collect()),
+                Group::Slice => opaque("slice"),
+                Group::Range(_) => opaque("range"),
+                Group::Enumerate => opaque("enumerate"),
+                Group::Zip => opaque("zip"),
+                Group::Reversed => opaque("reversed"),
+                Group::Text => opaque("f-string"),
+                Group::Method(name) => opaque(&format!("method `{name}`")),
+                Group::Exception(class) => opaque(&class.name),
+            },
+            Self::Static(value) => match value {
+                Static::None => Type::None,
+                Static::Ellipsis => opaque("ellipsis"),
+                Static::Str(text) => Type::Str(text.clone()),
+                Static::Item(rank) => Type::Item(*rank),
+                Static::NumberClass(number) => Type::NumberClass(*number),
+                Static::DType(number) => Type::DType(*number),
+                Static::Limits(scalar) => opaque(&format!("limits({scalar})")),
+                Static::Function(FunctionId::User(handle)) => Type::Function(*handle),
+                Static::Function(FunctionId::Library(_)) => opaque("function"),
+                Static::Module(_) => opaque("module"),
+                Static::Exception(class) => opaque(&format!("class({})", class.name)),
+                Static::Named { name, kind, .. } => opaque(&format!("{kind} `{}`", short_name(name))),
+            },
+            Self::MaybeBound(ty) => ty.public(),
+            Self::Unbound | Self::Conflict(_) => opaque("no value"),
+        }
+    }
+}
+
+/// A dotted name as users write it.
+pub(crate) fn short_name(name: &str) -> &str {
+    name.strip_prefix("builtins.").unwrap_or(name)
+}
+
+impl From<&Type> for Ty {
+    fn from(ty: &Type) -> Self {
+        Self::Static(match ty {
+            Type::Number(number) => return Self::Number(*number),
+            Type::Array(array) => return Self::Array(*array),
+            Type::Tuple(items) => return Self::Group(Group::Tuple, items.iter().map(Self::from).collect()),
+            Type::None => Static::None,
+            Type::Str(text) => Static::Str(text.clone()),
+            Type::Item(rank) => Static::Item(*rank),
+            Type::NumberClass(number) => Static::NumberClass(*number),
+            Type::DType(number) => Static::DType(*number),
+            Type::Function(handle) => Static::Function(FunctionId::User(*handle)),
+            Type::Opaque(name) => Static::Named { name: name.clone(), kind: "object".into(), handle: None },
+        })
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.public().fmt(f)
+    }
+}
