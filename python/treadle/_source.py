@@ -38,7 +38,11 @@ class Definition:
                 lines = version.text.split("\n")
                 if column is None:
                     raise UnsupportedError("Treadle needs the columns that `-X no_debug_ranges` removes")
-                return code.co_filename, first, "\n".join(lines[first - 1 : last]) + "\n", column
+                if column == 0 and code.co_name != "<lambda>":
+                    return code.co_filename, first, "\n".join(lines[first - 1 : last]) + "\n", 0
+                # Anything but a top-level `def` parses only with the text around it.
+                offset = sum(len(line.encode()) + 1 for line in lines[: first - 1]) + column
+                return code.co_filename, 1, version.text, offset
 
         name = f"`{code.co_name}` ({code.co_filename}:{code.co_firstlineno})"
         if self._versions and not code.co_filename.startswith("<"):

@@ -61,9 +61,8 @@ pub(crate) fn convert(arguments: &mut Arguments, declared: &[Token]) -> Result<(
                 converted.extend(words.by_ref().take(1 + 2 * usize::from(array.rank)))
             }
             (Token::Number(from), Token::Number(to)) => {
-                let ((from, given), (to, wanted)) = (parts(from), parts(to));
-                for word in words.by_ref().take(given).chain([0]).take(wanted) {
-                    converted.push(convert_number(Constant::from_bits(from, word), to)?.bits());
+                for word in words.by_ref().take(from.width()).chain([0]).take(to.width()) {
+                    converted.push(convert_number(Constant::from_bits(from.part(), word), to.part())?.bits());
                 }
             }
             _ => {}
@@ -72,13 +71,6 @@ pub(crate) fn convert(arguments: &mut Arguments, declared: &[Token]) -> Result<(
     }
     arguments.words = converted;
     Ok(())
-}
-
-fn parts(number: Number) -> (Scalar, usize) {
-    match number {
-        Number::Real(scalar) => (scalar, 1),
-        Number::Complex(scalar) => (scalar, 2),
-    }
 }
 
 fn convert_number(value: Constant, to: Scalar) -> Result<Constant, Error> {

@@ -21,4 +21,4 @@ pub use executable::{Executable, default_target};
 pub use range::Range;
 pub use report::{Finding, Report};
 pub use settings::boundscheck_by_default;
-pub use signature::{number_by_name, parse_signature};
+pub use signature::parse_signature;

@@ -4,7 +4,6 @@
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::{Ranged, TextRange};
 use treadle_front::{ArrayType, Diagnostic, DiagnosticKind, Layout, Number, Signature, Type};
-use treadle_ir::Scalar;
 
 use crate::Range;
 
@@ -20,23 +19,23 @@ pub fn parse_signature(text: &str) -> Result<Signature, Diagnostic> {
 }
 
 /// The number that Numba's `types` module has under this name.
-pub fn number_by_name(name: &str) -> Option<Number> {
-    Some(Number::Real(match name {
-        "bool" | "bool_" | "boolean" | "b1" => Scalar::Bool,
-        "int8" | "i1" | "char" => Scalar::I8,
-        "int16" | "i2" | "short" => Scalar::I16,
-        "int32" | "i4" | "intc" => Scalar::I32,
-        "int64" | "i8" | "intp" | "int_" | "long_" | "longlong" | "ssize_t" => Scalar::I64,
-        "uint8" | "u1" | "uchar" | "byte" => Scalar::U8,
-        "uint16" | "u2" | "ushort" => Scalar::U16,
-        "uint32" | "u4" | "uintc" => Scalar::U32,
-        "uint64" | "u8" | "uintp" | "uint" | "ulong" | "ulonglong" | "size_t" => Scalar::U64,
-        "float32" | "f4" => Scalar::F32,
-        "float64" | "f8" | "double" => Scalar::F64,
-        "complex64" | "c8" => return Some(Number::Complex(Scalar::F32)),
-        "complex128" | "c16" => return Some(Number::Complex(Scalar::F64)),
-        _ => return None,
-    }))
+fn number_by_name(name: &str) -> Option<Number> {
+    Number::from_name(match name {
+        "b1" | "boolean" => "bool",
+        "i1" | "char" => "int8",
+        "i2" | "short" => "int16",
+        "i4" => "int32",
+        "i8" | "long_" | "longlong" | "ssize_t" => "int64",
+        "u1" | "uchar" | "byte" => "uint8",
+        "u2" | "ushort" => "uint16",
+        "u4" => "uint32",
+        "u8" | "uint" | "ulong" | "ulonglong" | "size_t" => "uint64",
+        "f4" => "float32",
+        "f8" => "float64",
+        "c8" => "complex64",
+        "c16" => "complex128",
+        numpys => numpys,
+    })
 }
 
 /// What should have stood at a place in the text.
@@ -143,6 +142,8 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
 
 #[cfg(test)]
 mod tests {
+    use treadle_ir::Scalar;
+
     use super::*;
 
     const FLOAT: Number = Number::Real(Scalar::F32);

@@ -9,7 +9,7 @@ use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Layout, Number};
 use treadle_ir::{Constant, Scalar};
-use treadle_jit::{Arguments, Value, number_by_name};
+use treadle_jit::{Arguments, Value};
 
 use crate::function::Function;
 
@@ -109,7 +109,7 @@ fn rarer_value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>>, Re
     } else if let Ok(dtype) = object.cast::<PyArrayDescr>() {
         Value::DType(element(dtype).ok_or_else(|| unsupported("the", dtype))?)
     } else if class.is_subclass(NUMBER_TYPE.import(py, "treadle.types", "_Scalar")?)? {
-        return Ok(number_by_name(object.str()?.to_str()?).map(Value::NumberClass));
+        return Ok(Number::from_name(object.str()?.to_str()?).map(Value::NumberClass));
     } else if object.cast::<PyType>().is_ok_and(|class| class.is_subclass(numpy_scalar).unwrap_or(false)) {
         // NumPy 1 would make a dtype of an abstract class such as `np.floating`, too.
         let dtype = PyArrayDescr::new(py, object).ok().filter(|dtype| dtype.typeobj().is(object));
