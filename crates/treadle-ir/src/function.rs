@@ -66,6 +66,10 @@ pub struct RegionData {
     pub params: Values,
     pub insts: Vec<Inst>,
     pub exit: Exit,
+    /// A hint: the region seldom runs.
+    pub is_cold: bool,
+    /// For a loop's body: the loop ends soon, so it need not poll.
+    pub is_short: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -118,6 +122,11 @@ impl Function {
         self.insts.push(InstData { op, args: args.into(), results: results.clone(), span });
         self.regions[region].insts.push(inst);
         results
+    }
+
+    /// How many values have been made. Each is numbered after those before it.
+    pub fn value_count(&self) -> usize {
+        self.values.len()
     }
 
     pub fn params(&self) -> &[Value] {

@@ -27,7 +27,7 @@ pub enum Op {
     Data(DataId),
 
     /// `(index: I64, extent: I64) -> I64`: the index, counted from the end if negative. If `checked`,
-    /// an index outside `-extent..extent` fails with an `IndexError`.
+    /// an index outside `-extent..extent` fails with an `IndexError`. A pass may make all three `I32`.
     Index { axis: u8, checked: bool },
     /// `(condition: Bool, values...)`: fails with the message unless the condition holds.
     Check(MessageId),
@@ -52,9 +52,8 @@ pub enum Op {
     For(Region),
 
     // Passes make the operations below; a front end does not.
-    /// `(values..., work_item: I64...)`: fails with the message. `None` is an index error, whose values
-    /// are the index, the extent and the axis.
-    Fail(Option<MessageId>),
+    /// `(values..., work_item: I64...)`: a `Print` of the message, or a failure if it has an exception.
+    Report(MessageId),
     /// `()`: now and then lets the host stop the launch.
     Poll,
     /// `() -> Ptr`: this many bytes that last as long as the function's call.
@@ -63,7 +62,7 @@ pub enum Op {
     Get(u32),
     /// `(value: T)`: writes the function's variable with this number.
     Set(u32),
-    /// `() -> I64`: each lane's own number.
+    /// `() -> TxN`: each lane's own number, as an integer.
     Lane,
     /// `(x: T) -> TxN`
     Splat,
@@ -83,11 +82,11 @@ pub enum Op {
     MaskedLoad,
     /// `(buffer: Ptr, byte_offset: I64, value: TxN, mask: BoolxN)`
     MaskedStore,
-    /// `(buffer: Ptr or PtrxN, indices: I32xN or I64xN, mask: BoolxN) -> TxN`: each of the mask's lanes
-    /// reads at `buffer + index * scale`.
-    Gather { scale: u32 },
-    /// `(buffer, indices, value: TxN, mask: BoolxN)`: the store that matches `Gather`.
-    Scatter { scale: u32 },
+    /// `(buffer: Ptr, byte_offsets: I32xN or I64xN, mask: BoolxN) -> TxN`: a `Load` in each of
+    /// the mask's lanes.
+    Gather,
+    /// `(buffer, byte_offsets, value: TxN, mask: BoolxN)`: a `Store` in each of the mask's lanes, in order.
+    Scatter,
 }
 
 impl Op {
@@ -99,7 +98,8 @@ impl Op {
         }
     }
 
-    /// Whether the result depends on the operands alone, and nothing else happens.
+    /// Whether the result depends on the operands alone, and nothing else happens, so that the operation
+    /// may also run where the program would not have run it.
     pub fn is_pure(self) -> bool {
         use Op::*;
         match self {
@@ -108,11 +108,6 @@ impl Op {
             Index { checked, .. } => !checked,
             _ => false,
         }
-    }
-
-    /// Whether the operation may run where the program would not have run it.
-    pub fn is_speculatable(self) -> bool {
-        self.is_pure() && !matches!(self, Self::Binary(Binary::Quotient | Binary::Remainder))
     }
 }
 
@@ -170,10 +165,8 @@ pub enum Binary {
     And,
     Or,
     Xor,
-    /// Made by passes: the machine's division of unsigned integers. The divisor is not zero.
+    /// Made by passes: the machine's division of unsigned integers. The divisor cannot be zero.
     Quotient,
-    /// As `Quotient`.
-    Remainder,
 }
 
 impl Binary {

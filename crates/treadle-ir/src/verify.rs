@@ -2,7 +2,9 @@
 
 use cranelift_entity::EntitySet;
 
-use crate::{Binary, Exit, Function, InstData, MessageId, Module, Op, Piece, Region, Scalar, Type, Unary, Value};
+use crate::{
+    Binary, Exit, Function, InstData, MessageId, Module, Op, Piece, Region, Scalar, Type, Unary, Value,
+};
 
 /// Says what is wrong with `function`, if anything is. `module` holds what it refers to.
 pub fn verify(module: &Module, function: &Function) -> Result<(), String> {
@@ -73,7 +75,6 @@ impl Verifier<'_> {
         const I64: Type = Type { scalar: Scalar::I64, lanes: 1 };
         const PTR: Type = Type { scalar: Scalar::Ptr, lanes: 1 };
         let params = |region: Region| self.function.types(&self.function[region].params);
-        let is_number = |ty: &Type| ty.scalar.is_int() || ty.scalar.is_float();
         let masks = |mask: &Type, ty: &Type| *mask == Scalar::Bool.lanes(ty.lanes);
         let (args, results) = (self.function.types(&inst.args), self.function.types(&inst.results));
         match (inst.op, &args[..], &results[..]) {
@@ -85,14 +86,20 @@ impl Verifier<'_> {
             (Op::Cast, [x], [r]) => x.lanes == r.lanes && x.scalar != Scalar::Ptr && r.scalar != Scalar::Ptr,
             (Op::Bitcast, [x], [r]) => x.lanes == r.lanes && x.scalar.bits() == r.scalar.bits(),
             (Op::Ambient(_) | Op::Get(_) | Op::Lane, [], [_]) | (Op::Set(_), [_], []) => true,
-            (Op::Data(_) | Op::Stack(_), [], [PTR]) | (Op::Index { .. }, [I64, I64], [I64]) => true,
+            (Op::Data(_) | Op::Stack(_), [], [PTR]) => true,
+            (Op::Index { .. }, [x, y], [r]) => {
+                x == r && y == r && matches!(r.scalar, Scalar::I32 | Scalar::I64)
+            }
             (Op::Check(message), [BOOL, values @ ..], []) | (Op::Print(message), values, []) => {
                 self.fills(message, values)
             }
-            (Op::Load, [PTR, I64], [value]) | (Op::Store, [PTR, I64, value], []) => is_number(value),
+            (Op::Load, [PTR, I64], [value]) | (Op::Store, [PTR, I64, value], []) => {
+                value.scalar != Scalar::Bool
+            }
             (Op::Call(callee), args, results) => {
                 let callee = &self.module.functions[callee];
-                args == &callee.types(callee.params())[..] && results == callee.results
+                // A vectoriser adds the work-item's indices.
+                args.starts_with(&callee.types(callee.params())) && results == callee.results
             }
             (Op::If(then, otherwise), [BOOL], _) => params(then).is_empty() && params(otherwise).is_empty(),
             (Op::Block(body), [], _) => params(body).is_empty(),
@@ -100,14 +107,14 @@ impl Verifier<'_> {
             (Op::For(body), [I64, I64, I64, carried @ ..], results) => {
                 carried == results && args[2..] == params(body)[..]
             }
-            (Op::Fail(_), _, []) | (Op::Poll, [], []) => true,
+            (Op::Report(_), _, []) | (Op::Poll, [], []) => true,
             (Op::Splat | Op::Pick { .. }, [x], [r]) | (Op::Extract, [x, I64], [r]) => x.scalar == r.scalar,
             (Op::Pack | Op::Interleave, parts @ [x, ..], [r]) => {
                 parts.iter().all(|part| part == x) && *r == x.scalar.lanes(x.lanes * parts.len() as u32)
             }
             (Op::Any | Op::MaskBits, [mask], [_]) => mask.scalar == Scalar::Bool,
-            (Op::MaskedLoad | Op::Gather { .. }, [_, _, mask], [value])
-            | (Op::MaskedStore | Op::Scatter { .. }, [_, _, value, mask], []) => masks(mask, value),
+            (Op::MaskedLoad | Op::Gather, [_, _, mask], [value])
+            | (Op::MaskedStore | Op::Scatter, [_, _, value, mask], []) => masks(mask, value),
             _ => false,
         }
     }
@@ -130,6 +137,6 @@ fn binary_accepts(op: Binary, scalar: Scalar) -> bool {
         Div | CopySign => scalar.is_float(),
         FloorDiv | Mod | Min | Max | Shl | Shr => scalar.is_int(),
         And | Or | Xor => scalar.is_int() || scalar == Scalar::Bool,
-        Quotient | Remainder => scalar.is_unsigned(),
+        Quotient => scalar.is_unsigned(),
     }
 }

@@ -1,1 +1,35 @@
 //! Treadle's IR to host machine code.
+//!
+//! The input has been widened and lowered, so this crate only translates: it prints LLVM's text form,
+//! runs a short pipeline on it, and links the result into the process.
+
+mod code;
+mod emit;
+mod isa;
+mod llvm;
+
+pub use code::{Code, Observer, Site, assembly};
+pub use isa::Isa;
+
+use treadle_ir::{FuncId, Function, Module};
+
+/// Functions that are compiled together.
+#[derive(Clone, Copy)]
+pub struct Unit<'a> {
+    /// Takes the start and the end of three dimensions, and gives nothing.
+    pub entry: &'a Function,
+    /// Every function that is called.
+    pub callees: &'a [(FuncId, Function)],
+    /// Holds the messages and the data.
+    pub module: &'a Module,
+    pub isa: Isa,
+    /// The size of a mask's lanes, where masks live in vector registers.
+    pub mask_bytes: u32,
+    /// Whether no array that is written overlaps another.
+    pub are_arrays_apart: bool,
+}
+
+/// LLVM refused what we gave it, which is a fault of ours.
+#[derive(Debug, thiserror::Error)]
+#[error("LLVM: {0}")]
+pub struct Error(String);

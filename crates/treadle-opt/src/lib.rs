@@ -1,1 +1,28 @@
-//! Scalar passes over Treadle's IR.
+//! Scalar passes over Treadle's IR, and the tools that passes are made of.
+//!
+//! A pass copies a function through a [`Builder`], which folds constants and shares equal values, and
+//! gives a [`Rule`] the chance to emit something else for each instruction. In order:
+//!
+//! 1. [`prepare`], once for a kernel: fuses multiply-adds and inlines calls.
+//! 2. [`specialize`], once for each kind of launch: applies what [`ranges`] proved about the launch, and
+//!    unrolls short loops.
+//! 3. [`lower_loops`] and [`lower_division`], on either side of a vectoriser.
+
+mod branches;
+mod builder;
+mod copier;
+mod division;
+mod fold;
+mod loops;
+mod prepare;
+mod prune;
+pub mod ranges;
+mod specialize;
+
+pub use builder::Builder;
+pub use copier::{Copier, Rule, rewrite};
+pub use division::lower_division;
+pub use loops::{constant_trips, lower_loops};
+pub use prepare::{Prepared, prepare};
+pub use prune::{control_args, index_params};
+pub use specialize::{Specialization, specialize};

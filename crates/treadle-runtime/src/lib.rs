@@ -1,12 +1,14 @@
 //! Devices, programs and launches, behind one adapter trait.
 
 mod adapter;
+mod cpu;
 mod error;
+mod message;
 
 pub use adapter::{Adapter, Caller, Device, Explanation, Launch, Program};
 pub use error::{Error, Fault};
 
 /// The device that runs a launch if nothing chooses another.
 pub fn default_device() -> Result<&'static dyn Device, Error> {
-    todo!()
+    Ok(cpu::Cpu.devices()?[0])
 }

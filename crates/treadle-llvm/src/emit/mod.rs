@@ -1,0 +1,383 @@
+//! Prints a unit in LLVM's text form.
+//!
+//! A function takes the [`Context`] and its parameters, and gives a status (0 if all went well) and its
+//! results. Values that cross the edge of a region go through stack slots, which LLVM makes into phis.
+
+mod arithmetic;
+mod memory;
+mod operand;
+mod vectors;
+
+use std::collections::BTreeSet;
+use std::fmt::{Arguments, Write};
+use std::mem::offset_of;
+
+use cranelift_entity::SecondaryMap;
+use treadle_ir::{Ambient, Exit, Function, Inst, MessageId, Op, Region, Scalar, Type, Value};
+
+use self::operand::{Operand, Ty};
+use crate::code::Context;
+use crate::{Error, Site, Unit};
+
+/// Appends an instruction.
+macro_rules! put {
+    ($emitter:expr, $($text:tt)*) => { $emitter.put(format_args!($($text)*)) };
+}
+/// Appends an instruction that gives a value of this type.
+macro_rules! value {
+    ($emitter:expr, $ty:expr, $($text:tt)*) => { $emitter.value($ty, format_args!($($text)*)) };
+}
+use {put, value};
+
+/// Metadata: `!0` and `!1` weigh branches, `!2` is empty, and `!3` is the root of the buffers' types.
+const METADATA: &str = "!0 = !{!\"branch_weights\", i32 1, i32 4000}\n\
+    !1 = !{!\"branch_weights\", i32 4000, i32 1}\n!2 = !{}\n!3 = !{!\"buffers\"}\n";
+
+pub(crate) fn emit(unit: Unit<'_>, symbol: &str) -> Result<(String, Vec<Site>), Error> {
+    let mut shared = Shared::default();
+    let mut text = Emitter::new(unit, unit.entry, &mut shared).function("", symbol)?;
+    for (id, callee) in unit.callees {
+        text += &Emitter::new(unit, callee, &mut shared).function("internal fastcc", &id.to_string())?;
+    }
+    for (id, bytes) in &unit.module.data {
+        let escaped: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
+        text += &format!("@{id} = private constant [{} x i8] c\"{escaped}\", align 16\n", bytes.len());
+    }
+    text += METADATA;
+    text.extend(shared.tagged_words.iter().map(|&word| memory::buffer_metadata(word)));
+    Ok((text, shared.sites))
+}
+
+#[derive(Default)]
+struct Shared {
+    sites: Vec<Site>,
+    tagged_words: BTreeSet<u32>,
+}
+
+struct Emitter<'a> {
+    unit: Unit<'a>,
+    function: &'a Function,
+    shared: &'a mut Shared,
+    /// The first block: stack slots, and what is read from the context.
+    prologue: String,
+    body: String,
+    operands: SecondaryMap<Value, Option<Operand>>,
+    /// Where leaving each region jumps to, and the slots of its values.
+    exits: SecondaryMap<Region, (u32, Vec<Operand>)>,
+    variables: Vec<Option<Operand>>,
+    names: u32,
+}
+
+impl<'a> Emitter<'a> {
+    fn new(unit: Unit<'a>, function: &'a Function, shared: &'a mut Shared) -> Self {
+        let (prologue, body, variables) = Default::default();
+        Self {
+            unit,
+            function,
+            shared,
+            prologue,
+            body,
+            operands: SecondaryMap::new(),
+            exits: SecondaryMap::new(),
+            variables,
+            names: 0,
+        }
+    }
+
+    fn name(&mut self) -> u32 {
+        self.names += 1;
+        self.names
+    }
+
+    fn put(&mut self, text: Arguments<'_>) {
+        let _ = writeln!(self.body, "{text}");
+    }
+
+    fn value(&mut self, ty: Ty, text: Arguments<'_>) -> Operand {
+        let result = Operand::named(ty, self.name());
+        put!(self, "{} = {text}", result.bare());
+        result
+    }
+
+    fn in_prologue<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+        std::mem::swap(&mut self.prologue, &mut self.body);
+        let result = emit(self);
+        std::mem::swap(&mut self.prologue, &mut self.body);
+        result
+    }
+
+    fn ty(&self, ty: Type) -> Ty {
+        Ty::of(ty, self.mask_bits())
+    }
+
+    fn operand(&self, value: Value) -> Operand {
+        match self.function.as_constant(value) {
+            Some(constant) => Operand::constant(self.ty(self.function.ty(value)), constant),
+            None => self.operands[value].expect("a value is emitted before its uses"),
+        }
+    }
+
+    fn slot(&mut self, ty: Ty) -> Operand {
+        self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca {ty}"))
+    }
+
+    fn slots(&mut self, types: &[Type]) -> Vec<Operand> {
+        types.iter().map(|&ty| self.slot(self.ty(ty))).collect()
+    }
+
+    /// The address of a field of the context.
+    fn field(&mut self, offset: usize) -> Operand {
+        value!(self, Ty::PTR, "getelementptr i8, ptr %context, i64 {offset}")
+    }
+
+    fn read_field(&mut self, ty: Ty, offset: usize) -> Operand {
+        let field = self.field(offset);
+        value!(self, ty, "load {ty}, {field}, !invariant.load !2")
+    }
+
+    fn result_type(&self, results: &[Type]) -> String {
+        format!("{{i32{}}}", results.iter().map(|&ty| format!(", {}", self.ty(ty))).collect::<String>())
+    }
+
+    fn function(mut self, linkage: &str, name: &str) -> Result<String, Error> {
+        let function = self.function;
+        let mut params = String::new();
+        for &param in function.params() {
+            let operand = Operand::named(self.ty(function.ty(param)), self.name());
+            self.operands[param] = Some(operand);
+            params += &format!(", {operand}");
+        }
+        let (end, slots) = (self.name(), self.slots(&function.results));
+        self.region(function.body, end, slots.clone())?;
+        put!(self, "b{end}:");
+        let result_type = self.result_type(&function.results);
+        let mut result = "zeroinitializer".to_owned();
+        for (position, (&ty, slot)) in function.results.iter().zip(slots).enumerate() {
+            let ty = self.ty(ty);
+            let field = value!(self, ty, "load {ty}, {slot}");
+            result = value!(self, ty, "insertvalue {result_type} {result}, {field}, {}", position + 1)
+                .bare()
+                .to_string();
+        }
+        let Self { prologue, body, .. } = self;
+        let fuel = offset_of!(Context<'_>, fuel);
+        Ok(format!(
+            "define {linkage} {result_type} @{name}(ptr noalias %context{params}) nounwind \"no-builtins\" {{\n\
+             %fuel = alloca i64\n%tank = getelementptr i8, ptr %context, i64 {fuel}\n\
+             %full = load i64, ptr %tank\nstore i64 %full, ptr %fuel\n{prologue}{body}\
+             %left = load i64, ptr %fuel\nstore i64 %left, ptr %tank\nret {result_type} {result}\n\
+             failed:\n%status = insertvalue {result_type} poison, i32 1, 0\nret {result_type} %status\n}}\n"
+        ))
+    }
+
+    fn store_all(&mut self, values: &[Value], slots: &[Operand]) {
+        for (&value, slot) in values.iter().zip(slots) {
+            let value = self.operand(value);
+            put!(self, "store {value}, {slot}");
+        }
+    }
+
+    fn load_all(&mut self, values: &[Value], slots: &[Operand]) {
+        for (&value, slot) in values.iter().zip(slots) {
+            let ty = self.ty(self.function.ty(value));
+            self.operands[value] = Some(value!(self, ty, "load {ty}, {slot}"));
+        }
+    }
+
+    fn region(&mut self, region: Region, next: u32, slots: Vec<Operand>) -> Result<(), Error> {
+        self.exits[region] = (next, slots);
+        let data = &self.function[region];
+        data.insts.iter().try_for_each(|&inst| self.inst(inst))?;
+        match &data.exit {
+            Exit::Leave(target, values) => {
+                let (label, slots) = self.exits[*target].clone();
+                self.store_all(values, &slots);
+                put!(self, "br label %b{label}");
+            }
+            // What precedes has failed, or does not end.
+            Exit::Unreachable => put!(self, "br label %failed"),
+        }
+        Ok(())
+    }
+
+    fn inst(&mut self, inst: Inst) -> Result<(), Error> {
+        let function = self.function;
+        let data = &function[inst];
+        let args: Vec<Operand> = data.args.iter().map(|&arg| self.operand(arg)).collect();
+        match data.op {
+            Op::If(..) | Op::Block(_) | Op::Loop(_) => self.control(inst)?,
+            Op::Call(callee) => self.call(&callee.to_string(), &args, &data.results),
+            Op::Report(message) => self.report(inst, message),
+            Op::Poll => self.poll(),
+            Op::Set(number) => {
+                let variable = self.variable(number, args[0].ty);
+                put!(self, "store {}, {variable}", args[0]);
+            }
+            Op::Store | Op::MaskedStore | Op::Scatter => self.store(inst, &args),
+            _ => self.operands[data.results[0]] = Some(self.expression(inst, &args)?),
+        }
+        Ok(())
+    }
+
+    /// An instruction with one result.
+    fn expression(&mut self, inst: Inst, args: &[Operand]) -> Result<Operand, Error> {
+        let function = self.function;
+        let data = &function[inst];
+        Ok(match data.op {
+            Op::Get(number) => {
+                let ty = self.result(inst);
+                let variable = self.variable(number, ty);
+                value!(self, ty, "load {ty}, {variable}")
+            }
+            Op::Stack(bytes) => {
+                self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca [{bytes} x i8], align 32"))
+            }
+            Op::Data(id) => value!(self, Ty::PTR, "getelementptr i8, ptr @{id}, i64 0"),
+            Op::Ambient(Ambient::Word(word)) => {
+                self.in_prologue(|emitter| emitter.word(word, function.scalar(data.results[0])))
+            }
+            Op::Ambient(Ambient::Size(dimension)) => {
+                self.read_field(Ty::I64, offset_of!(Context<'_>, sizes) + 8 * usize::from(dimension))
+            }
+            Op::Load | Op::MaskedLoad | Op::Gather => self.load(inst, args),
+            Op::Unary(op) => self.unary(op, function.scalar(data.args[0]), args[0]),
+            Op::Binary(op) => self.binary(op, function.scalar(data.args[0]), args[0], args[1])?,
+            Op::Compare(op) => self.compare(op, function.scalar(data.args[0]), args[0], args[1]),
+            Op::Fma => self.intrinsic("fma", args, ""),
+            Op::Select => self.select(args[0], args[1], args[2]),
+            Op::Cast => self.cast(args[0], function.scalar(data.args[0]), function.ty(data.results[0])),
+            Op::Bitcast => self.convert("bitcast", args[0], self.result(inst)),
+            Op::Lane => self.lane_numbers(self.result(inst)),
+            Op::Splat => self.splat(args[0], self.result(inst)),
+            Op::Extract => self.extract(args[0], args[1], self.result(inst)),
+            Op::Pack => self.pack(args, self.result(inst)),
+            Op::Pick { first, step } => {
+                let lanes =
+                    (0..self.result(inst).lanes).map(|lane| first.wrapping_add_signed(lane as i32 * step));
+                self.shuffle(args[0], args[0], lanes)
+            }
+            Op::Interleave => self.interleave(args),
+            Op::Any => self.any(args[0]),
+            Op::MaskBits => self.mask_bits_of(args[0]),
+            op => return Err(Error(format!("{op:?} was not lowered"))),
+        })
+    }
+
+    fn result(&self, inst: Inst) -> Ty {
+        self.ty(self.function.ty(self.function[inst].results[0]))
+    }
+
+    fn control(&mut self, inst: Inst) -> Result<(), Error> {
+        let function = self.function;
+        let data = &function[inst];
+        let label = self.name();
+        if let Op::Loop(body) = data.op {
+            let slots = self.slots(&function.types(&data.args));
+            self.store_all(&data.args, &slots);
+            put!(self, "br label %b{label}\nb{label}:");
+            self.load_all(&function[body].params, &slots);
+            self.region(body, label, slots)?;
+            let after = self.name();
+            put!(self, "b{after}:");
+            return Ok(());
+        }
+        let slots = self.slots(&function.types(&data.results));
+        if let Op::If(then, otherwise) = data.op {
+            let weights = match (function[then].is_cold, function[otherwise].is_cold) {
+                (true, false) => ", !prof !0",
+                (false, true) => ", !prof !1",
+                _ => "",
+            };
+            let condition = self.operand(data.args[0]);
+            put!(self, "br {condition}, label %{then}, label %{otherwise}{weights}");
+        }
+        for region in data.op.regions() {
+            if let Op::If(..) = data.op {
+                put!(self, "{region}:");
+            }
+            self.region(region, label, slots.clone())?;
+        }
+        put!(self, "b{label}:");
+        self.load_all(&data.results, &slots);
+        Ok(())
+    }
+
+    fn variable(&mut self, number: u32, ty: Ty) -> Operand {
+        let number = number as usize;
+        self.variables.resize(self.variables.len().max(number + 1), None);
+        let variable = self.variables[number].unwrap_or_else(|| {
+            let slot = self.slot(ty);
+            self.in_prologue(|emitter| put!(emitter, "store {ty} zeroinitializer, {slot}"));
+            slot
+        });
+        *self.variables[number].insert(variable)
+    }
+
+    fn word(&mut self, word: u32, scalar: Scalar) -> Operand {
+        let words = self.read_field(Ty::PTR, offset_of!(Context<'_>, words));
+        let address = value!(self, Ty::PTR, "getelementptr i64, {words}, i64 {word}");
+        // Both architectures are little-endian, so a narrow value is at the start of its word.
+        let ty = self.ty(if scalar == Scalar::Bool { Scalar::U8 } else { scalar }.into());
+        let loaded = value!(self, ty, "load {ty}, {address}, !invariant.load !2");
+        if scalar == Scalar::Bool { self.resize(loaded, 1, false) } else { loaded }
+    }
+
+    /// Leaves the function with a failure if `number` compares so with zero.
+    fn fail_if(&mut self, comparison: &str, number: Operand) {
+        let (fails, next) = (value!(self, Ty::I1, "icmp {comparison} {number}, 0"), self.name());
+        put!(self, "br {fails}, label %failed, label %b{next}, !prof !0\nb{next}:");
+    }
+
+    fn call(&mut self, callee: &str, args: &[Operand], results: &[Value]) {
+        let result_type = self.result_type(&self.function.types(results));
+        let args: String = args.iter().map(|arg| format!(", {arg}")).collect();
+        let all = value!(self, Ty::PTR, "call fastcc {result_type} @{callee}(ptr %context{args})").bare();
+        let status = value!(self, Ty::I32, "extractvalue {result_type} {all}, 0");
+        self.fail_if("ne", status);
+        for (position, &result) in results.iter().enumerate() {
+            let ty = self.ty(self.function.ty(result));
+            self.operands[result] =
+                Some(value!(self, ty, "extractvalue {result_type} {all}, {}", position + 1));
+        }
+    }
+
+    fn report(&mut self, inst: Inst, message: MessageId) {
+        let data = &self.function[inst];
+        let (site, value_count) = (self.shared.sites.len(), data.args.len());
+        self.shared.sites.push(Site { message, span: data.span, value_count });
+        let values =
+            self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca [{value_count} x i64], align 8"));
+        for (position, &arg) in data.args.iter().enumerate() {
+            let arg = self.operand(arg);
+            let bits = self.convert("bitcast", arg, arg.ty.with_int(arg.ty.bits()));
+            let word = self.resize(bits, 64, false);
+            let address = value!(self, Ty::PTR, "getelementptr i64, {values}, i64 {position}");
+            put!(self, "store {word}, {address}");
+        }
+        let report = self.read_field(Ty::PTR, offset_of!(Context<'_>, report)).bare();
+        put!(
+            self,
+            "call void {report}(ptr %context, i64 {site}, {values}) nounwind memory(argmem: read, inaccessiblemem: readwrite)"
+        );
+    }
+
+    fn poll(&mut self) {
+        let (cold, next) = (self.name(), self.name());
+        let fuel = value!(self, Ty::I64, "load i64, ptr %fuel");
+        let left = value!(self, Ty::I64, "sub {fuel}, 1");
+        let is_empty = value!(self, Ty::I1, "icmp eq {left}, 0");
+        put!(
+            self,
+            "store {left}, ptr %fuel\nbr {is_empty}, label %b{cold}, label %b{next}, !prof !0\nb{cold}:"
+        );
+        let poll = self.read_field(Ty::PTR, offset_of!(Context<'_>, poll)).bare();
+        let more = value!(
+            self,
+            Ty::I64,
+            "call i64 {poll}(ptr %context) nounwind willreturn memory(inaccessiblemem: readwrite)"
+        );
+        put!(self, "store {more}, ptr %fuel");
+        self.fail_if("eq", more);
+        put!(self, "br label %b{next}\nb{next}:");
+    }
+}

@@ -1,0 +1,92 @@
+//! Lowers `For` to `Loop`, and lets the host stop any loop that might run for long.
+
+use treadle_ir::{Binary, Compare, Function, Inst, Op, Region, Scalar, Unary, Value, Values};
+
+use crate::{Builder, Copier, Rule, rewrite};
+
+/// How often a `For` with these operands runs, if they are constants.
+pub fn constant_trips(function: &Function, args: &[Value]) -> Option<i128> {
+    let (start, stop, step) =
+        (function.as_int(args[0])?, function.as_int(args[1])?, function.as_int(args[2])?);
+    Some((stop - start + step - step.signum()).checked_div(step)?.max(0))
+}
+
+/// Every loop polls, except those whose body is marked as short.
+pub fn lower_loops(function: &Function) -> Function {
+    rewrite(function, &mut LowerLoops)
+}
+
+struct LowerLoops;
+
+impl Rule for LowerLoops {
+    fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+        match copier.source[inst].op {
+            Op::For(body) => Some(self.lower_for(copier, builder, inst, body)),
+            Op::Loop(body) => {
+                let initial = copier.args(builder, inst);
+                builder.repeat(&initial, |builder, again, carried| {
+                    let next = self.iterate(copier, builder, body, &carried, &carried);
+                    builder.leave(again, &next);
+                });
+                Some(Values::new())
+            }
+            _ => None,
+        }
+    }
+}
+
+impl LowerLoops {
+    fn iterate(
+        &mut self,
+        copier: &mut Copier<'_>,
+        builder: &mut Builder,
+        body: Region,
+        params: &[Value],
+        carried: &[Value],
+    ) -> Values {
+        let next = copier.inline(builder, self, body, params, &builder.function.types(carried));
+        if !copier.source[body].is_short {
+            builder.emit(Op::Poll, &[], &[]);
+        }
+        next
+    }
+
+    fn lower_for(
+        &mut self,
+        copier: &mut Copier<'_>,
+        builder: &mut Builder,
+        inst: Inst,
+        body: Region,
+    ) -> Values {
+        let args = copier.args(builder, inst);
+        let (start, stop, step) = (args[0], args[1], args[2]);
+        let rises = builder.compare_with(Compare::Gt, step, 0);
+        let is_before_stop = |builder: &mut Builder, index| {
+            let (below, above) =
+                (builder.compare(Compare::Lt, index, stop), builder.compare(Compare::Gt, index, stop));
+            builder.select(rises, below, above)
+        };
+        // A longer step could overflow past `stop`, so the distance left decides instead, a trip ahead.
+        let is_unit_step = builder.function.as_int(step).is_some_and(|step| step.abs() == 1);
+        let mut initial: Values = [is_before_stop(builder, start), start][..].into();
+        initial.extend_from_slice(&args[3..]);
+
+        builder.block(&builder.function.types(&args[3..]), |builder, after| {
+            builder.repeat(&initial, |builder, again, params| {
+                let (index, carried) = (params[1], &params[2..]);
+                let goes_on = if is_unit_step { is_before_stop(builder, index) } else { params[0] };
+                let is_over = builder.not(goes_on);
+                builder.when(is_over, |builder| builder.leave(after, carried));
+                let mut next = self.iterate(copier, builder, body, &params[1..], carried);
+                let (up, down) =
+                    (builder.binary(Binary::Sub, stop, index), builder.binary(Binary::Sub, index, stop));
+                let (left, length) = (builder.select(rises, up, down), builder.unary(Unary::Abs, step));
+                let (left, length) = (builder.cast(left, Scalar::U64), builder.cast(length, Scalar::U64));
+                let advanced =
+                    [builder.compare(Compare::Gt, left, length), builder.binary(Binary::Add, index, step)];
+                next.insert_from_slice(0, &advanced);
+                builder.leave(again, &next);
+            });
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! The tape: interval operations in a straight line, and the questions that they answer.
+
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption};
+use smallvec::SmallVec;
+use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Scalar, Unary, Value};
+
+use super::Interval;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(u32);
+entity_impl!(NodeId, "node");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Node {
+    Fixed(Interval),
+    Input(Ambient, Scalar),
+    Unary(Unary, Scalar, NodeId),
+    Binary(Binary, Scalar, NodeId, NodeId),
+    Compare(Compare, NodeId, NodeId),
+    Cast(Scalar, NodeId),
+    Select(NodeId, NodeId, NodeId),
+    Union(NodeId, NodeId),
+    Given(Compare, NodeId, NodeId),
+    Index { index: NodeId, extent: NodeId, checked: bool },
+    Counting { start: NodeId, stop: NodeId, step: NodeId },
+    Accumulating { start: NodeId, step: NodeId },
+}
+
+impl Node {
+    pub(super) fn operands(self) -> SmallVec<[NodeId; 3]> {
+        match self {
+            Self::Fixed(_) | Self::Input(..) => SmallVec::new(),
+            Self::Unary(.., x) | Self::Cast(_, x) => [x][..].into(),
+            Self::Binary(.., x, y)
+            | Self::Compare(_, x, y)
+            | Self::Union(x, y)
+            | Self::Given(_, x, y)
+            | Self::Index { index: x, extent: y, .. }
+            | Self::Accumulating { start: x, step: y } => [x, y][..].into(),
+            Self::Select(x, y, z) | Self::Counting { start: x, stop: y, step: z } => [x, y, z].into(),
+        }
+    }
+}
+
+/// Something that may be true of an instruction every time that it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claim {
+    /// A comparison is true.
+    True,
+    /// A comparison is false.
+    False,
+    /// An index is not negative; so is a dividend, and its divisor is positive.
+    Natural,
+    /// An index is less than its extent, or a dividend than its divisor; the first operand of `Min` or
+    /// `Max` is at most the second.
+    Below,
+    /// A dividend is at least its divisor and less than twice that; the first operand of `Min` or `Max`
+    /// is at least the second.
+    Above,
+    /// A cast from a narrow integer gives back the number that was cast to it.
+    Lossless,
+    /// A `For`, with the loops inside it, ends soon enough not to need polling.
+    Short,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Question {
+    pub inst: Inst,
+    pub claim: Claim,
+    /// A boolean that is never false if the claim holds.
+    pub node: NodeId,
+    /// Whether the answer is worth a version of the code.
+    pub is_worth_asking: bool,
+}
+
+/// The claims that hold.
+#[derive(Clone, Debug, Default)]
+pub struct Answers(SecondaryMap<Inst, u8>);
+
+impl Answers {
+    pub fn holds(&self, inst: Inst, claim: Claim) -> bool {
+        self.0[inst] & (1 << claim as u8) != 0
+    }
+}
+
+impl<'a> FromIterator<&'a Question> for Answers {
+    fn from_iter<I: IntoIterator<Item = &'a Question>>(questions: I) -> Self {
+        let mut answers = Self::default();
+        questions.into_iter().for_each(|question| answers.0[question.inst] |= 1 << question.claim as u8);
+        answers
+    }
+}
+
+#[derive(Default)]
+pub struct Tape {
+    pub questions: Vec<Question>,
+    pub(super) nodes: PrimaryMap<NodeId, Node>,
+    /// Each integer or boolean value, where it is defined.
+    pub(super) values: SecondaryMap<Value, PackedOption<NodeId>>,
+    /// The first operands of each instruction, where it uses them: branches may have narrowed them.
+    pub(super) operands: SecondaryMap<Inst, [PackedOption<NodeId>; 3]>,
+    /// A bound on the trips of each `For`.
+    pub(super) trips: SecondaryMap<Inst, PackedOption<NodeId>>,
+}
+
+impl Tape {
+    pub fn new(function: &Function) -> Self {
+        super::record::record(function)
+    }
+
+    pub fn value(&self, value: Value) -> Option<NodeId> {
+        self.values[value].expand()
+    }
+
+    pub fn operand(&self, inst: Inst, position: usize) -> Option<NodeId> {
+        self.operands[inst][position].expand()
+    }
+
+    pub fn trips(&self, inst: Inst) -> Option<NodeId> {
+        self.trips[inst].expand()
+    }
+
+    /// `roots` and the nodes that they need, in the order to run them.
+    pub fn slice(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+        let (mut needed, mut pending) = (EntitySet::new(), Vec::from_iter(roots));
+        while let Some(node) = pending.pop() {
+            if needed.insert(node) {
+                pending.extend(self.nodes[node].operands());
+            }
+        }
+        needed.iter().collect()
+    }
+
+    /// What the nodes of a slice read from the launch.
+    pub fn inputs(&self, slice: &[NodeId]) -> impl Iterator<Item = Ambient> {
+        slice.iter().filter_map(|&node| match self.nodes[node] {
+            Node::Input(ambient, _) => Some(ambient),
+            _ => None,
+        })
+    }
+
+    /// Runs the whole tape.
+    pub fn ranges(&self, inputs: impl Fn(Ambient, Scalar) -> Interval) -> Ranges {
+        self.run(self.nodes.keys(), inputs)
+    }
+
+    /// Runs some nodes, each after its operands.
+    pub fn run(
+        &self,
+        nodes: impl IntoIterator<Item = NodeId>,
+        inputs: impl Fn(Ambient, Scalar) -> Interval,
+    ) -> Ranges {
+        let mut ranges = Ranges(SecondaryMap::with_default(Interval::EMPTY));
+        ranges.0.resize(self.nodes.len());
+        for id in nodes {
+            let at = |node| ranges.of(node);
+            ranges.0[id] = match self.nodes[id] {
+                Node::Fixed(interval) => interval,
+                Node::Input(ambient, scalar) => inputs(ambient, scalar),
+                Node::Union(x, y) => at(x).union(at(y)),
+                node if node.operands().into_iter().any(|operand| at(operand).is_empty()) => Interval::EMPTY,
+                Node::Unary(op, scalar, x) => at(x).unary(op, scalar),
+                Node::Binary(op, scalar, x, y) => at(x).binary(op, at(y), scalar),
+                Node::Compare(op, x, y) => at(x).compare(op, at(y)),
+                Node::Cast(scalar, x) => at(x).cast(scalar),
+                Node::Select(condition, x, y) => match at(condition).as_point() {
+                    Some(0) => at(y),
+                    Some(_) => at(x),
+                    None => at(x).union(at(y)),
+                },
+                Node::Given(op, x, y) => at(x).given(op, at(y)),
+                Node::Index { index, extent, checked } => at(index).as_index(at(extent), checked),
+                Node::Counting { start, stop, step } => at(start).counting(at(stop), at(step)),
+                Node::Accumulating { start, step } => at(start).accumulating(at(step)),
+            };
+        }
+        ranges
+    }
+}
+
+/// The interval of each node that has been run.
+pub struct Ranges(SecondaryMap<NodeId, Interval>);
+
+impl Ranges {
+    pub fn of(&self, node: NodeId) -> Interval {
+        self.0[node]
+    }
+
+    pub fn proves(&self, question: &Question) -> bool {
+        self.of(question.node).is_within(Interval::point(1))
+    }
+}

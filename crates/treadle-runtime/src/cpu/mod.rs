@@ -1,0 +1,44 @@
+//! The CPU: every SIMD lane of every core.
+//!
+//! A program compiles nothing until it is launched. It then *surveys* the launch, proving what it can
+//! about the real arguments, and finds or compiles a *version* of the kernel that relies on those
+//! *facts*. The resulting *plan* runs that version on the interior of the launch, where the facts hold,
+//! and more careful code on the rest.
+
+mod execute;
+mod facts;
+mod plan;
+mod pool;
+mod program;
+mod settings;
+mod survey;
+mod tile;
+mod version;
+
+use std::sync::Arc;
+
+use treadle_ir::Kernel;
+
+use crate::{Adapter, Device, Error, Program};
+
+pub(crate) struct Cpu;
+
+impl Adapter for Cpu {
+    fn backend(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn devices(&'static self) -> Result<Vec<&'static dyn Device>, Error> {
+        Ok(vec![self])
+    }
+}
+
+impl Device for Cpu {
+    fn adapter(&self) -> &'static dyn Adapter {
+        &Cpu
+    }
+
+    fn build(&self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {
+        Ok(Box::new(program::CpuProgram::new(&kernel, settings::Settings::from_environment()?)))
+    }
+}

@@ -1,0 +1,191 @@
+//! Decides which code runs which work-items of a launch.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use treadle_llvm::Code;
+use treadle_opt::ranges::Interval;
+use treadle_simd::Gang;
+
+use super::facts::{Facts, Layout, Memory};
+use super::survey::{Survey, Work};
+use super::tile::{Chunks, Tile};
+use super::version::{Origin, Rows, Version};
+use crate::{Error, Launch};
+
+/// Work, in scalar operations, that is not worth compiling more code for: well under a microsecond.
+pub(super) const TRIVIAL_WORK: f64 = 1000.0;
+/// Work, in operations of a gang, that is not worth waking another thread for: a few microseconds.
+const SERIAL_WORK: f64 = 30_000.0;
+/// The work of a chunk, in operations of a gang, in a large launch.
+const CHUNK_WORK: f64 = 60_000.0;
+/// After this many versions, each new one gives up facts so as to serve more launches.
+const EXACT_VERSIONS: usize = 6;
+const KEPT_PLANS: usize = 8;
+
+pub(super) struct Plan {
+    pub(super) whole: Tile,
+    /// Where the fast code may run, in whole gangs.
+    pub(super) interior: Option<(Tile, Gang, Arc<Code>)>,
+    /// Code for any tile. There is none if the interior covers the launch.
+    pub(super) rest: Option<Arc<Code>>,
+    pub(super) schedule: Schedule,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Schedule {
+    /// On the calling thread, in one piece.
+    Brief,
+    /// Other threads join at once, or else when the launch has turned out to be long.
+    Shared { chunks: Chunks, is_surely_long: bool },
+}
+
+/// All that a plan depends on.
+#[derive(PartialEq, Eq)]
+struct Key {
+    whole: Tile,
+    words: SmallVec<[Interval; 16]>,
+    memory: Memory,
+}
+
+pub(super) struct Planner {
+    layout: Layout,
+    survey: Survey,
+    /// The words that plans depend on, and whether on their exact value.
+    key_words: Vec<(usize, bool)>,
+    plain: Version,
+    versions: Vec<Arc<Version>>,
+    recent: VecDeque<(Key, Arc<Plan>)>,
+}
+
+/// The fast version for a launch, and where it may run.
+pub(super) struct Fit {
+    pub(super) version: Arc<Version>,
+    pub(super) interior: Tile,
+}
+
+impl Planner {
+    pub(super) fn new(origin: &Origin) -> Self {
+        let kernel = &origin.kernel;
+        let callees = || kernel.called.iter().map(|&id| &kernel.module.functions[id]);
+        let layout = Layout::new(&kernel.arguments, kernel.rank, callees().chain([&kernel.entry]));
+        let survey =
+            Survey::new(&kernel.entry, &layout.no_facts(), callees().any(|callee| !callee.is_library));
+        let key_words =
+            layout.classified_words().map(|word| (word, survey.words().any(|read| read == word))).collect();
+        let plain = Version::plain(origin, layout.no_facts());
+        Self { layout, survey, key_words, plain, versions: Vec::new(), recent: VecDeque::new() }
+    }
+
+    pub(super) fn fixed_work(&self) -> Option<f64> {
+        self.survey.fixed_work()
+    }
+
+    pub(super) fn likely_sizes(&self, words: &[u64]) -> Vec<i64> {
+        self.layout.likely_sizes(words)
+    }
+
+    pub(super) fn plain_code(&self, origin: &Origin) -> Result<Arc<Code>, Error> {
+        self.plain.code(origin, Rows::AnyLength)
+    }
+
+    /// The launch must have work-items.
+    pub(super) fn plan(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Plan>, Error> {
+        let word = |&(word, is_exact): &(usize, bool)| match is_exact {
+            true => Interval::point(launch.words[word]),
+            false => self.layout.class(word, launch.words),
+        };
+        let key = Key {
+            whole: Tile::whole(launch.sizes),
+            words: self.key_words.iter().map(word).collect(),
+            memory: self.layout.memory(launch.words),
+        };
+        if let Some((_, plan)) = self.recent.iter().find(|(other, _)| *other == key) {
+            return Ok(plan.clone());
+        }
+        let plan = Arc::new(self.new_plan(origin, launch)?);
+        self.recent.truncate(KEPT_PLANS - 1);
+        self.recent.push_front((key, plan.clone()));
+        Ok(plan)
+    }
+
+    fn new_plan(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Plan, Error> {
+        let whole = Tile::whole(launch.sizes);
+        let ranges = self.survey.ranges(launch, whole);
+        let work = self.survey.work(&ranges);
+        let is_forced = origin.settings.forced_width.is_some();
+        let is_trivial =
+            |items: i64| !is_forced && work.is_bound && items as f64 * work.estimate <= TRIVIAL_WORK;
+        if is_trivial(whole.items()) {
+            return Ok(Plan {
+                whole,
+                interior: None,
+                rest: Some(self.plain_code(origin)?),
+                schedule: Schedule::Brief,
+            });
+        }
+        let Fit { version, interior } = self.fit(origin, launch);
+        let gang = version.choice.gang;
+        let interior = whole.gangs_within(interior, gang);
+        let left = whole.items() - interior.map_or(0, Tile::items);
+        // Scalar code would add less than 2% to the time.
+        let is_slight = !is_forced && left.saturating_mul(50 * i64::from(gang.width)) < whole.items();
+        let rest = match left {
+            0 => None,
+            _ if is_trivial(left) || is_slight => Some(self.plain_code(origin)?),
+            _ => {
+                let facts = self.layout.facts(launch, self.survey.proved(&ranges));
+                Some(self.version(origin, facts).code(origin, Rows::AnyLength)?)
+            }
+        };
+        let first_gang = interior.map_or(0, |tile| tile.start[gang.dimension]);
+        let schedule = schedule(whole, gang, first_gang, work, origin.settings.threads);
+        let interior =
+            interior.map(|tile| Ok((tile, gang, version.code(origin, Rows::WholeGangs)?))).transpose()?;
+        Ok(Plan { whole, interior, rest, schedule })
+    }
+
+    /// What is true of the middle of a launch is likely to be true of all but its borders.
+    pub(super) fn fit(&mut self, origin: &Origin, launch: Launch<'_>) -> Fit {
+        let centre = Tile::whole(launch.sizes).centre();
+        let proved = self.survey.proved(&self.survey.ranges(launch, centre));
+        let version = self.version(origin, self.layout.facts(launch, proved));
+        Fit { interior: self.survey.interior(launch, &version.facts, centre), version }
+    }
+
+    /// A version that relies on no more than `facts`.
+    fn version(&mut self, origin: &Origin, mut facts: Facts) -> Arc<Version> {
+        let has_room = self.versions.len() < EXACT_VERSIONS;
+        let exact = self.versions.iter().find(|version| version.facts == facts);
+        let looser = || {
+            self.versions
+                .iter()
+                .find(|version| !has_room && version.facts.shared_with(&facts) == version.facts)
+        };
+        if let Some(version) = exact.or_else(looser) {
+            return version.clone();
+        }
+        if let Some(last) = self.versions.last().filter(|_| !has_room) {
+            facts = last.facts.shared_with(&facts);
+        }
+        let answers = self.survey.answers(&facts);
+        let version = Arc::new(Version::tuned(origin, facts, answers));
+        self.versions.push(version.clone());
+        version
+    }
+}
+
+fn schedule(whole: Tile, gang: Gang, first_gang: i64, work: Work, threads: usize) -> Schedule {
+    // A gang fills several registers, and waits for memory, so it does not save all of its width.
+    let per_item = work.estimate / f64::from(gang.width.min(8));
+    let (items, threads) = (whole.items() as f64, threads as f64);
+    let is_surely_long = items * per_item > SERIAL_WORK;
+    if work.is_bound && !is_surely_long {
+        return Schedule::Brief;
+    }
+    // Enough chunks to balance the threads; not so many that taking them shows; none too long to stop.
+    let usual = CHUNK_WORK / per_item;
+    let chunk = usual.min(items / (threads * 4.0)).max((items / (threads * 1024.0)).min(usual * 256.0));
+    Schedule::Shared { chunks: Chunks::new(whole, gang, first_gang, chunk as i64), is_surely_long }
+}

@@ -1,0 +1,65 @@
+//! What the environment asks of the CPU.
+
+use std::sync::OnceLock;
+
+use treadle_llvm::Isa;
+use treadle_simd::{Gang, Machine};
+
+use crate::Error;
+
+const MOST_THREADS: usize = 4096;
+
+/// Read each time that a kernel is built.
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    pub(super) isa: Isa,
+    pub(super) forced_width: Option<u32>,
+    pub(super) threads: usize,
+}
+
+impl Settings {
+    pub(super) fn from_environment() -> Result<Self, Error> {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let names: Vec<_> = Isa::ALL.iter().map(|isa| isa.name()).collect();
+        let isa = read("TREADLE_ISA", &format!("one of {}", names.join(", ")), |text| {
+            Isa::ALL.iter().copied().find(|isa| isa.name() == text)
+        })?;
+        let forced_width =
+            read("TREADLE_GANG_WIDTH", &format!("a power of two up to {}", Gang::WIDEST), |text| {
+                text.parse().ok().filter(|&width: &u32| width.is_power_of_two() && width <= Gang::WIDEST)
+            })?;
+        let threads = read("TREADLE_NUM_THREADS", &format!("a number from 1 to {MOST_THREADS}"), |text| {
+            text.parse().ok().filter(|threads| (1..=MOST_THREADS).contains(threads))
+        })?;
+        let cores = || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Ok(Self {
+            isa: isa.unwrap_or_else(Isa::native),
+            forced_width,
+            threads: threads.unwrap_or_else(cores),
+        })
+    }
+
+    pub(super) fn machine(self) -> Machine {
+        let is_avx512 = self.isa == Isa::Avx512;
+        let (registers, least_masked_bytes) = match self.isa {
+            Isa::Sse2 => (16, u32::MAX),
+            Isa::Avx2 => (16, 4),
+            Isa::Avx512 => (32, 1),
+            Isa::Neon => (32, u32::MAX),
+        };
+        Machine {
+            register_bytes: self.isa.register_bytes(),
+            registers,
+            has_gather: is_avx512,
+            has_wide_conversions: is_avx512 || self.isa == Isa::Neon,
+            least_masked_bytes,
+        }
+    }
+}
+
+/// An empty variable counts as not set.
+fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
+    let Some(text) = std::env::var_os(name).filter(|text| !text.is_empty()) else { return Ok(None) };
+    let value = text.to_str().and_then(parse);
+    value.map(Some).ok_or_else(|| Error::Setting(format!("{name} must be {expected}, not {text:?}")))
+}

@@ -1,0 +1,165 @@
+//! What can be proved about one launch, and how much work it is.
+
+use treadle_ir::{Ambient, Constant, Function, Op, Region, Scalar};
+use treadle_opt::ranges::{Answers, Interval, NodeId, Question, Ranges, Tape};
+use treadle_simd::work;
+
+use super::facts::Facts;
+use super::tile::Tile;
+use crate::Launch;
+
+/// The guess for a loop whose trips are unknown.
+const USUAL_TRIPS: f64 = 32.0;
+/// A bound above this says more about a type than about the data.
+const CREDIBLE_TRIPS: i128 = 1 << 30;
+
+pub(super) struct Survey {
+    tape: Tape,
+    /// Those whose answer depends on the launch.
+    questions: Vec<Question>,
+    /// The nodes behind the questions and the loops' trips.
+    slice: Vec<NodeId>,
+    body: Nest,
+}
+
+/// Some code, and the loops directly inside it.
+#[derive(Default)]
+struct Nest {
+    work: f64,
+    loops: Vec<(Option<NodeId>, Nest)>,
+    /// Whether it calls a function, which may loop.
+    calls: bool,
+}
+
+/// The work of one work-item, in scalar operations.
+#[derive(Clone, Copy)]
+pub(super) struct Work {
+    pub(super) estimate: f64,
+    /// Whether the true figure cannot be much higher.
+    pub(super) is_bound: bool,
+}
+
+impl Survey {
+    pub(super) fn new(function: &Function, no_facts: &Facts, calls_loop: bool) -> Self {
+        let tape = Tape::new(function);
+        let ranges = tape.ranges(|ambient, _| no_facts.input(ambient));
+        let is_open =
+            |question: &&Question| question.is_worth_asking && ranges.of(question.node).as_point().is_none();
+        let questions: Vec<_> = tape.questions.iter().filter(is_open).copied().collect();
+        let (mut body, mut roots) =
+            (Nest::default(), Vec::from_iter(questions.iter().map(|question| question.node)));
+        body.add(function, function.body, &tape, &mut roots);
+        body.calls = calls_loop;
+        Self { slice: tape.slice(roots), tape, questions, body }
+    }
+
+    /// The words whose exact values matter.
+    pub(super) fn words(&self) -> impl Iterator<Item = usize> {
+        self.tape.inputs(&self.slice).filter_map(|ambient| match ambient {
+            Ambient::Word(word) => Some(word as usize),
+            _ => None,
+        })
+    }
+
+    pub(super) fn ranges(&self, launch: Launch<'_>, tile: Tile) -> Ranges {
+        let input = |ambient, scalar: Scalar| match ambient {
+            Ambient::Word(word) => Interval::point(
+                Constant::from_bits(scalar, launch.words[word as usize]).as_int().unwrap_or_default(),
+            ),
+            Ambient::Size(dimension) => Interval::point(launch.sizes[usize::from(dimension)]),
+            Ambient::Id(dimension) => {
+                let dimension = usize::from(dimension);
+                Interval::new(tile.start[dimension].into(), (tile.end[dimension] - 1).into())
+            }
+        };
+        self.tape.run(self.slice.iter().copied(), input)
+    }
+
+    pub(super) fn proved(&self, ranges: &Ranges) -> Vec<bool> {
+        self.questions.iter().map(|question| ranges.proves(question)).collect()
+    }
+
+    pub(super) fn answers(&self, facts: &Facts) -> Answers {
+        self.assumed(facts).collect()
+    }
+
+    fn assumed(&self, facts: &Facts) -> impl Iterator<Item = &Question> {
+        self.questions
+            .iter()
+            .zip(&facts.proved)
+            .filter_map(|(question, &is_proved)| is_proved.then_some(question))
+    }
+
+    /// Grows `tile`, on which the facts are proved, as far as they can be.
+    pub(super) fn interior(&self, launch: Launch<'_>, facts: &Facts, mut tile: Tile) -> Tile {
+        let holds = |tile| {
+            let ranges = self.ranges(launch, tile);
+            self.assumed(facts).all(|question| ranges.proves(question))
+        };
+        let whole = Tile::whole(launch.sizes);
+        if holds(whole) {
+            return whole;
+        }
+        for (dimension, is_start) in
+            (0..launch.sizes.len()).flat_map(|dimension| [(dimension, true), (dimension, false)])
+        {
+            let side = |tile: Tile| if is_start { tile.start[dimension] } else { tile.end[dimension] };
+            // Borders are thin, so the search starts from the edge.
+            let (mut step, mut failed) = (0, side(whole));
+            while side(tile) != failed && (step == 0 || (side(tile) - failed).abs() > 1) {
+                let mut grown = tile;
+                let edge = failed + ((side(tile) - failed) / 2).clamp(-step, step);
+                *if is_start { &mut grown.start[dimension] } else { &mut grown.end[dimension] } = edge;
+                if holds(grown) {
+                    tile = grown;
+                } else {
+                    failed = edge;
+                }
+                step = step.saturating_mul(2).max(1);
+            }
+        }
+        tile
+    }
+
+    /// The work of a kernel that is the same for every launch.
+    pub(super) fn fixed_work(&self) -> Option<f64> {
+        (self.body.loops.is_empty() && !self.body.calls).then_some(self.body.work)
+    }
+
+    pub(super) fn work(&self, ranges: &Ranges) -> Work {
+        self.body.work(ranges)
+    }
+}
+
+impl Nest {
+    fn add(&mut self, function: &Function, region: Region, tape: &Tape, roots: &mut Vec<NodeId>) {
+        self.work += 1.0;
+        for &inst in &function[region].insts {
+            match function[inst].op {
+                Op::Loop(body) | Op::For(body) => {
+                    let mut inner = Self::default();
+                    inner.add(function, body, tape, roots);
+                    roots.extend(tape.trips(inst));
+                    self.loops.push((tape.trips(inst), inner));
+                }
+                op => {
+                    self.work += work(op);
+                    op.regions().into_iter().for_each(|nested| self.add(function, nested, tape, roots));
+                }
+            }
+        }
+    }
+
+    fn work(&self, ranges: &Ranges) -> Work {
+        self.loops.iter().fold(Work { estimate: self.work, is_bound: !self.calls }, |sum, (trips, inner)| {
+            let trips = trips.map(|node| ranges.of(node).high).filter(|&trips| trips < CREDIBLE_TRIPS);
+            let inner = inner.work(ranges);
+            Work {
+                estimate: (sum.estimate
+                    + trips.map_or(USUAL_TRIPS, |trips| trips.max(1) as f64) * inner.estimate)
+                    .min(1e30),
+                is_bound: sum.is_bound && inner.is_bound && trips.is_some(),
+            }
+        })
+    }
+}

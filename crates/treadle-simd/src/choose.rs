@@ -1,0 +1,206 @@
+//! Chooses a kernel's gang: the dimension to widen, and how wide.
+//!
+//! Costs are rough counts of machine operations.
+
+use treadle_ir::{Ambient, Binary, Function, Inst, Op, Region, Scalar, Unary, Value};
+use treadle_opt::{constant_trips, control_args};
+
+use crate::narrow::narrow;
+use crate::shapes::{Shape, Shapes};
+use crate::widen::is_shuffled;
+use crate::{Bounds, Gang, Machine};
+
+/// The guess for a loop whose trips are unknown.
+const USUAL_TRIPS: f64 = 32.0;
+/// Lanes that have finished a loop wait for the slowest.
+const IDLE_LANE_FACTOR: f64 = 1.5;
+/// A branch that depends on the work-item is often mispredicted.
+const MISPREDICTION: f64 = 2.0;
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub gang: Gang,
+    /// The size of the elements that the kernel mostly computes with. Masks have it too.
+    pub lane_bytes: u32,
+    pub reason: String,
+}
+
+/// The best gang, or the best of `forced_width`.
+pub fn choose(
+    function: &Function,
+    bounds: Bounds<'_>,
+    machine: Machine,
+    forced_width: Option<u32>,
+) -> Choice {
+    let consider = |dimension| {
+        let narrowed = narrow(function, dimension, bounds);
+        let shapes = Shapes::new(&narrowed, Some(dimension));
+        let mut estimate = Estimate { function: &narrowed, shapes, machine, totals: Totals::default() };
+        estimate.region(narrowed.body, 1.0, 1.0);
+        let size = (bounds.inputs)(Ambient::Size(dimension as u8), Scalar::I64).high;
+        estimate.totals.choice(dimension, size, machine, forced_width)
+    };
+    let last = consider(bounds.rank - 1);
+    let cheaper =
+        |best: (f64, Choice), other: (f64, Choice)| if other.0 < best.0 * 0.9 { other } else { best };
+    (0..bounds.rank - 1).rev().map(consider).fold(last, cheaper).1
+}
+
+/// The cost of an operation in scalar code, or on one register.
+pub fn work(op: Op) -> f64 {
+    match op {
+        Op::Ambient(_) | Op::Data(_) | Op::Block(_) | Op::Bitcast => 0.0,
+        Op::Binary(Binary::Div) | Op::Unary(Unary::Sqrt) => 8.0,
+        Op::Binary(Binary::FloorDiv | Binary::Mod) => 12.0,
+        Op::Call(_) | Op::Print(_) => 50.0,
+        _ => 1.0,
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    /// For one work-item, with no SIMD.
+    scalar: f64,
+    /// For a gang, whatever its width.
+    shared: f64,
+    /// For one lane of a gang, in operations on whole registers times bytes, by the log of those bytes.
+    vector: [f64; 4],
+    /// For one lane of a gang, in scalar operations.
+    serial: f64,
+    /// Accesses that go to a new cache line for each work-item.
+    far: f64,
+    /// The most bytes for each lane that a loop keeps from one trip to the next.
+    carried_bytes: u32,
+}
+
+impl Totals {
+    /// The choice for one dimension, and its cost for each work-item.
+    fn choice(
+        &self,
+        dimension: usize,
+        size: i128,
+        machine: Machine,
+        forced_width: Option<u32>,
+    ) -> (f64, Choice) {
+        let busiest = (0..4).max_by(|&x, &y| self.vector[x].total_cmp(&self.vector[y])).unwrap_or(3);
+        let lane_bytes = 1 << busiest;
+        let lanes = machine.register_bytes / lane_bytes;
+        let per_register = self.vector.iter().sum::<f64>() / f64::from(lane_bytes);
+        let (registers, why) = self.registers(per_register, lane_bytes, machine);
+        let widest = 1 << size.clamp(1, Gang::WIDEST.into()).ilog2();
+        let width = (lanes * registers).min(widest);
+        let widened =
+            self.shared / f64::from(width) + per_register / f64::from(lanes.min(width)) + self.serial;
+        let (width, cost, reason) = match forced_width {
+            Some(forced) => (forced, widened, "set by TREADLE_GANG_WIDTH".into()),
+            None if width > 1 && widened < self.scalar => {
+                let reason = if width < lanes * registers { "the launch is no wider" } else { why };
+                (width, widened, format!("{lanes} lanes of {lane_bytes} bytes in a register; {reason}"))
+            }
+            None if width == 1 => (1, self.scalar, "the launch is no wider".into()),
+            None => {
+                (1, self.scalar, "gathers and serialised operations would cost more than SIMD saves".into())
+            }
+        };
+        (cost + self.far, Choice { gang: Gang { width, dimension, is_masked: false }, lane_bytes, reason })
+    }
+
+    /// How many registers each value should fill.
+    fn registers(&self, per_register: f64, lane_bytes: u32, machine: Machine) -> (u32, &'static str) {
+        let carried = self.carried_bytes.div_ceil(lane_bytes);
+        match carried {
+            0 if per_register < 30.0 => (2, "two registers keep up with memory"),
+            0 => (2, "two registers overlap its chains of arithmetic"),
+            _ if carried * 4 <= machine.registers => (4, "four registers hide the latency of its loop"),
+            _ => (2, "its loop keeps too many values for more than two registers each"),
+        }
+    }
+}
+
+struct Estimate<'a> {
+    function: &'a Function,
+    shapes: Shapes,
+    machine: Machine,
+    totals: Totals,
+}
+
+impl Estimate<'_> {
+    /// The region runs `runs` times for a work-item, and `gang_runs` times for its gang.
+    fn region(&mut self, region: Region, runs: f64, gang_runs: f64) {
+        for &inst in &self.function[region].insts {
+            self.inst(inst, runs, gang_runs);
+        }
+    }
+
+    fn inst(&mut self, inst: Inst, runs: f64, gang_runs: f64) {
+        let function = self.function;
+        let data = &function[inst];
+        let is_float_or_pure =
+            data.op != Op::Cast || data.results.iter().any(|&r| function.scalar(r).is_float());
+        self.totals.scalar += if is_float_or_pure { runs * work(data.op) } else { 0.0 };
+        let diverges = !data.args[..control_args(data.op)].iter().all(|&arg| self.shapes.is_uniform(arg));
+        match data.op {
+            Op::If(then, otherwise) => {
+                self.totals.scalar += if diverges { runs * MISPREDICTION } else { 0.0 };
+                self.totals.shared += gang_runs * 2.0;
+                let share = if function[otherwise].insts.is_empty() { 0.75 } else { 0.5 };
+                for arm in [then, otherwise] {
+                    self.region(arm, runs * share, gang_runs * if diverges { 1.0 } else { share });
+                }
+            }
+            Op::Block(body) => self.region(body, runs, gang_runs),
+            Op::Loop(body) | Op::For(body) => {
+                let known =
+                    (data.op == Op::For(body)).then(|| constant_trips(function, &data.args)).flatten();
+                let trips = known.map_or(USUAL_TRIPS, |trips| (trips as f64).min(1e4));
+                let idle = if diverges || self.shapes.loses_lanes(body) { IDLE_LANE_FACTOR } else { 1.0 };
+                let varying = function[body].params.iter().filter(|&&param| self.shapes.is_varying(param));
+                let carried = varying.map(|&param| function.scalar(param).bytes()).sum();
+                self.totals.carried_bytes = self.totals.carried_bytes.max(carried);
+                self.region(body, (runs * trips).min(1e30), (gang_runs * trips * idle).min(1e30));
+            }
+            Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
+            Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
+            Op::Call(_) | Op::Print(_) => self.totals.serial += runs * (work(data.op) + 2.0),
+            op => match data.results.first().filter(|&&result| self.shapes.is_varying(result)) {
+                Some(&result) => self.arithmetic(op, &data.args, result, gang_runs),
+                None => self.totals.shared += gang_runs * work(op),
+            },
+        }
+    }
+
+    fn arithmetic(&mut self, op: Op, args: &[Value], result: Value, gang_runs: f64) {
+        let function = self.function;
+        let sized = if let Op::Compare(_) = op { args[0] } else { result };
+        let scalar = function.scalar(sized);
+        let divides = matches!(op, Op::Binary(Binary::FloorDiv | Binary::Mod));
+        match scalar {
+            Scalar::Bool => self.totals.shared += gang_runs * 2.0,
+            _ if divides && scalar.bits() == 64 => self.totals.serial += gang_runs * (work(op) + 2.0),
+            _ => self.vector(scalar, gang_runs * work(op)),
+        }
+    }
+
+    fn vector(&mut self, scalar: Scalar, count: f64) {
+        self.totals.vector[scalar.bytes().ilog2() as usize] += count * f64::from(scalar.bytes());
+    }
+
+    fn access(&mut self, offset: Value, value: Value, runs: f64, gang_runs: f64) {
+        let scalar = self.function.scalar(value);
+        let bytes = i64::from(scalar.bytes());
+        match self.shapes.of(offset) {
+            Shape::Uniform | Shape::Affine { stride: Some(0), .. } => self.totals.shared += gang_runs,
+            Shape::Affine { stride: Some(stride), .. } if stride == bytes => self.vector(scalar, gang_runs),
+            Shape::Affine { stride: Some(stride), .. } if is_shuffled(stride, scalar) => {
+                self.vector(scalar, gang_runs * 2.0 * (stride / bytes).abs() as f64);
+            }
+            Shape::Affine { stride, .. } => {
+                self.totals.serial += gang_runs * 1.5;
+                self.totals.far += if stride.is_none() { runs * 2.0 } else { 0.0 };
+            }
+            Shape::Varying => {
+                self.totals.serial += gang_runs * if self.machine.has_gather { 2.0 } else { 2.5 }
+            }
+        }
+    }
+}

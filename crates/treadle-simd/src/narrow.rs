@@ -1,0 +1,212 @@
+//! Computes varying 64-bit integers in 16 or 32 bits where that gives the same result.
+//!
+//! The language widens all integer arithmetic to 64 bits, which would fill a register with few lanes. An
+//! operation is narrowed if its range fits, or if only its low bits are ever used. Each is rewritten as
+//! `widen(op(narrow(x), narrow(y)))`, and the builder cancels the casts between neighbours.
+
+use cranelift_entity::SecondaryMap;
+use treadle_ir::{Binary, Exit, Function, Inst, Op, Region, Scalar, Unary, Value, Values};
+use treadle_opt::ranges::{Interval, Ranges, Tape};
+use treadle_opt::{Builder, Copier, Rule, control_args, index_params, rewrite};
+
+use crate::Bounds;
+use crate::shapes::Shapes;
+
+pub(crate) fn narrow(function: &Function, dimension: usize, bounds: Bounds<'_>) -> Function {
+    let shapes = Shapes::new(function, Some(dimension));
+    let (mut singles, mut doubles) = (0, 0);
+    function.walk(function.body, &mut |inst| {
+        for &result in function[inst].results.iter().filter(|&&result| shapes.is_varying(result)) {
+            singles += usize::from(function.scalar(result) == Scalar::F32);
+            doubles += usize::from(function.scalar(result) == Scalar::F64);
+        }
+    });
+    let tape = Tape::new(function);
+    let mut rule = Narrow {
+        function,
+        ranges: tape.ranges(bounds.inputs),
+        tape,
+        shapes,
+        used_bits: UsedBits::find(function, bounds.has_small_offsets),
+        least_bits: if singles + doubles > 0 { 32 } else { 16 },
+        narrows_choices: doubles <= singles,
+        has_small_offsets: bounds.has_small_offsets,
+    };
+    rewrite(function, &mut rule)
+}
+
+struct Narrow<'a> {
+    function: &'a Function,
+    tape: Tape,
+    ranges: Ranges,
+    shapes: Shapes,
+    used_bits: SecondaryMap<Value, u32>,
+    /// Lanes narrower than the floats beside them would only add conversions.
+    least_bits: u32,
+    /// Selects and joins work with masks, which are as wide as the floats.
+    narrows_choices: bool,
+    has_small_offsets: bool,
+}
+
+impl Rule for Narrow<'_> {
+    fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+        let data = &self.function[inst];
+        if let Op::Load | Op::Store = data.op {
+            (self.has_small_offsets && self.shapes.is_varying(data.args[1])).then_some(())?;
+            let mut args = copier.args(builder, inst);
+            let offset = builder.cast(args[1], Scalar::I32);
+            args[1] = builder.cast(offset, Scalar::I64);
+            return Some(builder.emit(data.op, &args, &self.function.types(&data.results)));
+        }
+        let (&result, &last) = data.results.first().zip(data.args.last())?;
+        let narrow = self.is_wide_and_varying(result, last).then(|| self.narrow_type(inst))??;
+        let mut args = copier.args(builder, inst);
+        for arg in &mut args[usize::from(data.op == Op::Select)..] {
+            *arg = builder.cast(*arg, narrow);
+        }
+        let keeps_type = matches!(data.op, Op::Compare(_) | Op::Cast);
+        Some(builder.emit(
+            data.op,
+            &args,
+            &[if keeps_type { self.function.ty(result) } else { narrow.into() }],
+        ))
+    }
+
+    fn carrier(&self, joined: Value) -> Option<Scalar> {
+        (self.narrows_choices && self.is_wide_and_varying(joined, joined))
+            .then(|| self.wrapping_type(joined, 0))?
+    }
+}
+
+impl Narrow<'_> {
+    fn is_wide_and_varying(&self, result: Value, operand: Value) -> bool {
+        matches!(self.function.scalar(operand), Scalar::I64 | Scalar::U64) && self.shapes.is_varying(result)
+    }
+
+    fn range(&self, value: Value) -> Interval {
+        self.tape.value(value).map_or(Interval::point(0), |node| self.ranges.of(node))
+    }
+
+    fn operand_range(&self, inst: Inst, position: usize) -> Interval {
+        self.tape.operand(inst, position).map_or(Interval::EMPTY, |node| self.ranges.of(node))
+    }
+
+    /// The candidates, narrowest first, with more bits than `shift`.
+    fn types(&self, shift: i128) -> impl Iterator<Item = Scalar> {
+        let is_wide_enough =
+            move |scalar: &Scalar| scalar.bits() >= self.least_bits && i128::from(scalar.bits()) > shift;
+        [Scalar::I16, Scalar::U16, Scalar::I32, Scalar::U32].into_iter().filter(is_wide_enough)
+    }
+
+    /// A type for a value whose low bits depend only on the low bits of its operands.
+    fn wrapping_type(&self, value: Value, shift: i128) -> Option<Scalar> {
+        let range = self.range(value);
+        let bits = self.types(shift).find(|&ty| range.fits(ty) || self.used_bits[value] <= ty.bits())?.bits();
+        Some(Scalar::int(bits, !range.fits(Scalar::int(bits, false)) || range.fits(Scalar::int(bits, true))))
+    }
+
+    fn narrow_type(&self, inst: Inst) -> Option<Scalar> {
+        use Binary::*;
+        let data = &self.function[inst];
+        let result = data.results[0];
+        let (x, y) = (self.operand_range(inst, 0), self.operand_range(inst, 1));
+        let all = x.union(y).union(self.range(result));
+        match data.op {
+            Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Unary(Unary::Neg | Unary::Not) => {
+                self.wrapping_type(result, 0)
+            }
+            Op::Select if self.narrows_choices => self.wrapping_type(result, 0),
+            Op::Binary(Shl) if y.low >= 0 => self.wrapping_type(result, y.high),
+            Op::Binary(Shr) if y.low >= 0 => {
+                let needed = i128::from(self.used_bits[result]) + y.high;
+                self.types(y.high).find(|&ty| x.fits(ty) || needed <= ty.bits().into())
+            }
+            Op::Binary(FloorDiv | Mod) if all.low >= 0 => {
+                self.types(0).find(|&ty| ty.is_unsigned() && all.fits(ty))
+            }
+            Op::Binary(FloorDiv | Mod | Min | Max) | Op::Unary(Unary::Abs) | Op::Compare(_) => {
+                self.types(0).find(|&ty| all.fits(ty))
+            }
+            Op::Index { .. } => all.fits(Scalar::I32).then_some(Scalar::I32),
+            Op::Cast if self.function.scalar(result).is_float() => x.fits(Scalar::I32).then_some(Scalar::I32),
+            _ => None,
+        }
+    }
+}
+
+/// How many of each value's low bits can affect the program.
+struct UsedBits<'a> {
+    function: &'a Function,
+    bits: SecondaryMap<Value, u32>,
+    joined: SecondaryMap<Region, &'a [Value]>,
+    offset_bits: u32,
+    has_changed: bool,
+}
+
+impl<'a> UsedBits<'a> {
+    fn find(function: &'a Function, has_small_offsets: bool) -> SecondaryMap<Value, u32> {
+        let offset_bits = if has_small_offsets { 32 } else { 64 };
+        let (bits, joined) = (SecondaryMap::new(), SecondaryMap::new());
+        let mut finder = Self { function, bits, joined, offset_bits, has_changed: true };
+        while std::mem::take(&mut finder.has_changed) {
+            finder.region(function.body);
+        }
+        finder.bits
+    }
+
+    fn raise(&mut self, value: Value, bits: u32) {
+        let bits = bits.min(self.function.scalar(value).bits());
+        if bits > self.bits[value] {
+            (self.bits[value], self.has_changed) = (bits, true);
+        }
+    }
+
+    fn flow(&mut self, from: &[Value], to: &[Value]) {
+        from.iter().zip(to).for_each(|(&from, &to)| self.raise(from, self.bits[to]));
+    }
+
+    fn region(&mut self, region: Region) {
+        let function = self.function;
+        if let Exit::Leave(target, values) = &function[region].exit {
+            self.flow(values, self.joined[*target]);
+        }
+        for &inst in function[region].insts.iter().rev() {
+            let data = &function[inst];
+            if data.op.regions().is_empty() {
+                for (position, &arg) in data.args.iter().enumerate() {
+                    self.raise(arg, self.operand_bits(inst, position));
+                }
+                continue;
+            }
+            let (control, initial) = data.args.split_at(control_args(data.op));
+            control.iter().for_each(|&arg| self.raise(arg, 64));
+            for nested in data.op.regions() {
+                let carried = &function[nested].params[index_params(data.op)..];
+                self.flow(carried, &data.results);
+                self.joined[nested] = if carried.is_empty() { &data.results } else { carried };
+                self.region(nested);
+                self.flow(initial, carried);
+            }
+        }
+    }
+
+    fn operand_bits(&self, inst: Inst, position: usize) -> u32 {
+        use Binary::*;
+        let data = &self.function[inst];
+        let integer = data.results.first().filter(|&&result| self.function.scalar(result).is_int());
+        let used = integer.map_or(64, |&result| self.bits[result]);
+        let constant = data.args.get(1).and_then(|&arg| self.function.as_int(arg));
+        match (data.op, position, constant) {
+            (Op::Load | Op::Store, 1, _) => self.offset_bits,
+            (Op::Binary(And), 0, Some(mask @ 0..)) => used.min(128 - mask.leading_zeros()),
+            (Op::Binary(Shr), 0, Some(amount @ 0..64)) => used + amount as u32,
+            (
+                Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Unary(Unary::Neg | Unary::Not) | Op::Cast,
+                ..,
+            )
+            | (Op::Binary(Shl), 0, _)
+            | (Op::Select, 1.., _) => used,
+            _ => 64,
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! How each value differs between the active lanes of a gang, and where those lanes part ways.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Unary, Value};
+use treadle_opt::{control_args, index_params};
+
+/// Strides stay below this, so that lanes between two small values are between them in value too.
+pub(crate) const STRIDE_LIMIT: i64 = 1 << 32;
+/// A quotient by less than this changes within most gangs.
+const LEAST_PERIOD: i128 = 64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Shape {
+    #[default]
+    Uniform,
+    /// `base + stride * lane`, a 64-bit integer. A stride of `None` is known only at run time. A value
+    /// that is not `exact` is piecewise affine, as `i % n` is: a scalar test tells whether this gang is
+    /// within one piece.
+    Affine {
+        stride: Option<i64>,
+        exact: bool,
+    },
+    Varying,
+}
+
+impl Shape {
+    fn join(self, other: Self) -> Self {
+        if self == other { self } else { Self::Varying }
+    }
+
+    /// The shape of a value that has gone through an exit, which carries a base and nothing more.
+    fn carried(self) -> Self {
+        match self {
+            Self::Uniform | Self::Affine { stride: Some(_), exact: true } => self,
+            _ => Self::Varying,
+        }
+    }
+
+    fn as_affine(self) -> Option<(Option<i64>, bool)> {
+        match self {
+            Self::Uniform => Some((Some(0), true)),
+            Self::Affine { stride, exact } => Some((stride, exact)),
+            Self::Varying => None,
+        }
+    }
+
+    fn affine(stride: Option<i64>, exact: bool) -> Self {
+        Self::Affine { stride: stride.filter(|stride| stride.unsigned_abs() < STRIDE_LIMIT as u64), exact }
+    }
+}
+
+pub(crate) struct Shapes {
+    values: SecondaryMap<Value, Option<Shape>>,
+    /// Regions whose end some lanes can reach while others run on: the early ones wait there.
+    gathering: EntitySet<Region>,
+    /// Regions from which some lanes can leave, to wait further out, while others run on.
+    losing: EntitySet<Region>,
+}
+
+impl Shapes {
+    /// Lanes are neighbours along `dimension`. With none there is one lane, and all is uniform.
+    pub(crate) fn new(function: &Function, dimension: Option<usize>) -> Self {
+        let shapes =
+            Self { values: SecondaryMap::new(), gathering: EntitySet::new(), losing: EntitySet::new() };
+        let Some(dimension) = dimension else { return shapes };
+        let addresses = addresses(function);
+        let mut solver =
+            Solver { function, dimension, addresses, shapes, enclosing: Vec::new(), has_changed: true };
+        while std::mem::take(&mut solver.has_changed) {
+            solver.region(function.body, &[]);
+        }
+        solver.shapes
+    }
+
+    pub(crate) fn of(&self, value: Value) -> Shape {
+        self.values[value].unwrap_or_default()
+    }
+
+    pub(crate) fn is_uniform(&self, value: Value) -> bool {
+        self.of(value) == Shape::Uniform
+    }
+
+    pub(crate) fn is_varying(&self, value: Value) -> bool {
+        self.of(value) == Shape::Varying
+    }
+
+    pub(crate) fn gathers_lanes(&self, region: Region) -> bool {
+        self.gathering.contains(region)
+    }
+
+    pub(crate) fn loses_lanes(&self, region: Region) -> bool {
+        self.losing.contains(region)
+    }
+}
+
+/// The values from which the offset of some access is computed.
+fn addresses(function: &Function) -> EntitySet<Value> {
+    let (mut found, mut pending) = (EntitySet::new(), Vec::new());
+    function.walk(function.body, &mut |inst| match function[inst].op {
+        Op::Load | Op::Store => pending.push(function[inst].args[1]),
+        Op::Index { .. } => pending.extend(&function[inst].results),
+        _ => {}
+    });
+    while let Some(value) = pending.pop() {
+        if let (true, Some((op, args))) = (found.insert(value), function.producer(value))
+            && (op.is_pure() || matches!(op, Op::Index { .. }))
+        {
+            pending.extend(args);
+        }
+    }
+    found
+}
+
+/// The divisor that `op` with this constant amounts to, and whether it gives the remainder.
+pub(crate) fn as_division(op: Binary, constant: Option<i128>) -> Option<(Option<i128>, bool)> {
+    match (op, constant) {
+        (Binary::FloorDiv | Binary::Mod, _) => Some((constant, op == Binary::Mod)),
+        (Binary::Shr, Some(amount @ 0..62)) => Some((Some(1 << amount), false)),
+        (Binary::And, Some(mask @ 0..0x3fff_ffff_ffff_ffff)) if (mask + 1).count_ones() == 1 => {
+            Some((Some(mask + 1), true))
+        }
+        _ => None,
+    }
+}
+
+struct Solver<'a> {
+    function: &'a Function,
+    dimension: usize,
+    addresses: EntitySet<Value>,
+    shapes: Shapes,
+    /// Each region around the current point, and the values that leaving it defines.
+    enclosing: Vec<(Region, &'a [Value])>,
+    has_changed: bool,
+}
+
+impl<'a> Solver<'a> {
+    fn merge(&mut self, joined: Value, incoming: Shape) {
+        let old = self.shapes.values[joined];
+        let new = Some(old.map_or(incoming.carried(), |old| old.join(incoming)));
+        self.has_changed |= new != old;
+        self.shapes.values[joined] = new;
+    }
+
+    fn gather_at(&mut self, region: Region) {
+        self.has_changed |= self.shapes.gathering.insert(region);
+    }
+
+    fn region(&mut self, region: Region, joined: &'a [Value]) {
+        let function = self.function;
+        self.enclosing.push((region, joined));
+        for &inst in &function[region].insts {
+            self.inst(inst);
+        }
+        if let Exit::Leave(target, values) = &function[region].exit {
+            let depth = self.enclosing.iter().rposition(|(enclosing, _)| enclosing == target).unwrap_or(0);
+            let crossed = &self.enclosing[depth + 1..];
+            if crossed.iter().any(|&(crossed, _)| self.shapes.gathers_lanes(crossed)) {
+                self.shapes.losing.extend(crossed.iter().map(|&(crossed, _)| crossed));
+                self.gather_at(*target);
+            }
+            let is_gathered = self.shapes.gathers_lanes(*target);
+            for (&joined, &value) in self.enclosing[depth].1.iter().zip(values) {
+                self.merge(joined, if is_gathered { Shape::Varying } else { self.shapes.of(value) });
+            }
+        }
+        self.enclosing.pop();
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let function = self.function;
+        let data = &function[inst];
+        let (control, initial) = data.args.split_at(control_args(data.op));
+        let diverges = !control.iter().all(|&arg| self.shapes.is_uniform(arg));
+        match data.op {
+            Op::If(..) | Op::Block(_) => {
+                for region in data.op.regions() {
+                    if diverges {
+                        self.gather_at(region);
+                    }
+                    self.region(region, &data.results);
+                }
+                // The two arms of a branch share their results, so they must deliver them alike.
+                if data.op.regions().into_iter().any(|region| self.shapes.gathers_lanes(region)) {
+                    data.op.regions().into_iter().for_each(|region| self.gather_at(region));
+                }
+            }
+            Op::Loop(body) | Op::For(body) => {
+                let (index, carried) = function[body].params.split_at(index_params(data.op));
+                if let (&[index], &[start, _, step]) = (index, control) {
+                    self.merge(
+                        index,
+                        if self.shapes.is_uniform(step) { self.shapes.of(start) } else { Shape::Varying },
+                    );
+                }
+                carried
+                    .iter()
+                    .zip(initial)
+                    .for_each(|(&param, &value)| self.merge(param, self.shapes.of(value)));
+                self.region(body, carried);
+                for (&result, &param) in data.results.iter().zip(carried) {
+                    self.merge(result, if diverges { Shape::Varying } else { self.shapes.of(param) });
+                }
+            }
+            _ => {
+                let shape = self.transfer(inst);
+                data.results.iter().for_each(|&result| self.shapes.values[result] = Some(shape));
+            }
+        }
+    }
+
+    fn transfer(&self, inst: Inst) -> Shape {
+        let data = &self.function[inst];
+        match data.op {
+            Op::Ambient(Ambient::Id(dimension)) if usize::from(dimension) == self.dimension => {
+                Shape::affine(Some(1), true)
+            }
+            Op::Call(_) => Shape::Varying,
+            _ if data.args.iter().all(|&arg| self.shapes.is_uniform(arg)) => Shape::Uniform,
+            _ => self.affine_transfer(inst).unwrap_or(Shape::Varying),
+        }
+    }
+
+    fn affine_transfer(&self, inst: Inst) -> Option<Shape> {
+        let data = &self.function[inst];
+        let result = *data.results.first()?;
+        let scalar = self.function.scalar(result);
+        if !scalar.is_int() || scalar.bits() != 64 {
+            return None;
+        }
+        let (stride, exact) = self.shapes.of(*data.args.first()?).as_affine()?;
+        let op = match data.op {
+            Op::Cast => return Some(Shape::affine(stride, exact)),
+            Op::Unary(Unary::Neg) => return Some(Shape::affine(stride.map(|stride| -stride), exact)),
+            Op::Index { .. } => {
+                return self.shapes.is_uniform(data.args[1]).then_some(Shape::affine(stride, false));
+            }
+            Op::Binary(op) => op,
+            _ => return None,
+        };
+        let [x, y] = [data.args[0], data.args[1]];
+        let (other_stride, other_exact) = self.shapes.of(y).as_affine()?;
+        let exact = exact && other_exact;
+        let constant = self.function.as_int(y);
+        let scaled = |factor: Option<i128>| match stride {
+            Some(0) => Some(0),
+            _ => stride?.checked_mul(factor? as i64),
+        };
+        let has_pieces =
+            self.addresses.contains(result) && self.shapes.is_uniform(y) && matches!(stride, Some(-4..=4));
+        Some(match op {
+            Binary::Add => Shape::affine(stride.zip(other_stride).map(|(x, y)| x + y), exact),
+            Binary::Sub => Shape::affine(stride.zip(other_stride).map(|(x, y)| x - y), exact),
+            Binary::Mul if other_stride == Some(0) => Shape::affine(scaled(constant), exact),
+            Binary::Mul if self.shapes.of(x).as_affine()?.0 == Some(0) => Shape::affine(None, exact),
+            Binary::Shl if let Some(amount @ 0..32) = constant => {
+                Shape::affine(scaled(Some(1 << amount)), exact)
+            }
+            Binary::Min | Binary::Max if has_pieces => Shape::affine(stride, false),
+            _ => {
+                let (divisor, is_remainder) = as_division(op, constant).filter(|_| has_pieces)?;
+                divisor.is_none_or(|divisor| divisor >= LEAST_PERIOD).then_some(())?;
+                Shape::affine(if is_remainder { stride } else { Some(0) }, false)
+            }
+        })
+    }
+}

@@ -1,0 +1,248 @@
+//! Control flow. What all lanes do alike stays a branch; the rest becomes masks.
+//!
+//! A lane that leaves a region early writes its values to that region's variables and goes idle. When
+//! no lane is left, the gang jumps to the nearest region at whose end lanes may be waiting.
+
+use smallvec::SmallVec;
+use treadle_ir::{Binary, Exit, Inst, Op, Region, Scalar, Type, Value, Values};
+use treadle_opt::Builder;
+
+use super::Widener;
+use crate::choose::work;
+
+/// An arm of this much arithmetic runs even if no lane takes it: a test would cost as much.
+const UNGUARDED_WORK: f64 = 6.0;
+
+/// A region of the source around the current point.
+pub(super) struct Frame {
+    source: Region,
+    copy: Region,
+    join: Join,
+}
+
+/// How lanes deliver values to the end of a construct.
+#[derive(Clone)]
+struct Join {
+    /// What is delivered for each value: a vector, or a base.
+    types: SmallVec<[Type; 4]>,
+    /// Whether the lanes that arrive may be fewer than those that entered. They are then delivered too.
+    loses_lanes: bool,
+    /// Set if lanes arrive at different times.
+    waiting: Option<Waiting>,
+}
+
+#[derive(Clone, Copy)]
+struct Waiting {
+    /// The variable of the lanes that have arrived. Those of the values follow it.
+    first_variable: u32,
+    loop_depth: u32,
+    has_arrivals: bool,
+}
+
+impl Widener<'_> {
+    pub(super) fn function_body(&mut self, builder: &mut Builder) -> Values {
+        let source = self.source;
+        self.joining(builder, &[source.body], source.results[..].into(), |widener, builder, join| {
+            widener.block(builder, source.body, join)
+        })
+    }
+
+    pub(super) fn control(&mut self, builder: &mut Builder, inst: Inst) {
+        let data = &self.source[inst];
+        let regions = data.op.regions();
+        if let Op::Loop(body) = data.op {
+            return self.repeat(builder, body, &data.args);
+        }
+        let results = self.joining(
+            builder,
+            &regions,
+            self.carriers(&data.results),
+            |widener, builder, join| match data.op {
+                Op::If(then, otherwise) => widener.branch(builder, data.args[0], [then, otherwise], join),
+                _ => widener.block(builder, regions[0], join),
+            },
+        );
+        self.bind(builder, &data.results, &results);
+    }
+
+    fn carriers(&self, joined: &[Value]) -> SmallVec<[Type; 4]> {
+        let carrier = |&value: &Value| match self.shapes.is_varying(value) {
+            true => self.wide(self.source.scalar(value)),
+            false => self.source.ty(value),
+        };
+        joined.iter().map(carrier).collect()
+    }
+
+    fn carry(&self, builder: &mut Builder, values: &[Value], types: &[Type]) -> Values {
+        let carry = |(&value, ty): (&Value, &Type)| {
+            if ty.is_vector() { self.vector(builder, value) } else { self.base(builder, value) }
+        };
+        values.iter().zip(types).map(carry).collect()
+    }
+
+    fn bind(&mut self, builder: &mut Builder, joined: &[Value], carried: &[Value]) {
+        for (&value, &carried) in joined.iter().zip(carried) {
+            self.forms[value] = Some(self.carried_form(builder, value, carried));
+        }
+    }
+
+    /// Emits a construct with `emit`, and gives its values. The mask is then the lanes that arrived.
+    fn joining(
+        &mut self,
+        builder: &mut Builder,
+        regions: &[Region],
+        types: SmallVec<[Type; 4]>,
+        emit: impl FnOnce(&mut Self, &mut Builder, &mut Join) -> Values,
+    ) -> Values {
+        let entered = self.mask;
+        let loses_lanes = regions.iter().any(|&region| self.shapes.loses_lanes(region));
+        let mut join = Join { types, loses_lanes, waiting: None };
+        if self.shapes.gathers_lanes(regions[0]) {
+            join.waiting = Some(Waiting {
+                first_variable: self.variables,
+                loop_depth: self.loop_depth,
+                has_arrivals: false,
+            });
+            let nobody = builder.number(self.wide(Scalar::Bool), 0);
+            builder.emit(Op::Set(self.variables), &[nobody], &[]);
+            self.variables += 1 + join.types.len() as u32;
+        }
+        let mut values = emit(self, builder, &mut join);
+        if let Some(Waiting { first_variable, .. }) = join.waiting {
+            let variables = (first_variable + 1..).zip(&join.types);
+            values =
+                variables.map(|(variable, &ty)| builder.emit(Op::Get(variable), &[], &[ty])[0]).collect();
+            if loses_lanes {
+                self.mask = builder.emit(Op::Get(first_variable), &[], &[self.wide(Scalar::Bool)])[0];
+                self.skip_if_idle(builder);
+            }
+        } else if loses_lanes {
+            self.mask = values.pop().unwrap_or(entered);
+        }
+        if !loses_lanes {
+            self.mask = entered;
+        }
+        values
+    }
+
+    /// The types that a jump to the end of the construct carries.
+    fn jump_types(&self, join: &Join) -> SmallVec<[Type; 4]> {
+        let mask = join.loses_lanes.then(|| self.wide(Scalar::Bool));
+        if join.waiting.is_some() {
+            SmallVec::new()
+        } else {
+            join.types.iter().copied().chain(mask).collect()
+        }
+    }
+
+    fn block(&mut self, builder: &mut Builder, region: Region, join: &mut Join) -> Values {
+        builder.block(&self.jump_types(join), |builder, copy| self.fill(builder, region, copy, join))
+    }
+
+    fn branch(
+        &mut self,
+        builder: &mut Builder,
+        condition: Value,
+        arms: [Region; 2],
+        join: &mut Join,
+    ) -> Values {
+        let entered = self.mask;
+        if self.shapes.is_uniform(condition) {
+            let (condition, first_inner) = (self.base(builder, condition), builder.function.value_count());
+            let copies = [(arms[0], true), (arms[1], false)].map(|(arm, truth)| {
+                self.mask = entered;
+                builder.arm(condition, truth, |builder, copy| self.fill(builder, arm, copy, join))
+            });
+            return builder.branch(condition, copies, &self.jump_types(join), first_inner);
+        }
+        let condition = self.vector(builder, condition);
+        for (arm, takes) in arms.into_iter().zip([condition, builder.not(condition)]) {
+            self.mask = builder.binary(Binary::And, entered, takes);
+            let cost = |&inst: &Inst| Some(self.source[inst].op).filter(|op| op.is_pure()).map(work);
+            let is_cheap = self.source[arm]
+                .insts
+                .iter()
+                .map(cost)
+                .sum::<Option<f64>>()
+                .is_some_and(|sum| sum <= UNGUARDED_WORK);
+            let runs = match is_cheap && self.source[arm].exit != Exit::Unreachable {
+                true => builder.number(Scalar::Bool, 1),
+                false => self.any(builder, self.mask),
+            };
+            builder.when(runs, |builder| drop(self.block(builder, arm, join)));
+        }
+        Values::new()
+    }
+
+    fn repeat(&mut self, builder: &mut Builder, body: Region, initial: &[Value]) {
+        let params = &self.source[body].params;
+        let types = self.carriers(params);
+        let loses_lanes = self.shapes.loses_lanes(body);
+        let mut initial = self.carry(builder, initial, &types);
+        initial.extend(loses_lanes.then_some(self.mask));
+        self.loop_depth += 1;
+        builder.repeat(&initial, |builder, again, carried| {
+            self.bind(builder, params, &carried);
+            self.mask = carried.get(params.len()).copied().unwrap_or(self.mask);
+            let mut next = self.joining(builder, &[body], types, |widener, builder, join| {
+                widener.block(builder, body, join)
+            });
+            next.extend(loses_lanes.then_some(self.mask));
+            builder.leave(again, &next);
+        });
+        self.loop_depth -= 1;
+    }
+
+    fn fill(&mut self, builder: &mut Builder, region: Region, copy: Region, join: &mut Join) {
+        let source = self.source;
+        self.frames.push(Frame { source: region, copy, join: join.clone() });
+        for &inst in &source[region].insts {
+            if !builder.has_ended() {
+                self.inst(builder, inst);
+            }
+        }
+        match &source[region].exit {
+            Exit::Leave(target, values) if !builder.has_ended() => self.leave(builder, *target, values),
+            _ => builder.unreachable(),
+        }
+        *join = self.frames.pop().expect("the frame pushed above").join;
+    }
+
+    fn leave(&mut self, builder: &mut Builder, target: Region, values: &[Value]) {
+        let depth =
+            self.frames.iter().rposition(|frame| frame.source == target).expect("an enclosing region");
+        let join = &self.frames[depth].join;
+        let mut values = self.carry(builder, values, &join.types);
+        let Some(waiting) = join.waiting else {
+            values.extend(join.loses_lanes.then_some(self.mask));
+            return builder.leave(self.frames[depth].copy, &values);
+        };
+        let is_first = !waiting.has_arrivals && waiting.loop_depth == self.loop_depth;
+        for (variable, mut value) in (waiting.first_variable + 1..).zip(values) {
+            if !is_first {
+                let earlier = builder.emit(Op::Get(variable), &[], &[builder.ty(value)])[0];
+                value = builder.select(self.mask, value, earlier);
+            }
+            builder.emit(Op::Set(variable), &[value], &[]);
+        }
+        if join.loses_lanes {
+            let earlier = builder.emit(Op::Get(waiting.first_variable), &[], &[builder.ty(self.mask)])[0];
+            let arrived = builder.binary(Binary::Or, earlier, self.mask);
+            builder.emit(Op::Set(waiting.first_variable), &[arrived], &[]);
+        }
+        self.frames[depth].join.waiting = Some(Waiting { has_arrivals: true, ..waiting });
+        self.skip(builder);
+    }
+
+    /// Jumps to the nearest place where lanes may be waiting.
+    fn skip(&self, builder: &mut Builder) {
+        let frame = self.frames.iter().rfind(|frame| frame.join.waiting.is_some());
+        builder.leave(frame.expect("idle lanes wait somewhere").copy, &[]);
+    }
+
+    fn skip_if_idle(&self, builder: &mut Builder) {
+        let is_active = self.any(builder, self.mask);
+        let is_idle = builder.not(is_active);
+        builder.when(is_idle, |builder| self.skip(builder));
+    }
+}
