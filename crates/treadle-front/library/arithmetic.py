@@ -57,18 +57,15 @@ def float_floor_divide(x: float, y: float) -> float:
 @overload("treadle.mixed_divmod")
 def mixed_divmod(x: Any, y: Any) -> tuple[int, int]:
     """Divides a uint64 and a signed integer exactly, and only then wraps to int64. `y` is not zero."""
-    if isinstance(x, np.uint64):
+    if x.dtype == np.uint64:
         size = uint64(abs(int64(y)))
         quotient, remainder = int64(x // size), int64(x % size)
         if y > 0:
             return quotient, remainder
         return -quotient - (remainder != 0), select(remainder != 0, remainder + y, 0)
-    is_negative = x < 0
-    folded = uint64(select(is_negative, ~int64(x), x))
+    folded = uint64(select(x < 0, ~int64(x), x))
     quotient, remainder = folded // y, folded % y
-    return int64(select(is_negative, ~quotient, quotient)), int64(
-        select(is_negative, y - 1 - remainder, remainder)
-    )
+    return int64(select(x < 0, ~quotient, quotient)), int64(select(x < 0, y - 1 - remainder, remainder))
 
 
 @overload("treadle.complex_multiply")

@@ -9,7 +9,6 @@ from .intrinsics import (
     float32,
     float64,
     int64,
-    is_constant,
     like,
     overload,
     overload_method,
@@ -36,7 +35,7 @@ def as_floats(x: Any, y: Any) -> tuple[Any, Any]:
 def as_inexact(x: Any) -> Any:
     """A number as NumPy's functions take it: in the smallest float type that holds it."""
     if isinstance(x, int):
-        return float32(x) if x.itemsize <= 2 else float64(x)
+        return promote(x, float32(0))[0]
     require(isinstance(x, (float, complex)))
     return x
 
@@ -74,7 +73,6 @@ def to_index(x: Any) -> Any:
 def to_float(x: Any = 0.0) -> Any:
     if not isinstance(x, str):
         return as_float(x)
-    require(is_constant(x))
     if x in ("inf", "+inf", "Inf", "+Inf", "infinity", "Infinity"):
         return np.inf
     if x in ("-inf", "-Inf", "-infinity", "-Infinity"):

@@ -166,8 +166,7 @@ def radians(x: float, /) -> Any:
 
 @overload("math.isnan")
 def isnan(x: float, /) -> bool:
-    x = as_float(x)
-    return x != x
+    return not fabs(x) <= math.inf
 
 
 @overload("math.isinf")
@@ -257,7 +256,7 @@ def nextafter(x: float, y: float, /, *, steps: int | None = None) -> float:
 
 
 @overload("math.hypot")
-def hypot(*coordinates: float) -> float:
+def hypot(*coordinates: float) -> Any:
     if len(coordinates) == 2:
         return power.hypot(*as_floats(*coordinates))
     length: Any = 0.0

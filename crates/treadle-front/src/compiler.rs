@@ -111,7 +111,7 @@ impl<'h> Compiler<'h> {
                     id,
                     definition: Arc::new(Definition::find(&found.source, found.offset)?),
                     source: self.source_id(&found.source),
-                    promotion: Promotion::Numba,
+                    promotion: found.promotion,
                     defaults: found.defaults,
                     signatures: found.signatures,
                     boundscheck: found.boundscheck,

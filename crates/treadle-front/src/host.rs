@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use treadle_ir::{Constant, Source};
 
-use crate::{Diagnostic, Number, Target, Type};
+use crate::{Diagnostic, Number, Promotion, Target, Type};
 
 /// An error from a host has no location: the front end adds the place that asked.
 pub trait Host {
@@ -83,6 +83,7 @@ pub struct FunctionDefinition {
     pub signatures: Vec<Signature>,
     /// `None`: as its caller, and on for a kernel.
     pub boundscheck: Option<bool>,
+    pub promotion: Promotion,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -16,6 +16,7 @@ mod value;
 use compiler::Compiler;
 pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
 pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Signature};
+pub use promotion::Promotion;
 pub use target::Target;
 pub use types::{ArrayType, Layout, Number, Type};
 

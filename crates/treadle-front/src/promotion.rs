@@ -7,8 +7,9 @@ use treadle_ir::Scalar;
 use crate::value::{Group, Ty};
 use crate::{ArrayType, Layout, Number};
 
+/// The rules that give arithmetic its types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Promotion {
+pub enum Promotion {
     /// Integer arithmetic is done in 64 bits, and a literal is an int64 or a float64.
     Numba,
     /// NumPy 2's: narrow types stay narrow, and a literal takes the type that it meets.
@@ -81,8 +82,39 @@ impl Promotion {
     }
 }
 
+// What it costs to fit a value to a signature. Any number of conversions of one rank cost less than
+// one of the next.
+const WIDENS: u64 = 1;
+const CHANGES_KIND: u64 = 1 << 12;
+const LOSES: u64 = 1 << 24;
+const TRUNCATES: u64 = 1 << 36;
+
+impl Number {
+    /// How badly this fits a signature that declares `to`, if it does at all.
+    pub fn conversion_cost(self, to: Self) -> Option<u64> {
+        let kind = if category(self) == category(to) { WIDENS } else { CHANGES_KIND };
+        match (self.part(), to.part()) {
+            _ if self == to => Some(0),
+            _ if self.width() > to.width() => None,
+            (from, to) if from.is_float() && !to.is_float() => Some(TRUNCATES),
+            _ if common(self, to) == to => Some(kind),
+            _ => Some(kind + LOSES),
+        }
+    }
+}
+
+impl ArrayType {
+    /// As [`Number::conversion_cost`].
+    pub fn conversion_cost(self, to: Self) -> Option<u64> {
+        let fits = (self.element, self.rank) == (to.element, to.rank)
+            && (self.layout == to.layout || to.layout == Layout::Any)
+            && (self.writable || !to.writable);
+        fits.then_some(if self == to { 0 } else { WIDENS })
+    }
+}
+
 /// Orders booleans, integers, floats and complex numbers.
-pub(crate) fn category(number: Number) -> u8 {
+fn category(number: Number) -> u8 {
     match number {
         Number::Real(Scalar::Bool) => 0,
         Number::Real(scalar) if scalar.is_int() => 1,
@@ -92,7 +124,7 @@ pub(crate) fn category(number: Number) -> u8 {
 }
 
 /// NumPy's `promote_types`.
-pub(crate) fn common(x: Number, y: Number) -> Number {
+fn common(x: Number, y: Number) -> Number {
     let part = common_scalar(x.part(), y.part());
     if let (Number::Real(_), Number::Real(_)) = (x, y) { Number::Real(part) } else { Number::Complex(part) }
 }

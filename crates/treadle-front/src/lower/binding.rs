@@ -5,10 +5,9 @@ use std::sync::Arc;
 use ruff_python_ast::{AnyParameterRef, Expr};
 
 use super::{Flow, Lowering, counted, typing, unsupported};
-use crate::promotion::{category, common};
+use crate::Signature;
 use crate::syntax::Definition;
 use crate::value::{Group, Ty, Value};
-use crate::{Layout, Signature};
 
 #[derive(Clone, Default)]
 pub(super) struct Arguments {
@@ -124,28 +123,11 @@ fn total_cost(from: &[Ty], to: &[Ty]) -> Option<u64> {
     if from.len() == to.len() { costs.sum() } else { None }
 }
 
-/// Any number of cheaper conversions costs less than one that is dearer.
 fn conversion_cost(from: &Ty, to: &Ty) -> Option<u64> {
-    const WIDENS: u64 = 1;
-    const CHANGES_KIND: u64 = 1 << 16;
-    const LOSES: u64 = 1 << 32;
     match (from, to) {
-        (Ty::Array(from), Ty::Array(to)) => {
-            let fits = (from.element, from.rank) == (to.element, to.rank) && (from.writable || !to.writable);
-            fits.then_some(if from.layout == to.layout {
-                0
-            } else if to.layout == Layout::Any {
-                WIDENS
-            } else {
-                LOSES
-            })
-        }
+        (Ty::Array(from), Ty::Array(to)) => from.conversion_cost(*to),
         (Ty::Group(Group::Tuple, from), Ty::Group(Group::Tuple, to)) => total_cost(from, to),
-        _ if from.strong() == *to => Some(0),
-        _ => {
-            let (from, to) = (from.number()?, to.number()?);
-            let kind = if category(from) == category(to) { WIDENS } else { CHANGES_KIND };
-            (from.width() <= to.width()).then_some(if common(from, to) == to { kind } else { kind + LOSES })
-        }
+        _ if from == to => Some(0),
+        _ => from.number()?.conversion_cost(to.number()?),
     }
 }

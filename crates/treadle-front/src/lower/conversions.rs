@@ -27,11 +27,7 @@ impl Lowering<'_, '_> {
                 };
                 std::iter::once(flag).chain(self.convert(&bound, to)?.parts).collect()
             }
-            (Ty::Array(from), Ty::Array(to))
-                if (from.element, from.rank) == (to.element, to.rank) && (from.writable || !to.writable) =>
-            {
-                value.parts.clone()
-            }
+            (Ty::Array(from), Ty::Array(to)) if from.conversion_cost(*to).is_some() => value.parts.clone(),
             (Ty::Group(group, from), Ty::Group(other, to))
                 if from.len() == to.len()
                     && (group == other || matches!((group, other), (Group::Range(_), Group::Range(_)))) =>

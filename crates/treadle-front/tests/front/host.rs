@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use treadle_front::{
-    Callee, Diagnostic, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Target, Type,
+    Callee, Diagnostic, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Promotion, Target,
+    Type,
 };
 use treadle_ir::Source;
 
@@ -61,6 +62,7 @@ impl Host for TextHost {
             defaults: None,
             signatures: Vec::new(),
             boundscheck: None,
+            promotion: Promotion::Numba,
         })
     }
 

@@ -47,7 +47,8 @@ fn result(mut host: TextHost, target: Target) -> String {
 fn check_body(body: &str, expected: &str) {
     assert_eq!(result(program(body), Target::Cpu), expected, "{body}");
     let (body, rest) = body.split_at(body.find("\ndef ").unwrap_or(body.len()));
-    let caller = format!("body({PARAMETERS})\ndef body({PARAMETERS}):\n    {}{rest}", body.replace('\n', "\n    "));
+    let caller =
+        format!("body({PARAMETERS})\ndef body({PARAMETERS}):\n    {}{rest}", body.replace('\n', "\n    "));
     kernel(program(&caller), Target::Cpu).unwrap();
 }
 
