@@ -76,11 +76,6 @@ def polynomial(
     return f"\n# {meaning}. Errors: {single_error}, {double_error}.\n{rows(name, layout(single, double))}"
 
 
-def halves(single: list[Real], double: list[Real]) -> Sequence[Sequence[Real]]:
-    """The layout that `long_polynomial` takes."""
-    return single, double[::2], double[1::2]
-
-
 def after_one(*both: list[Real]) -> Sequence[Sequence[Real]]:
     return [[1, *coefficients] for coefficients in both]
 
@@ -153,8 +148,8 @@ def circular() -> Iterator[str]:
     sine = odd(mp.sin, mp.pi / 2 + 0.004), odd(mp.sin, mp.pi / 2 + 0.001)
     yield polynomial("SIN", "sin(x) = x + x^3 P(x^2)", sine, (4, 8))
     yield from odd_ratio("TAN", odd(mp.tan, mp.pi / 4 + 0.004), (2, 3), (2, 4))
-    yield polynomial("ASIN", "asin(x) = x + x^3 P(x^2)", odd(mp.asin, 0.5), (5, 12), halves)
-    yield polynomial("ATAN", "atan(x) = x + x^3 P(x^2)", odd(mp.atan, ATAN_SPLIT), (5, 12), halves)
+    yield polynomial("ASIN", "asin(x) = x + x^3 P(x^2)", odd(mp.asin, 0.5), (5, 12))
+    yield polynomial("ATAN", "atan(x) = x + x^3 P(x^2)", odd(mp.atan, ATAN_SPLIT), (5, 12))
     yield f"ATAN_SPLIT = {ATAN_SPLIT}"
     # Enough for the largest float64 and the five digits that its reduction reads.
     count, base = 1024 // INVERSE_PI_DIGIT_BITS + 4, 2**INVERSE_PI_DIGIT_BITS
@@ -182,7 +177,7 @@ def error_functions() -> Iterator[str]:
 
     targets = [Target(rest, -0.5, mp.mpf(stop) / (stop + 2) - 0.5, lambda _: 1) for stop in ERFC_UNDERFLOW]
     meaning = "erfc(x) = (1 - u) exp(P(u - 1/2) - ERFC_SLOPE u - x^2), u = x / (x + 2)"
-    yield polynomial("ERFC", meaning, targets, (11, 25), halves)
+    yield polynomial("ERFC", meaning, targets, (11, 25))
     yield f"ERFC_SLOPE = {ERFC_SLOPE}"
     yield row("ERFC_UNDERFLOW", ERFC_UNDERFLOW)
 

@@ -14,15 +14,15 @@ from .constants import (
 )
 from .exponential import reduce_by_ln2, scale
 from .extended import exact_product
-from .formats import at_most, long_polynomial, pick, polynomial
+from .formats import at_most, long_polynomial, pick, split_polynomial
 
 
 def erf(x: float) -> float:
     size = fabs(x)
     if size < ERF_SPLIT:
-        return fma(x, polynomial(x * x, ERF_NEAR), x)
+        return fma(x, long_polynomial(x * x, ERF_NEAR), x)
     # The 16th root of erfc is tame enough for a polynomial, and four squarings cost less than exp.
-    root = polynomial(at_most(size, pick(x, ERF_SATURATION)), ERF_FAR)
+    root = long_polynomial(at_most(size, pick(x, ERF_SATURATION)), ERF_FAR)
     root = root * root
     root = root * root
     root = root * root
@@ -40,6 +40,6 @@ def erfc(x: float) -> float:
     exponent = fma(u, -ERFC_SLOPE, -square)
     low = (fma(u, -ERFC_SLOPE, -exponent - square) - square_low) + drift
     n, shifted, head = reduce_by_ln2(exponent)
-    r = head + (long_polynomial(u - 0.5, ERFC) + fma(n, -pick(x, LN2_LOW), low))
-    result = scale(fma(t, fma(r * r, polynomial(r, EXPM1), r), t), shifted)
+    r = head + (split_polynomial(u - 0.5, ERFC) + fma(n, -pick(x, LN2_LOW), low))
+    result = scale(fma(t, fma(r * r, split_polynomial(r, EXPM1), r), t), shifted)
     return select(x < 0.0, 2.0 - result, result)

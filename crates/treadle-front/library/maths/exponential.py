@@ -4,7 +4,7 @@ import math
 
 from ..intrinsics import copysign, fabs, fma, like, select
 from .constants import EXP, EXP2, EXPM1, LN2, LN2_LOW, LOG2_E
-from .formats import ROUNDER, Pair, add_exponent, pick, polynomial, power_of_two
+from .formats import ROUNDER, Pair, add_exponent, long_polynomial, pick, power_of_two, split_polynomial
 
 # Below this power of two, a value near 1 stays normal.
 USUAL_EXPONENT = (120.0, 1000.0)
@@ -17,19 +17,19 @@ EXPM1_LIMIT = (16.0, 36.0)
 
 def exp(x: float) -> float:
     n, shifted, r = reduce_by_ln2(x)
-    return scale(polynomial(fma(n, -pick(x, LN2_LOW), r), EXP), shifted)
+    return scale(long_polynomial(fma(n, -pick(x, LN2_LOW), r), EXP), shifted)
 
 
 def exp2(x: float) -> float:
     shifted = x + pick(x, ROUNDER)
-    return scale(polynomial(x - (shifted - pick(x, ROUNDER)), EXP2), shifted)
+    return scale(long_polynomial(x - (shifted - pick(x, ROUNDER)), EXP2), shifted)
 
 
 def expm1(x: float) -> float:
     n, shifted, head = reduce_by_ln2(x)
     low = n * -pick(x, LN2_LOW)
     r = head + low
-    tail = fma(r * r, polynomial(r, EXPM1), low)
+    tail = fma(r * r, split_polynomial(r, EXPM1), low)
     power = add_exponent(like(x, 1.0), shifted)
     result = fma(power, tail, fma(power, head, power - 1.0))
     if not fabs(x) < pick(x, EXPM1_LIMIT):
@@ -40,7 +40,7 @@ def expm1(x: float) -> float:
 def exp_extended(x: Pair) -> float:
     """The exponential of a double word, which is exact if the true result is a float."""
     n, shifted, r = reduce_by_ln2(x[0])
-    return scale(polynomial(r + fma(n, -pick(r, LN2_LOW), x[1]), EXP), shifted)
+    return scale(long_polynomial(r + fma(n, -pick(r, LN2_LOW), x[1]), EXP), shifted)
 
 
 def reduce_by_ln2(x: float) -> tuple[float, float, float]:

@@ -21,15 +21,26 @@ def pick(model: float, pair: Pair) -> float:
 
 
 def polynomial(x: float, table: Table) -> float:
-    return horner(x, table[0]) if is_float32(x) else horner(x, table[1])
+    """By Horner's rule, which rounds least."""
+    return horner(x, table[0] if is_float32(x) else table[1])
+
+
+def split_polynomial(x: float, table: Table) -> float:
+    """In even and odd halves that run side by side, for a polynomial that is a small part of a result."""
+    return _halves(x, table[0] if is_float32(x) else table[1])
 
 
 def long_polynomial(x: float, table: Table) -> float:
-    """As `polynomial`, with the float64 one in even and odd halves that run side by side."""
+    """As accurate as `polynomial`. In float64, all but its three leading terms are split into halves."""
     if is_float32(x):
         return horner(x, table[0])
+    first, second, third = table[1][:3]
+    return fma(fma(fma(_halves(x, table[1][3:]), x, third), x, second), x, first)
+
+
+def _halves(x: float, coefficients: tuple[float, ...]) -> float:
     square = x * x
-    return fma(horner(square, table[2]), x, horner(square, table[1]))
+    return fma(horner(square, coefficients[1::2]), x, horner(square, coefficients[::2]))
 
 
 def fraction_bits(model: float) -> int:

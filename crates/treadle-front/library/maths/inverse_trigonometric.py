@@ -5,7 +5,7 @@ import math
 from ..intrinsics import copysign, fabs, fma, like, select, sqrt
 from .constants import ASIN, ATAN, ATAN_SPLIT, PI, PI_LOW
 from .extended import ordered_sum
-from .formats import is_positive_normal, long_polynomial, pick, times_sign
+from .formats import is_positive_normal, pick, split_polynomial, times_sign
 
 
 def asin(x: float) -> float:
@@ -52,7 +52,7 @@ def _offset_arcsine(half_turns: float, linear: float, square: float) -> float:
     """`half_turns * pi + c * asin(s)`, given `c * s` and `s * s`."""
     high, low = ordered_sum(half_turns * pick(linear, PI), linear)
     low = fma(half_turns, pick(linear, PI_LOW), low)
-    return high + fma(linear * square, long_polynomial(square, ASIN), low)
+    return high + fma(linear * square, split_polynomial(square, ASIN), low)
 
 
 def _sector(height: float, width: float) -> tuple[float, float]:
@@ -68,4 +68,4 @@ def _sector(height: float, width: float) -> tuple[float, float]:
     square = t * t
     pi = pick(t, PI)
     below_axis = select(off_vertical, select(off_horizontal, 0.25 * pi, 0.5 * pi), 0.0)
-    return below_axis, fma(t * square, long_polynomial(square, ATAN), t)
+    return below_axis, fma(t * square, split_polynomial(square, ATAN), t)

@@ -27,7 +27,7 @@ from .formats import (
     fraction_bits,
     is_positive_normal,
     pick,
-    polynomial,
+    split_polynomial,
 )
 
 # Above this, the low word of an argument is lost in the logarithm's own rounding.
@@ -98,7 +98,7 @@ def log_extended(m: float, k: float) -> Pair:
     s_low = fma(-s, half, f - s) * inverse
     square, square_low = exact_product(s, s)
     cube, cube_low = exact_product(square, s)
-    rest = polynomial(square, (LOG_EXTENDED[1], LOG_EXTENDED[2]))
+    rest = split_polynomial(square, LOG_EXTENDED[1:])
     weight, weight_low = _product_added(square, rest, pick(m, LOG_EXTENDED[0]))
     head, low = _product_added(cube, weight, s)
     low = fma(fma(square_low, s, cube_low), weight, fma(cube, weight_low, low))
@@ -134,10 +134,10 @@ def _log_terms(m: float) -> tuple[float, float, float]:
     """f, left and right with `log(m) = f + left * right`. Only float64 is worth a division."""
     f = m - 1.0
     if is_float32(m):
-        return f, f * f, horner(f, LOG[0])
+        return f, f * f, split_polynomial(f, LOG)
     s = f / (m + 1.0)
     square = s * s
-    return f, s, fma(square, horner(square, LOG[1]), -f)
+    return f, s, fma(square, split_polynomial(square, LOG), -f)
 
 
 def _product_added(x: float, y: float, larger: float) -> Pair:

@@ -36,6 +36,7 @@ from .formats import (
     exponent_bias,
     exponent_field,
     fraction_bits,
+    long_polynomial,
     pick,
     polynomial,
     power_of_two,
@@ -78,7 +79,7 @@ def _signed_sine(r: float, shifted: float) -> float:
     """sin(r) for r within a quarter turn, negated if the integer in `shifted` is odd."""
     square = r * r
     # Adding zero makes the cube of -0 positive, so that the result is -0.
-    value = fma(fma(r, square, 0.0), polynomial(square, SIN), r)
+    value = fma(fma(r, square, 0.0), long_polynomial(square, SIN), r)
     # Rounding can pass 1, which would break a later acos or sqrt.
     value = at_least(at_most(value, 1.0), -1.0)
     return from_bits(to_bits(value) ^ (to_bits(shifted) << (31 if is_float32(r) else 63)))
