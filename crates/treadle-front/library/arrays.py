@@ -40,6 +40,7 @@ def assign(target: Any, source: Any) -> None:
     elif source.ndim == 0:
         copy(target, source[()])
     else:
+        require(target.ndim > 0)
         if source.ndim != target.ndim:
             refuse(f"cannot assign a {source.ndim}-dimensional array to a {target.ndim}-dimensional slice")
         check_shapes(target.shape, source.shape)

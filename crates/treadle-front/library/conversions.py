@@ -71,14 +71,7 @@ def to_index(x: Any) -> Any:
 
 @overload("builtins.float")
 def to_float(x: Any = 0.0) -> Any:
-    if not isinstance(x, str):
-        return as_float(x)
-    if x in ("inf", "+inf", "Inf", "+Inf", "infinity", "Infinity"):
-        return np.inf
-    if x in ("-inf", "-Inf", "-infinity", "-Infinity"):
-        return -np.inf
-    require(x in ("nan", "NaN"))
-    return np.nan
+    return as_float(x)
 
 
 @overload("builtins.bool", "operator.truth")

@@ -252,6 +252,7 @@ impl Ty {
                 Static::Function(FunctionId::Library(_)) => opaque("function"),
                 Static::Module(_) => opaque("module"),
                 Static::Exception(class) => opaque(&format!("class({})", class.name)),
+                Static::Named { name, kind, .. } if name.starts_with('<') => opaque(kind),
                 Static::Named { name, kind, .. } => opaque(&format!("{kind} `{}`", short_name(name))),
             },
             Self::MaybeBound(ty) => ty.public(),

@@ -4,7 +4,7 @@ use ruff_python_ast::{Operator, UnaryOp};
 use smallvec::smallvec;
 use treadle_ir::{Binary, Compare, Constant, Op, Scalar, Unary};
 
-use super::{Flow, Lowering, Stop, typing};
+use super::{Flow, Lowering, Stop};
 use crate::Number;
 use crate::promotion::Promotion;
 use crate::value::{Part, Ty, Value};
@@ -83,12 +83,16 @@ impl Lowering<'_, '_> {
     }
 
     /// As [`Self::convert`], but a weak integer must fit the type that it meets, as in NumPy.
-    fn promote(&self, value: &Value, to: &Ty) -> Flow {
+    fn promote(&mut self, value: &Value, to: &Ty) -> Flow {
         if let (Ty::Literal(_), &Ty::Number(Number::Real(scalar))) = (&value.ty, to)
-            && let Some(literal) = self.ir.as_int(value.parts[0]).filter(|_| scalar.is_int())
-            && !(scalar.limits().0..=scalar.limits().1).contains(&literal)
+            && scalar.is_int()
+            && !self.is_library()
         {
-            return Err(typing(format!("{literal} is out of bounds for {scalar}")));
+            let (part, (least, greatest)) = (value.parts[0], scalar.limits());
+            let holds = |op, limit| self.compare_reals(op, part, self.ir.number(scalar, limit));
+            let fits = self.ir.binary(Binary::And, holds(Compare::Ge, least), holds(Compare::Le, greatest));
+            let message = [value.clone(), Value::string(format!(" is out of bounds for {scalar}"))];
+            self.check_with(fits, "OverflowError", &message)?;
         }
         self.convert(value, to)
     }

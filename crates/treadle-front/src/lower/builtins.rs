@@ -1,7 +1,7 @@
 //! The functions that make or inspect compile-time values, which library code therefore cannot write.
 
 use ruff_python_ast::Operator;
-use treadle_ir::{Binary, Scalar, Unary};
+use treadle_ir::{Binary, Constant, Scalar, Unary};
 
 use super::binding::Arguments;
 use super::classes::{as_dtype, is_instance};
@@ -54,6 +54,12 @@ impl<'c, 'h> Lowering<'c, 'h> {
                 let pair =
                     [this.arithmetic(Operator::FloorDiv, x, y)?, this.arithmetic(Operator::Mod, x, y)?];
                 Ok(Value::group(Group::Tuple, pair))
+            },
+            ("builtins.float", _) => |this, arguments| {
+                let text = only(arguments)?.as_str().ok_or(Stop::Declined)?;
+                let value =
+                    text.trim().parse().map_err(|_| typing(format!("cannot convert {text:?} to a float")))?;
+                Ok(this.literal(&[Constant::float(Scalar::F64, value)]))
             },
             ("builtins.complex", _) => Self::complex,
             ("builtins.isinstance", _) => |this, arguments| {

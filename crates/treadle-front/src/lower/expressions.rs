@@ -146,7 +146,7 @@ impl Lowering<'_, '_> {
             let truth = self.truth(&so_far)?;
             let next = |this: &mut Self| evaluate(this, operand);
             // A boolean that ends the chain has a known value, so `x and False` is a constant.
-            let is_bool = so_far.parts[..] == [truth];
+            let is_bool = so_far.as_real() == Some(truth);
             let last = if is_bool { Value::bool(self.ir.bool(op == BoolOp::Or)) } else { so_far };
             match op {
                 BoolOp::And => self.choose(truth, next, |_| Ok(last)),

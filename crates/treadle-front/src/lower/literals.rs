@@ -99,11 +99,12 @@ fn narrow(value: i128) -> Option<Constant> {
     [Scalar::I64, Scalar::U64].into_iter().find(holds).map(|scalar| Constant::int(scalar, value))
 }
 
-/// The value of a power such as `10**100`, for which [`exact_integer`] has no room.
+/// The value of a power such as `10**100` or `1 << 200`, for which [`exact_integer`] has no room.
 fn huge_power(expression: &Expr) -> Option<f64> {
-    let power = expression.as_bin_op_expr().filter(|operation| operation.op == Operator::Pow)?;
-    let (exponent, base) = (exact_integer(&power.right)?, exact_integer(&power.left)?);
-    (exponent > 0 && base.unsigned_abs() > 1).then(|| (base as f64).powf(exponent as f64))
+    let power = expression.as_bin_op_expr().filter(|it| matches!(it.op, Operator::Pow | Operator::LShift))?;
+    let (exponent, base) = (exact_integer(&power.right)? as f64, exact_integer(&power.left)? as f64);
+    let value = if power.op == Operator::Pow { base.powf(exponent) } else { base * exponent.exp2() };
+    (value.abs() > u64::MAX as f64 && exponent > 0.0).then_some(value)
 }
 
 fn exact_integer(expression: &Expr) -> Option<i128> {

@@ -133,7 +133,8 @@ impl Lowering<'_, '_> {
             self.compiler.captures.push(Capture { slot, ty: ty.clone(), first_word });
             first_word
         });
-        Ok(self.launch_argument(&ty, first_word))
+        // It keeps the type that it had as a constant.
+        Ok(self.launch_argument(&self.literal_type(&ty), first_word))
     }
 
     /// Reads a value that the launch passes in the words from `first_word` on.

@@ -95,6 +95,7 @@ impl Lowering<'_, '_> {
             ("getitem", [base, index]) => self.get_item(base, index),
             ("setitem", [base, index, value]) => self.set_item(base, index, value).map(|()| Value::NONE),
             ("is_", [x, y]) => self.is_same(x, y).map(Value::bool),
+            ("inv", [x]) => self.unary_arithmetic(UnaryOp::Invert, x),
             ("contains", [text, part]) => match (text.as_str(), part.as_str()) {
                 (Some(text), Some(part)) => Ok(Value::bool(self.ir.bool(text.contains(part)))),
                 _ => Err(Stop::Declined),

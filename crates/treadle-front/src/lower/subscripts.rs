@@ -8,7 +8,7 @@ use super::arrays::{Array, Axis};
 use super::{Flow, Lowering, Stop, counted, over_limit, typing, unsupported};
 use crate::limits::RANK;
 use crate::value::{Group, Part, Static, Ty, Value};
-use crate::{ArrayType, Layout};
+use crate::{ArrayType, Callee, Layout};
 
 impl Lowering<'_, '_> {
     /// Calls `operator.getitem` or `operator.setitem` for this syntax.
@@ -54,7 +54,8 @@ impl Lowering<'_, '_> {
         if is_element && value.ty.number().is_some() {
             return self.store(&view, value);
         }
-        self.call_named("treadle.assign", vec![view.into(), value.clone()]).map(drop)
+        let assign = Callee::Function { name: "treadle.assign".into(), handle: None };
+        self.resolve(&assign, &vec![view.into(), value.clone()].into())?.map(drop).map_err(|_| Stop::Declined)
     }
 
     /// `index` as a position from the start of an axis, checked unless checks are off.

@@ -3,6 +3,7 @@
 use ruff_python_ast::Operator;
 use treadle_ir::{Compare, Op, Scalar};
 
+use super::classes::is_instance;
 use super::{Flow, Lowering, Stop, over_limit, typing};
 use crate::limits::{TUPLE_DEPTH, TUPLE_ITEMS};
 use crate::value::{Group, Part, Ty, Value};
@@ -32,7 +33,7 @@ impl Lowering<'_, '_> {
         count.ok_or_else(|| over_limit("this tuple has too many items", TUPLE_ITEMS))
     }
 
-    /// `+` and `*` on tuples, and `+` on strings.
+    /// `+` and `*` on tuples, `+` on strings, and `|` on the classes that `isinstance` takes.
     pub(super) fn sequence_arithmetic(&mut self, op: Operator, x: &Value, y: &Value) -> Flow {
         let is_text =
             |value: &Value| value.as_str().is_some() || matches!(value.ty, Ty::Group(Group::Text, _));
@@ -45,6 +46,9 @@ impl Lowering<'_, '_> {
                     count.ok_or_else(|| typing("a tuple can be repeated only a constant number of times"))?;
                 let length = Self::tuple_length(count * items.len() as i128)?;
                 self.group(Group::Tuple, items.into_iter().cycle().take(length).collect())
+            }
+            (Operator::BitOr, ..) if [x, y].iter().all(|class| is_instance(&x.ty, &class.ty).is_ok()) => {
+                self.group(Group::Tuple, vec![x.clone(), y.clone()])
             }
             (Operator::Mult, None, Some(_)) => self.sequence_arithmetic(op, y, x),
             _ => Err(Stop::Declined),
