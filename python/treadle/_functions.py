@@ -27,8 +27,13 @@ _HARMLESS_OPTIONS = {
     "nogil",
     "opt",
 }
-# Accepted only with the value that says what kernels do.
-_FIXED_OPTIONS = {"error_model": "numpy", "nopython": True, "parallel": False, "promotion": "numba"}
+_CHOICES: dict[str, tuple[object, ...]] = {
+    "boundscheck": (None, True, False),
+    "error_model": ("numpy",),
+    "nopython": (True,),
+    "parallel": (False,),
+    "promotion": ("numba", "numpy"),
+}
 
 
 class _Decorated(Function):
@@ -39,7 +44,10 @@ class _Decorated(Function):
             raise TypeError(f"only a `def` or a lambda can be compiled, not {type(function).__name__}")
         listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
         texts = [_signature_text(signature) for signature in listed]
-        self = super().__new__(cls, Definition(function), texts, check_options(options), cls is Kernel)
+        check_options(options)
+        boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
+        as_numpy = options.get("promotion") == "numpy"
+        self = super().__new__(cls, Definition(function), texts, boundscheck, as_numpy, cls is Kernel)
         update_wrapper(self, function)  # type: ignore[arg-type]
         self._compile_signatures()
         return self
@@ -72,18 +80,16 @@ class DeviceFunction(_Decorated):
         return self if instance is None else MethodType(self, instance)
 
 
-def check_options(options: Mapping[str, object]) -> bool | None:
-    """Refuses any option that would change a result if it were ignored, and gives `boundscheck`."""
+def check_options(options: Mapping[str, object]) -> None:
+    """Refuses any option that would change a result if it were ignored."""
     for name, value in options.items():
-        if name in _FIXED_OPTIONS:
-            if value != _FIXED_OPTIONS[name]:
-                raise UnsupportedError(f"kernels support only {name}={_FIXED_OPTIONS[name]!r}, not {value!r}")
-        elif name != "boundscheck" and name not in _HARMLESS_OPTIONS:
+        if name in _HARMLESS_OPTIONS:
+            continue
+        if name not in _CHOICES:
             raise UnsupportedError(f"Treadle has no option `{name}`")
-    boundscheck = options.get("boundscheck")
-    if boundscheck not in (None, False, True):
-        raise TypeError(f"boundscheck must be True, False or None, not {boundscheck!r}")
-    return None if boundscheck is None else bool(boundscheck)
+        if value not in _CHOICES[name]:
+            choices = " or ".join(map(repr, _CHOICES[name]))
+            raise UnsupportedError(f"in a kernel `{name}` can be {choices}, not {value!r}")
 
 
 def _signature_text(signature: object) -> str:
@@ -114,7 +120,8 @@ def kernel(function_or_signature: Any = None, **options: object) -> Any:
 
     Used bare, it compiles at the first launch with each new list of argument types. Given a signature or
     a list of them, it compiles those at once and converts numbers to fit. A signature may leave out the
-    item. `boundscheck=False` turns off the checks on indexing.
+    item. `boundscheck=False` turns off the checks on indexing, and `promotion="numpy"` gives arithmetic
+    NumPy 2's types instead of Numba's.
     """
     return _decorate(Kernel, function_or_signature, options)
 

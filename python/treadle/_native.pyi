@@ -8,7 +8,12 @@ VERSION: str
 
 class Function:
     def __new__(
-        cls, definition: Definition, signatures: Sequence[str], boundscheck: bool | None, is_kernel: bool
+        cls,
+        definition: Definition,
+        signatures: Sequence[str],
+        boundscheck: bool | None,
+        promotes_as_numpy: bool,
+        is_kernel: bool,
     ) -> Self: ...
     def _compile_signatures(self) -> None: ...
     @property

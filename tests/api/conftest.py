@@ -31,7 +31,7 @@ def run_script(tmp_path):
         path = tmp_path / "script.py"
         path.write_text("import numpy as np, treadle\n" + dedent(text))
         done = subprocess.run(
-            [sys.executable, path], env=os.environ | environment, capture_output=True, text=True, timeout=120
+            [sys.executable, path], env=os.environ | environment, capture_output=True, text=True, timeout=60
         )
         assert done.returncode == 0, done.stderr
         return done.stdout

@@ -56,7 +56,7 @@ ENDLESS = """
         x = state[0]
         while steps != 0:
             x = x * 6364136223846793005 + item.get_id(0) + 1
-            steps -= x & 1
+            steps -= steps > 0
         state[1] = x
 
     def once_started(action):

@@ -140,12 +140,18 @@ def test_a_failed_compilation_leaves_other_types_working():
     assert result(kernel, np.ones(1)) == 2
 
 
+def test_promotion_is_numbas_unless_a_kernel_asks_for_numpys():
+    x, factor = np.array([100], np.int8), np.int8(2)
+    assert result(treadle.kernel(scale), x, factor) == 200
+    assert result(treadle.kernel(promotion="numpy")(scale), x, factor) == (x * factor)[0] == -56
+
+
 def test_harmless_options_are_accepted():
     kernel = treadle.kernel(debug=True, inline_threshold=3, cache=True, error_model="numpy")(scale)
     assert result(kernel, np.ones(1)) == 2
 
 
-@pytest.mark.parametrize("options", [{"error_model": "python"}, {"locals": {}}, {"boundcheck": False}])
+@pytest.mark.parametrize("options", [{"error_model": "python"}, {"promotion": "c"}, {"boundcheck": False}])
 def test_other_options_are_refused_by_name(options):
     with pytest.raises(UnsupportedError, match=next(iter(options))):
         treadle.kernel(**options)(scale)

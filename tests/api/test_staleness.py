@@ -162,3 +162,12 @@ def test_only_an_overload_of_something_called_recompiles():
     overload(module.probe, target="gpu")(lambda: None)
     result(module.kernel)
     assert len(module.compilations) == 2
+
+
+def test_a_number_promotes_alike_before_and_after_it_changes():
+    @treadle.kernel(promotion="numpy")
+    def kernel(item, out, x):
+        out[0] = x * factor
+
+    for factor in (0.1, 0.2, 0.3):
+        assert result(kernel, np.float32(3)) == np.float64(np.float32(3) * factor)

@@ -50,7 +50,7 @@ pub enum Token {
 }
 
 impl Value<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn token(&self) -> Token {
         match *self {
             Self::None => Token::None,
@@ -68,12 +68,12 @@ impl Value<'_> {
 
 impl Arguments {
     /// Starts the arguments of a kernel: the work-item comes first.
-    #[inline]
+    #[inline(always)]
     pub fn push_item(&mut self, rank: u8) {
         self.tokens.push(Token::Item(rank));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: &Value<'_>) {
         self.tokens.push(value.token());
         if let Value::Str(text) = value {
@@ -83,15 +83,15 @@ impl Arguments {
     }
 
     /// Adds a captured value. These follow the caller's arguments, and do not choose the specialisation.
-    #[inline]
+    #[inline(always)]
     pub fn push_hidden(&mut self, value: &Value<'_>) {
         match *value {
             Value::Real(value) => self.words.push(value.bits()),
             Value::Complex(real, imaginary) => self.words.extend([real.bits(), imaginary.bits()]),
             Value::Array { address, extents, strides, .. } => {
                 self.words.push(address as u64);
-                self.words.extend(extents.iter().map(|&extent| extent as u64));
-                self.words.extend(strides.iter().map(|&stride| stride as u64));
+                extents.iter().for_each(|&extent| self.words.push(extent as u64));
+                strides.iter().for_each(|&stride| self.words.push(stride as u64));
             }
             _ => {}
         }

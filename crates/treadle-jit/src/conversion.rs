@@ -1,13 +1,11 @@
 //! Fits the arguments of a launch to a declared signature.
 
-use treadle_front::{Layout, Number};
 use treadle_ir::{Constant, Scalar};
 
 use crate::arguments::Words;
 use crate::{Arguments, Error, Token};
 
-/// How far `actual` is from `declared`, if it converts at all. One lossy conversion outweighs any
-/// number of safe ones.
+/// How far `actual` is from `declared`, if it converts at all.
 pub(crate) fn distance(actual: &[Token], declared: &[Token]) -> Option<u64> {
     if actual.len() != declared.len() {
         return None;
@@ -15,38 +13,11 @@ pub(crate) fn distance(actual: &[Token], declared: &[Token]) -> Option<u64> {
     actual.iter().zip(declared).map(|(&from, &to)| token_distance(from, to)).sum()
 }
 
-const SAFE: u64 = 1;
-const NEW_KIND: u64 = 1 << 8;
-const LOSSY: u64 = 1 << 16;
-const TRUNCATING: u64 = 1 << 32;
-
 fn token_distance(from: Token, to: Token) -> Option<u64> {
     match (from, to) {
-        _ if from == to => Some(0),
-        (Token::Array(from), Token::Array(to)) => {
-            let layout = to.layout == from.layout || to.layout == Layout::Any;
-            let access = from.writable || !to.writable;
-            (from.element == to.element && from.rank == to.rank && layout && access).then_some(SAFE)
-        }
-        (Token::Number(from), Token::Number(to)) => match (from, to) {
-            (Number::Real(from), Number::Real(to)) | (Number::Complex(from), Number::Complex(to)) => {
-                Some(scalar_distance(from, to))
-            }
-            (Number::Real(from), Number::Complex(to)) => Some(scalar_distance(from, to) + NEW_KIND),
-            (Number::Complex(_), Number::Real(_)) => None,
-        },
-        _ => None,
-    }
-}
-
-fn scalar_distance(from: Scalar, to: Scalar) -> u64 {
-    let unless_narrower = |cost| if to.bits() >= from.bits() { cost } else { cost + LOSSY };
-    match (from.is_float(), to.is_float()) {
-        (true, true) => unless_narrower(SAFE),
-        (false, true) => unless_narrower(NEW_KIND),
-        (true, false) => TRUNCATING,
-        (false, false) if to.limits().0 <= from.limits().0 && from.limits().1 <= to.limits().1 => SAFE,
-        (false, false) => LOSSY,
+        (Token::Array(from), Token::Array(to)) => from.conversion_cost(to),
+        (Token::Number(from), Token::Number(to)) => from.conversion_cost(to),
+        _ => (from == to).then_some(0),
     }
 }
 

@@ -67,6 +67,7 @@ impl Executable {
         });
         let ids = work_item.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
         let ids = if work_item.len() == 1 { ids } else { format!("({ids})") };
+        let message = if message.is_empty() { "raised in a kernel".to_owned() } else { message };
         let notes = vec![format!("in work-item {ids} of kernel `{}`", self.name)];
         let diagnostic = Diagnostic { location, notes, ..Diagnostic::new(DiagnosticKind::Typing, message) };
         Error::Fault { exception, message: diagnostic.to_string() }

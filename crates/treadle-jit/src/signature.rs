@@ -8,7 +8,12 @@ use treadle_front::{ArrayType, Diagnostic, DiagnosticKind, Layout, Number, Signa
 use crate::Range;
 
 pub fn parse_signature(text: &str) -> Result<Signature, Diagnostic> {
+    // Each level of nesting takes a bracket or an operator, and some of the caller's stack.
+    const MAX_PUNCTUATION: usize = 4000;
     let text = text.trim();
+    if text.bytes().filter(u8::is_ascii_punctuation).count() > MAX_PUNCTUATION {
+        return Err(Diagnostic::new(DiagnosticKind::Typing, "the signature is too long"));
+    }
     let refuse = |reason: String| {
         Diagnostic::new(DiagnosticKind::Typing, format!("cannot read the signature `{text}`: {reason}"))
     };
@@ -187,6 +192,7 @@ mod tests {
             ("void(Array(f4, 1, 'K'))", "`'K'`"),
             ("f4[:]", "`f4[:]` is not of the form"),
             ("void(f4", "cannot read"),
+            (&format!("void({}f4{})", "Tuple([".repeat(20_000), "])".repeat(20_000)), "too long"),
         ] {
             let message = parse_signature(text).unwrap_err().message;
             assert!(message.contains(part), "{message}");

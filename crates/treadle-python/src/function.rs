@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
-use treadle_front::{Diagnostic, DiagnosticKind, Signature, check_function};
+use treadle_front::{Diagnostic, DiagnosticKind, Promotion, Signature, check_function};
 use treadle_jit::{Dispatcher, Error, Report, default_target, parse_signature};
 
 use crate::bindings::Bindings;
@@ -24,6 +24,7 @@ pub(crate) struct Function {
     pub name: String,
     pub signatures: Vec<Signature>,
     pub boundscheck: Option<bool>,
+    pub promotion: Promotion,
     /// Only a kernel has one. A device function is compiled into its callers.
     pub dispatcher: Option<Dispatcher<Bindings>>,
 }
@@ -35,10 +36,12 @@ impl Function {
         definition: Bound<'_, PyAny>,
         signatures: Vec<String>,
         boundscheck: Option<bool>,
+        promotes_as_numpy: bool,
         is_kernel: bool,
     ) -> PyResult<Self> {
         let py_func = definition.getattr("function")?;
         let name: String = py_func.getattr("__name__")?.extract()?;
+        let promotion = if promotes_as_numpy { Promotion::NumPy } else { Promotion::Numba };
         at_edge(definition.py(), |_| {
             let signatures =
                 signatures.iter().map(|text| parse_signature(text)).collect::<Result<Vec<_>, _>>()?;
@@ -46,7 +49,7 @@ impl Function {
             // A kernel's own arguments are fitted to its signatures by the dispatcher.
             let signatures = if is_kernel { Vec::new() } else { signatures };
             let (py_func, definition) = (py_func.unbind(), definition.unbind());
-            Ok(Self { py_func, definition, name, signatures, boundscheck, dispatcher })
+            Ok(Self { py_func, definition, name, signatures, boundscheck, promotion, dispatcher })
         })
     }
 

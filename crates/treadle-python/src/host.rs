@@ -153,7 +153,7 @@ impl Host for PythonHost<'_, '_> {
         for (name, object) in given {
             defaults.extend(self.read(Place::Fixed(object), &name)?.map(|object| (name.into(), object)));
         }
-        let Function { signatures, boundscheck, .. } = function.get();
+        let Function { signatures, boundscheck, promotion, .. } = function.get();
         let boundscheck = boundscheck.or((self.unchecked == Some(handle)).then_some(false));
         Ok(FunctionDefinition {
             source,
@@ -161,6 +161,7 @@ impl Host for PythonHost<'_, '_> {
             defaults: Some(defaults),
             signatures: signatures.clone(),
             boundscheck,
+            promotion: *promotion,
         })
     }
 

@@ -28,7 +28,7 @@ pub(crate) fn call_kernel<'py>(
 ) -> PyResult<()> {
     at_edge(kernel.py(), |pending| {
         let refuse = |wanted: &str, given| {
-            pending.hold(PyTypeError::new_err(format!("call_kernel needs {wanted}, not {}", kind(given))))
+            pending.hold(PyTypeError::new_err(format!("call_kernel needs {wanted}, but got {}", kind(given))))
         };
         let kernel = (kernel.cast().ok().and_then(|function| Kernel::new(function, pending)))
             .ok_or_else(|| refuse("a function decorated with `treadle.kernel`", kernel))?;

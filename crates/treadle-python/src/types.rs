@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use treadle_front::{ArrayType, Layout, Number, Type};
+use treadle_ir::Scalar;
 
 use crate::bindings::Bindings;
 use crate::errors::{Pending, TypingError};
@@ -24,7 +25,10 @@ pub(crate) fn type_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyA
 
 pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) -> PyResult<Bound<'py, PyAny>> {
     let module = py.import("treadle.types")?;
-    let number = |number: &Number| module.getattr(number.to_string());
+    let number = |number: &Number| match number {
+        Number::Real(Scalar::Bool) => module.getattr("boolean"),
+        _ => module.getattr(number.to_string()),
+    };
     match ty {
         Type::None => module.getattr("none"),
         Type::Number(ty) => number(ty),
