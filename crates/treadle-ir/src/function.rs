@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
 use crate::{Constant, Op, Scalar, Span, Type};
@@ -79,6 +79,15 @@ pub enum Exit {
     /// Control never gets here: what comes before has failed, left, or loops for ever.
     #[default]
     Unreachable,
+}
+
+impl Exit {
+    pub fn values(&self) -> &[Value] {
+        match self {
+            Self::Leave(_, values) => values,
+            Self::Unreachable => &[],
+        }
+    }
 }
 
 impl Function {
@@ -183,6 +192,17 @@ impl Function {
     pub fn walk_regions(&self, region: Region, visit: &mut impl FnMut(Region)) {
         visit(region);
         self.walk(region, &mut |inst| self[inst].op.regions().into_iter().for_each(&mut *visit));
+    }
+
+    /// For each region, those whose exit leaves it.
+    pub fn leavers(&self) -> SecondaryMap<Region, Vec<Region>> {
+        let mut leavers = SecondaryMap::<Region, Vec<Region>>::new();
+        self.walk_regions(self.body, &mut |region| {
+            if let Exit::Leave(target, _) = self[region].exit {
+                leavers[target].push(region);
+            }
+        });
+        leavers
     }
 
     /// The number of instructions in and below `region`.

@@ -25,6 +25,8 @@ pub enum Argument {
     Scalar(Scalar),
     /// The address of the first element (`Ptr`), `rank` extents and `rank` byte strides (`I64`).
     Array { item_bytes: u32, rank: u32 },
+    /// Group-local memory: as an array, but with its size in bytes (`I64`) in place of an address.
+    Local { item_bytes: u32, rank: u32 },
 }
 
 impl Argument {
@@ -33,6 +35,7 @@ impl Argument {
         let (first, rank) = match self {
             Self::Scalar(scalar) => (scalar, 0),
             Self::Array { rank, .. } => (Scalar::Ptr, rank),
+            Self::Local { rank, .. } => (Scalar::I64, rank),
         };
         std::iter::once(first).chain(std::iter::repeat_n(Scalar::I64, 2 * rank as usize))
     }
@@ -50,6 +53,7 @@ pub struct Remark {
 pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub messages: PrimaryMap<MessageId, Message>,
+    pub locals: PrimaryMap<LocalId, LocalMemory>,
     pub data: PrimaryMap<DataId, Vec<u8>>,
     pub sources: PrimaryMap<SourceId, Source>,
 }
@@ -65,6 +69,20 @@ entity_impl!(MessageId, "message");
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DataId(u32);
 entity_impl!(DataId, "data");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LocalId(u32);
+entity_impl!(LocalId, "local");
+
+/// The size of some memory that each group has. Two of them never overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LocalMemory {
+    Bytes(u64),
+    /// That of the [`Argument::Local`] whose words start here.
+    Argument {
+        word: u32,
+    },
+}
 
 /// Text with holes, which an instruction's values fill in order.
 #[derive(Clone, Debug, PartialEq, Eq)]

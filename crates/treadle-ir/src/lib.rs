@@ -31,8 +31,11 @@ mod verify;
 
 pub use evaluate::evaluate;
 pub use function::{Def, Exit, Function, Inlining, Inst, InstData, Region, RegionData, Value, Values};
-pub use kernel::{Argument, DataId, Exception, FuncId, Kernel, Message, MessageId, Module, Piece, Remark};
-pub use op::{Ambient, Binary, Compare, Op, Unary};
+pub use kernel::{
+    Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, Piece,
+    Remark,
+};
+pub use op::{Ambient, Atomic, Binary, Compare, Op, Scope, Unary};
 pub use source::{Source, SourceId, Span};
 pub use types::{Constant, Scalar, Type};
 pub use verify::verify;

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{DataId, FuncId, MessageId, Region};
+use crate::{DataId, FuncId, LocalId, MessageId, Region};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -39,6 +39,24 @@ pub enum Op {
     Store,
     /// `(arguments...) -> results...`
     Call(FuncId),
+
+    /// `() -> Ptr`: memory that the work-items of one group share. Its first contents are unspecified.
+    Local(LocalId),
+    /// `() -> Ptr`: memory of this work-item's own, with unspecified contents each time that this runs.
+    Private { item_bytes: u32, count: u32 },
+    /// `(buffer: Ptr, byte_offset: I64, operands: T...) -> T`: an indivisible update that gives the old
+    /// value. `T` has 32 or 64 bits. Only a `Fence` orders it with other accesses.
+    Atomic(Atomic),
+    /// `()`: keeps this work-item's accesses in order, as all others see them.
+    Fence,
+    /// `()`: waits for the work-items of the scope that have not ended, and then sees what they wrote.
+    Barrier(Scope),
+    /// `(predicate: Bool) -> I64`: a barrier that also asks those who arrive. For a group, it gives how
+    /// many say yes. For a warp, it gives a bit for each of them, at its place in the warp.
+    Vote(Scope),
+    /// `(value: T, place: I64) -> T`: a barrier of the warp that gives the number `value` of the work-item
+    /// at that place (0 to 31) in it. It is unspecified if that one does not arrive.
+    Shuffle,
 
     /// `(condition: Bool) -> results...`: runs one region, and gives the values that it is left with.
     If(Region, Region),
@@ -117,8 +135,48 @@ pub enum Ambient {
     Id(u8),
     /// The number of work-items (`I64`) in this dimension.
     Size(u8),
+    // These four (`I64`) are for launches in groups. `Id` is `GroupId * LocalSize + LocalId`.
+    LocalId(u8),
+    LocalSize(u8),
+    GroupId(u8),
+    GroupCount(u8),
     /// The launch's word with this number (see [`crate::Kernel`]).
     Word(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// [`Scope::WARP_SIZE`] work-items of a group, in order, with the last dimension varying fastest.
+    Warp,
+    Group,
+    /// The whole launch.
+    Grid,
+}
+
+impl Scope {
+    pub const WARP_SIZE: i64 = 32;
+}
+
+/// What an atomic operation stores. Each has one operand `x` unless it says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    /// No operand: it stores nothing.
+    Load,
+    Exchange,
+    /// `(expected, x)`: `x` if the old value has the bits of `expected`.
+    CompareExchange,
+    Add,
+    /// On floats, these two pass over a NaN on either side.
+    Min,
+    Max,
+    // Integers.
+    And,
+    Or,
+    Xor,
+    /// Unsigned integers: `0 if old >= x else old + 1`.
+    Increment,
+    /// Unsigned integers: `x if old == 0 or old > x else old - 1`.
+    Decrement,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

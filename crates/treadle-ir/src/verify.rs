@@ -3,7 +3,8 @@
 use cranelift_entity::EntitySet;
 
 use crate::{
-    Binary, Exit, Function, InstData, MessageId, Module, Op, Piece, Region, Scalar, Type, Unary, Value,
+    Atomic, Binary, Exit, Function, InstData, MessageId, Module, Op, Piece, Region, Scalar, Scope, Type,
+    Unary, Value,
 };
 
 /// Says what is wrong with `function`, if anything is. `module` holds what it refers to.
@@ -86,7 +87,15 @@ impl Verifier<'_> {
             (Op::Cast, [x], [r]) => x.lanes == r.lanes && x.scalar != Scalar::Ptr && r.scalar != Scalar::Ptr,
             (Op::Bitcast, [x], [r]) => x.lanes == r.lanes && x.scalar.bits() == r.scalar.bits(),
             (Op::Ambient(_) | Op::Get(_) | Op::Lane, [], [_]) | (Op::Set(_), [_], []) => true,
-            (Op::Data(_) | Op::Stack(_), [], [PTR]) => true,
+            (Op::Data(_) | Op::Stack(_) | Op::Local(_) | Op::Private { .. }, [], [PTR]) => true,
+            (Op::Fence | Op::Barrier(_), [], []) | (Op::Vote(Scope::Warp | Scope::Group), [BOOL], [I64]) => {
+                true
+            }
+            (Op::Shuffle, [x, I64], [r]) => x == r,
+            (Op::Atomic(op), [PTR, I64, operands @ ..], [old]) => {
+                let count = usize::from(op != Atomic::Load) + usize::from(op == Atomic::CompareExchange);
+                operands == vec![*old; count] && old.scalar.bits() >= 32
+            }
             (Op::Index { .. }, [x, y], [r]) => {
                 x == r && y == r && matches!(r.scalar, Scalar::I32 | Scalar::I64)
             }

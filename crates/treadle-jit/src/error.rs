@@ -35,7 +35,7 @@ impl From<treadle_runtime::Error> for Error {
         match error {
             Runtime::Fault(fault) => Self::Fault { exception: fault.exception, message: fault.message },
             Runtime::Interrupted => Self::Interrupted,
-            Runtime::Setting(message) => Self::Value(message),
+            Runtime::Setting(message) | Runtime::Limit(message) => Self::Value(message),
             Runtime::Internal(_) => Diagnostic::new(DiagnosticKind::Internal, error.to_string()).into(),
         }
     }

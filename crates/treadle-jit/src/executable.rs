@@ -45,7 +45,7 @@ impl Executable {
         arguments: &Arguments,
         caller: &dyn Caller,
     ) -> Result<(), Error> {
-        let launch = Launch { sizes: range.sizes(), words: &arguments.words };
+        let launch = Launch { sizes: range.sizes(), group: &[], words: &arguments.words };
         // SAFETY: the words have the kernel's types, and the front end refuses writes to read-only ones.
         unsafe { self.program.launch(launch, caller) }.map_err(|error| match error {
             treadle_runtime::Error::Fault(fault) => self.locate(*fault),
@@ -55,7 +55,7 @@ impl Executable {
 
     /// Says how a launch would run: without a `range`, a large one that fits the arrays.
     pub fn explain(&self, range: Option<&Range>, arguments: &Arguments) -> Result<Report, Error> {
-        let launch = Launch { sizes: range.map_or(&[], Range::sizes), words: &arguments.words };
+        let launch = Launch { sizes: range.map_or(&[], Range::sizes), group: &[], words: &arguments.words };
         Ok(Report::new(&self.name, &self.types, &self.kernel, self.program.explain(launch)?))
     }
 

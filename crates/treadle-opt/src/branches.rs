@@ -100,6 +100,10 @@ impl Builder {
         self.function[self.region].is_cold = true;
     }
 
+    pub fn is_cold(&self) -> bool {
+        self.function[self.region].is_cold
+    }
+
     /// Emits a `Loop`. `fill` gets its body and the carried values.
     pub fn repeat(&mut self, initial: &[Value], fill: impl FnOnce(&mut Self, Region, Values)) {
         let body = self.loop_body(&self.function.types(initial), fill);
@@ -120,6 +124,7 @@ impl Builder {
 
     fn open(&mut self, fill: impl FnOnce(&mut Self, Region)) -> Region {
         let region = self.function.new_region();
+        self.function[region].is_cold = self.is_cold();
         let outer = (std::mem::replace(&mut self.region, region), self.has_ended, self.span);
         fill(self, region);
         (self.region, self.has_ended, self.span) = outer;
@@ -145,12 +150,7 @@ impl Builder {
     fn join(&mut self, op: Op, args: &[Value], types: &[Type], first_inner: usize) -> Values {
         let mut results = self.append(op, args, types);
         let leavers = op.regions().into_iter().flat_map(|region| &self.leavers[region]);
-        let incoming: SmallVec<[&Values; 4]> = leavers
-            .filter_map(|&leaver| match &self.function[leaver].exit {
-                Exit::Leave(_, values) => Some(values),
-                Exit::Unreachable => None,
-            })
-            .collect();
+        let incoming: SmallVec<[_; 4]> = leavers.map(|&leaver| self.function[leaver].exit.values()).collect();
         let Some(first) = incoming.first() else {
             self.has_ended = true;
             return results;

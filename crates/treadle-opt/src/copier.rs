@@ -46,12 +46,7 @@ pub struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     pub fn new(source: &'a Function) -> Self {
-        let mut leavers = SecondaryMap::<Region, Vec<Region>>::new();
-        source.walk_regions(source.body, &mut |region| {
-            if let Exit::Leave(target, _) = source[region].exit {
-                leavers[target].push(region);
-            }
-        });
+        let leavers = source.leavers();
         Self { source, span: None, values: SecondaryMap::new(), regions: SecondaryMap::new(), leavers }
     }
 
@@ -96,7 +91,7 @@ impl<'a> Copier<'a> {
     ) {
         let source = self.source;
         self.regions[region] = (copy.into(), types.into());
-        builder.function[copy].is_cold = source[region].is_cold;
+        builder.function[copy].is_cold |= source[region].is_cold;
         for &inst in &source[region].insts {
             if builder.has_ended() {
                 return;
@@ -155,7 +150,7 @@ impl<'a> Copier<'a> {
         if let Some(leaving) = arms.iter().position(|&arm| self.leavers[arm].is_empty()) {
             let guard = if leaving == 0 { condition } else { builder.not(condition) };
             builder.when(guard, |builder| {
-                builder.function[builder.region].is_cold = self.source[arms[leaving]].is_cold;
+                builder.function[builder.region].is_cold |= self.source[arms[leaving]].is_cold;
                 self.inline(builder, rule, arms[leaving], &[], &[]);
             });
             builder.assume(condition, leaving == 1);
@@ -178,7 +173,8 @@ impl<'a> Copier<'a> {
         let initial = self.converted(builder, initial, &types);
         args.extend_from_slice(&initial);
 
-        let passes_on = |leaver: Region, position: usize| matches!(&source[leaver].exit, Exit::Leave(_, values) if values[position] == carried[position]);
+        let passes_on =
+            |leaver: Region, position: usize| source[leaver].exit.values()[position] == carried[position];
         let unchanged: Vec<usize> = (0..carried.len())
             .filter(|&position| self.leavers[body].iter().all(|&leaver| passes_on(leaver, position)))
             .collect();

@@ -35,7 +35,7 @@ impl Builder {
             (Op::Cast, &[x]) => self.fold_cast(x, ty.scalar),
             (Op::Bitcast, &[x]) => self.fold_bitcast(x, ty),
             (Op::Index { checked, .. }, &[index, extent]) => self.fold_index(index, extent, checked),
-            (Op::Splat | Op::Pick { .. }, &[x]) if self.ty(x) == ty => Some(x),
+            (Op::Splat, &[x]) if self.ty(x) == ty => Some(x),
             (Op::Splat | Op::Any, &[x]) | (Op::Extract, &[x, _]) => {
                 self.function.as_constant(x).map(|constant| self.constant(constant, ty.lanes))
             }

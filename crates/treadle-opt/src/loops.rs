@@ -25,7 +25,9 @@ impl Rule for LowerLoops {
             Op::Loop(body) => {
                 let initial = copier.args(builder, inst);
                 builder.repeat(&initial, |builder, again, carried| {
-                    let next = self.iterate(copier, builder, body, &carried, &carried);
+                    poll(copier, builder, body);
+                    let next =
+                        copier.inline(builder, self, body, &carried, &builder.function.types(&carried));
                     builder.leave(again, &next);
                 });
                 Some(Values::new())
@@ -35,22 +37,14 @@ impl Rule for LowerLoops {
     }
 }
 
-impl LowerLoops {
-    fn iterate(
-        &mut self,
-        copier: &mut Copier<'_>,
-        builder: &mut Builder,
-        body: Region,
-        params: &[Value],
-        carried: &[Value],
-    ) -> Values {
-        let next = copier.inline(builder, self, body, params, &builder.function.types(carried));
-        if !copier.source[body].is_short {
-            builder.emit(Op::Poll, &[], &[]);
-        }
-        next
+/// At the top of a loop, where the fewest values are live.
+fn poll(copier: &Copier<'_>, builder: &mut Builder, body: Region) {
+    if !copier.source[body].is_short {
+        builder.emit(Op::Poll, &[], &[]);
     }
+}
 
+impl LowerLoops {
     fn lower_for(
         &mut self,
         copier: &mut Copier<'_>,
@@ -73,11 +67,13 @@ impl LowerLoops {
 
         builder.block(&builder.function.types(&args[3..]), |builder, after| {
             builder.repeat(&initial, |builder, again, params| {
+                poll(copier, builder, body);
                 let (index, carried) = (params[1], &params[2..]);
                 let goes_on = if is_unit_step { is_before_stop(builder, index) } else { params[0] };
                 let is_over = builder.not(goes_on);
                 builder.when(is_over, |builder| builder.leave(after, carried));
-                let mut next = self.iterate(copier, builder, body, &params[1..], carried);
+                let mut next =
+                    copier.inline(builder, self, body, &params[1..], &builder.function.types(carried));
                 let (up, down) =
                     (builder.binary(Binary::Sub, stop, index), builder.binary(Binary::Sub, index, stop));
                 let (left, length) = (builder.select(rises, up, down), builder.unary(Unary::Abs, step));

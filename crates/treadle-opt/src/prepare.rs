@@ -2,8 +2,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{
-    Argument, Binary, Exception, Exit, FuncId, Function, Inlining, Inst, Kernel, Message, MessageId, Module,
-    Op, Piece, Scalar, Unary, Value, Values,
+    Argument, Binary, Exception, FuncId, Function, Inlining, Inst, Kernel, Message, MessageId, Module, Op,
+    Piece, Scalar, Unary, Value, Values,
 };
 
 use crate::{Builder, Copier, Rule, rewrite};
@@ -75,10 +75,7 @@ fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
     let mut uses = SecondaryMap::new();
     function.walk_regions(function.body, &mut |region| {
         let args = function[region].insts.iter().flat_map(|&inst| &function[inst].args);
-        args.for_each(|&arg| uses[arg] += 1);
-        if let Exit::Leave(_, values) = &function[region].exit {
-            values.iter().for_each(|&value| uses[value] += 1);
-        }
+        args.chain(function[region].exit.values()).for_each(|&arg| uses[arg] += 1);
     });
     uses
 }
@@ -104,6 +101,9 @@ impl Rule for Inline<'_> {
                 let callee = &self.module.functions[callee];
                 let fits = builder.function.value_count() < LARGEST_CALLER
                     && callee.size(callee.body) < LARGEST_INLINED;
+                if callee.inlining == Inlining::Never {
+                    builder.mark_cold();
+                }
                 if callee.inlining == Inlining::Never || !fits {
                     return None;
                 }

@@ -97,11 +97,8 @@ impl Liveness<'_> {
     }
 
     fn need_from_leavers(&mut self, region: Region, position: usize) {
-        for &leaver in &self.leavers[region] {
-            if let Exit::Leave(_, values) = &self.function[leaver].exit {
-                self.pending.push(values[position]);
-            }
-        }
+        let values = self.leavers[region].iter().map(|&leaver| self.function[leaver].exit.values()[position]);
+        self.pending.extend(values);
     }
 }
 

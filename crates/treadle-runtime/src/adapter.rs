@@ -17,8 +17,23 @@ pub trait Adapter: Sync {
 pub trait Device: Sync {
     fn adapter(&self) -> &'static dyn Adapter;
 
+    fn limits(&self) -> Limits;
+
     /// Accepts a kernel. Machine code may wait for a launch, and then be fitted to it.
     fn build(&self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error>;
+}
+
+/// A launch beyond these is refused with [`Error::Limit`] before anything runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Work-items in a group.
+    pub group_size: u64,
+    /// Bytes of local memory for a group.
+    pub local_bytes: u64,
+    /// Bytes of private memory for a work-item.
+    pub private_bytes: u64,
+    /// Groups in a launch that has a barrier of the whole grid.
+    pub cooperating_groups: u64,
 }
 
 pub trait Program: Send + Sync {
@@ -40,6 +55,9 @@ pub trait Program: Send + Sync {
 pub struct Launch<'a> {
     /// The number of work-items in each dimension. Their product is at most `i64::MAX`.
     pub sizes: &'a [i64],
+    /// The number of work-items of a group in each dimension: at least 1, and a divisor of its size. Empty
+    /// if the launch has no groups.
+    pub group: &'a [i64],
     /// See [`Kernel`].
     pub words: &'a [u64],
 }

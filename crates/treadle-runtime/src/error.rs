@@ -8,6 +8,9 @@ pub enum Error {
     Fault(Box<Fault>),
     #[error("the launch was interrupted")]
     Interrupted,
+    /// The launch asks for more than the device has.
+    #[error("{0}")]
+    Limit(String),
     /// An environment variable has a value that cannot be used.
     #[error("{0}")]
     Setting(String),

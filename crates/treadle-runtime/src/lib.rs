@@ -5,7 +5,7 @@ mod cpu;
 mod error;
 mod message;
 
-pub use adapter::{Adapter, Caller, Device, Explanation, Launch, Program};
+pub use adapter::{Adapter, Caller, Device, Explanation, Launch, Limits, Program};
 pub use error::{Error, Fault};
 
 /// The device that runs a launch if nothing chooses another.

@@ -127,6 +127,9 @@ struct Estimate<'a> {
 impl Estimate<'_> {
     /// The region runs `runs` times for a work-item, and `gang_runs` times for its gang.
     fn region(&mut self, region: Region, runs: f64, gang_runs: f64) {
+        if self.function[region].is_cold && region != self.function.body {
+            return;
+        }
         for &inst in &self.function[region].insts {
             self.inst(inst, runs, gang_runs);
         }

@@ -14,13 +14,6 @@ use crate::shapes::Shapes;
 
 pub(crate) fn narrow(function: &Function, dimension: usize, bounds: Bounds<'_>) -> Function {
     let shapes = Shapes::new(function, Some(dimension));
-    let (mut singles, mut doubles) = (0, 0);
-    function.walk(function.body, &mut |inst| {
-        for &result in function[inst].results.iter().filter(|&&result| shapes.is_varying(result)) {
-            singles += usize::from(function.scalar(result) == Scalar::F32);
-            doubles += usize::from(function.scalar(result) == Scalar::F64);
-        }
-    });
     let tape = Tape::new(function);
     let mut rule = Narrow {
         function,
@@ -28,10 +21,10 @@ pub(crate) fn narrow(function: &Function, dimension: usize, bounds: Bounds<'_>) 
         tape,
         shapes,
         used_bits: UsedBits::find(function, bounds.has_small_offsets),
-        least_bits: if singles + doubles > 0 { 32 } else { 16 },
-        narrows_choices: doubles <= singles,
+        lane_bits: 16,
         has_small_offsets: bounds.has_small_offsets,
     };
+    rule.lane_bits = rule.commonest_bits();
     rewrite(function, &mut rule)
 }
 
@@ -41,10 +34,8 @@ struct Narrow<'a> {
     ranges: Ranges,
     shapes: Shapes,
     used_bits: SecondaryMap<Value, u32>,
-    /// Lanes narrower than the floats beside them would only add conversions.
-    least_bits: u32,
-    /// Selects and joins work with masks, which are as wide as the floats.
-    narrows_choices: bool,
+    /// The size that most of the work needs. Narrower lanes among those would only add conversions.
+    lane_bits: u32,
     has_small_offsets: bool,
 }
 
@@ -58,9 +49,11 @@ impl Rule for Narrow<'_> {
             args[1] = builder.cast(offset, Scalar::I64);
             return Some(builder.emit(data.op, &args, &self.function.types(&data.results)));
         }
-        let (&result, &last) = data.results.first().zip(data.args.last())?;
-        let narrow = self.is_wide_and_varying(result, last).then(|| self.narrow_type(inst))??;
+        let (result, narrow) = (*data.results.first()?, self.narrow_type(inst)?);
         let mut args = copier.args(builder, inst);
+        if self.lane_bits == 64 && !self.pays_among_wide(builder, inst, &args) {
+            return None;
+        }
         for arg in &mut args[usize::from(data.op == Op::Select)..] {
             *arg = builder.cast(*arg, narrow);
         }
@@ -73,12 +66,47 @@ impl Rule for Narrow<'_> {
     }
 
     fn carrier(&self, joined: Value) -> Option<Scalar> {
-        (self.narrows_choices && self.is_wide_and_varying(joined, joined))
+        (self.lane_bits < 64 && self.is_wide_and_varying(joined, joined))
             .then(|| self.wrapping_type(joined, 0))?
     }
 }
 
 impl Narrow<'_> {
+    fn commonest_bits(&self) -> u32 {
+        let function = self.function;
+        let mut registers = [0; 4];
+        function.walk(function.body, &mut |inst| {
+            let data = &function[inst];
+            if let Some(&result) =
+                data.results.first().filter(|&&result| self.shapes.is_varying(result) && data.op != Op::Cast)
+            {
+                let sized = if let Op::Compare(_) = data.op { data.args[0] } else { result };
+                let bytes = self.narrow_type(inst).unwrap_or(function.scalar(sized)).bytes();
+                registers[bytes.ilog2() as usize] += bytes;
+            }
+        });
+        8 << (1..4).max_by_key(|&size| registers[size]).unwrap_or(3)
+    }
+
+    /// Among 64-bit work, cutting a vector costs more than a narrow operation saves, unless that is slow.
+    fn pays_among_wide(&self, builder: &Builder, inst: Inst, args: &[Value]) -> bool {
+        let data = &self.function[inst];
+        let is_cut = |(&original, &copy): (&Value, &Value)| {
+            let is_widened = matches!(builder.function.producer(copy), Some((Op::Cast, &[x])) if builder.ty(x).scalar.bits() < 64);
+            self.shapes.is_varying(original) && !is_widened
+        };
+        let is_shift = data
+            .args
+            .last()
+            .and_then(|&arg| self.function.as_int(arg))
+            .is_some_and(|factor| factor.count_ones() <= 2);
+        match data.op {
+            Op::Cast | Op::Binary(Binary::FloorDiv | Binary::Mod) => true,
+            Op::Binary(Binary::Mul) if !is_shift => true,
+            _ => !data.args.iter().zip(args).any(is_cut),
+        }
+    }
+
     fn is_wide_and_varying(&self, result: Value, operand: Value) -> bool {
         matches!(self.function.scalar(operand), Scalar::I64 | Scalar::U64) && self.shapes.is_varying(result)
     }
@@ -93,8 +121,9 @@ impl Narrow<'_> {
 
     /// The candidates, narrowest first, with more bits than `shift`.
     fn types(&self, shift: i128) -> impl Iterator<Item = Scalar> {
-        let is_wide_enough =
-            move |scalar: &Scalar| scalar.bits() >= self.least_bits && i128::from(scalar.bits()) > shift;
+        let is_wide_enough = move |scalar: &Scalar| {
+            scalar.bits() >= self.lane_bits.min(32) && i128::from(scalar.bits()) > shift
+        };
         [Scalar::I16, Scalar::U16, Scalar::I32, Scalar::U32].into_iter().filter(is_wide_enough)
     }
 
@@ -108,14 +137,15 @@ impl Narrow<'_> {
     fn narrow_type(&self, inst: Inst) -> Option<Scalar> {
         use Binary::*;
         let data = &self.function[inst];
-        let result = data.results[0];
+        let (&result, &last) = data.results.first().zip(data.args.last())?;
+        self.is_wide_and_varying(result, last).then_some(())?;
         let (x, y) = (self.operand_range(inst, 0), self.operand_range(inst, 1));
         let all = x.union(y).union(self.range(result));
         match data.op {
             Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Unary(Unary::Neg | Unary::Not) => {
                 self.wrapping_type(result, 0)
             }
-            Op::Select if self.narrows_choices => self.wrapping_type(result, 0),
+            Op::Select if self.lane_bits < 64 => self.wrapping_type(result, 0),
             Op::Binary(Shl) if y.low >= 0 => self.wrapping_type(result, y.high),
             Op::Binary(Shr) if y.low >= 0 => {
                 let needed = i128::from(self.used_bits[result]) + y.high;

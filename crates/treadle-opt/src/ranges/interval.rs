@@ -51,6 +51,17 @@ impl Interval {
         }
     }
 
+    /// `self`, with each end that `other` passes moved out to the next round number beyond it.
+    pub(crate) fn widened(self, other: Self) -> Self {
+        let both = self.union(other);
+        let low = [0, -1 << 31].into_iter().find(|&low| low <= both.low).unwrap_or(i128::MIN);
+        let high = [30, 31, 32].map(|bits| (1 << bits) - 1).into_iter().find(|&high| high >= both.high);
+        Self::new(
+            if both.low < self.low { low } else { both.low },
+            if both.high > self.high { high.unwrap_or(i128::MAX) } else { both.high },
+        )
+    }
+
     fn intersection(self, low: i128, high: i128) -> Self {
         Self::new(self.low.max(low), self.high.min(high))
     }

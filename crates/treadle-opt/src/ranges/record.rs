@@ -19,6 +19,7 @@ pub(super) fn record(function: &Function) -> Tape {
         current: SecondaryMap::new(),
         replaced: Vec::new(),
         left_with: SecondaryMap::new(),
+        leavers: function.leavers(),
     };
     recorder.define_unknown(function.params());
     recorder.region(function.body, None);
@@ -35,6 +36,7 @@ struct Recorder<'a> {
     current: SecondaryMap<Value, PackedOption<NodeId>>,
     /// What `current` held before the enclosing branches narrowed it.
     replaced: Vec<(Value, PackedOption<NodeId>)>,
+    leavers: SecondaryMap<Region, Vec<Region>>,
     /// The union of the values that each region has been left with.
     left_with: SecondaryMap<Region, Option<Vec<Option<NodeId>>>>,
 }
@@ -51,7 +53,8 @@ impl Recorder<'_> {
     fn node(&mut self, node: Node) -> NodeId {
         *self.shared.entry(node).or_insert_with(|| {
             let id = self.tape.nodes.push(node);
-            let is_source = matches!(node, Node::Input(Ambient::Id(_), _) | Node::Counting { .. });
+            let is_source =
+                matches!(node, Node::Input(Ambient::Id(_), _) | Node::Counting { .. } | Node::Carried { .. });
             if is_source || node.operands().into_iter().any(|operand| self.moving.contains(operand)) {
                 self.moving.insert(id);
             }
@@ -187,8 +190,7 @@ impl Recorder<'_> {
                 trips
             }
             Op::Loop(body) => {
-                self.carry(body, &self.function[body].params, &data.args);
-                self.region(body, None);
+                self.loop_body(body, &self.function[body].params, &data.args);
                 Trips::Unbounded
             }
             Op::For(body) if let [Some(start), Some(stop), Some(step)] = operands => {
@@ -207,36 +209,71 @@ impl Recorder<'_> {
         }
     }
 
-    /// Defines a loop's carried values. Only a counter, which gains the same on every trip, is bounded.
-    fn carry(&mut self, body: Region, carried: &[Value], initial: &[Value]) {
+    /// Records a loop's body, and gives the union of the values that it is left with.
+    ///
+    /// Carried integers are guessed to stay between the least and the greatest of their initial values,
+    /// as the ends of a bisection do.
+    fn loop_body(
+        &mut self,
+        body: Region,
+        carried: &[Value],
+        initial: &[Value],
+    ) -> (Trips, Option<Vec<Option<NodeId>>>) {
         let function = self.function;
-        let mut exits = Vec::new();
-        function.walk_regions(body, &mut |region| match &function[region].exit {
-            Exit::Leave(target, values) if *target == body => exits.push(values),
-            _ => {}
-        });
-        let mut counter = |position: usize| {
-            let next = exits.first()?[position];
-            let (Op::Binary(Binary::Add), &[x, step]) = function.producer(next)? else { return None };
-            let is_counter = x == carried[position] && exits.iter().all(|values| values[position] == next);
-            let (start, step) = (self.get(initial[position])?, self.get(step)?);
-            (is_counter && function.scalar(x) == Scalar::I64)
-                .then(|| self.node(Node::Accumulating { start, step }))
-        };
-        let nodes: Vec<_> = (0..carried.len()).map(&mut counter).collect();
-        carried.iter().zip(nodes).for_each(|(&value, node)| self.define(value, node));
+        let starts: Vec<_> = initial.iter().map(|&value| self.get(value)).collect();
+        let limits: Vec<_> = (0..carried.len())
+            .map(|position| self.counter(body, position, carried[position], starts[position]))
+            .collect();
+        let others = (0..carried.len())
+            .filter(|&position| limits[position].is_none() && function.scalar(carried[position]).is_int());
+        let hull = others.filter_map(|position| starts[position]).reduce(|x, y| self.node(Node::Union(x, y)));
+        let mut nodes = Vec::new();
+        for ((&value, start), limit) in carried.iter().zip(starts).zip(limits) {
+            let node = start.map(|start| {
+                let guess = hull
+                    .filter(|_| limit.is_none())
+                    .map_or(start, |hull| self.node(Node::Union(start, hull)));
+                let limit =
+                    limit.unwrap_or_else(|| self.node(Node::Fixed(Interval::of(function.scalar(value)))));
+                self.node(Node::Carried { value, guess, limit })
+            });
+            self.define(value, node);
+            nodes.push(node);
+        }
+        let trips = self.region(body, None);
+        let next = self.left_with[body].take();
+        for (node, &next) in nodes.into_iter().zip(next.iter().flatten()) {
+            node.inspect(|&node| self.tape.next[node] = next.into());
+        }
+        (trips, next)
+    }
+
+    /// Bounds on a carried value, if it gains the same on every trip.
+    fn counter(
+        &mut self,
+        body: Region,
+        position: usize,
+        carried: Value,
+        start: Option<NodeId>,
+    ) -> Option<NodeId> {
+        let function = self.function;
+        let mut nexts = self.leavers[body].iter().map(|&leaver| function[leaver].exit.values()[position]);
+        let next = nexts.next()?;
+        let (Op::Binary(Binary::Add), &[x, step]) = function.producer(next)? else { return None };
+        let is_counter =
+            x == carried && function.scalar(x) == Scalar::I64 && nexts.all(|other| other == next);
+        let (start, step) = (start?, self.get(step)?);
+        is_counter.then(|| self.node(Node::Accumulating { start, step }))
     }
 
     fn counted_loop(&mut self, inst: Inst, body: Region, [start, stop, step]: [NodeId; 3]) -> Trips {
         let function = self.function;
         let (index, carried) = (function[body].params[0], &function[body].params[1..]);
         let initial = &function[inst].args[3..];
-        self.carry(body, carried, initial);
         let counting = self.node(Node::Counting { start, stop, step });
         self.define(index, Some(counting));
-        let inner = self.region(body, None);
-        let (before, after) =
-            (initial.iter().map(|&value| self.get(value)).collect(), self.left_with[body].take());
+        let (inner, after) = self.loop_body(body, carried, initial);
+        let before = initial.iter().map(|&value| self.get(value)).collect();
         let results = self.merge(Some(before), after);
         self.define_results(inst, results);
 

@@ -6,6 +6,9 @@ use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Scalar, Unary, Value}
 
 use super::Interval;
 
+/// After this many runs, guesses about loops are given up.
+const GUESSING_ROUNDS: u32 = 6;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u32);
 entity_impl!(NodeId, "node");
@@ -21,9 +24,27 @@ pub(super) enum Node {
     Select(NodeId, NodeId, NodeId),
     Union(NodeId, NodeId),
     Given(Compare, NodeId, NodeId),
-    Index { index: NodeId, extent: NodeId, checked: bool },
-    Counting { start: NodeId, stop: NodeId, step: NodeId },
-    Accumulating { start: NodeId, step: NodeId },
+    Index {
+        index: NodeId,
+        extent: NodeId,
+        checked: bool,
+    },
+    Counting {
+        start: NodeId,
+        stop: NodeId,
+        step: NodeId,
+    },
+    Accumulating {
+        start: NodeId,
+        step: NodeId,
+    },
+    /// A loop's carried value. It is guessed to stay within `guess`, and known to stay within `limit`.
+    /// The value is there to keep equal guesses apart.
+    Carried {
+        value: Value,
+        guess: NodeId,
+        limit: NodeId,
+    },
 }
 
 impl Node {
@@ -36,6 +57,7 @@ impl Node {
             | Self::Union(x, y)
             | Self::Given(_, x, y)
             | Self::Index { index: x, extent: y, .. }
+            | Self::Carried { guess: x, limit: y, .. }
             | Self::Accumulating { start: x, step: y } => [x, y][..].into(),
             Self::Select(x, y, z) | Self::Counting { start: x, stop: y, step: z } => [x, y, z].into(),
         }
@@ -99,6 +121,8 @@ pub struct Tape {
     pub(super) values: SecondaryMap<Value, PackedOption<NodeId>>,
     /// The first operands of each instruction, where it uses them: branches may have narrowed them.
     pub(super) operands: SecondaryMap<Inst, [PackedOption<NodeId>; 3]>,
+    /// What each carried value becomes on the next trip.
+    pub(super) next: SecondaryMap<NodeId, PackedOption<NodeId>>,
     /// A bound on the trips of each `For`.
     pub(super) trips: SecondaryMap<Inst, PackedOption<NodeId>>,
 }
@@ -125,7 +149,7 @@ impl Tape {
         let (mut needed, mut pending) = (EntitySet::new(), Vec::from_iter(roots));
         while let Some(node) = pending.pop() {
             if needed.insert(node) {
-                pending.extend(self.nodes[node].operands());
+                pending.extend(self.nodes[node].operands().into_iter().chain(self.next[node].expand()));
             }
         }
         needed.iter().collect()
@@ -141,18 +165,34 @@ impl Tape {
 
     /// Runs the whole tape.
     pub fn ranges(&self, inputs: impl Fn(Ambient, Scalar) -> Interval) -> Ranges {
-        self.run(self.nodes.keys(), inputs)
+        self.run(&Vec::from_iter(self.nodes.keys()), inputs)
     }
 
-    /// Runs some nodes, each after its operands.
-    pub fn run(
-        &self,
-        nodes: impl IntoIterator<Item = NodeId>,
-        inputs: impl Fn(Ambient, Scalar) -> Interval,
-    ) -> Ranges {
+    /// Runs a slice, again and again until every guess about a loop has proved itself.
+    pub fn run(&self, slice: &[NodeId], inputs: impl Fn(Ambient, Scalar) -> Interval) -> Ranges {
         let mut ranges = Ranges(SecondaryMap::with_default(Interval::EMPTY));
         ranges.0.resize(self.nodes.len());
-        for id in nodes {
+        for round in 0.. {
+            self.run_once(slice, &inputs, &mut ranges);
+            let mut is_settled = true;
+            for (&id, next) in slice.iter().filter_map(|id| Some((id, self.next[*id].expand()?))) {
+                let Node::Carried { limit, .. } = self.nodes[id] else { continue };
+                let (range, limit) = (ranges.of(id), ranges.of(limit));
+                let needed = ranges.of(next).given(Compare::Eq, limit);
+                let widened = if round < GUESSING_ROUNDS { range.widened(needed) } else { limit };
+                if !needed.is_within(range) || (round == GUESSING_ROUNDS && range != limit) {
+                    (ranges.0[id], is_settled) = (widened.given(Compare::Eq, limit), false);
+                }
+            }
+            if is_settled {
+                break;
+            }
+        }
+        ranges
+    }
+
+    fn run_once(&self, slice: &[NodeId], inputs: &impl Fn(Ambient, Scalar) -> Interval, ranges: &mut Ranges) {
+        for &id in slice {
             let at = |node| ranges.of(node);
             ranges.0[id] = match self.nodes[id] {
                 Node::Fixed(interval) => interval,
@@ -172,9 +212,9 @@ impl Tape {
                 Node::Index { index, extent, checked } => at(index).as_index(at(extent), checked),
                 Node::Counting { start, stop, step } => at(start).counting(at(stop), at(step)),
                 Node::Accumulating { start, step } => at(start).accumulating(at(step)),
+                Node::Carried { guess, limit, .. } => at(id).union(at(guess)).given(Compare::Eq, at(limit)),
             };
         }
-        ranges
     }
 }
 

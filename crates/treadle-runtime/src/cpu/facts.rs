@@ -39,6 +39,9 @@ impl Facts {
         match ambient {
             Ambient::Word(word) => self.bounds[word as usize],
             Ambient::Size(dimension) => self.bounds[self.words + usize::from(dimension)],
+            Ambient::LocalId(_) | Ambient::LocalSize(_) | Ambient::GroupId(_) | Ambient::GroupCount(_) => {
+                Interval::new(0, i64::MAX.into())
+            }
             Ambient::Id(dimension) => Interval::new(0, self.input(Ambient::Size(dimension)).high - 1),
         }
     }
@@ -139,7 +142,7 @@ impl Layout {
                 Argument::Scalar(scalar) => {
                     roles.push(if scalar.is_float() { Role::Other(scalar) } else { Role::Integer(scalar) })
                 }
-                Argument::Array { item_bytes, rank } => {
+                Argument::Array { item_bytes, rank } | Argument::Local { item_bytes, rank } => {
                     let rank = rank as usize;
                     arrays.push(Array { word, rank, item_bytes, is_written: is_written[word] });
                     roles.push(Role::Other(Scalar::Ptr));

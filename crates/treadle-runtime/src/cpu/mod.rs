@@ -19,7 +19,10 @@ use std::sync::Arc;
 
 use treadle_ir::Kernel;
 
-use crate::{Adapter, Device, Error, Program};
+use crate::{Adapter, Device, Error, Limits, Program};
+
+const LIMITS: Limits =
+    Limits { group_size: 8192, local_bytes: 1 << 20, private_bytes: 512 << 10, cooperating_groups: 1024 };
 
 pub(crate) struct Cpu;
 
@@ -36,6 +39,10 @@ impl Adapter for Cpu {
 impl Device for Cpu {
     fn adapter(&self) -> &'static dyn Adapter {
         &Cpu
+    }
+
+    fn limits(&self) -> Limits {
+        LIMITS
     }
 
     fn build(&self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {

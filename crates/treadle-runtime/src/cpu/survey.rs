@@ -17,6 +17,8 @@ pub(super) struct Survey {
     tape: Tape,
     /// Those whose answer depends on the launch.
     questions: Vec<Question>,
+    /// Those whose claim holds for every launch.
+    settled: Vec<Question>,
     /// The nodes behind the questions and the loops' trips.
     slice: Vec<NodeId>,
     body: Nest,
@@ -46,11 +48,12 @@ impl Survey {
         let is_open =
             |question: &&Question| question.is_worth_asking && ranges.of(question.node).as_point().is_none();
         let questions: Vec<_> = tape.questions.iter().filter(is_open).copied().collect();
+        let settled = tape.questions.iter().filter(|question| ranges.proves(question)).copied().collect();
         let (mut body, mut roots) =
             (Nest::default(), Vec::from_iter(questions.iter().map(|question| question.node)));
         body.add(function, function.body, &tape, &mut roots);
         body.calls = calls_loop;
-        Self { slice: tape.slice(roots), tape, questions, body }
+        Self { slice: tape.slice(roots), tape, questions, settled, body }
     }
 
     /// The words whose exact values matter.
@@ -67,12 +70,15 @@ impl Survey {
                 Constant::from_bits(scalar, launch.words[word as usize]).as_int().unwrap_or_default(),
             ),
             Ambient::Size(dimension) => Interval::point(launch.sizes[usize::from(dimension)]),
+            Ambient::LocalId(_) | Ambient::LocalSize(_) | Ambient::GroupId(_) | Ambient::GroupCount(_) => {
+                Interval::new(0, i64::MAX.into())
+            }
             Ambient::Id(dimension) => {
                 let dimension = usize::from(dimension);
                 Interval::new(tile.start[dimension].into(), (tile.end[dimension] - 1).into())
             }
         };
-        self.tape.run(self.slice.iter().copied(), input)
+        self.tape.run(&self.slice, input)
     }
 
     pub(super) fn proved(&self, ranges: &Ranges) -> Vec<bool> {
@@ -80,7 +86,7 @@ impl Survey {
     }
 
     pub(super) fn answers(&self, facts: &Facts) -> Answers {
-        self.assumed(facts).collect()
+        self.assumed(facts).chain(&self.settled).collect()
     }
 
     fn assumed(&self, facts: &Facts) -> impl Iterator<Item = &Question> {

@@ -4,7 +4,7 @@
 //! no lane is left, the gang jumps to the nearest region at whose end lanes may be waiting.
 
 use smallvec::SmallVec;
-use treadle_ir::{Binary, Exit, Inst, Op, Region, Scalar, Type, Value, Values};
+use treadle_ir::{Binary, Exit, Inst, Op, Region, Scalar, Type, Unary, Value, Values};
 use treadle_opt::Builder;
 
 use super::Widener;
@@ -12,6 +12,8 @@ use crate::choose::work;
 
 /// An arm of this much arithmetic runs even if no lane takes it: a test would cost as much.
 const UNGUARDED_WORK: f64 = 6.0;
+/// This many instructions at the end of a loop's body may run once more than any lane needs.
+const DEFERRING_INSTS: usize = 40;
 
 /// A region of the source around the current point.
 pub(super) struct Frame {
@@ -53,15 +55,17 @@ impl Widener<'_> {
         if let Op::Loop(body) = data.op {
             return self.repeat(builder, body, &data.args);
         }
-        let results = self.joining(
-            builder,
-            &regions,
-            self.carriers(&data.results),
-            |widener, builder, join| match data.op {
-                Op::If(then, otherwise) => widener.branch(builder, data.args[0], [then, otherwise], join),
-                _ => widener.block(builder, regions[0], join),
-            },
-        );
+        let condition = data.args.first().map(|&condition| {
+            let rest = self.leave_if_uniform(builder, condition, [regions[0], regions[1]]);
+            rest.unwrap_or_else(|| self.base(builder, condition))
+        });
+        let results =
+            self.joining(builder, &regions, self.carriers(&data.results), |widener, builder, join| {
+                match condition {
+                    Some(condition) => widener.branch(builder, condition, [regions[0], regions[1]], join),
+                    None => widener.block(builder, regions[0], join),
+                }
+            });
         self.bind(builder, &data.results, &results);
     }
 
@@ -94,7 +98,8 @@ impl Widener<'_> {
         types: SmallVec<[Type; 4]>,
         emit: impl FnOnce(&mut Self, &mut Builder, &mut Join) -> Values,
     ) -> Values {
-        let entered = self.mask;
+        // A construct that may start with no lane active is harmless, and hands that doubt on.
+        let (entered, was_in_doubt) = (self.mask, std::mem::take(&mut self.may_be_idle));
         let loses_lanes = regions.iter().any(|&region| self.shapes.loses_lanes(region));
         let mut join = Join { types, loses_lanes, waiting: None };
         if self.shapes.gathers_lanes(regions[0]) {
@@ -114,11 +119,12 @@ impl Widener<'_> {
                 variables.map(|(variable, &ty)| builder.emit(Op::Get(variable), &[], &[ty])[0]).collect();
             if loses_lanes {
                 self.mask = builder.emit(Op::Get(first_variable), &[], &[self.wide(Scalar::Bool)])[0];
-                self.skip_if_idle(builder);
+                self.may_be_idle = true;
             }
         } else if loses_lanes {
             self.mask = values.pop().unwrap_or(entered);
         }
+        self.may_be_idle |= was_in_doubt;
         if !loses_lanes {
             self.mask = entered;
         }
@@ -147,31 +153,67 @@ impl Widener<'_> {
         join: &mut Join,
     ) -> Values {
         let entered = self.mask;
-        if self.shapes.is_uniform(condition) {
-            let (condition, first_inner) = (self.base(builder, condition), builder.function.value_count());
+        if !builder.ty(condition).is_vector() {
+            let first_inner = builder.function.value_count();
             let copies = [(arms[0], true), (arms[1], false)].map(|(arm, truth)| {
                 self.mask = entered;
                 builder.arm(condition, truth, |builder, copy| self.fill(builder, arm, copy, join))
             });
             return builder.branch(condition, copies, &self.jump_types(join), first_inner);
         }
-        let condition = self.vector(builder, condition);
-        for (arm, takes) in arms.into_iter().zip([condition, builder.not(condition)]) {
+        let mut sides = [(arms[0], condition), (arms[1], builder.not(condition))];
+        // An arm that always runs goes first, so that the other one does all the blending.
+        if !self.is_unguarded(arms[0]) && self.is_unguarded(arms[1]) {
+            sides.reverse();
+        }
+        for (position, (arm, takes)) in sides.into_iter().enumerate() {
             self.mask = builder.binary(Binary::And, entered, takes);
-            let cost = |&inst: &Inst| Some(self.source[inst].op).filter(|op| op.is_pure()).map(work);
-            let is_cheap = self.source[arm]
-                .insts
-                .iter()
-                .map(cost)
-                .sum::<Option<f64>>()
-                .is_some_and(|sum| sum <= UNGUARDED_WORK);
-            let runs = match is_cheap && self.source[arm].exit != Exit::Unreachable {
-                true => builder.number(Scalar::Bool, 1),
-                false => self.any(builder, self.mask),
-            };
-            builder.when(runs, |builder| drop(self.block(builder, arm, join)));
+            if self.is_unguarded(arm) {
+                self.overwritable = (position == 0).then_some(entered);
+                self.block(builder, arm, join);
+                self.overwritable = None;
+            } else {
+                let runs = self.any(builder, self.mask);
+                builder.when(runs, |builder| {
+                    if self.source[arm].is_cold {
+                        builder.mark_cold();
+                    }
+                    self.block(builder, arm, join);
+                });
+            }
         }
         Values::new()
+    }
+
+    /// Whether an arm runs even when no lane takes it.
+    fn is_unguarded(&self, arm: Region) -> bool {
+        let cost = |&inst: &Inst| Some(self.source[inst].op).filter(|op| op.is_pure()).map(work);
+        let total: Option<f64> = self.source[arm].insts.iter().map(cost).sum();
+        self.source[arm].exit != Exit::Unreachable && total.is_some_and(|total| total <= UNGUARDED_WORK)
+    }
+
+    /// Takes the uniform part out of an exit such as that of `while count < limit and varying`, as a
+    /// real branch. Gives the rest of the condition.
+    fn leave_if_uniform(
+        &mut self,
+        builder: &mut Builder,
+        condition: Value,
+        arms: [Region; 2],
+    ) -> Option<Value> {
+        let source = self.source;
+        let Exit::Leave(target, values) = &source[arms[0]].exit else { return None };
+        let is_bare = *target != arms[0] && source[arms[0]].insts.is_empty() && self.loop_depth > 0;
+        let (Op::Unary(Unary::Not), &[stays]) = source.producer(condition).filter(|_| is_bare)? else {
+            return None;
+        };
+        let (Op::Binary(Binary::And), &[x, y]) = source.producer(stays)? else { return None };
+        let (uniform, varying) = [(x, y), (y, x)]
+            .into_iter()
+            .find(|&(x, y)| self.shapes.is_uniform(x) && self.shapes.is_varying(y))?;
+        let (uniform, varying) = (self.base(builder, uniform), self.base(builder, varying));
+        let all_leave = builder.not(uniform);
+        builder.when(all_leave, |builder| self.leave(builder, *target, values));
+        Some(builder.not(varying))
     }
 
     fn repeat(&mut self, builder: &mut Builder, body: Region, initial: &[Value]) {
@@ -187,6 +229,7 @@ impl Widener<'_> {
             let mut next = self.joining(builder, &[body], types, |widener, builder, join| {
                 widener.block(builder, body, join)
             });
+            self.skip_if_idle(builder);
             next.extend(loses_lanes.then_some(self.mask));
             builder.leave(again, &next);
         });
@@ -196,16 +239,37 @@ impl Widener<'_> {
     fn fill(&mut self, builder: &mut Builder, region: Region, copy: Region, join: &mut Join) {
         let source = self.source;
         self.frames.push(Frame { source: region, copy, join: join.clone() });
-        for &inst in &source[region].insts {
+        let insts = &source[region].insts;
+        // The end of a loop's body is one stretch of code if idle lanes are noticed only after it.
+        let arithmetic = insts.iter().rev().take_while(|&&inst| self.is_harmless(inst)).take(DEFERRING_INSTS);
+        let deferring_from = insts.len() - if self.loop_depth > 0 { arithmetic.count() } else { 0 };
+        for (position, &inst) in insts.iter().enumerate() {
+            if position < deferring_from {
+                self.skip_if_idle(builder);
+            }
             if !builder.has_ended() {
                 self.inst(builder, inst);
             }
         }
+        self.skip_if_idle(builder);
         match &source[region].exit {
             Exit::Leave(target, values) if !builder.has_ended() => self.leave(builder, *target, values),
             _ => builder.unreachable(),
         }
         *join = self.frames.pop().expect("the frame pushed above").join;
+    }
+
+    /// Whether an instruction may run with no lane active.
+    fn is_harmless(&self, inst: Inst) -> bool {
+        let data = &self.source[inst];
+        match data.op {
+            Op::If(then, otherwise) => {
+                self.shapes.is_varying(data.args[0])
+                    && self.is_unguarded(then)
+                    && self.is_unguarded(otherwise)
+            }
+            op => op.is_pure(),
+        }
     }
 
     fn leave(&mut self, builder: &mut Builder, target: Region, values: &[Value]) {
@@ -221,7 +285,7 @@ impl Widener<'_> {
         for (variable, mut value) in (waiting.first_variable + 1..).zip(values) {
             if !is_first {
                 let earlier = builder.emit(Op::Get(variable), &[], &[builder.ty(value)])[0];
-                value = builder.select(self.mask, value, earlier);
+                value = builder.select(self.overwritable.unwrap_or(self.mask), value, earlier);
             }
             builder.emit(Op::Set(variable), &[value], &[]);
         }
@@ -240,9 +304,11 @@ impl Widener<'_> {
         builder.leave(frame.expect("idle lanes wait somewhere").copy, &[]);
     }
 
-    fn skip_if_idle(&self, builder: &mut Builder) {
-        let is_active = self.any(builder, self.mask);
-        let is_idle = builder.not(is_active);
-        builder.when(is_idle, |builder| self.skip(builder));
+    fn skip_if_idle(&mut self, builder: &mut Builder) {
+        if std::mem::take(&mut self.may_be_idle) {
+            let is_active = self.any(builder, self.mask);
+            let is_idle = builder.not(is_active);
+            builder.when(is_idle, |builder| self.skip(builder));
+        }
     }
 }

@@ -80,6 +80,10 @@ struct Widener<'a> {
     ids: Values,
     /// The active lanes.
     mask: Value,
+    /// Whether lanes have left since the last test that some remain.
+    may_be_idle: bool,
+    /// Lanes beyond the mask whose results the next exit may overwrite, since they deliver theirs later.
+    overwritable: Option<Value>,
     frames: Vec<Frame>,
     loop_depth: u32,
     variables: u32,
@@ -104,6 +108,8 @@ impl<'a> Widener<'a> {
             forms: SecondaryMap::new(),
             ids: Values::from_elem(builder.int(0), rank),
             mask: builder.number(Scalar::Bool.lanes(gang.width), 1),
+            may_be_idle: false,
+            overwritable: None,
             frames: Vec::new(),
             loop_depth: 0,
             variables: 0,
@@ -206,7 +212,7 @@ impl<'a> Widener<'a> {
             Op::Print(message) => (Op::Report(message), "serialised: print"),
             call => (call, "serialised: a call that is not inlined"),
         };
-        if self.gang.width > 1 {
+        if self.gang.width > 1 && !builder.is_cold() {
             self.remark(builder, what);
         }
         let types = self.source.types(&data.results);
