@@ -17,6 +17,7 @@ use crate::{
 pub(crate) struct Compiler<'h> {
     pub host: &'h mut dyn Host,
     pub target: Target,
+    pub launch: Launch,
     pub module: Module,
     pub remarks: BTreeSet<Remark>,
     /// `None`: the function declined.
@@ -32,6 +33,25 @@ pub(crate) struct Compiler<'h> {
     callables: FxHashMap<FunctionId, Rc<Callable>>,
     overloads: FxHashMap<Callee, Rc<[Overload]>>,
     selections: FxHashMap<Selection, Option<Handle>>,
+}
+
+/// The kind of launch that code is compiled for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Launch {
+    /// With this many dimensions and no groups.
+    Range(u8),
+    Groups(u8),
+    /// As `Groups(3)`, under `cuda.jit`.
+    Cuda,
+}
+
+impl Launch {
+    pub(crate) fn rank(self) -> u8 {
+        match self {
+            Self::Range(rank) | Self::Groups(rank) => rank,
+            Self::Cuda => 3,
+        }
+    }
 }
 
 type Selection = (OverloadId, Vec<Type>, Vec<(Arc<str>, Type)>);
@@ -74,10 +94,11 @@ pub(crate) struct Capture {
 }
 
 impl<'h> Compiler<'h> {
-    pub(crate) fn new(host: &'h mut dyn Host, target: Target) -> Self {
+    pub(crate) fn new(host: &'h mut dyn Host, target: Target, launch: Launch) -> Self {
         Self {
             host,
             target,
+            launch,
             module: Module::default(),
             remarks: BTreeSet::new(),
             instances: FxHashMap::default(),
@@ -92,11 +113,14 @@ impl<'h> Compiler<'h> {
         }
     }
 
-    pub(crate) fn finish(self, entry: FuncId, rank: usize) -> CompiledKernel {
+    pub(crate) fn finish(self, entry: FuncId) -> CompiledKernel {
+        let rank = self.launch.rank().into();
         let Self { module, arguments, remarks, captures, .. } = self;
         CompiledKernel {
             kernel: Kernel { module, entry, rank, arguments, remarks: remarks.into_iter().collect() },
             captured: captures.iter().map(|capture| capture.slot).collect(),
+            takes_dynamic_shared: false,
+            static_shared_bytes: 0,
         }
     }
 
@@ -159,15 +183,22 @@ impl<'h> Compiler<'h> {
     }
 
     /// Adds a value of type `ty` to what a launch passes, and gives the number of its first word.
-    pub(crate) fn add_argument(&mut self, ty: &Ty) -> u32 {
-        fn flatten(ty: &Ty, arguments: &mut Vec<Argument>) {
+    pub(crate) fn add_argument(&mut self, ty: &Type) -> u32 {
+        fn flatten(ty: &Type, arguments: &mut Vec<Argument>) {
             match ty {
-                Ty::Array(array) => {
+                Type::Array(array) => {
                     arguments
                         .push(Argument::Array { item_bytes: array.element.bytes(), rank: array.rank.into() });
                 }
-                Ty::Group(_, items) => items.iter().for_each(|item| flatten(item, arguments)),
-                _ => arguments.extend(ty.scalars().into_iter().map(Argument::Scalar)),
+                Type::LocalAccessor(array) => {
+                    arguments
+                        .push(Argument::Local { item_bytes: array.element.bytes(), rank: array.rank.into() });
+                }
+                Type::Tuple(items) => items.iter().for_each(|item| flatten(item, arguments)),
+                Type::NamedTuple { fields, .. } => {
+                    fields.iter().for_each(|(_, item)| flatten(item, arguments))
+                }
+                _ => arguments.extend(Ty::from(ty).scalars().into_iter().map(Argument::Scalar)),
             }
         }
         let first_word = self.arguments.iter().flat_map(|argument| argument.words()).count();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use treadle_ir::{Constant, Source};
 
-use crate::{Diagnostic, Number, Promotion, Target, Type};
+use crate::{Diagnostic, Element, Number, Promotion, Target, Type};
 
 /// An error from a host has no location: the front end adds the place that asked.
 pub trait Host {
@@ -44,11 +44,24 @@ pub enum Object {
     None,
     Real(Constant),
     Complex(Constant, Constant),
+    /// The bits of a float16.
+    Half(u16),
     Str(Arc<str>),
     Tuple(Vec<Object>),
+    NamedTuple {
+        class: Handle,
+        name: Arc<str>,
+        fields: Vec<(Arc<str>, Object)>,
+    },
+    /// Its defaults are read as the attribute `__new__.__defaults__`.
+    NamedTupleClass {
+        class: Handle,
+        name: Arc<str>,
+        fields: Vec<Arc<str>>,
+    },
     /// `np.float32`, `treadle.float32` and their like.
     NumberClass(Number),
-    DType(Number),
+    DType(Element),
     /// An array, or a number that has changed before: the host passes it to every launch.
     Captured {
         slot: u32,

@@ -8,17 +8,19 @@ mod library;
 mod limits;
 mod lower;
 mod promotion;
+mod records;
 mod syntax;
 mod target;
 mod types;
 mod value;
 
-use compiler::Compiler;
+use compiler::{Compiler, Launch};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
 pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Signature};
 pub use promotion::Promotion;
+pub use records::{Field, RecordId, RecordType};
 pub use target::Target;
-pub use types::{ArrayType, Layout, Number, Type};
+pub use types::{ArrayType, Element, Layout, Number, Type};
 
 /// A kernel, compiled for one list of argument types.
 pub struct CompiledKernel {
@@ -26,20 +28,41 @@ pub struct CompiledKernel {
     pub kernel: treadle_ir::Kernel,
     /// The slot of each [`Object::Captured`] that the kernel takes, in order.
     pub captured: Vec<u32>,
+    /// Whether a last argument follows them: a [`treadle_ir::Argument::Local`] of bytes, in one dimension.
+    pub takes_dynamic_shared: bool,
+    /// The total size of its `cuda.shared` arrays of fixed shape.
+    pub static_shared_bytes: u64,
 }
 
-/// Compiles `function` as a kernel. The first of `arguments` is a [`Type::Item`].
+/// Compiles `function` as a kernel. The first of `arguments` is a [`Type::Item`] or a [`Type::NdItem`].
 pub fn compile_kernel(
     host: &mut dyn Host,
     function: Handle,
     arguments: &[Type],
     target: Target,
 ) -> Result<CompiledKernel, Diagnostic> {
-    let Some(&Type::Item(rank)) = arguments.first() else {
-        return Err(Diagnostic::new(DiagnosticKind::Typing, "a kernel's first argument must be an Item"));
+    let launch = match arguments.first() {
+        Some(&Type::Item(rank)) => Launch::Range(rank),
+        Some(&Type::NdItem(rank)) => Launch::Groups(rank),
+        _ => {
+            let message = "a kernel's first argument must be an Item or an NdItem";
+            return Err(Diagnostic::new(DiagnosticKind::Typing, message));
+        }
     };
-    compile(host, target, |compiler| lower::kernel_entry(compiler, function, arguments))
-        .map(|(compiler, entry)| compiler.finish(entry, rank.into()))
+    compile(host, target, launch, |compiler| lower::kernel_entry(compiler, function, arguments))
+        .map(|(compiler, entry)| compiler.finish(entry))
+}
+
+/// Compiles `function` as a kernel of `cuda.jit`, which takes no item. Its launch has three dimensions:
+/// z, y and x.
+pub fn compile_cuda_kernel(
+    host: &mut dyn Host,
+    function: Handle,
+    arguments: &[Type],
+    target: Target,
+) -> Result<CompiledKernel, Diagnostic> {
+    compile(host, target, Launch::Cuda, |compiler| lower::kernel_entry(compiler, function, arguments))
+        .map(|(compiler, entry)| compiler.finish(entry))
 }
 
 /// Checks that `function` compiles as a device function for `arguments`, and gives its result's type.
@@ -49,7 +72,18 @@ pub fn check_function(
     arguments: &[Type],
     target: Target,
 ) -> Result<Type, Diagnostic> {
-    compile(host, target, |compiler| lower::function_result(compiler, function, arguments))
+    compile(host, target, Launch::Groups(3), |compiler| lower::function_result(compiler, function, arguments))
+        .map(|(_, result)| result)
+}
+
+/// As [`check_function`], for a device function of `cuda.jit`.
+pub fn check_cuda_function(
+    host: &mut dyn Host,
+    function: Handle,
+    arguments: &[Type],
+    target: Target,
+) -> Result<Type, Diagnostic> {
+    compile(host, target, Launch::Cuda, |compiler| lower::function_result(compiler, function, arguments))
         .map(|(_, result)| result)
 }
 
@@ -57,13 +91,14 @@ pub fn check_function(
 fn compile<T>(
     host: &mut dyn Host,
     target: Target,
+    launch: Launch,
     lower: impl Fn(&mut Compiler) -> Result<T, Diagnostic>,
 ) -> Result<(Compiler<'_>, T), Diagnostic> {
-    let mut compiler = Compiler::new(host, target);
+    let mut compiler = Compiler::new(host, target, launch);
     let mut result = lower(&mut compiler);
     let has_numbers = compiler.captures.iter().any(|capture| capture.ty.number().is_some());
     if has_numbers && result.as_ref().is_err_and(|error| error.kind != DiagnosticKind::Interrupted) {
-        compiler = Compiler::new(compiler.host, target);
+        compiler = Compiler::new(compiler.host, target, launch);
         compiler.freezes_captures = true;
         result = lower(&mut compiler);
     }

@@ -93,10 +93,10 @@ impl Number {
     /// How badly this fits a signature that declares `to`, if it does at all.
     pub fn conversion_cost(self, to: Self) -> Option<u64> {
         let kind = if category(self) == category(to) { WIDENS } else { CHANGES_KIND };
-        match (self.part(), to.part()) {
+        match (category(self), category(to)) {
             _ if self == to => Some(0),
             _ if self.width() > to.width() => None,
-            (from, to) if from.is_float() && !to.is_float() => Some(TRUNCATES),
+            (FLOATS.., ..FLOATS) => Some(TRUNCATES),
             _ if common(self, to) == to => Some(kind),
             _ => Some(kind + LOSES),
         }
@@ -113,18 +113,25 @@ impl ArrayType {
     }
 }
 
+/// The [`category`] of floats.
+const FLOATS: u8 = 2;
+
 /// Orders booleans, integers, floats and complex numbers.
 fn category(number: Number) -> u8 {
     match number {
         Number::Real(Scalar::Bool) => 0,
         Number::Real(scalar) if scalar.is_int() => 1,
-        Number::Real(_) => 2,
+        Number::Real(_) | Number::Half => FLOATS,
         Number::Complex(_) => 3,
     }
 }
 
 /// NumPy's `promote_types`.
 fn common(x: Number, y: Number) -> Number {
+    if let (Number::Half, other) | (other, Number::Half) = (x, y) {
+        let fits = other == Number::Half || other.bytes() == 1;
+        return if fits { Number::Half } else { common(Number::Real(Scalar::F32), other) };
+    }
     let part = common_scalar(x.part(), y.part());
     if let (Number::Real(_), Number::Real(_)) = (x, y) { Number::Real(part) } else { Number::Complex(part) }
 }

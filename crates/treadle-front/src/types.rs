@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use treadle_ir::Scalar;
 
-use crate::Handle;
+use crate::{Handle, RecordId};
 
 /// A launch passes a number as one word (a complex one as two), an array as in
 /// [`treadle_ir::Argument::Array`], a tuple as its items in order, and the rest as nothing.
@@ -14,16 +14,28 @@ use crate::Handle;
 pub enum Type {
     None,
     Number(Number),
+    /// With no dimensions and an [`Element::Record`], it is one record: NumPy's `void`.
     Array(ArrayType),
+    /// Passed as a [`treadle_ir::Argument::Local`], with C strides. The kernel sees an array.
+    LocalAccessor(ArrayType),
     Tuple(Vec<Type>),
+    /// Passed as a tuple.
+    NamedTuple {
+        class: Handle,
+        name: Arc<str>,
+        fields: Vec<(Arc<str>, Type)>,
+    },
     /// A constant string.
     Str(Arc<str>),
     /// The work-item of a launch with this many dimensions.
     Item(u8),
+    /// The work-item of a launch in groups.
+    NdItem(u8),
+    Group(u8),
     /// `np.float32` and its like, as a value.
     NumberClass(Number),
     /// `a.dtype`.
-    DType(Number),
+    DType(Element),
     /// An [`crate::Object::Function`] as a value.
     Function(Handle),
     /// Something that lives only inside compiled code, such as a range, by its description.
@@ -36,6 +48,8 @@ pub enum Number {
     Real(Scalar),
     /// Two floats of this type.
     Complex(Scalar),
+    /// float16, held as its bits in a `U16`.
+    Half,
 }
 
 impl Number {
@@ -53,21 +67,24 @@ impl Number {
             "uint64" | "uintp" => Scalar::U64,
             "float32" | "single" => Scalar::F32,
             "float64" | "double" => Scalar::F64,
+            "float16" | "half" => return Some(Self::Half),
             "complex64" => return Some(Self::Complex(Scalar::F32)),
             "complex128" => return Some(Self::Complex(Scalar::F64)),
             _ => return None,
         }))
     }
 
-    /// The type itself, or that of each half of a complex number.
+    /// The type of each IR value that holds the number.
     pub fn part(self) -> Scalar {
-        let (Self::Real(part) | Self::Complex(part)) = self;
-        part
+        match self {
+            Self::Real(part) | Self::Complex(part) => part,
+            Self::Half => Scalar::U16,
+        }
     }
 
     /// The number of parts.
     pub fn width(self) -> usize {
-        if let Self::Real(_) = self { 1 } else { 2 }
+        if let Self::Complex(_) = self { 2 } else { 1 }
     }
 
     pub fn bytes(self) -> u32 {
@@ -75,12 +92,45 @@ impl Number {
     }
 }
 
+/// What an array holds: NumPy's dtype.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    Number(Number),
+    Record(RecordId),
+}
+
+impl Element {
+    pub fn bytes(self) -> u32 {
+        match self {
+            Self::Number(number) => number.bytes(),
+            Self::Record(record) => record.get().bytes,
+        }
+    }
+
+    pub fn number(self) -> Option<Number> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+}
+
+impl From<Number> for Element {
+    fn from(number: Number) -> Self {
+        Self::Number(number)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ArrayType {
-    pub element: Number,
+    pub element: Element,
     pub rank: u8,
     pub layout: Layout,
     pub writable: bool,
+}
+
+impl ArrayType {
+    /// Whether this is one record.
+    pub fn is_record(self) -> bool {
+        self.rank == 0 && self.element.number().is_none()
+    }
 }
 
 /// What is known of an array's strides. Code reads them either way.
@@ -104,6 +154,13 @@ impl fmt::Display for Type {
                 }
                 _ => write!(f, "Tuple({})", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
             },
+            Self::LocalAccessor(array) => write!(f, "LocalAccessor({}, {}d)", array.element, array.rank),
+            Self::NamedTuple { name, fields, .. } => {
+                let fields: Vec<_> = fields.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
+                write!(f, "{name}({})", fields.join(", "))
+            }
+            Self::NdItem(rank) => write!(f, "NdItem({rank})"),
+            Self::Group(rank) => write!(f, "Group({rank})"),
             Self::Str(text) => write!(f, "Literal[str]({text})"),
             Self::Item(rank) => write!(f, "Item({rank})"),
             Self::NumberClass(number) => write!(f, "class({number})"),
@@ -119,6 +176,16 @@ impl fmt::Display for Number {
         match self {
             Self::Real(scalar) => scalar.fmt(f),
             Self::Complex(part) => write!(f, "complex{}", 2 * part.bits()),
+            Self::Half => f.write_str("float16"),
+        }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Record(record) => record.fmt(f),
         }
     }
 }
@@ -126,6 +193,9 @@ impl fmt::Display for Number {
 impl fmt::Display for ArrayType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let access = if self.writable { "" } else { "readonly " };
+        if self.is_record() {
+            return write!(f, "{access}{}", self.element);
+        }
         let layout = match self.layout {
             Layout::C => 'C',
             Layout::Fortran => 'F',

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 use treadle_ir::{Constant, Scalar};
 
-use crate::{ArrayType, Handle, Number, Type, library};
+use crate::{ArrayType, Element, Handle, Number, Type, library};
 
 /// One IR value of the several that make up a [`Value`].
 pub(crate) type Part = treadle_ir::Value;
@@ -43,6 +43,7 @@ pub(crate) enum Ty {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Group {
     Tuple,
+    NamedTuple(Rc<TupleClass>),
     /// Start, stop and step, each an int64 or None.
     Slice,
     /// Start, stop and step as int64, and the type of the numbers that it gives.
@@ -67,8 +68,11 @@ pub(crate) enum Static {
     Ellipsis,
     Str(Arc<str>),
     Item(u8),
+    NdItem(u8),
+    WorkGroup(u8),
+    TupleClass(Rc<TupleClass>),
     NumberClass(Number),
-    DType(Number),
+    DType(Element),
     /// `np.finfo` or `np.iinfo` of this type.
     Limits(Scalar),
     Function(FunctionId),
@@ -80,6 +84,20 @@ pub(crate) enum Static {
         kind: Arc<str>,
         handle: Option<Handle>,
     },
+}
+
+/// A class of named tuples.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TupleClass {
+    pub handle: Handle,
+    pub name: Arc<str>,
+    pub fields: Vec<Arc<str>>,
+}
+
+impl TupleClass {
+    pub(crate) fn new<T>(handle: Handle, name: &Arc<str>, fields: &[(Arc<str>, T)]) -> Rc<Self> {
+        Rc::new(Self { handle, name: name.clone(), fields: fields.iter().map(|it| it.0.clone()).collect() })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -150,7 +168,7 @@ impl Value {
     }
 
     pub(crate) fn as_tuple(&self) -> Option<Vec<Self>> {
-        matches!(self.ty, Ty::Group(Group::Tuple, _)).then(|| self.items())
+        self.ty.tuple_items().map(|_| self.items())
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
@@ -189,6 +207,11 @@ impl Ty {
 
     pub(crate) fn scalar(&self) -> Option<Scalar> {
         if let Some(Number::Real(scalar)) = self.number() { Some(scalar) } else { None }
+    }
+
+    /// The items of a tuple, named or not.
+    pub(crate) fn tuple_items(&self) -> Option<&[Self]> {
+        if let Self::Group(Group::Tuple | Group::NamedTuple(_), items) = self { Some(items) } else { None }
     }
 
     /// Whether this is an integer or a boolean.
@@ -231,6 +254,11 @@ impl Ty {
             Self::Array(array) => Type::Array(*array),
             Self::Group(group, items) => match group {
                 Group::Tuple => Type::Tuple(items.iter().map(Self::public).collect()),
+                Group::NamedTuple(class) => Type::NamedTuple {
+                    class: class.handle,
+                    name: class.name.clone(),
+                    fields: class.fields.iter().cloned().zip(items.iter().map(Self::public)).collect(),
+                },
                 Group::Slice => opaque("slice"),
                 Group::Range(_) => opaque("range"),
                 Group::Enumerate => opaque("enumerate"),
@@ -245,6 +273,9 @@ impl Ty {
                 Static::Ellipsis => opaque("ellipsis"),
                 Static::Str(text) => Type::Str(text.clone()),
                 Static::Item(rank) => Type::Item(*rank),
+                Static::NdItem(rank) => Type::NdItem(*rank),
+                Static::WorkGroup(rank) => Type::Group(*rank),
+                Static::TupleClass(class) => opaque(&format!("class({})", class.name)),
                 Static::NumberClass(number) => Type::NumberClass(*number),
                 Static::DType(number) => Type::DType(*number),
                 Static::Limits(scalar) => opaque(&format!("limits({scalar})")),
@@ -270,9 +301,15 @@ impl From<&Type> for Ty {
     fn from(ty: &Type) -> Self {
         Self::Static(match ty {
             Type::Number(number) => return Self::Number(*number),
-            Type::Array(array) => return Self::Array(*array),
+            Type::Array(array) | Type::LocalAccessor(array) => return Self::Array(*array),
             Type::Tuple(items) => return Self::Group(Group::Tuple, items.iter().map(Self::from).collect()),
+            Type::NamedTuple { class, name, fields } => {
+                let group = Group::NamedTuple(TupleClass::new(*class, name, fields));
+                return Self::Group(group, fields.iter().map(|(_, ty)| ty.into()).collect());
+            }
             Type::None => Static::None,
+            Type::NdItem(rank) => Static::NdItem(*rank),
+            Type::Group(rank) => Static::WorkGroup(*rank),
             Type::Str(text) => Static::Str(text.clone()),
             Type::Item(rank) => Static::Item(*rank),
             Type::NumberClass(number) => Static::NumberClass(*number),

@@ -118,7 +118,7 @@ fn next_type(tokens: &mut impl Iterator<Item = Token>, handle: &dyn Fn(usize) ->
         Token::Byte(_) => unreachable!("a string takes its own bytes"),
         Token::Item(rank) => Type::Item(rank),
         Token::NumberClass(number) => Type::NumberClass(number),
-        Token::DType(number) => Type::DType(number),
+        Token::DType(number) => Type::DType(number.into()),
         Token::Function(identity) => Type::Function(handle(identity)),
     })
 }
@@ -146,7 +146,7 @@ mod tests {
     #[test]
     fn nested_values_give_back_their_types_and_words() {
         let float = Number::Real(Scalar::F32);
-        let ty = ArrayType { element: float, rank: 2, layout: Layout::Any, writable: true };
+        let ty = ArrayType { element: float.into(), rank: 2, layout: Layout::Any, writable: true };
         let mut arguments = Arguments::default();
         arguments.push_item(2);
         for value in [

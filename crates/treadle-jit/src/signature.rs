@@ -101,7 +101,7 @@ fn sliced_array(subscript: &ast::ExprSubscript) -> Result<Type, Expected> {
     };
     let rank =
         u8::try_from(slices.len()).map_err(|_| Expected("a possible rank", subscript.slice.range()))?;
-    Ok(Type::Array(ArrayType { element: number(&subscript.value)?, rank, layout, writable: true }))
+    Ok(Type::Array(ArrayType { element: number(&subscript.value)?.into(), rank, layout, writable: true }))
 }
 
 /// `Array(...)`, `UniTuple(...)`, `Tuple(...)` or `ItemType(...)`.
@@ -115,7 +115,7 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
     };
     match call.func.as_name_expr().map(|name| name.id.as_str()) {
         Some("Array") => {
-            let (element, rank) = (number(argument("dtype", 0)?)?, count_of("ndim", 1)?);
+            let (element, rank) = (number(argument("dtype", 0)?)?.into(), count_of("ndim", 1)?);
             let layout = argument("layout", 2)?;
             let layout = match layout.as_string_literal_expr().map(|text| text.value.to_str()) {
                 Some("F") if rank > 1 => Layout::Fortran,
@@ -154,7 +154,7 @@ mod tests {
     const FLOAT: Number = Number::Real(Scalar::F32);
 
     fn array(rank: u8, layout: Layout, writable: bool) -> Type {
-        Type::Array(ArrayType { element: FLOAT, rank, layout, writable })
+        Type::Array(ArrayType { element: FLOAT.into(), rank, layout, writable })
     }
 
     #[test]

@@ -115,7 +115,7 @@ impl<'a, 'py> PythonHost<'a, 'py> {
             Value::Complex(real, imaginary) => Object::Complex(real, imaginary),
             Value::Str(text) => Object::Str(text.into()),
             Value::NumberClass(number) => Object::NumberClass(number),
-            Value::DType(number) => Object::DType(number),
+            Value::DType(number) => Object::DType(number.into()),
             Value::Function(_) => Object::Function(self.handle(object)),
             Value::Tuple(_) => Object::Tuple(
                 items(object, depth)?

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use treadle_front::{ArrayType, Layout, Number, Type};
+use treadle_front::{ArrayType, Element, Layout, Number, Type};
 use treadle_ir::Scalar;
 
 use crate::bindings::Bindings;
@@ -29,6 +29,10 @@ pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) ->
         Number::Real(Scalar::Bool) => module.getattr("boolean"),
         _ => module.getattr(number.to_string()),
     };
+    let dtype = |element: &Element| match element {
+        Element::Number(ty) => number(ty),
+        Element::Record(record) => module.call_method1("Opaque", (record.to_string(),)),
+    };
     match ty {
         Type::None => module.getattr("none"),
         Type::Number(ty) => number(ty),
@@ -38,13 +42,13 @@ pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) ->
                 Layout::Fortran => "F",
                 Layout::Any => "A",
             };
-            module.call_method1("Array", (number(element)?, rank, layout, !writable))
+            module.call_method1("Array", (dtype(element)?, rank, layout, !writable))
         }
         Type::Tuple(items) => module.call_method1("Tuple", (to_tuple(py, items, bindings)?,)),
         Type::Str(text) => module.call_method1("StringLiteral", (&**text,)),
         Type::Item(rank) => module.call_method1("ItemType", (rank,)),
         Type::NumberClass(ty) => module.call_method1("NumberClass", (number(ty)?,)),
-        Type::DType(ty) => module.call_method1("DType", (number(ty)?,)),
+        Type::DType(ty) => module.call_method1("DType", (dtype(ty)?,)),
         Type::Function(handle) => module.call_method1("Dispatcher", (bindings.object(py, *handle),)),
         other => module.call_method1("Opaque", (other.to_string(),)),
     }

@@ -142,6 +142,7 @@ fn scalar(object: &Bound<'_, PyAny>, number: Number) -> PyResult<Value<'static>>
         Number::Real(ty) if ty.is_float() => Value::Real(Constant::float(ty, object.extract()?)),
         Number::Real(ty) if ty.is_signed() => Value::Real(Constant::int(ty, object.extract::<i64>()?.into())),
         Number::Real(ty) => Value::Real(Constant::from_bits(ty, object.extract()?)),
+        Number::Half => Value::Real(Constant::float(Scalar::F32, object.extract()?)),
         Number::Complex(ty) => {
             let part = |name| PyResult::Ok(Constant::float(ty, object.getattr(name)?.extract()?));
             Value::Complex(part(intern!(py, "real"))?, part(intern!(py, "imag"))?)
@@ -168,7 +169,7 @@ fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal>
     let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
     let writable = fields.flags & NPY_ARRAY_WRITEABLE != 0;
     Ok(Value::Array {
-        ty: ArrayType { element, rank: array.ndim() as u8, layout, writable },
+        ty: ArrayType { element: element.into(), rank: array.ndim() as u8, layout, writable },
         address: fields.data.expose_provenance(),
         extents: array.shape(),
         strides: array.strides(),

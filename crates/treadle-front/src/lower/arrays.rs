@@ -4,7 +4,7 @@ use treadle_ir::{Binary, Op, Scalar};
 
 use super::{Flow, Lowering, Stop};
 use crate::value::{Part, Static, Ty, Value};
-use crate::{ArrayType, Layout, Number};
+use crate::{ArrayType, Element, Layout, Number};
 
 /// An array's parts, by name. Its rank is the number of `axes`, whatever `ty` says.
 pub(super) struct Array {
@@ -52,34 +52,45 @@ fn stored(scalar: Scalar) -> Scalar {
 }
 
 impl Lowering<'_, '_> {
-    /// The element at the array's offset.
-    pub(super) fn load(&self, array: &Array) -> Value {
-        let element = array.ty.element;
-        let parts =
-            self.part_offsets(array).map(|offset| self.load_part(array.buffer, offset, element.part()));
-        Value { ty: Ty::Number(element), parts: parts.collect() }
+    /// A writable array in C order.
+    pub(super) fn contiguous(&self, element: Element, buffer: Part, offset: Part, extents: &[Part]) -> Array {
+        let (mut axes, mut stride) = (Vec::new(), self.ir.int(element.bytes()));
+        for &extent in extents.iter().rev() {
+            axes.insert(0, Axis { extent, stride });
+            stride = self.ir.binary(Binary::Mul, stride, extent);
+        }
+        let ty = ArrayType { element, rank: axes.len() as u8, layout: Layout::C, writable: true };
+        Array { ty, buffer, offset, axes }
+    }
+
+    /// The element at the offset of an array with no axes. A record stays where it is.
+    pub(super) fn load(&self, mut array: Array) -> Value {
+        let Element::Number(number) = array.ty.element else {
+            array.ty.layout = Layout::C;
+            return array.into();
+        };
+        let offsets = self.part_offsets(number, array.offset);
+        let parts = offsets.map(|offset| self.load_part(array.buffer, offset, number.part()));
+        Value { ty: Ty::Number(number), parts: parts.collect() }
     }
 
     pub(super) fn load_part(&self, buffer: Part, offset: Part, scalar: Scalar) -> Part {
         self.ir.cast(self.ir.compute(Op::Load, &[buffer, offset], stored(scalar)), scalar)
     }
 
-    pub(super) fn store(&self, array: &Array, value: &Value) -> Flow<()> {
-        let element = array.ty.element;
-        for (offset, part) in self.part_offsets(array).zip(self.convert(value, &Ty::Number(element))?.parts) {
-            self.ir.emit(Op::Store, &[array.buffer, offset, self.ir.cast(part, stored(element.part()))], &[]);
+    /// Writes the element of an array of numbers with no axes.
+    pub(super) fn store(&mut self, array: &Array, value: &Value) -> Flow<()> {
+        let number = array.ty.element.number().ok_or(Stop::Declined)?;
+        let parts = self.convert(value, &Ty::Number(number))?.parts;
+        for (offset, part) in self.part_offsets(number, array.offset).zip(parts) {
+            self.ir.emit(Op::Store, &[array.buffer, offset, self.ir.cast(part, stored(number.part()))], &[]);
         }
         Ok(())
     }
 
-    fn part_offsets(&self, array: &Array) -> impl Iterator<Item = Part> + use<> {
-        let imaginary = match array.ty.element {
-            Number::Complex(part) => {
-                Some(self.ir.binary(Binary::Add, array.offset, self.ir.int(part.bytes())))
-            }
-            Number::Real(_) => None,
-        };
-        std::iter::once(array.offset).chain(imaginary)
+    fn part_offsets(&self, number: Number, offset: Part) -> impl Iterator<Item = Part> + use<> {
+        let imaginary = || self.ir.binary(Binary::Add, offset, self.ir.int(number.part().bytes()));
+        std::iter::once(offset).chain((number.width() == 2).then(imaginary))
     }
 
     /// `array[position]`, for a position that is known to be in range.
@@ -88,7 +99,7 @@ impl Lowering<'_, '_> {
         if array.ty.layout != Layout::C {
             array.ty.layout = Layout::Any;
         }
-        if array.axes.is_empty() { self.load(&array) } else { array.into() }
+        if array.axes.is_empty() { self.load(array) } else { array.into() }
     }
 
     pub(super) fn array_attribute(&self, mut array: Array, name: &str) -> Option<Value> {
@@ -112,10 +123,10 @@ impl Lowering<'_, '_> {
                 };
                 array.into()
             }
-            ("real", Number::Real(_)) => array.into(),
-            ("real" | "imag", Number::Complex(part)) => {
-                array.offset = self.part_offsets(&array).nth(usize::from(name == "imag"))?;
-                array.ty = ArrayType { element: Number::Real(part), layout: Layout::Any, ..array.ty };
+            ("real", Element::Number(Number::Real(_) | Number::Half)) => array.into(),
+            ("real" | "imag", Element::Number(number @ Number::Complex(part))) => {
+                array.offset = self.part_offsets(number, array.offset).nth(usize::from(name == "imag"))?;
+                array.ty = ArrayType { element: Number::Real(part).into(), layout: Layout::Any, ..array.ty };
                 array.into()
             }
             _ => return None,
@@ -123,12 +134,13 @@ impl Lowering<'_, '_> {
     }
 
     /// The same bytes as elements of type `element`, by NumPy's rules.
-    pub(super) fn view(&mut self, value: &Value, element: Number) -> Flow {
-        if let (Some(from), Number::Real(to)) = (value.ty.scalar(), element)
-            && from.bytes() == to.bytes()
+    pub(super) fn view(&mut self, value: &Value, element: Element) -> Flow {
+        if let (Some(from), Some(to)) = (value.ty.number(), element.number())
+            && (from.bytes(), from.width(), to.width()) == (to.bytes(), 1, 1)
         {
-            let bits = self.ir.cast(value.parts[0], stored(from));
-            return Ok(Value::real(to, self.ir.cast(self.ir.compute(Op::Bitcast, &[bits], stored(to)), to)));
+            let bits = self.ir.cast(value.parts[0], stored(from.part()));
+            let part = self.ir.cast(self.ir.compute(Op::Bitcast, &[bits], stored(to.part())), to.part());
+            return Ok(Value { ty: Ty::Number(to), parts: [part][..].into() });
         }
         let mut array = Array::of(value)?;
         let (old, new) = (array.ty.element.bytes(), element.bytes());

@@ -46,7 +46,7 @@ impl Lowering<'_, '_> {
                     "imag" => {
                         Value::real(part, value.parts.get(1).copied().unwrap_or(self.ir.number(part, 0)))
                     }
-                    "dtype" => Static::DType(number).into(),
+                    "dtype" => Static::DType(number.into()).into(),
                     "itemsize" => int(number.bytes()),
                     "ndim" => int(0),
                     _ => return None,
@@ -56,12 +56,14 @@ impl Lowering<'_, '_> {
                 value.items().swap_remove(["start", "stop", "step"].iter().position(|&bound| bound == name)?)
             }
             (Ty::Static(Static::Item(rank)), "dimensions") => int((*rank).into()),
-            (Ty::Static(Static::DType(number)), "type") => Static::NumberClass(*number).into(),
+            (Ty::Static(Static::DType(element)), "type") => Static::NumberClass(element.number()?).into(),
             (Ty::Static(Static::DType(number)), "itemsize") => int(number.bytes()),
             (Ty::Static(Static::DType(number)), "name") => Value::string(number.to_string()),
             // NumPy's letter for each kind is the first of its types' names.
             (Ty::Static(Static::DType(number)), "kind") => Value::string(&number.to_string()[..1]),
-            (Ty::Static(Static::Limits(scalar)), "dtype") => Static::DType(Number::Real(*scalar)).into(),
+            (Ty::Static(Static::Limits(scalar)), "dtype") => {
+                Static::DType(Number::Real(*scalar).into()).into()
+            }
             (Ty::Static(Static::Limits(scalar)), _) => {
                 let constant = limit(*scalar, name)?;
                 Value::real(constant.scalar(), self.ir.constant(constant))

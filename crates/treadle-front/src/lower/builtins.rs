@@ -6,9 +6,9 @@ use treadle_ir::{Binary, Constant, Scalar, Unary};
 use super::binding::Arguments;
 use super::classes::{as_dtype, is_instance};
 use super::{Flow, Lowering, Stop, typing};
-use crate::Number;
 use crate::promotion::Promotion;
 use crate::value::{Group, Static, Ty, Value};
+use crate::{Element, Number};
 
 impl<'c, 'h> Lowering<'c, 'h> {
     /// The compiler's overload of the function with this dotted name, if it has one.
@@ -70,8 +70,8 @@ impl<'c, 'h> Lowering<'c, 'h> {
                 Ok(Static::NumberClass(only(arguments)?.ty.number().ok_or(Stop::Declined)?).into())
             },
             ("numpy.dtype", _) => |_, arguments| Ok(Static::DType(dtype(arguments)?).into()),
-            ("numpy.finfo", _) => |_, arguments| limits(dtype(arguments)?.part(), Scalar::is_float),
-            ("numpy.iinfo", _) => |_, arguments| limits(dtype(arguments)?.part(), Scalar::is_int),
+            ("numpy.finfo", _) => |_, arguments| limits(dtype(arguments)?, Scalar::is_float),
+            ("numpy.iinfo", _) => |_, arguments| limits(dtype(arguments)?, Scalar::is_int),
             _ => return None,
         };
         Some(if arguments.keywords.is_empty() { function(self, positional) } else { Err(Stop::Declined) })
@@ -119,11 +119,14 @@ fn only(arguments: &[Value]) -> Flow<&Value> {
     if let [value] = arguments { Ok(value) } else { Err(Stop::Declined) }
 }
 
-fn dtype(arguments: &[Value]) -> Flow<Number> {
+fn dtype(arguments: &[Value]) -> Flow<Element> {
     let ty = &only(arguments)?.ty;
-    as_dtype(ty).or(ty.number()).ok_or(Stop::Declined)
+    as_dtype(ty).or(ty.number().map(Element::Number)).ok_or(Stop::Declined)
 }
 
-fn limits(scalar: Scalar, is_suitable: fn(Scalar) -> bool) -> Flow {
+fn limits(element: Element, is_suitable: fn(Scalar) -> bool) -> Flow {
+    let Element::Number(Number::Real(scalar) | Number::Complex(scalar)) = element else {
+        return Err(Stop::Declined);
+    };
     is_suitable(scalar).then(|| Static::Limits(scalar).into()).ok_or(Stop::Declined)
 }

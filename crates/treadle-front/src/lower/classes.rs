@@ -3,13 +3,14 @@
 use treadle_ir::Scalar;
 
 use super::{Flow, typing};
-use crate::Number;
 use crate::value::{Group, Static, Ty};
+use crate::{Element, Number};
 
 /// The type that `np.dtype` would make of a value of type `ty`.
-pub(super) fn as_dtype(ty: &Ty) -> Option<Number> {
-    match ty {
-        Ty::Static(Static::NumberClass(number) | Static::DType(number)) => Some(*number),
+pub(super) fn as_dtype(ty: &Ty) -> Option<Element> {
+    let number = match ty {
+        Ty::Static(Static::DType(element)) => return Some(*element),
+        Ty::Static(Static::NumberClass(number)) => Some(*number),
         Ty::Static(Static::Str(name)) => Number::from_name(name),
         Ty::Static(Static::Named { name, .. }) => match name.strip_prefix("builtins.")? {
             "bool" => Some(Number::Real(Scalar::Bool)),
@@ -19,7 +20,8 @@ pub(super) fn as_dtype(ty: &Ty) -> Option<Number> {
             _ => None,
         },
         _ => None,
-    }
+    };
+    number.map(Element::Number)
 }
 
 /// `isinstance` of a value of type `ty`. Python's classes of numbers take every width.

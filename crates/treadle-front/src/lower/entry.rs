@@ -8,7 +8,7 @@ use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, over_limit, typing, unsupported};
 use crate::compiler::{Compiler, Instance, Request};
 use crate::limits::CALL_DEPTH;
-use crate::value::{FunctionId, Outline, Ty, Value};
+use crate::value::{FunctionId, Outline, Value};
 use crate::{Diagnostic, DiagnosticKind, Handle, Type};
 
 /// Compiles a kernel, which reads its arguments from the launch.
@@ -20,8 +20,8 @@ pub(crate) fn kernel_entry(
     let mut lowering = Lowering::root(compiler, kernel)?;
     lowering.is_kernel = true;
     let lowered = lowering.with_arguments(types, |this, ty| {
-        let first_word = this.compiler.add_argument(ty);
-        this.launch_argument(ty, first_word)
+        let mut word = this.compiler.add_argument(ty);
+        this.launch_argument(ty, &mut word)
     });
     lowered.and_then(|_| lowering.finish()).map_err(Stop::into_diagnostic)
 }
@@ -33,7 +33,7 @@ pub(crate) fn function_result(
     types: &[Type],
 ) -> Result<Type, Diagnostic> {
     let mut lowering = Lowering::root(compiler, function)?;
-    let lowered = lowering.with_arguments(types, |this, ty| this.ir.parameters(this.ir.region, ty));
+    let lowered = lowering.with_arguments(types, |this, ty| this.ir.parameters(this.ir.region, &ty.into()));
     let result = lowered.and_then(|result| lowering.finish().map(|_| result));
     Ok(result.map_err(Stop::into_diagnostic)?.map_or(Type::None, |result| result.ty.public()))
 }
@@ -54,9 +54,13 @@ impl<'c, 'h> Lowering<'c, 'h> {
         Ok(Self::new(compiler, function, boundscheck))
     }
 
-    fn with_arguments(&mut self, types: &[Type], make: fn(&mut Self, &Ty) -> Value) -> Flow<Option<Outline>> {
+    fn with_arguments(
+        &mut self,
+        types: &[Type],
+        make: fn(&mut Self, &Type) -> Value,
+    ) -> Flow<Option<Outline>> {
         self.at(self.function.definition.range, |this| {
-            let positional = types.iter().map(|ty| make(this, &ty.into())).collect();
+            let positional = types.iter().map(|ty| make(this, ty)).collect();
             let arguments = Arguments { positional, keywords: Vec::new() };
             let arguments = arguments.bind(&this.function.definition).map_err(typing)?;
             this.body(arguments)

@@ -1,16 +1,17 @@
 //! Variables, and the names outside a function.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use treadle_ir::{Ambient, Constant, Op, Scalar, evaluate};
+use treadle_ir::{Ambient, Constant, LocalMemory, Op, Scalar, evaluate};
 
 use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::compiler::Capture;
 use crate::library::Member;
 use crate::limits::descend;
-use crate::value::{ExceptionClass, FunctionId, Group, Part, Static, Ty, Value};
-use crate::{Number, Object};
+use crate::value::{ExceptionClass, FunctionId, Group, Part, Static, TupleClass, Ty, Value};
+use crate::{Number, Object, Type};
 
 impl Lowering<'_, '_> {
     pub(super) fn read(&mut self, name: &str) -> Flow {
@@ -105,13 +106,22 @@ impl Lowering<'_, '_> {
             Object::Real(constant) => self.literal(&[*constant]),
             Object::Complex(real, imaginary) => self.literal(&[*real, *imaginary]),
             Object::Str(text) => Value::string(text.clone()),
-            Object::Tuple(items) => {
-                let items = items.iter().map(|item| descend(|| self.object(item))).collect::<Flow<_>>()?;
-                self.group(Group::Tuple, items)?
+            Object::Half(bits) => Value {
+                ty: Ty::Number(Number::Half),
+                parts: [self.ir.number(Scalar::U16, (*bits).into())][..].into(),
+            },
+            Object::Tuple(items) => self.objects(Group::Tuple, items.iter())?,
+            Object::NamedTuple { class, name, fields } => {
+                let group = Group::NamedTuple(TupleClass::new(*class, name, fields));
+                self.objects(group, fields.iter().map(|(_, item)| item))?
+            }
+            Object::NamedTupleClass { class, name, fields } => {
+                let class = TupleClass { handle: *class, name: name.clone(), fields: fields.clone() };
+                Static::TupleClass(Rc::new(class)).into()
             }
             Object::NumberClass(number) => Static::NumberClass(*number).into(),
             Object::DType(number) => Static::DType(*number).into(),
-            Object::Captured { slot, ty } => self.capture(*slot, ty.into())?,
+            Object::Captured { slot, ty } => self.capture(*slot, ty)?,
             Object::Function(handle) => Static::Function(FunctionId::User(*handle)).into(),
             Object::Exception { name, handle } => {
                 Static::Exception(ExceptionClass { name: name.clone(), handle: *handle }).into()
@@ -122,41 +132,58 @@ impl Lowering<'_, '_> {
         })
     }
 
-    fn capture(&mut self, slot: u32, ty: Ty) -> Flow {
-        if self.compiler.freezes_captures && ty.number().is_some() {
+    fn objects<'o>(&mut self, group: Group, objects: impl Iterator<Item = &'o Object>) -> Flow {
+        let items = objects.map(|item| descend(|| self.object(item))).collect::<Flow<_>>()?;
+        self.group(group, items)
+    }
+
+    fn capture(&mut self, slot: u32, ty: &Type) -> Flow {
+        if self.compiler.freezes_captures && matches!(ty, Type::Number(_)) {
             let object = self.compiler.host.freeze(slot)?;
             return self.object(&object);
         }
         let known = self.compiler.captures.iter().find(|capture| capture.slot == slot);
-        let first_word = known.map(|capture| capture.first_word).unwrap_or_else(|| {
-            let first_word = self.compiler.add_argument(&ty);
-            self.compiler.captures.push(Capture { slot, ty: ty.clone(), first_word });
+        let mut word = known.map(|capture| capture.first_word).unwrap_or_else(|| {
+            let first_word = self.compiler.add_argument(ty);
+            self.compiler.captures.push(Capture { slot, ty: ty.into(), first_word });
             first_word
         });
+        let Value { ty, parts } = self.launch_argument(ty, &mut word);
         // It keeps the type that it had as a constant.
-        Ok(self.launch_argument(&self.literal_type(&ty), first_word))
+        Ok(Value { ty: self.literal_type(&ty), parts })
     }
 
-    /// Reads a value that the launch passes in the words from `first_word` on.
-    pub(super) fn launch_argument(&self, ty: &Ty, first_word: u32) -> Value {
-        let mut next = first_word;
-        let mut word = |scalar| {
-            next += 1;
-            self.ir.compute(Op::Ambient(Ambient::Word(next - 1)), &[], scalar)
+    /// Reads a value that the launch passes in the words from `next` on.
+    pub(super) fn launch_argument(&mut self, ty: &Type, next: &mut u32) -> Value {
+        let mut word = |this: &Self, scalar| {
+            *next += 1;
+            this.ir.compute(Op::Ambient(Ambient::Word(*next - 1)), &[], scalar)
         };
-        let mut value = Value::empty(ty.clone());
-        let mut pending = vec![ty];
-        while let Some(ty) = pending.pop() {
-            match ty {
-                Ty::Group(_, items) => pending.extend(items.iter().rev()),
-                Ty::Array(array) => {
-                    value.parts.extend([word(Scalar::Ptr), self.ir.int(0)]);
-                    value.parts.extend((0..2 * usize::from(array.rank)).map(|_| word(Scalar::I64)));
-                }
-                _ => value.parts.extend(ty.scalars().into_iter().map(&mut word)),
+        let parts = match ty {
+            Type::Tuple(items) => {
+                items.iter().flat_map(|item| self.launch_argument(item, next).parts).collect()
             }
-        }
-        value
+            Type::NamedTuple { fields, .. } => {
+                fields.iter().flat_map(|(_, item)| self.launch_argument(item, next).parts).collect()
+            }
+            Type::Array(array) => {
+                let start = [word(self, Scalar::Ptr), self.ir.int(0)];
+                start.into_iter().chain((0..2 * array.rank).map(|_| word(self, Scalar::I64))).collect()
+            }
+            Type::LocalAccessor(array) => {
+                let local = self.compiler.module.locals.push(LocalMemory::Argument { word: *next });
+                let buffer = self.ir.compute(Op::Local(local), &[], Scalar::Ptr);
+                let extents = (1..=array.rank.into()).map(|axis: u32| {
+                    self.ir.compute(Op::Ambient(Ambient::Word(*next + axis)), &[], Scalar::I64)
+                });
+                let value =
+                    self.contiguous(array.element, buffer, self.ir.int(0), &extents.collect::<Vec<_>>());
+                *next += 1 + 2 * u32::from(array.rank);
+                return value.into();
+            }
+            _ => Ty::from(ty).scalars().into_iter().map(|scalar| word(self, scalar)).collect(),
+        };
+        Value { ty: ty.into(), parts }
     }
 
     /// The value of an integer that a type depends on. Captured numbers in it become constants.

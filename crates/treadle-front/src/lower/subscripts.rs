@@ -40,7 +40,7 @@ impl Lowering<'_, '_> {
             }
             _ => {
                 let (view, is_element) = self.index_array(Array::of(base)?, index)?;
-                Ok(if is_element { self.load(&view) } else { view.into() })
+                Ok(if is_element { self.load(view) } else { view.into() })
             }
         }
     }

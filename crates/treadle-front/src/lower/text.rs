@@ -33,6 +33,7 @@ impl Writer {
                 self.pieces.push(match *number {
                     Number::Real(scalar) => Piece::Number(scalar),
                     Number::Complex(part) => Piece::Complex(part),
+                    Number::Half => return Err(unsupported("writing float16 as text")),
                 });
                 self.values.extend(&value.parts);
             }

@@ -15,7 +15,8 @@ fn arguments() -> Vec<Type> {
     use Scalar::*;
     let numbers =
         [Bool, I8, U8, I32, I64, U64, F32, F64].map(Number::Real).into_iter().chain([Number::Complex(F32)]);
-    let array = |rank, writable| ArrayType { element: Number::Real(F32), rank, layout: Layout::C, writable };
+    let array =
+        |rank, writable| ArrayType { element: Number::Real(F32).into(), rank, layout: Layout::C, writable };
     let arrays = [array(1, true), array(2, true), array(1, false)].map(Type::Array);
     [Type::Item(2)].into_iter().chain(numbers.map(Type::Number)).chain(arrays).collect()
 }
