@@ -5,10 +5,10 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from benchmarks import cases, environments, latency, machine, plot, report, targets, throughput
+from benchmarks import cases, environments, idioms, latency, machine, plot, report, targets, throughput
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
 
-SECTIONS = ("kernels", "latency")
+SECTIONS = ("kernels", "cuda", "latency")
 
 
 def main() -> int:
@@ -23,7 +23,7 @@ def main() -> int:
     blocks = [f"# Benchmark on {machine.describe()}"]
     verdicts: list[targets.Verdict] = []
     faulty = set()
-    # Picking kernels asks for a quick look, so the other section is then left out.
+    # Picking kernels asks for a quick look, so the other sections are then left out.
     sections = options.sections or (["kernels"] if options.kernels else SECTIONS)
     if "kernels" in sections:
         chosen = {name: all_cases[name] for name in options.kernels or all_cases}
@@ -32,6 +32,11 @@ def main() -> int:
         blocks += [*report.kernels(times), f"![The kernels' times]({options.plot})"]
         verdicts += targets.judge_throughput(times)
         faulty |= {*times.skipped, *(tool for row in times.rows for tool in row.wrong | row.failed)}
+    if "cuda" in sections and TREADLE in tools:
+        spellings = idioms.measure(options.rounds)
+        blocks += report.idioms(spellings)
+        verdicts += targets.judge_idioms(spellings)
+        faulty |= {TREADLE} if spellings.faults else set()
     if "latency" in sections:
         latencies = latency.measure(tools, options.rounds)
         blocks += report.latency(latencies)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,19 @@ class Suite(IntEnum):
     """The usual kernels of the field, in every tool."""
     VARIED = 2
     """Other kinds of work, chosen before Treadle was tuned."""
+    CLASSIC_GROUPS = 3
+    """The usual kernels with barriers. Their ISPC is cut at the barriers by hand."""
+    CONTENDED = 4
+    """Nothing but global atomics, which the hand-tuned ISPC avoids."""
+    VARIED_GROUPS = 5
+    """Other uses of work-groups, chosen before Treadle had them."""
+
+
+class Local(NamedTuple):
+    """An array in each group's local memory: a `LocalAccessor`, or a `local` pointer in OpenCL C."""
+
+    shape: tuple[int, ...]
+    dtype: str
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,10 @@ class Problem:
     """Arrays and NumPy scalars. The first is the result."""
     extents: tuple[int, ...] = ()
     """Further `int` arguments for the forms in C, whose arrays have no shape."""
+    group: tuple[int, ...] = ()
+    """The local size of an `NdRange`, or nothing for a `Range`."""
+    local: tuple[Local, ...] = ()
+    """Passed after the arguments and before the extents, except to ISPC, which declares its own."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +92,7 @@ class Case:
     taichi: Callable[[Library], Compiled] | None = None
     """Its kernel has no return annotation, because Taichi refuses `-> None`."""
     ispc: str | None = None
-    """Exports `run(begin, end, arguments...)`, for a part of the range's first dimension."""
+    """Exports `run(begin, end, arguments...)`, for some items or groups of the first dimension."""
     memory: str | None = None
     """For a streaming kernel, a `run` in C that only makes the same reads and writes."""
     bytes_moved: int = 0

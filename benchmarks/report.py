@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from benchmarks.idiom_forms import BLOCKS, COMPUTATIONS, IDIOMS, Form
+from benchmarks.idioms import Idioms
 from benchmarks.latency import Latencies
 from benchmarks.targets import Verdict, speed
 from benchmarks.throughput import Row, Throughput
@@ -52,6 +54,26 @@ def kernels(throughput: Throughput) -> Iterator[str]:
     yield _bullets(notes)
 
 
+def idioms(outcome: Idioms) -> Iterator[str]:
+    """A table for each computation."""
+    yield "## CUDA idioms"
+    headings = [f"{block} ({side}x{side})" for block, side in BLOCKS.items()]
+    for name, computation in COMPUTATIONS.items():
+        yield _table(
+            [f"{computation.title}: ms by block size", "Range", *headings],
+            (
+                [
+                    idiom,
+                    _idiom_time(outcome, Form(name, idiom, min(BLOCKS)).baseline),
+                    *(_idiom_time(outcome, Form(name, idiom, block)) for block in BLOCKS),
+                ]
+                for idiom in IDIOMS
+            ),
+        )
+    if outcome.faults:
+        yield _bullets(f"{form.computation}, {form.label}: {why}" for form, why in outcome.faults.items())
+
+
 def latency(latencies: Latencies) -> Iterator[str]:
     """Start-up and small launches."""
     yield "## Latency"
@@ -80,6 +102,13 @@ def time(row: Row, tool: Tool) -> str:
     if tool in row.seconds:
         return number(row.seconds[tool] * 1e3)
     return "wrong" if tool in row.wrong else "failed" if tool in row.failed else ""
+
+
+def _idiom_time(outcome: Idioms, form: Form) -> str:
+    if form in outcome.faults:
+        return "failed"
+    compared = form.block and form.baseline in outcome.seconds
+    return number(outcome.seconds[form] * 1e3) + (f" ({outcome.excess(form):+.0%})" if compared else "")
 
 
 def _ratio(value: float | None) -> str:

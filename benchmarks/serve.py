@@ -5,9 +5,11 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from benchmarks import cases, exchange
+from benchmarks import cases, exchange, idiom_forms
 from benchmarks.backends import Backend, Prepared
 from benchmarks.tools import MEMORY, TOOLS, Tool
 
@@ -26,7 +28,10 @@ class Server:
         return self.backend.version
 
     def prepare(self, name: str, folder: str) -> str:
-        """Compiles a case and launches it once. Says what is wrong with the result, if anything."""
+        """Compiles a case and launches it once. Says what is wrong with the result, if anything.
+
+        Only this launch is checked, because the timed ones add to a result that accumulates.
+        """
         case = cases.load(name)
         problem, expected = exchange.load(Path(folder))
         self.prepared = self.backend.prepare(getattr(case, self.tool.form), problem)
@@ -36,13 +41,24 @@ class Server:
         return case.tolerance.fault(self.prepared.result(), expected)
 
     def best_time(self, seconds: float) -> float:
-        """The quickest of the launches that start within so many seconds."""
-        times: list[float] = []
-        while sum(times) < seconds:
-            start = time.perf_counter()
-            self.prepared.launch()
-            times.append(time.perf_counter() - start)
-        return min(times)
+        return _best_time(self.prepared.launch, seconds)
+
+    def idiom_fault(self, *form: Any) -> str:
+        return idiom_forms.fault(importlib.import_module("treadle"), idiom_forms.Form(*form))
+
+    def idiom_time(self, seconds: float, *form: Any) -> float:
+        launch = idiom_forms.launcher(importlib.import_module("treadle"), idiom_forms.Form(*form))
+        return _best_time(launch, seconds)
+
+
+def _best_time(launch: Callable[[], object], seconds: float) -> float:
+    """The quickest of the launches that start within so many seconds."""
+    times: list[float] = []
+    while sum(times) < seconds:
+        start = time.perf_counter()
+        launch()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def main() -> None:

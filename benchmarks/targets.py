@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from benchmarks import cases
 from benchmarks.case import Case, Suite
+from benchmarks.idiom_forms import COMPUTATIONS
+from benchmarks.idioms import Idioms
 from benchmarks.latency import Latencies
 from benchmarks.throughput import Row, Throughput
-from benchmarks.tools import DPEX, MEMORY, NUMBA, OPENCL, PEERS, TREADLE, UNCHECKED, Tool
+from benchmarks.tools import DPEX, ISPC, MEMORY, NUMBA, OPENCL, PEERS, TREADLE, UNCHECKED, Tool
 
 
 class Verdict(NamedTuple):
@@ -39,6 +41,14 @@ def _any_range(case: Case) -> bool:
     return case.suite in (Suite.CLASSIC, Suite.VARIED)
 
 
+def _hand_tuned(case: Case) -> bool:
+    return case.suite in (Suite.CLASSIC_GROUPS, Suite.CONTENDED)
+
+
+def _barriers(case: Case) -> bool:
+    return case.suite in (Suite.CLASSIC_GROUPS, Suite.VARIED_GROUPS)
+
+
 SPEEDS = (
     Speed("Classic kernels: mean at least 1.4x OpenCL C on Intel", _classic, [OPENCL], 1.4),
     Speed("Classic kernels: each at least 0.9x its best peer", _classic, PEERS, 0.9, each=True),
@@ -50,15 +60,27 @@ SPEEDS = (
         each=True,
         show="{:.0%}".format,
     ),
-    Speed("All kernels: mean at least 2x numba-dpex", _any_range, [DPEX], 2.0),
-    Speed("All kernels: each at least 0.9x numba-dpex", _any_range, [DPEX], 0.9, each=True),
+    Speed("Range kernels: mean at least 2x numba-dpex", _any_range, [DPEX], 2.0),
+    Speed("Range kernels: each at least 0.9x numba-dpex", _any_range, [DPEX], 0.9, each=True),
     Speed(
-        "All kernels: checks cost at most 5% in the mean",
+        "Range kernels: checks cost at most 5% in the mean",
         _any_range,
         [UNCHECKED],
         1 / 1.05,
         show=lambda speed: f"{1 / speed - 1:.1%}",
     ),
+    Speed(
+        "Matmul, reduction, histogram: each in at most 1.5x hand-tuned ISPC's time",
+        _hand_tuned,
+        [ISPC],
+        1 / 1.5,
+        each=True,
+        show=lambda speed: f"{1 / speed:.2f}x",
+    ),
+    Speed("Barrier kernels: mean at least 2.5x numba-dpex", _barriers, [DPEX], 2.5),
+    Speed("Barrier kernels: mean at least 2x OpenCL C on Intel", _barriers, [OPENCL], 2.0),
+    Speed("Barrier kernels: each at least 0.9x numba-dpex", _barriers, [DPEX], 0.9, each=True),
+    Speed("Barrier kernels: each at least 0.9x OpenCL C on Intel", _barriers, [OPENCL], 0.9, each=True),
 )
 
 
@@ -92,6 +114,20 @@ def _judge_speed(target: Speed, rows: list[Row]) -> Verdict:
     if len(speeds) < total:
         outcome += f" ({len(speeds)} of {total} kernels timed)"
     return Verdict(target.target, target.show(value) + remark, outcome)
+
+
+def judge_idioms(idioms: Idioms) -> Iterator[Verdict]:
+    """The slowest CUDA form of each computation, against its `Range` form."""
+    for name in COMPUTATIONS:
+        target = f"CUDA idioms, {name}: each within 15% of Range's time"
+        if faults := sum(form.computation == name for form in idioms.faults):
+            yield Verdict(target, f"no right result for {faults} forms", "missed")
+            continue
+        worst = max(
+            (form for form in idioms.seconds if form.computation == name and form.block), key=idioms.excess
+        )
+        excess = idioms.excess(worst)
+        yield Verdict(target, f"{excess:+.0%} ({worst.label})", _outcome(excess <= 0.15))
 
 
 def judge_latency(latencies: Latencies) -> Iterator[Verdict]:

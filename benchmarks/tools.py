@@ -38,7 +38,7 @@ class Tool:
 
 
 def _treadle(name: str, label: str, boundscheck: str) -> Tool:
-    settings = {"TREADLE_BOUNDSCHECK": boundscheck, "TREADLE_CACHE": "0"}
+    settings = {"TREADLE_BOUNDSCHECK": boundscheck, "TREADLE_CACHE": "0", "TREADLE_DEVICE": "cpu:0"}
     return Tool(name, label, "kernel", "kernel:Treadle", settings=settings)
 
 

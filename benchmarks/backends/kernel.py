@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -35,9 +36,13 @@ class Dpex:
             self.dpnp.asarray(argument) if isinstance(argument, np.ndarray) else argument
             for argument in problem.arguments
         ]
-        launch = _launcher(self.library, form, Problem(problem.space, resident))
+        launch = _launcher(self.library, form, replace(problem, arguments=resident))
         return Prepared(launch, partial(self.dpnp.asnumpy, resident[0]))
 
 
 def _launcher(dpex: Library, form: Callable[[Library], Compiled], problem: Problem) -> Callable[[], object]:
-    return partial(dpex.call_kernel, form(dpex), dpex.Range(*problem.space), *problem.arguments)
+    space = dpex.Range(*problem.space)
+    if problem.group:
+        space = dpex.NdRange(space, dpex.Range(*problem.group))
+    local = (dpex.kernel_api.LocalAccessor(shape, np.dtype(dtype).type) for shape, dtype in problem.local)
+    return partial(dpex.call_kernel, form(dpex), space, *problem.arguments, *local)

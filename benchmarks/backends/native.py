@@ -44,7 +44,8 @@ class _Native(ABC):
             inputs = (folder / "driver.c", folder / "form.o")
             run(*C_COMPILER, "-fopenmp", "-shared", *inputs, "-lm", "-o", folder / "form.so")
             library = ctypes.CDLL(str(folder / "form.so"))
-        values = (ctypes.c_long(problem.space[0]), *map(_c_value, arguments))
+        count = problem.space[0] // (problem.group[0] if problem.group else 1)
+        values = (ctypes.c_long(count), *map(_c_value, arguments))
         return Prepared(partial(library.launch, *values), lambda: problem.arguments[0])
 
 

@@ -1,5 +1,6 @@
-"""Hand-written OpenCL C through pyopencl, with the work-group size left to the runtime."""
+"""Hand-written OpenCL C through pyopencl. The runtime picks the group size of a plain range."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,15 @@ class _Runtime:
     def prepare(self, form: str, problem: Problem) -> Prepared:
         (kernel,) = cl.Program(self.context, form).build([STRICT]).all_kernels()
         resident = [self._resident(argument) for argument in problem.arguments]
-        kernel.set_args(*resident, *map(np.int32, problem.extents))
-        size = problem.space[::-1]
+        local = (
+            cl.LocalMemory(math.prod(shape) * np.dtype(dtype).itemsize) for shape, dtype in problem.local
+        )
+        kernel.set_args(*resident, *local, *map(np.int32, problem.extents))
+        size, group = problem.space[::-1], problem.group[::-1] or None
         host: Array = np.empty_like(problem.arguments[0])
 
         def launch() -> None:
-            cl.enqueue_nd_range_kernel(self.queue, kernel, size, None).wait()
+            cl.enqueue_nd_range_kernel(self.queue, kernel, size, group).wait()
 
         def result() -> Array:
             cl.enqueue_copy(self.queue, host, resident[0])
