@@ -32,14 +32,28 @@ __all__ = [
 ]
 __all__ += types.__all__
 
+# These load on first use. `import *` leaves out all but `extending`, or it would hide NumPy's `zeros`.
 if TYPE_CHECKING:
+    from . import cuda as cuda
     from . import extending
+    from ._devices import *  # noqa: F403
+    from .arrays import *  # noqa: F403
 else:
-    _LAZY_MODULES = {"extending"}
+    _LAZY_MODULES = {"arrays", "cuda", "extending"}
+    _LAZY_NAMES = {
+        "_devices": {"Device", "device", "devices"},
+        "arrays": {
+            *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "full", "full_like"),
+            *("ones", "ones_like", "zeros", "zeros_like"),
+        },
+    }
 
     def __getattr__(name):
-        if name not in _LAZY_MODULES:
-            raise AttributeError(f"module 'treadle' has no attribute {name!r}")
         from importlib import import_module
 
-        return import_module(f"{__name__}.{name}")
+        if name in _LAZY_MODULES:
+            return import_module(f"{__name__}.{name}")
+        for module, names in _LAZY_NAMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"{__name__}.{module}"), name))
+        raise AttributeError(f"module 'treadle' has no attribute {name!r}")

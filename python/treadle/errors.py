@@ -25,6 +25,10 @@ class DeviceError(TreadleError):
     """A device or its driver failed."""
 
 
+class CudaSupportError(DeviceError, ImportError):
+    """The device that a CUDA program asked for is not there."""
+
+
 class InternalError(TreadleError):
     """A fault in Treadle itself."""
 
@@ -61,5 +65,14 @@ class NumbaPendingDeprecationWarning(NumbaWarning, PendingDeprecationWarning):
     """Something will be deprecated."""
 
 
+class NumbaExperimentalFeatureWarning(NumbaWarning):
+    """Something may change."""
+
+
+class NumbaTypeSafetyWarning(NumbaWarning):
+    """A conversion may lose information."""
+
+
+CudaAPIError = CudaDriverError = DeviceError
 NumbaError = TreadleError
 LoweringError = InternalError
