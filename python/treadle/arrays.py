@@ -25,7 +25,7 @@ ALIGNMENT = 64
 
 
 class Array:
-    """An array in a device's memory. It shares memory with its views, and with no NumPy array.
+    """An array in a device's memory. Making one from a NumPy array, or the reverse, copies the elements.
 
     The constructor is that of Numba's `DeviceNDArray`. Indexing gives a view or a number; one element of a
     structured array is a view too.

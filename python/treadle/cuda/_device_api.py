@@ -1,0 +1,3 @@
+"""The names that CUDA kernels use."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""`cuda.jit`, and launches."""
+
+__all__: list[str] = []

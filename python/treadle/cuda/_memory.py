@@ -1,0 +1,141 @@
+"""Allocation and copies. Pinning and mapping have nothing to do, since the device's memory is the host's."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ..arrays import Array, Order, Shape, allocate, allocate_like, asarray, empty_like, require_contiguous
+from ..errors import DeviceError
+from .cudadrv.devicearray import ManagedNDArray, MappedNDArray, device_view, is_cuda_ndarray
+
+__all__ = [
+    *("In", "InOut", "Out", "as_cuda_array", "device_array", "device_array_like", "is_cuda_array"),
+    *("managed_array", "mapped", "mapped_array", "mapped_array_like", "pinned", "pinned_array"),
+    *("pinned_array_like", "to_device"),
+]
+
+_T = TypeVar("_T")
+
+
+def to_device(obj: Any, stream: object = 0, copy: bool = True, to: Array | None = None) -> Array:
+    """Copies an array or a record to a new device array, or into `to`. `copy=False` only allocates."""
+    if to is not None:
+        if copy:
+            to.copy_to_device(obj, stream)
+        return to
+    if is_cuda_array(obj):
+        return as_cuda_array(obj)
+    host = np.asarray(obj)
+    require_contiguous(host, "the array, which `np.ascontiguousarray` would mend,")
+    array = (asarray(host) if copy else empty_like(host)).bind(stream)
+    return array[()] if isinstance(obj, np.void) else array
+
+
+def device_array(
+    shape: Shape,
+    dtype: DTypeLike = np.float64,
+    strides: Shape | None = None,
+    order: Order = "C",
+    stream: object = 0,
+) -> Array:
+    """As `np.empty`, on the device."""
+    return Array(shape, strides, dtype, stream, order=order)
+
+
+def device_array_like(ary: ArrayLike, stream: object = 0) -> Array:
+    return empty_like(ary).bind(stream)
+
+
+def pinned_array(
+    shape: Shape, dtype: DTypeLike = np.float64, strides: Shape | None = None, order: Order = "C"
+) -> NDArray[Any]:
+    """As `np.empty`, in memory that is quick to copy to the device."""
+    return allocate(shape, dtype, strides, order)
+
+
+def pinned_array_like(ary: ArrayLike) -> NDArray[Any]:
+    return allocate_like(ary)
+
+
+def mapped_array(
+    shape: Shape,
+    dtype: DTypeLike = np.float64,
+    strides: Shape | None = None,
+    order: Order = "C",
+    stream: object = 0,
+    portable: bool = False,
+    wc: bool = False,
+) -> MappedNDArray:
+    """As `np.empty`, in memory that kernels use with no copy."""
+    return allocate(shape, dtype, strides, order).view(MappedNDArray)
+
+
+def mapped_array_like(
+    ary: ArrayLike, stream: object = 0, portable: bool = False, wc: bool = False
+) -> MappedNDArray:
+    return allocate_like(ary).view(MappedNDArray)
+
+
+def managed_array(
+    shape: Shape,
+    dtype: DTypeLike = np.float64,
+    strides: Shape | None = None,
+    order: Order = "C",
+    stream: object = 0,
+    attach_global: bool = True,
+) -> ManagedNDArray:
+    """As `np.empty`, in memory that both the host and kernels use."""
+    return allocate(shape, dtype, strides, order).view(ManagedNDArray)
+
+
+@contextmanager
+def pinned(*arylist: NDArray[Any]) -> Iterator[None]:
+    """Pins NumPy arrays for the length of a `with` block."""
+    _require_host_arrays(arylist)
+    yield
+
+
+@contextmanager
+def mapped(*arylist: NDArray[Any], stream: object = 0) -> Iterator[Array | list[Array]]:
+    """Gives a device array on the memory of a NumPy array, or a list of them for several."""
+    _require_host_arrays(arylist)
+    views = [device_view(host, stream) for host in arylist]
+    yield views[0] if len(views) == 1 else views
+
+
+def is_cuda_array(obj: object) -> bool:
+    """Whether `obj` is a device array, of Treadle's or of another library."""
+    return is_cuda_ndarray(obj) or hasattr(obj, "__cuda_array_interface__")
+
+
+def as_cuda_array(obj: object, sync: bool = True) -> Array:
+    """A device array on the same memory as `obj`."""
+    if isinstance(obj, Array):
+        return obj
+    if isinstance(obj, MappedNDArray):
+        return device_view(obj)
+    if is_cuda_array(obj):
+        raise DeviceError(f"this {type(obj).__name__} is in a GPU's memory, and kernels run on the CPU")
+    raise TypeError(f"an object of type {type(obj).__name__} is not a device array")
+
+
+def In(value: ArrayLike) -> Array:
+    """Passes an array to a kernel, and does not copy it back."""
+    return to_device(value)
+
+
+def InOut(value: _T) -> _T:
+    """Passes an array to a kernel and copies it back, as a launch does by default."""
+    return value
+
+
+Out = InOut
+
+
+def _require_host_arrays(arrays: tuple[object, ...]) -> None:
+    for array in arrays:
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"only NumPy arrays can be pinned or mapped, not {type(array).__name__}")
