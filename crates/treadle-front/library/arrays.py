@@ -56,6 +56,7 @@ def check_shapes(target: tuple[int, ...], source: tuple[int, ...]) -> None:
         raise ValueError(f"cannot assign values of shape {source} to a slice of shape {target}")
 
 
+@overload("treadle.copy")
 def copy(target: Any, source: Any) -> None:
     """Writes the elements in order, from a number or from an array of the same shape."""
     if target.ndim == 0:

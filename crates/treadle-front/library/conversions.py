@@ -14,6 +14,7 @@ from .intrinsics import (
     overload_method,
     promote,
     require,
+    to_bits,
 )
 
 INT64_END = 2.0**63
@@ -47,6 +48,10 @@ def as_inexacts(x: Any, y: Any) -> tuple[Any, Any]:
 def as_complex(z: Any) -> Any:
     z = as_inexact(z)
     return complex(z.real, z.imag)
+
+
+def bits_of(x: Any) -> Any:
+    return to_bits(x) if isinstance(x, float) else x
 
 
 @overload("builtins.int", "math.trunc")

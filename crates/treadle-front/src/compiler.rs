@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use treadle_ir::{Argument, FuncId, Kernel, Module, Remark, Source, SourceId, Span};
 
 use crate::promotion::Promotion;
+use crate::shared::SharedMemory;
 use crate::syntax::Definition;
 use crate::value::{FunctionId, Outline, Ty};
 use crate::{
@@ -19,6 +20,7 @@ pub(crate) struct Compiler<'h> {
     pub target: Target,
     pub launch: Launch,
     pub module: Module,
+    pub shared: SharedMemory,
     pub remarks: BTreeSet<Remark>,
     /// `None`: the function declined.
     pub instances: FxHashMap<Request, Option<Rc<Instance>>>,
@@ -46,6 +48,15 @@ pub(crate) enum Launch {
 }
 
 impl Launch {
+    /// The launch that a value of this type belongs to.
+    pub(crate) fn of(ty: &Type) -> Option<Self> {
+        match *ty {
+            Type::Item(rank) => Some(Self::Range(rank)),
+            Type::NdItem(rank) | Type::Group(rank) => Some(Self::Groups(rank)),
+            _ => None,
+        }
+    }
+
     pub(crate) fn rank(self) -> u8 {
         match self {
             Self::Range(rank) | Self::Groups(rank) => rank,
@@ -100,6 +111,7 @@ impl<'h> Compiler<'h> {
             target,
             launch,
             module: Module::default(),
+            shared: SharedMemory::default(),
             remarks: BTreeSet::new(),
             instances: FxHashMap::default(),
             active: Vec::new(),
@@ -114,13 +126,15 @@ impl<'h> Compiler<'h> {
     }
 
     pub(crate) fn finish(self, entry: FuncId) -> CompiledKernel {
-        let rank = self.launch.rank().into();
-        let Self { module, arguments, remarks, captures, .. } = self;
+        let (rank, next_word) = (self.launch.rank().into(), self.word_count());
+        let Self { mut module, mut arguments, remarks, captures, shared, .. } = self;
+        let takes_dynamic_shared = shared.place_dynamic(&mut module, next_word);
+        arguments.extend(takes_dynamic_shared.then_some(Argument::Local { item_bytes: 1, rank: 1 }));
         CompiledKernel {
             kernel: Kernel { module, entry, rank, arguments, remarks: remarks.into_iter().collect() },
             captured: captures.iter().map(|capture| capture.slot).collect(),
-            takes_dynamic_shared: false,
-            static_shared_bytes: 0,
+            takes_dynamic_shared,
+            static_shared_bytes: shared.fixed_bytes(),
         }
     }
 
@@ -163,6 +177,12 @@ impl<'h> Compiler<'h> {
         known.unwrap_or_else(|| self.module.sources.push(source.clone()))
     }
 
+    /// The targets whose overloads apply, in the order that they are tried.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = Target> + use<> {
+        let first: &[Target] = if self.launch == Launch::Cuda { &[Target::Cuda, Target::Gpu] } else { &[] };
+        first.iter().copied().chain(self.target.lineage().filter(|target| !first.contains(target)))
+    }
+
     pub(crate) fn user_overloads(&mut self, callee: &Callee) -> Result<Rc<[Overload]>, Diagnostic> {
         if let Some(overloads) = self.overloads.get(callee) {
             return Ok(overloads.clone());
@@ -201,8 +221,12 @@ impl<'h> Compiler<'h> {
                 _ => arguments.extend(Ty::from(ty).scalars().into_iter().map(Argument::Scalar)),
             }
         }
-        let first_word = self.arguments.iter().flat_map(|argument| argument.words()).count();
+        let first_word = self.word_count();
         flatten(ty, &mut self.arguments);
-        first_word as u32
+        first_word
+    }
+
+    fn word_count(&self) -> u32 {
+        self.arguments.iter().flat_map(|argument| argument.words()).count() as u32
     }
 }

@@ -9,6 +9,7 @@ mod limits;
 mod lower;
 mod promotion;
 mod records;
+mod shared;
 mod syntax;
 mod target;
 mod types;
@@ -41,14 +42,9 @@ pub fn compile_kernel(
     arguments: &[Type],
     target: Target,
 ) -> Result<CompiledKernel, Diagnostic> {
-    let launch = match arguments.first() {
-        Some(&Type::Item(rank)) => Launch::Range(rank),
-        Some(&Type::NdItem(rank)) => Launch::Groups(rank),
-        _ => {
-            let message = "a kernel's first argument must be an Item or an NdItem";
-            return Err(Diagnostic::new(DiagnosticKind::Typing, message));
-        }
-    };
+    let launch = arguments.first().and_then(Launch::of).ok_or_else(|| {
+        Diagnostic::new(DiagnosticKind::Typing, "a kernel's first argument must be an Item or an NdItem")
+    })?;
     compile(host, target, launch, |compiler| lower::kernel_entry(compiler, function, arguments))
         .map(|(compiler, entry)| compiler.finish(entry))
 }
@@ -72,7 +68,8 @@ pub fn check_function(
     arguments: &[Type],
     target: Target,
 ) -> Result<Type, Diagnostic> {
-    compile(host, target, Launch::Groups(3), |compiler| lower::function_result(compiler, function, arguments))
+    let launch = arguments.iter().find_map(Launch::of).unwrap_or(Launch::Groups(3));
+    compile(host, target, launch, |compiler| lower::function_result(compiler, function, arguments))
         .map(|(_, result)| result)
 }
 

@@ -34,11 +34,24 @@ pub(crate) enum Member {
 
 /// The library's overloads of `callee`, in order: the target, the module and the function's name.
 pub(crate) fn overloads(callee: &Callee) -> impl Iterator<Item = (Option<Target>, Module, &'static str)> {
-    let key = match callee {
+    entries(match callee {
         Callee::Function { name, .. } => ("overload", &**name),
         Callee::Method(name) => ("overload_method", &**name),
         Callee::Attribute(name) => ("overload_attribute", &**name),
-    };
+    })
+}
+
+/// The function that computes what this dotted name stands for, such as `treadle.cuda.laneid`.
+pub(crate) fn value(name: &str) -> Result<Option<Member>, Diagnostic> {
+    entries(("overload_value", name)).next().map_or(Ok(None), |(_, module, function)| module.member(function))
+}
+
+/// The dotted names of the functions and the values that the library has.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    OVERLOADS.iter().map(|entry| entry.0.1)
+}
+
+fn entries<'k>(key: (&'k str, &'k str)) -> impl Iterator<Item = (Option<Target>, Module, &'static str)> {
     let first = OVERLOADS.partition_point(|entry| entry.0 < key);
     let entries = OVERLOADS[first..].iter().take_while(move |entry| entry.0 == key);
     entries.map(|&(_, target, file, function)| (Target::from_name(target), Module(file), function))

@@ -8,6 +8,8 @@ pub(crate) const CONTROL_DEPTH: usize = 250;
 pub(crate) const CALL_DEPTH: usize = 128;
 /// Dimensions of an array, as in NumPy.
 pub(crate) const RANK: usize = 64;
+/// Bytes of an array that a kernel makes. Devices have lower limits of their own.
+pub(crate) const ARRAY_BYTES: usize = 1 << 30;
 /// Items of a tuple, with those of the tuples in it.
 pub(crate) const TUPLE_ITEMS: usize = 1 << 16;
 /// Tuples inside one another.

@@ -55,6 +55,8 @@ pub(crate) enum Group {
     Reversed,
     /// The pieces of an f-string.
     Text,
+    /// The fields of an instance of the library's class with this name.
+    Object(Arc<str>),
     /// The receiver.
     Method(Arc<str>),
     /// The arguments.
@@ -265,6 +267,7 @@ impl Ty {
                 Group::Zip => opaque("zip"),
                 Group::Reversed => opaque("reversed"),
                 Group::Text => opaque("f-string"),
+                Group::Object(class) => opaque(class),
                 Group::Method(name) => opaque(&format!("method `{name}`")),
                 Group::Exception(class) => opaque(&class.name),
             },
@@ -294,7 +297,8 @@ impl Ty {
 
 /// A dotted name as users write it.
 pub(crate) fn short_name(name: &str) -> &str {
-    name.strip_prefix("builtins.").unwrap_or(name)
+    let module = name.strip_prefix("treadle.").filter(|rest| rest.contains('.'));
+    module.or(name.strip_prefix("builtins.")).unwrap_or(name)
 }
 
 impl From<&Type> for Ty {

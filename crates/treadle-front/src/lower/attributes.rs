@@ -4,20 +4,26 @@ use treadle_ir::{Constant, Scalar};
 
 use super::arrays::Array;
 use super::binding::Arguments;
+use super::memory::ALLOCATORS;
 use super::{Flow, Lowering, typing};
-use crate::value::{Group, Static, Ty, Value};
+use crate::value::{Group, Static, Ty, Value, short_name};
 use crate::{Callee, Number, library};
 
 impl Lowering<'_, '_> {
     pub(super) fn attribute(&mut self, value: Value, name: &str) -> Flow {
         let missing = || typing(format!("{} has no attribute `{name}`", value.ty));
         match &value.ty {
-            Ty::Static(Static::Named { handle: Some(handle), .. }) => {
-                let object = self.compiler.host.attribute(*handle, name)?.ok_or_else(missing)?;
-                self.object(&object)
-            }
-            Ty::Static(Static::Named { name: module, .. }) => {
-                Ok(self.external(format!("{module}.{name}").into()))
+            Ty::Static(Static::Named { name: owner, handle, .. }) => {
+                let path = format!("{owner}.{name}");
+                match handle {
+                    _ if is_in_cuda(&path) => self.external(path.into()),
+                    Some(handle) => {
+                        let object = self.compiler.host.attribute(*handle, name)?.ok_or_else(missing)?;
+                        self.object(&object)
+                    }
+                    None if self.is_library() => self.external(path.into()),
+                    None => Err(typing(format!("`{}` is not a name that Treadle has", short_name(&path)))),
+                }
             }
             Ty::Static(Static::Module(module)) => self.member(module.member(name)?.ok_or_else(missing)?),
             _ => {
@@ -55,7 +61,10 @@ impl Lowering<'_, '_> {
             (Ty::Group(Group::Range(_) | Group::Slice, _), _) => {
                 value.items().swap_remove(["start", "stop", "step"].iter().position(|&bound| bound == name)?)
             }
-            (Ty::Static(Static::Item(rank)), "dimensions") => int((*rank).into()),
+            (
+                Ty::Static(Static::Item(rank) | Static::NdItem(rank) | Static::WorkGroup(rank)),
+                "dimensions",
+            ) => int((*rank).into()),
             (Ty::Static(Static::DType(element)), "type") => Static::NumberClass(element.number()?).into(),
             (Ty::Static(Static::DType(number)), "itemsize") => int(number.bytes()),
             (Ty::Static(Static::DType(number)), "name") => Value::string(number.to_string()),
@@ -71,6 +80,13 @@ impl Lowering<'_, '_> {
             _ => return None,
         })
     }
+}
+
+/// Whether `path` is a device-side name of `treadle.cuda`, or a namespace of them.
+fn is_in_cuda(path: &str) -> bool {
+    let is_under =
+        |name: &str| name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    path.starts_with("treadle.cuda.") && library::names().chain(ALLOCATORS).any(is_under)
 }
 
 /// An attribute of `np.iinfo` or `np.finfo`.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ruff_python_ast::{AnyParameterRef, Expr};
 
-use super::{Flow, Lowering, counted, typing, unsupported};
+use super::{Flow, Lowering, Stop, counted, typing, unsupported};
 use crate::Signature;
 use crate::syntax::Definition;
 use crate::value::{Group, Ty, Value};
@@ -53,6 +53,21 @@ impl Arguments {
             }
             None => Ok(values),
         }
+    }
+
+    /// The values of a built-in function's parameters, with None for those after the `required` ones
+    /// that are left out.
+    pub(super) fn named<const N: usize>(&self, names: [&str; N], required: usize) -> Flow<[Value; N]> {
+        let mut values: [_; N] = std::array::from_fn(|slot| self.positional.get(slot));
+        for (name, value) in &self.keywords {
+            let slot =
+                names.iter().position(|known| *known == &**name).filter(|&slot| values[slot].is_none());
+            values[slot.ok_or(Stop::Declined)?] = Some(value);
+        }
+        if self.positional.len() > N || values[..required].contains(&None) {
+            return Err(Stop::Declined);
+        }
+        Ok(values.map(|value| value.cloned().unwrap_or(Value::NONE)))
     }
 
     /// The types, as a message lists them.

@@ -60,6 +60,8 @@ pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
         ("builtins", "list" | "dict" | "set" | "bytes") => false,
         ("builtins", "object") => true,
         ("treadle" | "intrinsics", "Item") => matches!(ty, Ty::Static(Static::Item(_))),
+        ("treadle" | "intrinsics", "NdItem") => matches!(ty, Ty::Static(Static::NdItem(_))),
+        ("treadle" | "intrinsics", "Group") => matches!(ty, Ty::Static(Static::WorkGroup(_))),
         _ => return Err(unknown()),
     })
 }

@@ -61,6 +61,9 @@ impl<'c, 'h> Lowering<'c, 'h> {
     ) -> Flow<Option<Outline>> {
         self.at(self.function.definition.range, |this| {
             let positional = types.iter().map(|ty| make(this, ty)).collect();
+            if !this.compiler.module.locals.is_empty() && this.require_groups().is_err() {
+                return Err(typing("a LocalAccessor needs work-groups; launch over an NdRange, not a Range"));
+            }
             let arguments = Arguments { positional, keywords: Vec::new() };
             let arguments = arguments.bind(&this.function.definition).map_err(typing)?;
             this.body(arguments)

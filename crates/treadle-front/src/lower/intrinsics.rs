@@ -1,17 +1,17 @@
 //! The functions of `library/intrinsics.pyi`.
 
-use treadle_ir::{Ambient, Binary, Op, Scalar, Unary};
+use treadle_ir::{Binary, Op, Scalar, Unary};
 
 use super::arrays::Array;
 use super::binding::Arguments;
 use super::classes::as_dtype;
 use super::{Flow, Lowering, Stop, typing};
-use crate::Number;
 use crate::value::{Group, Part, Static, Ty, Value};
+use crate::{Layout, Number};
 
 impl Lowering<'_, '_> {
     pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Value]) -> Flow {
-        match self.apply_intrinsic(name, arguments) {
+        match self.group_intrinsic(name, arguments).unwrap_or_else(|| self.apply_intrinsic(name, arguments)) {
             Err(Stop::Declined) if self.is_maths() => Err(typing(format!(
                 "`{name}` cannot take ({})",
                 Arguments::from(arguments.to_vec()).describe()
@@ -51,6 +51,9 @@ impl Lowering<'_, '_> {
             ("leading_zeros", [x]) if scalar.is_some_and(Scalar::is_int) => {
                 real(ir.unary(Unary::LeadingZeros, x.parts[0]))
             }
+            ("trailing_zeros", [x]) if scalar.is_some_and(Scalar::is_int) => {
+                real(ir.unary(Unary::TrailingZeros, x.parts[0]))
+            }
             ("count_ones", [x]) if scalar.is_some_and(Scalar::is_int) => {
                 real(ir.unary(Unary::CountOnes, x.parts[0]))
             }
@@ -73,11 +76,27 @@ impl Lowering<'_, '_> {
                 Ok(Value::group(Group::Tuple, [self.convert(x, &ty)?, self.convert(y, &ty)?]))
             }
             ("unify", _) => Ok(Value::group(Group::Tuple, self.unify(arguments)?.ok_or(Stop::Declined)?)),
-            ("item_ids" | "item_sizes", [Value { ty: Ty::Static(Static::Item(rank)), .. }]) => {
-                let ambient = if name == "item_ids" { Ambient::Id } else { Ambient::Size };
-                Ok(Value::int_tuple(
-                    (0..*rank).map(|axis| ir.compute(Op::Ambient(ambient(axis)), &[], Scalar::I64)),
-                ))
+            ("pack", [class, fields @ ..]) => {
+                Ok(Value::group(Group::Object(class.as_str().ok_or(Stop::Declined)?.into()), fields.to_vec()))
+            }
+            ("unpack", [class, object @ Value { ty: Ty::Group(Group::Object(name), _), .. }])
+                if class.as_str() == Some(name) =>
+            {
+                Ok(Value::group(Group::Tuple, object.items()))
+            }
+            ("is_writable", [array]) => real(ir.bool(Array::of(array)?.ty.writable)),
+            ("is_c_order", [array]) => real(ir.bool(Array::of(array)?.ty.layout == Layout::C)),
+            ("read_only", [array]) => {
+                let mut array = Array::of(array)?;
+                array.ty.writable = false;
+                Ok(array.into())
+            }
+            ("with_shape", [array, shape]) => {
+                let Array { ty, buffer, offset, .. } = Array::of(array)?;
+                let extents: Vec<_> = shape.parts.iter().map(|&part| ir.cast(part, Scalar::I64)).collect();
+                let mut array = self.contiguous(ty.element, buffer, offset, &extents);
+                array.ty.writable = ty.writable;
+                Ok(array.into())
             }
             ("address", [array]) => {
                 let array = Array::of(array)?;
@@ -100,6 +119,7 @@ impl Lowering<'_, '_> {
                     |piece: &Value| match (piece.as_str(), piece.as_real().and_then(|it| ir.as_int(it))) {
                         (Some(text), _) => text.to_owned(),
                         (_, Some(number)) => number.to_string(),
+                        _ if let Ty::Static(Static::DType(element)) = piece.ty => element.to_string(),
                         _ => piece.ty.to_string(),
                     };
                 let pieces = if message.as_str().is_some() { vec![message.clone()] } else { message.items() };

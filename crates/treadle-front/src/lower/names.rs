@@ -8,10 +8,10 @@ use treadle_ir::{Ambient, Constant, LocalMemory, Op, Scalar, evaluate};
 use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::compiler::Capture;
-use crate::library::Member;
+use crate::library::{self, Member};
 use crate::limits::descend;
 use crate::value::{ExceptionClass, FunctionId, Group, Part, Static, TupleClass, Ty, Value};
-use crate::{Number, Object, Type};
+use crate::{Handle, Number, Object, Type};
 
 impl Lowering<'_, '_> {
     pub(super) fn read(&mut self, name: &str) -> Flow {
@@ -62,7 +62,7 @@ impl Lowering<'_, '_> {
                 None if name.ends_with("Error") => {
                     self.object(&Object::Exception { name: name.into(), handle: None })
                 }
-                None => Ok(self.external(format!("builtins.{name}").into())),
+                None => self.external(format!("builtins.{name}").into()),
             },
         }
     }
@@ -74,14 +74,20 @@ impl Lowering<'_, '_> {
                 self.call_function(FunctionId::Library(function), &Arguments::default())
             }
             Member::Module(module) => Ok(Static::Module(module).into()),
-            Member::External(name) => Ok(self.external(name)),
+            Member::External(name) => self.external(name),
         }
     }
 
     /// What library code means by a dotted name outside the library.
-    pub(super) fn external(&self, name: Arc<str>) -> Value {
-        self.well_known(&name)
-            .unwrap_or_else(|| Static::Named { name, kind: "object".into(), handle: None }.into())
+    pub(super) fn external(&mut self, name: Arc<str>) -> Flow {
+        self.named(name, "object".into(), None)
+    }
+
+    fn named(&mut self, name: Arc<str>, kind: Arc<str>, handle: Option<Handle>) -> Flow {
+        if let Some(Member::Function(function)) = library::value(&name)? {
+            return self.member(Member::Constant(function));
+        }
+        Ok(self.well_known(&name).unwrap_or_else(|| Static::Named { name, kind, handle }.into()))
     }
 
     /// Constants and classes that need no interpreter to look them up.
@@ -126,9 +132,7 @@ impl Lowering<'_, '_> {
             Object::Exception { name, handle } => {
                 Static::Exception(ExceptionClass { name: name.clone(), handle: *handle }).into()
             }
-            Object::Named { name, kind, handle } => self.well_known(name).unwrap_or_else(|| {
-                Static::Named { name: name.clone(), kind: kind.clone(), handle: Some(*handle) }.into()
-            }),
+            Object::Named { name, kind, handle } => self.named(name.clone(), kind.clone(), Some(*handle))?,
         })
     }
 

@@ -49,7 +49,7 @@ impl Lowering<'_, '_> {
             refusal.was_tried = true;
             (!matches!(attempt, Err(Stop::Declined))).then(|| attempt.map(Ok))
         };
-        for target in self.compiler.target.lineage() {
+        for target in self.compiler.targets() {
             if target == Target::Generic
                 && let Some(result) = self.primitive(callee, arguments).and_then(&mut accept)
             {
@@ -71,8 +71,7 @@ impl Lowering<'_, '_> {
             }
         }
         let is_other = |target: &Target| {
-            users.iter().any(|it| it.target == *target)
-                && self.compiler.target.lineage().all(|it| it != *target)
+            users.iter().any(|it| it.target == *target) && self.compiler.targets().all(|it| it != *target)
         };
         refusal.other_targets = Target::ALL.into_iter().filter(is_other).collect();
         Ok(Err(refusal))
@@ -83,7 +82,7 @@ impl Lowering<'_, '_> {
         match callee {
             Callee::Function { name, .. } => match name.strip_prefix("operator.") {
                 Some(name) if arguments.keywords.is_empty() => self.operator(name, &arguments.positional),
-                _ => self.builtin(name, arguments),
+                _ => self.builtin(name, arguments).or_else(|| self.allocate(name, arguments)),
             },
             Callee::Attribute(name) => self.built_in_attribute(&arguments.positional[0], name).map(Ok),
             Callee::Method(_) => None,

@@ -72,6 +72,7 @@ impl Host for TextHost {
             _ if name.ends_with("Error") => Object::Exception { name: name.into(), handle: None },
             "undefined" => return Ok(None),
             "np" => self.named("numpy"),
+            "cuda" | "kernel_api" => self.named(&format!("treadle.{name}")),
             "math" | "cmath" | "operator" | "user" => self.named(name),
             _ => self.named(&format!("builtins.{name}")),
         }))

@@ -1,5 +1,6 @@
 //! Inferred types, diagnostics and overload resolution. Values are tested from Python.
 
+mod groups;
 mod host;
 
 use host::TextHost;
