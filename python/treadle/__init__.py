@@ -7,7 +7,20 @@ from ._functions import DeviceFunction, Kernel, device_func, kernel
 from ._native import VERSION, Explanation, Range, Remark, call_kernel, typeof
 from ._source import from_source
 from .errors import TypingError
-from .kernel_api import Item
+from .kernel_api import (
+    AddressSpace,
+    AtomicRef,
+    Group,
+    Item,
+    LocalAccessor,
+    MemoryOrder,
+    MemoryScope,
+    NdItem,
+    NdRange,
+    PrivateArray,
+    atomic_fence,
+    group_barrier,
+)
 from .types import *  # noqa: F403
 
 __version__ = VERSION
@@ -16,6 +29,17 @@ __all__ = [
     "DeviceFunction",
     "Explanation",
     "Item",
+    "AddressSpace",
+    "AtomicRef",
+    "Group",
+    "LocalAccessor",
+    "MemoryOrder",
+    "MemoryScope",
+    "NdItem",
+    "NdRange",
+    "PrivateArray",
+    "atomic_fence",
+    "group_barrier",
     "Kernel",
     "Range",
     "Remark",

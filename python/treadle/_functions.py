@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping
 from functools import update_wrapper
 from types import FunctionType, MethodType
-from typing import Any, NoReturn, Self, TypeVar, overload
+from typing import Any, ClassVar, Self, TypeVar, overload
 
 from . import types
-from ._native import Function
+from ._native import Function, NdRange, Range
+from ._scheduler import is_in_kernel
 from ._source import Definition
 from .errors import UnsupportedError
+from .kernel_api import call_kernel
 
-_Signature = str | types.Signature | tuple[types.Type, ...]
-_Signatures = _Signature | list[_Signature] | None
+AnySignature = str | types.Signature | tuple[types.Type, ...]
+Signatures = AnySignature | list[AnySignature] | None
 
 # Whatever their values, the result is one that the option allows.
 _HARMLESS_OPTIONS = {
@@ -36,20 +38,31 @@ _CHOICES: dict[str, tuple[object, ...]] = {
 }
 
 
-class _Decorated(Function):
+class Decorated(Function):
+    __name__: str
     __qualname__: str
+    _is_kernel: ClassVar[bool] = False
+    _is_cuda: ClassVar[bool] = False
 
-    def __new__(cls, function: object, signatures: _Signatures, options: Mapping[str, object]) -> Self:
+    def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, object]) -> Self:
         if not isinstance(function, FunctionType):
             raise TypeError(f"only a `def` or a lambda can be compiled, not {type(function).__name__}")
         listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
-        texts = [_signature_text(signature) for signature in listed]
+        texts = [signature_text(signature) for signature in listed]
         check_options(options)
         boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
-        as_numpy = options.get("promotion") == "numpy"
-        self = super().__new__(cls, Definition(function), texts, boundscheck, as_numpy, cls is Kernel)
+        self = super().__new__(
+            cls,
+            Definition(function),
+            texts,
+            boundscheck=boundscheck,
+            promotes_as_numpy=options.get("promotion") == "numpy",
+            is_kernel=cls._is_kernel,
+            is_cuda=cls._is_cuda,
+        )
         update_wrapper(self, function)  # type: ignore[arg-type]
-        self._compile_signatures()
+        if not self._is_interpreted:
+            self._compile_signatures()
         return self
 
     def __repr__(self) -> str:
@@ -60,17 +73,24 @@ class _Decorated(Function):
         return self.__qualname__
 
 
-class Kernel(_Decorated):
+class Kernel(Decorated):
     """What one work-item does. `treadle.call_kernel` launches it."""
 
-    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+    _is_kernel = True
+
+    def _interpret(self, space: Range | NdRange, args: tuple[object, ...]) -> None:
+        call_kernel(self, space, *args)
+
+    def __call__(self, /, *args: object, **kwargs: object) -> object:
+        if is_in_kernel():
+            return self.py_func(*args, **kwargs)
         name = self.py_func.__name__
         raise TypeError(
             f"`{name}` is a kernel: launch it with `treadle.call_kernel({name}, Range(...), ...)`"
         )
 
 
-class DeviceFunction(_Decorated):
+class DeviceFunction(Decorated):
     """A function that kernels can call. Called from Python, it runs as Python."""
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -92,7 +112,7 @@ def check_options(options: Mapping[str, object]) -> None:
             raise UnsupportedError(f"in a kernel `{name}` can be {choices}, not {value!r}")
 
 
-def _signature_text(signature: object) -> str:
+def signature_text(signature: object) -> str:
     if isinstance(signature, str):
         return signature
     if isinstance(signature, types.Signature | tuple):
@@ -100,10 +120,10 @@ def _signature_text(signature: object) -> str:
     raise TypeError(f"{signature!r} is not a signature: write one as `void(float32[:], int64)`")
 
 
-_D = TypeVar("_D", bound=_Decorated)
+_D = TypeVar("_D", bound=Decorated)
 
 
-def _decorate(cls: type[_D], first: Any, options: Mapping[str, object]) -> _D | Callable[[Any], _D]:
+def decorate(cls: type[_D], first: Any, options: Mapping[str, object]) -> _D | Callable[[Any], _D]:
     if callable(first) and not isinstance(first, types.Type):
         return cls(first, None, options)
     return lambda function: cls(function, first, options)
@@ -113,28 +133,28 @@ def _decorate(cls: type[_D], first: Any, options: Mapping[str, object]) -> _D | 
 def kernel(function_or_signature: Callable[..., object], **options: object) -> Kernel: ...
 @overload
 def kernel(
-    function_or_signature: _Signatures = None, **options: object
+    function_or_signature: Signatures = None, **options: object
 ) -> Callable[[Callable[..., object]], Kernel]: ...
 def kernel(function_or_signature: Any = None, **options: object) -> Any:
-    """Makes a kernel of a function whose first parameter is an `Item` and which returns nothing.
+    """Makes a kernel of a function that takes an `Item` or an `NdItem` first, and returns nothing.
 
     Used bare, it compiles at the first launch with each new list of argument types. Given a signature or
     a list of them, it compiles those at once and converts numbers to fit. A signature may leave out the
     item. `boundscheck=False` turns off the checks on indexing, and `promotion="numpy"` gives arithmetic
     NumPy 2's types instead of Numba's.
     """
-    return _decorate(Kernel, function_or_signature, options)
+    return decorate(Kernel, function_or_signature, options)
 
 
 @overload
 def device_func(function_or_signature: Callable[..., object], **options: object) -> DeviceFunction: ...
 @overload
 def device_func(
-    function_or_signature: _Signatures = None, **options: object
+    function_or_signature: Signatures = None, **options: object
 ) -> Callable[[Callable[..., object]], DeviceFunction]: ...
 def device_func(function_or_signature: Any = None, **options: object) -> Any:
     """Lets kernels call a function. It takes signatures and options as `kernel` does.
 
     Without `boundscheck`, its indexing is checked if its caller's is.
     """
-    return _decorate(DeviceFunction, function_or_signature, options)
+    return decorate(DeviceFunction, function_or_signature, options)

@@ -78,6 +78,7 @@ class _Version:
 
     def find(self, function: FunctionType) -> _Position | None:
         code = function.__code__
+        key = _comparable(code)
         flags = code.co_flags & _FUTURE_ANNOTATIONS | _ALLOW_TOP_LEVEL_AWAIT
         for split in (_whole_file, _rewritten_by_pytest, _statement_by_statement):
             if (split, flags) not in self._indexes:
@@ -91,7 +92,7 @@ class _Version:
                 except (SyntaxError, ValueError):
                     modules = []
                 self._indexes[split, flags] = dict(pair for module in modules for pair in _functions(module))
-            if position := self._indexes[split, flags].get(code):
+            if position := self._indexes[split, flags].get(key):
                 return position
         return None
 
@@ -128,10 +129,19 @@ def _functions(parent: CodeType) -> Iterator[tuple[CodeType, _Position]]:
         argument = argument << 8 | byte
         if opcode == load and isinstance(child := constants[argument], CodeType):
             first, last, column, _ = position
-            yield child, (first or 1, last or 1, column)
+            yield _comparable(child), (first or 1, last or 1, column)
             yield from _functions(child)
         if opcode != EXTENDED_ARG:
             argument = 0
+
+
+def _comparable(constant: Any) -> Any:
+    """`constant` with text in place of each NaN in it, since a NaN is not equal to its copy."""
+    if isinstance(constant, CodeType):
+        return constant.replace(co_consts=_comparable(constant.co_consts))
+    if isinstance(constant, tuple | frozenset):
+        return type(constant)(map(_comparable, constant))
+    return (..., repr(constant)) if constant != constant else constant
 
 
 # Newest first.

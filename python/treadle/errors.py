@@ -17,6 +17,14 @@ class UnsupportedError(TreadleError):
     """Valid Python, or an option, that Treadle cannot compile."""
 
 
+class UnmatchedNumberOfRangeDimsError(TreadleError, ValueError):
+    """The global and local sizes of an `NdRange` have different numbers of dimensions."""
+
+
+class UnsupportedGroupWorkItemSizeError(TreadleError, ValueError):
+    """A local size of an `NdRange` does not divide its global size."""
+
+
 class ExecutionQueueInferenceError(TreadleError):
     """The arguments of one call are on different devices."""
 

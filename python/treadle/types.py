@@ -3,31 +3,21 @@
 `str` of a type is Numba's name for it, and `repr` is its spelling in a signature.
 """
 
+import typing
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from ._native import typeof
+
 # What `treadle` itself exports.
 __all__ = [
-    *("b1", "bool_", "boolean", "byte", "c8", "c16", "char", "complex64", "complex128", "double", "f4", "f8"),
-    *(
-        "float32",
-        "float64",
-        "i1",
-        "i2",
-        "i4",
-        "i8",
-        "int8",
-        "int16",
-        "int32",
-        "int64",
-        "int_",
-        "intc",
-        "intp",
-    ),
-    *("long_", "longlong", "none", "short", "size_t", "ssize_t", "u1", "u2", "u4", "u8", "uchar", "uint"),
-    *("uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "ushort", "void"),
+    *("b1", "bool_", "boolean", "byte", "c8", "c16", "char", "complex64", "complex128", "double", "f2", "f4"),
+    *("f8", "float16", "float32", "float64", "from_dtype", "i1", "i2", "i4", "i8", "int8", "int16", "int32"),
+    *("int64", "int_", "intc", "intp", "long_", "longlong", "none", "short", "size_t", "ssize_t", "u1", "u2"),
+    *("u4", "u8", "uchar", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong"),
+    *("ulonglong", "ushort", "void"),
 ]
 
 
@@ -73,7 +63,18 @@ class Signature:
         return hash((self.return_type, self.args))
 
 
-class _Scalar(Type):
+class _Element(Type):
+    """What an array can hold."""
+
+    def __getitem__(self, slices: slice | tuple[slice, ...]) -> "Array":
+        slices = slices if isinstance(slices, tuple) else (slices,)
+        if any(each not in (slice(None), slice(None, None, 1)) for each in slices):
+            raise TypeError(f"each dimension of an array's type is `:` or `::1`, not {slices}")
+        layout = "C" if not slices or slices[-1].step else "F" if slices[0].step else "A"
+        return Array(self, len(slices), layout)
+
+
+class _Scalar(_Element):
     """Calling one with a number is a cast, in kernels and in Python."""
 
     def __init__(self, name: str) -> None:
@@ -84,13 +85,6 @@ class _Scalar(Type):
         if len(args) == 1 and not isinstance(args[0], Type):
             return np.dtype(self.name).type(args[0])
         return super().__call__(*args)
-
-    def __getitem__(self, slices: slice | tuple[slice, ...]) -> "Array":
-        slices = slices if isinstance(slices, tuple) else (slices,)
-        if any(each not in (slice(None), slice(None, None, 1)) for each in slices):
-            raise TypeError(f"each dimension of an array's type is `:` or `::1`, not {slices}")
-        layout = "C" if not slices or slices[-1].step else "F" if slices[0].step else "A"
-        return Array(self, len(slices), layout)
 
 
 class Boolean(_Scalar):
@@ -143,6 +137,65 @@ class Array(Type):
         return self.layout != "A"
 
 
+class NestedArray(Array):
+    """A field of a record that is an array of fixed shape."""
+
+    def __init__(self, dtype: Type, shape: tuple[int, ...]) -> None:
+        super().__init__(dtype, len(shape), "C")
+        self.name = f"nestedarray({dtype}, {shape})"
+        self.shape = shape
+
+
+class LocalAccessorType(Type):
+    """A `LocalAccessor` as an argument. Inside the kernel it is an array."""
+
+    def __init__(self, ndim: int, dtype: Any) -> None:
+        self.ndim = ndim
+        self.dtype = dtype if isinstance(dtype, Type) else from_dtype(dtype)
+        super().__init__(
+            f"LocalAccessor({self.dtype}, {ndim}d)", f"LocalAccessorType({ndim}, {self.dtype!r})"
+        )
+
+
+class RecordField(typing.NamedTuple):
+    type: Type
+    offset: int
+
+
+class Record(_Element):
+    """A structured dtype of `size` bytes. `from_dtype` makes one."""
+
+    def __init__(self, fields: Iterable[tuple[str, RecordField]], size: int) -> None:
+        self.fields = dict(fields)
+        self.size = size
+        name = f"Record({', '.join(f'{key}: {field.type}' for key, field in self.fields.items())})"
+        super().__init__(name, f"Record({self._layout()}, {size})")
+
+    def _layout(self) -> list[tuple[str, int, Type, tuple[int, ...]]]:
+        return [
+            (name, offset, kind.dtype, kind.shape)
+            if isinstance(kind, NestedArray)
+            else (name, offset, kind, ())
+            for name, (kind, offset) in self.fields.items()
+        ]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        names, offsets, elements, shapes = zip(*self._layout(), strict=True)
+        formats = [(as_dtype(element), shape) for element, shape in zip(elements, shapes, strict=True)]
+        return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": self.size})
+
+    @property
+    def members(self) -> list[tuple[str, Type]]:
+        return [(name, field.type) for name, field in self.fields.items()]
+
+    def typeof(self, name: str) -> Type:
+        return self.fields[name].type
+
+    def offset(self, name: str) -> int:
+        return self.fields[name].offset
+
+
 class BaseTuple(Type):
     """A `Tuple` or a `UniTuple`."""
 
@@ -184,6 +237,20 @@ class Tuple(BaseTuple):
         """`__new__` has used up `types`."""
 
 
+class NamedTuple(BaseTuple):
+    """An instance of the namedtuple `instance_class`. No signature can hold one."""
+
+    def __init__(self, types: Iterable[Type], cls: Any) -> None:
+        items = tuple(types)
+        super().__init__(f"{cls.__name__}({', '.join(map(str, items))})", items)
+        self._spelling = self.name
+        self.instance_class = cls
+        self.fields: tuple[str, ...] = cls._fields
+
+
+BaseNamedTuple = NamedTuple
+
+
 class NoneType(Type):
     pass
 
@@ -204,12 +271,22 @@ class StringLiteral(UnicodeType):
         self.literal_value = literal_value
 
 
-class ItemType(Type):
+class _PartOfLaunch(Type):
+    def __init__(self, ndim: int) -> None:
+        super().__init__(f"{type(self).__name__}({ndim})")
+        self.ndim = ndim
+
+
+class ItemType(_PartOfLaunch):
     """The work-item of a `Range` with `ndim` dimensions."""
 
-    def __init__(self, ndim: int) -> None:
-        super().__init__(f"ItemType({ndim})")
-        self.ndim = ndim
+
+class NdItemType(_PartOfLaunch):
+    """The work-item of an `NdRange` with `ndim` dimensions."""
+
+
+class GroupType(_PartOfLaunch):
+    """The group of an `NdItem` with `ndim` dimensions."""
 
 
 class DTypeSpec(Type):
@@ -246,6 +323,19 @@ class Opaque(Type):
     """Something that exists only inside compiled code, such as a range."""
 
 
+def from_dtype(dtype: Any) -> Any:
+    """The type of the elements of an array with this dtype."""
+    array: Any = typeof(np.empty(0, dtype))
+    return array.dtype
+
+
+def as_dtype(kind: Any) -> np.dtype[Any]:
+    """The dtype of one of these types, or of anything that NumPy takes for a dtype."""
+    if isinstance(kind, _Scalar):
+        return np.dtype(kind.name)
+    return kind.dtype if isinstance(kind, Record) else np.dtype(kind)
+
+
 void = none = NoneType("none")
 b1 = bool_ = boolean = Boolean("bool")
 i1 = char = int8 = Integer("int8")
@@ -256,6 +346,7 @@ u1 = byte = uchar = uint8 = Integer("uint8")
 u2 = ushort = uint16 = Integer("uint16")
 u4 = uintc = uint32 = Integer("uint32")
 u8 = uint = uintp = ulong = ulonglong = size_t = uint64 = Integer("uint64")
+f2 = float16 = Float("float16")
 f4 = float32 = Float("float32")
 f8 = double = float64 = Float("float64")
 c8 = complex64 = Complex("complex64", float32)

@@ -1,8 +1,10 @@
 //! The arguments of a launch, flattened: tokens that spell their types, and words that hold their values.
 
 use smallvec::SmallVec;
-use treadle_front::{ArrayType, Handle, Number, Type};
+use treadle_front::{ArrayType, Element, Number, Object, Type};
 use treadle_ir::Constant;
+
+use crate::{LocalAccessor, Space};
 
 #[derive(Clone, Debug, Default)]
 pub struct Arguments {
@@ -18,34 +20,47 @@ pub enum Value<'a> {
     None,
     Real(Constant),
     Complex(Constant, Constant),
+    /// The bits of a float16.
+    Half(u16),
     Array {
         ty: ArrayType,
         address: usize,
         extents: &'a [usize],
         strides: &'a [isize],
     },
+    Local(&'a LocalAccessor),
     /// A tuple of this length, whose items come next.
     Tuple(usize),
+    /// The same, with the number of its class, which is like a function's.
+    NamedTuple {
+        class: usize,
+        length: usize,
+    },
     Str(&'a str),
     NumberClass(Number),
-    DType(Number),
+    DType(Element),
     /// A function, by a number that is its alone while any specialisation for it lives.
     Function(usize),
 }
 
 /// A piece of a type, in prefix order. Lists of types are equal if their tokens are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Token {
     None,
     Number(Number),
     Array(ArrayType),
+    Local(ArrayType),
     Tuple(usize),
+    /// The class of the tuple that comes next.
+    NamedTuple(usize),
     /// A string of this many bytes, which come next.
     Str(usize),
     Byte(u8),
     Item(u8),
+    NdItem(u8),
+    Group(u8),
     NumberClass(Number),
-    DType(Number),
+    DType(Element),
     Function(usize),
 }
 
@@ -56,7 +71,10 @@ impl Value<'_> {
             Self::None => Token::None,
             Self::Real(value) => Token::Number(Number::Real(value.scalar())),
             Self::Complex(real, _) => Token::Number(Number::Complex(real.scalar())),
+            Self::Half(_) => Token::Number(Number::Half),
             Self::Array { ty, .. } => Token::Array(ty),
+            Self::Local(accessor) => Token::Local(accessor.ty()),
+            Self::NamedTuple { class, .. } => Token::NamedTuple(class),
             Self::Tuple(length) => Token::Tuple(length),
             Self::Str(text) => Token::Str(text.len()),
             Self::NumberClass(number) => Token::NumberClass(number),
@@ -67,17 +85,21 @@ impl Value<'_> {
 }
 
 impl Arguments {
-    /// Starts the arguments of a kernel: the work-item comes first.
+    /// Starts the arguments of a kernel: the work-item comes first, if it takes one.
     #[inline(always)]
-    pub fn push_item(&mut self, rank: u8) {
-        self.tokens.push(Token::Item(rank));
+    pub fn push_item(&mut self, space: &Space) {
+        if let Some(item) = space.item() {
+            self.tokens.push(item);
+        }
     }
 
     #[inline(always)]
     pub fn push(&mut self, value: &Value<'_>) {
         self.tokens.push(value.token());
-        if let Value::Str(text) = value {
-            self.tokens.extend(text.bytes().map(Token::Byte));
+        match *value {
+            Value::Str(text) => self.tokens.extend(text.bytes().map(Token::Byte)),
+            Value::NamedTuple { length, .. } => self.tokens.push(Token::Tuple(length)),
+            _ => {}
         }
         self.push_hidden(value);
     }
@@ -88,6 +110,8 @@ impl Arguments {
         match *value {
             Value::Real(value) => self.words.push(value.bits()),
             Value::Complex(real, imaginary) => self.words.extend([real.bits(), imaginary.bits()]),
+            Value::Half(bits) => self.words.push(bits.into()),
+            Value::Local(accessor) => self.words.extend_from_slice(accessor.words()),
             Value::Array { address, extents, strides, .. } => {
                 self.words.push(address as u64);
                 extents.iter().for_each(|&extent| self.words.push(extent as u64));
@@ -97,19 +121,26 @@ impl Arguments {
         }
     }
 
-    /// The type of each argument. `handle` turns the number of a [`Value::Function`] into the host's.
-    pub fn types(&self, handle: &dyn Fn(usize) -> Handle) -> Vec<Type> {
+    /// The type of each argument. `object` gives the function or the class that has a number.
+    pub fn types(&self, object: &dyn Fn(usize) -> Object) -> Vec<Type> {
         let mut tokens = self.tokens.iter().copied();
-        std::iter::from_fn(|| next_type(&mut tokens, handle)).collect()
+        std::iter::from_fn(|| next_type(&mut tokens, object)).collect()
     }
 }
 
-fn next_type(tokens: &mut impl Iterator<Item = Token>, handle: &dyn Fn(usize) -> Handle) -> Option<Type> {
+fn next_type(tokens: &mut impl Iterator<Item = Token>, object: &dyn Fn(usize) -> Object) -> Option<Type> {
     Some(match tokens.next()? {
         Token::None => Type::None,
         Token::Number(number) => Type::Number(number),
         Token::Array(array) => Type::Array(array),
-        Token::Tuple(length) => Type::Tuple((0..length).map_while(|_| next_type(tokens, handle)).collect()),
+        Token::Tuple(length) => Type::Tuple((0..length).map_while(|_| next_type(tokens, object)).collect()),
+        Token::Local(array) => Type::LocalAccessor(array),
+        Token::NamedTuple(identity) => match (object(identity), next_type(tokens, object)?) {
+            (Object::NamedTupleClass { class, name, fields }, Type::Tuple(items)) => {
+                Type::NamedTuple { class, name, fields: fields.into_iter().zip(items).collect() }
+            }
+            other => unreachable!("{other:?} is not a class and its tuple"),
+        },
         Token::Str(length) => {
             let byte = |token| if let Token::Byte(byte) = token { Some(byte) } else { None };
             let bytes: Vec<u8> = tokens.take(length).filter_map(byte).collect();
@@ -117,9 +148,14 @@ fn next_type(tokens: &mut impl Iterator<Item = Token>, handle: &dyn Fn(usize) ->
         }
         Token::Byte(_) => unreachable!("a string takes its own bytes"),
         Token::Item(rank) => Type::Item(rank),
+        Token::NdItem(rank) => Type::NdItem(rank),
+        Token::Group(rank) => Type::Group(rank),
         Token::NumberClass(number) => Type::NumberClass(number),
         Token::DType(number) => Type::DType(number.into()),
-        Token::Function(identity) => Type::Function(handle(identity)),
+        Token::Function(identity) => match object(identity) {
+            Object::Function(handle) => Type::Function(handle),
+            other => unreachable!("{other:?} is not a function"),
+        },
     })
 }
 
@@ -131,6 +167,9 @@ pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
         Type::Array(array) => vec![Token::Array(*array)],
         Type::Tuple(items) => [vec![Token::Tuple(items.len())], spell(items)].concat(),
         Type::Item(rank) => vec![Token::Item(*rank)],
+        Type::NdItem(rank) => vec![Token::NdItem(*rank)],
+        Type::Group(rank) => vec![Token::Group(*rank)],
+        Type::LocalAccessor(array) => vec![Token::Local(*array)],
         _ => unreachable!("no signature can name {ty}"),
     };
     types.iter().flat_map(spell_one).collect()
@@ -138,7 +177,7 @@ pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
 
 #[cfg(test)]
 mod tests {
-    use treadle_front::Layout;
+    use treadle_front::{Handle, Layout};
     use treadle_ir::Scalar;
 
     use super::*;
@@ -148,7 +187,7 @@ mod tests {
         let float = Number::Real(Scalar::F32);
         let ty = ArrayType { element: float.into(), rank: 2, layout: Layout::Any, writable: true };
         let mut arguments = Arguments::default();
-        arguments.push_item(2);
+        arguments.push_item(&Space::typical(Some(Token::Item(2))));
         for value in [
             Value::Tuple(3),
             Value::Str("größe"),
@@ -161,7 +200,7 @@ mod tests {
         }
         let tuple = Type::Tuple(vec![Type::Str("größe".into()), Type::Tuple(vec![]), Type::Number(float)]);
         assert_eq!(
-            arguments.types(&|identity| Handle(identity as u32 / 10)),
+            arguments.types(&|identity| Object::Function(Handle(identity as u32 / 10))),
             [Type::Item(2), tuple, Type::Array(ty), Type::Function(Handle(7))]
         );
         assert_eq!(arguments.words[..], [1.5f32.to_bits().into(), 4096, 3, 5, -40i64 as u64, 8]);

@@ -1,5 +1,7 @@
 //! Fits the arguments of a launch to a declared signature.
 
+use half::f16;
+use treadle_front::Number;
 use treadle_ir::{Constant, Scalar};
 
 use crate::arguments::Words;
@@ -21,19 +23,20 @@ fn token_distance(from: Token, to: Token) -> Option<u64> {
     }
 }
 
-/// Gives `arguments` the `declared` types, which are at some [`distance`] from theirs. The work-item,
+/// Gives `arguments` the `declared` types, which are at some [`distance`] from theirs. A work-item,
 /// which comes first, stays as it is and is not among the `declared`.
 pub(crate) fn convert(arguments: &mut Arguments, declared: &[Token]) -> Result<(), Error> {
     let mut converted = Words::new();
     let mut words = arguments.words.iter().copied();
-    for (actual, &declared) in arguments.tokens[1..].iter_mut().zip(declared) {
+    let first = arguments.tokens.len() - declared.len();
+    for (actual, &declared) in arguments.tokens[first..].iter_mut().zip(declared) {
         match (*actual, declared) {
-            (Token::Array(array), _) => {
+            (Token::Array(array) | Token::Local(array), _) => {
                 converted.extend(words.by_ref().take(1 + 2 * usize::from(array.rank)))
             }
             (Token::Number(from), Token::Number(to)) => {
                 for word in words.by_ref().take(from.width()).chain([0]).take(to.width()) {
-                    converted.push(convert_number(Constant::from_bits(from.part(), word), to.part())?.bits());
+                    converted.push(convert_word(word, from, to)?);
                 }
             }
             _ => {}
@@ -42,6 +45,19 @@ pub(crate) fn convert(arguments: &mut Arguments, declared: &[Token]) -> Result<(
     }
     arguments.words = converted;
     Ok(())
+}
+
+fn convert_word(word: u64, from: Number, to: Number) -> Result<u64, Error> {
+    let value = match from {
+        Number::Half => Constant::float(Scalar::F64, f16::from_bits(word as u16).to_f64()),
+        _ => Constant::from_bits(from.part(), word),
+    };
+    if to != Number::Half {
+        return Ok(convert_number(value, to.part())?.bits());
+    }
+    // The conversion reads only the upper half of a float64, so the lower must leave a trace there.
+    let bits = convert_number(value, Scalar::F64)?.bits();
+    Ok(f16::from_f64_const(f64::from_bits(bits | u64::from(bits as u32 != 0) << 32)).to_bits().into())
 }
 
 fn convert_number(value: Constant, to: Scalar) -> Result<Constant, Error> {

@@ -1,32 +1,57 @@
 //! One kernel's table of specialisations.
 
-use std::sync::atomic::{AtomicU8, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use treadle_front::{Diagnostic, DiagnosticKind, Handle, Signature, Type};
+use treadle_front::{Diagnostic, DiagnosticKind, Signature, Type};
 
 use crate::arguments::spell;
 use crate::conversion::{convert, distance};
-use crate::{Arguments, Error, Executable, Range, Token};
+use crate::report::list;
+use crate::{Arguments, Error, Executable, Range, Space, Token};
 
 /// `B` is what the host must check before it trusts a specialisation: its bindings of global names.
 ///
-/// The table's lock is never held while a `B` is dropped, or while anything is compiled or launched.
+/// No lock is held while a `B` is dropped, or while anything is compiled or launched.
 pub struct Dispatcher<B> {
     name: String,
-    /// If there are any, no other types are compiled.
-    declared: Vec<Declared>,
+    dialect: Dialect,
+    /// Once this is set, no other types are compiled.
+    declared: OnceLock<Vec<Declared>>,
     table: Mutex<Vec<Arc<Specialization<B>>>>,
-    /// The rank of the last launch, or 0.
-    last_rank: AtomicU8,
+    last_launch: Mutex<Option<Space>>,
+}
+
+/// How a kernel learns which work-item it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// From its first argument, an `Item` or an `NdItem`.
+    Item,
+    /// From `threadIdx` and its like.
+    Cuda,
 }
 
 struct Declared {
-    signature: Signature,
-    /// `None` if the signature leaves out the work-item, and so fits any range.
-    rank: Option<u8>,
+    /// The types as a message lists them.
+    description: String,
+    /// `None` if the signature leaves out the work-item, and so fits any launch.
+    item: Option<Token>,
     /// Those of the arguments after the work-item.
     tokens: Vec<Token>,
+}
+
+impl Declared {
+    fn new(types: &[Type], tokens: &[Token]) -> Self {
+        let (item, tokens) = split_item(tokens);
+        Self { description: list(types), item, tokens: tokens.to_vec() }
+    }
+}
+
+#[inline]
+fn split_item(tokens: &[Token]) -> (Option<Token>, &[Token]) {
+    match tokens {
+        [item @ (Token::Item(_) | Token::NdItem(_)), rest @ ..] => (Some(*item), rest),
+        all => (None, all),
+    }
 }
 
 pub struct Specialization<B> {
@@ -36,92 +61,128 @@ pub struct Specialization<B> {
 }
 
 impl<B> Dispatcher<B> {
-    pub fn new(name: String, signatures: &[Signature]) -> Self {
-        let declare = |signature: &Signature| {
-            let (rank, rest) = match signature.arguments.as_slice() {
-                [Type::Item(rank), rest @ ..] => (Some(*rank), rest),
-                all => (None, all),
-            };
-            Declared { signature: signature.clone(), rank, tokens: spell(rest) }
-        };
-        let declared = signatures.iter().map(declare).collect();
-        Self { name, declared, table: Mutex::default(), last_rank: AtomicU8::new(0) }
+    pub fn new(name: String, dialect: Dialect) -> Self {
+        let (declared, table, last_launch) = Default::default();
+        Self { name, dialect, declared, table, last_launch }
     }
 
-    /// Calls `compile` for each declared signature, with arguments that have types but no values.
-    pub fn compile_declared(
+    #[inline]
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// Compiles `signatures`, and from then on converts every launch to one of them.
+    pub fn declare(
         &self,
+        signatures: &[Signature],
         mut compile: impl FnMut(&Arguments) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        for declared in &self.declared {
-            let mut compile_for = |rank| {
-                let mut arguments = Arguments::default();
-                arguments.push_item(rank);
-                arguments.tokens.extend_from_slice(&declared.tokens);
-                compile(&arguments)
-            };
-            match declared.rank {
-                Some(rank) => compile_for(rank)?,
-                None => self.with_likely_rank(compile_for)?,
-            }
-            if let Some(result) = declared.signature.result.as_ref().filter(|&ty| *ty != Type::None) {
-                let name = &self.name;
-                let message =
-                    format!("kernel `{name}` cannot return a value, but its signature gives {result}");
-                return Err(Diagnostic::new(DiagnosticKind::KernelHasReturnValue, message).into());
-            }
+        signatures.iter().try_for_each(|signature| self.compile_signature(signature, &mut compile))?;
+        if !signatures.is_empty() {
+            let declare = |one: &Signature| Declared::new(&one.arguments, &spell(&one.arguments));
+            self.declared.get_or_init(|| signatures.iter().map(declare).collect());
         }
         Ok(())
     }
 
-    /// Stands in for a range: tries the rank of the last launch, then each from the lowest. The error is
-    /// that of the highest, where no dimension can be missing.
-    pub fn with_likely_rank<T>(&self, mut attempt: impl FnMut(u8) -> Result<T, Error>) -> Result<T, Error> {
-        let last = Some(self.last_rank.load(Ordering::Relaxed)).filter(|&rank| rank > 0);
-        for rank in last.into_iter().chain(1..Range::MAX_RANK) {
-            match attempt(rank) {
-                Err(Error::Compile(diagnostic)) if diagnostic.kind == DiagnosticKind::Typing => {}
+    /// From now on, converts every launch to one of the specialisations that exist.
+    pub fn declare_compiled(&self) {
+        let declare = |one: &Arc<Specialization<B>>| Declared::new(&one.executable.types, &one.tokens);
+        self.declared.get_or_init(|| self.specializations().iter().map(declare).collect());
+    }
+
+    /// Calls `compile` with arguments that have the types of `signature`, but no values.
+    pub fn compile_signature<T>(
+        &self,
+        signature: &Signature,
+        mut compile: impl FnMut(&Arguments) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let tokens = spell(&signature.arguments);
+        let (item, rest) = split_item(&tokens);
+        let mut compile_for = |space: &Space| {
+            let mut arguments = Arguments::default();
+            arguments.push_item(space);
+            arguments.tokens.extend_from_slice(rest);
+            compile(&arguments)
+        };
+        let compiled = match (item, self.dialect) {
+            (None, _) => self.with_likely_space(compile_for)?,
+            (Some(_), Dialect::Item) => compile_for(&Space::typical(item))?,
+            (Some(_), Dialect::Cuda) => {
+                let message = format!("CUDA kernel `{}` takes no work-item", self.name);
+                return Err(Diagnostic::new(DiagnosticKind::Typing, message).into());
+            }
+        };
+        if let Some(result) = signature.result.as_ref().filter(|&ty| *ty != Type::None) {
+            let name = &self.name;
+            let message = format!("kernel `{name}` cannot return a value, but its signature gives {result}");
+            return Err(Diagnostic::new(DiagnosticKind::KernelHasReturnValue, message).into());
+        }
+        Ok(compiled)
+    }
+
+    /// Stands in for a launch: tries the shape of the last, then each kind of work-item.
+    pub fn with_likely_space<T>(
+        &self,
+        mut attempt: impl FnMut(&Space) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let last = lock(&self.last_launch).map(Space::without_sizes);
+        if self.dialect == Dialect::Cuda {
+            return attempt(&last.unwrap_or(Space::typical(None)));
+        }
+        let ranks =
+            |item: fn(u8) -> Token| (1..=Range::MAX_RANK).map(move |rank| Space::typical(Some(item(rank))));
+        let mut failures = Vec::new();
+        for space in last.into_iter().chain(ranks(Token::Item)).chain(ranks(Token::NdItem)) {
+            match attempt(&space) {
+                Err(Error::Compile(diagnostic)) if diagnostic.kind == DiagnosticKind::Typing => {
+                    failures.push(diagnostic);
+                }
                 outcome => return outcome,
             }
         }
-        attempt(Range::MAX_RANK)
+        // In the highest rank no dimension can be missing, and a kernel that is not for an `Item` blames it.
+        let mut highest = failures.into_iter().rev().step_by(Range::MAX_RANK.into());
+        let (with_groups, without) = highest.next().zip(highest.next()).expect("both kinds were tried");
+        Err(if without.message.contains("Item") { with_groups } else { without }.into())
     }
 
     #[inline]
-    pub fn note_launch(&self, range: &Range) {
-        self.last_rank.store(range.rank(), Ordering::Relaxed);
+    pub fn note_launch(&self, space: &Space) {
+        *lock(&self.last_launch) = Some(*space);
     }
 
-    /// Converts `arguments` to the nearest declared signature, or the first of several as near.
+    /// Converts `arguments` to the nearest declared signature, or the first of several as near. If none
+    /// fits, the error lists their `types`.
     #[inline]
-    pub fn fit(&self, arguments: &mut Arguments) -> Result<(), Error> {
-        if self.declared.is_empty() {
-            return Ok(());
-        }
-        let (&item, rest) = arguments.tokens.split_first().expect("the work-item is an argument");
-        let nearest = (self.declared.iter())
-            .filter(|declared| declared.rank.is_none_or(|rank| Token::Item(rank) == item))
+    pub fn fit(
+        &self,
+        arguments: &mut Arguments,
+        types: impl FnOnce(&Arguments) -> Vec<Type>,
+    ) -> Result<(), Error> {
+        let Some(declared) = self.declared.get() else { return Ok(()) };
+        let (item, rest) = split_item(&arguments.tokens);
+        let nearest = (declared.iter())
+            .filter(|declared| declared.item.is_none() || declared.item == item)
             .filter_map(|declared| Some((distance(rest, &declared.tokens)?, declared)))
             .min_by_key(|&(distance, _)| distance);
         match nearest {
             Some((0, _)) => Ok(()),
             Some((_, declared)) => convert(arguments, &declared.tokens),
-            None => Err(self.mismatch(arguments).into()),
+            None => Err(self.mismatch(&types(arguments), declared).into()),
         }
     }
 
     #[cold]
-    fn mismatch(&self, arguments: &Arguments) -> Diagnostic {
-        let list = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
-        let given = list(&arguments.types(&|_| Handle(0)));
-        let message = format!("no signature of kernel `{}` takes ({given})", self.name);
-        let notes = self.declared.iter().map(|one| format!("it takes ({})", list(&one.signature.arguments)));
+    fn mismatch(&self, given: &[Type], declared: &[Declared]) -> Diagnostic {
+        let message = format!("no signature of kernel `{}` takes ({})", self.name, list(given));
+        let notes = declared.iter().map(|one| format!("it takes ({})", one.description));
         Diagnostic { notes: notes.collect(), ..Diagnostic::new(DiagnosticKind::Typing, message) }
     }
 
     #[inline]
     pub fn find(&self, arguments: &Arguments) -> Option<Arc<Specialization<B>>> {
-        self.table().iter().find(|entry| *entry.tokens == *arguments.tokens).cloned()
+        lock(&self.table).iter().find(|entry| *entry.tokens == *arguments.tokens).cloned()
     }
 
     /// Adds a specialisation, in place of any other for the same types.
@@ -133,7 +194,7 @@ impl<B> Dispatcher<B> {
     ) -> Arc<Specialization<B>> {
         let new =
             Arc::new(Specialization { tokens: arguments.tokens.as_slice().into(), executable, bindings });
-        let mut table = self.table();
+        let mut table = lock(&self.table);
         let replaced = match table.iter_mut().find(|entry| entry.tokens == new.tokens) {
             Some(entry) => Some(std::mem::replace(entry, new.clone())),
             None => {
@@ -148,15 +209,16 @@ impl<B> Dispatcher<B> {
 
     /// In the order of their first compilation.
     pub fn specializations(&self) -> Vec<Arc<Specialization<B>>> {
-        self.table().clone()
+        lock(&self.table).clone()
     }
 
     pub fn clear(&self) {
-        let entries = std::mem::take(&mut *self.table());
+        let entries = std::mem::take(&mut *lock(&self.table));
         drop(entries);
     }
+}
 
-    fn table(&self) -> MutexGuard<'_, Vec<Arc<Specialization<B>>>> {
-        self.table.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+#[inline]
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

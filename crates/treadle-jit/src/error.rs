@@ -16,6 +16,12 @@ pub enum Error {
     /// A range, or a setting in the environment, has a value that cannot be used.
     #[error("{0}")]
     Value(String),
+    /// The global and local sizes of a launch have different numbers of dimensions.
+    #[error("{0}")]
+    RankMismatch(String),
+    /// Whole groups do not make up the launch.
+    #[error("{0}")]
+    GroupSize(String),
     /// A number does not fit the type that a signature gives it.
     #[error("{0}")]
     Overflow(String),

@@ -3,7 +3,7 @@
 use crate::Error;
 
 /// One to three sizes, none negative, whose product fits an `i64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     sizes: [i64; Self::MAX_RANK as usize],
     rank: u8,

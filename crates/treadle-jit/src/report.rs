@@ -41,6 +41,20 @@ impl Report {
         Self { title: title(name, types), gang_width, summary, findings, assembly }
     }
 
+    /// Calls the dimensions what CUDA calls them.
+    pub(crate) fn with_axis_names(mut self) -> Self {
+        let names = [
+            ("along dimension 0", "along z"),
+            ("along dimension 1", "along y"),
+            ("along dimension 2", "along x"),
+            ("work-items [", "threads [z, y, x] in ["),
+        ];
+        for line in &mut self.summary {
+            *line = names.iter().fold(line.clone(), |line, (number, name)| line.replace(number, name));
+        }
+        self
+    }
+
     /// A device function has no code of its own: what becomes of it depends on its caller.
     pub fn of_device_function(name: &str, types: &[Type], result: &Type) -> Self {
         let summary = vec![
@@ -58,7 +72,11 @@ impl Report {
 }
 
 fn title(name: &str, types: &[Type]) -> String {
-    format!("{name}({})", types.iter().map(Type::to_string).collect::<Vec<_>>().join(", "))
+    format!("{name}({})", list(types))
+}
+
+pub(crate) fn list(types: &[Type]) -> String {
+    types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl Finding {

@@ -1,9 +1,14 @@
 //! Signatures as text, in Numba's forms: `void(float32[:, ::1], int64)`, `(f8[:], UniTuple(i8, 2))`,
-//! `Array(uint8, 1, 'C', readonly=True), boolean`. A work-item is `ItemType(2)` or `Item(2)`.
+//! `Array(uint8, 1, 'C', readonly=True), boolean`. A work-item is `ItemType(2)` or `Item(2)`, and
+//! `NdItemType` and `GroupType` are alike. Local memory is `LocalAccessorType(1, float32)`. A record lists
+//! the name, offset, element and shape of each field, then its size: `Record([('x', 0, f4, (3,))], 12)`.
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::{Ranged, TextRange};
-use treadle_front::{ArrayType, Diagnostic, DiagnosticKind, Layout, Number, Signature, Type};
+use treadle_front::{
+    ArrayType, Diagnostic, DiagnosticKind, Element, Field, Layout, Number, RecordId, RecordType, Signature,
+    Type,
+};
 
 use crate::Range;
 
@@ -35,6 +40,7 @@ fn number_by_name(name: &str) -> Option<Number> {
         "u2" | "ushort" => "uint16",
         "u4" => "uint32",
         "u8" | "uint" | "ulong" | "ulonglong" | "size_t" => "uint64",
+        "f2" => "float16",
         "f4" => "float32",
         "f8" => "float64",
         "c8" => "complex64",
@@ -75,8 +81,39 @@ fn number(expression: &Expr) -> Result<Number, Expected> {
     number.ok_or(Expected("a type that Treadle has", expression.range()))
 }
 
+fn element(expression: &Expr) -> Result<Element, Expected> {
+    match ty(expression)? {
+        Type::Number(number) => Ok(number.into()),
+        Type::Array(array) if array.is_record() => Ok(array.element),
+        _ => Err(Expected("a number or a record", expression.range())),
+    }
+}
+
+fn size(expression: &Expr) -> Option<u32> {
+    expression.as_number_literal_expr()?.value.as_int()?.as_u64()?.try_into().ok()
+}
+
 fn count(expression: &Expr) -> Option<u8> {
-    expression.as_number_literal_expr()?.value.as_int()?.as_u8()
+    size(expression)?.try_into().ok()
+}
+
+fn items(expression: &Expr) -> Result<&[Expr], Expected> {
+    match expression {
+        Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => Ok(elts),
+        other => Err(Expected("a tuple", other.range())),
+    }
+}
+
+/// `('x', 4, float32, (2, 3))`.
+fn field(expression: &Expr) -> Result<Field, Expected> {
+    let malformed = || Expected("a field's name, offset, element and shape", expression.range());
+    let [name, offset, kind, shape] = items(expression)? else { return Err(malformed()) };
+    Ok(Field {
+        name: name.as_string_literal_expr().ok_or_else(malformed)?.value.to_str().into(),
+        offset: size(offset).ok_or_else(malformed)?,
+        element: element(kind)?,
+        shape: items(shape)?.iter().map(size).collect::<Option<_>>().ok_or_else(malformed)?,
+    })
 }
 
 /// `float32[:, ::1]`.
@@ -101,10 +138,10 @@ fn sliced_array(subscript: &ast::ExprSubscript) -> Result<Type, Expected> {
     };
     let rank =
         u8::try_from(slices.len()).map_err(|_| Expected("a possible rank", subscript.slice.range()))?;
-    Ok(Type::Array(ArrayType { element: number(&subscript.value)?.into(), rank, layout, writable: true }))
+    Ok(Type::Array(ArrayType { element: element(&subscript.value)?.into(), rank, layout, writable: true }))
 }
 
-/// `Array(...)`, `UniTuple(...)`, `Tuple(...)` or `ItemType(...)`.
+/// `Array(...)`, `UniTuple(...)`, `ItemType(...)` and their like.
 fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
     let argument = |name, position| {
         call.arguments.find_argument_value(name, position).ok_or(Expected("a whole type", call.range()))
@@ -113,9 +150,14 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
         let expression = argument(name, position)?;
         count(expression).ok_or(Expected("an integer from 0 to 255", expression.range()))
     };
+    let launch_rank = || match count_of("ndim", 0)? {
+        rank @ 1..=Range::MAX_RANK => Ok(rank),
+        _ => Err(Expected("of 1, 2 or 3 dimensions", call.range())),
+    };
+    let contiguous = |element, rank| ArrayType { element, rank, layout: Layout::C, writable: true };
     match call.func.as_name_expr().map(|name| name.id.as_str()) {
         Some("Array") => {
-            let (element, rank) = (number(argument("dtype", 0)?)?.into(), count_of("ndim", 1)?);
+            let (element, rank) = (element(argument("dtype", 0)?)?.into(), count_of("ndim", 1)?);
             let layout = argument("layout", 2)?;
             let layout = match layout.as_string_literal_expr().map(|text| text.value.to_str()) {
                 Some("F") if rank > 1 => Layout::Fortran,
@@ -131,16 +173,18 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
             Ok(Type::Array(ArrayType { element, rank, layout, writable }))
         }
         Some("UniTuple") => Ok(Type::Tuple(vec![ty(argument("dtype", 0)?)?; count_of("count", 1)?.into()])),
-        Some("Tuple") => match argument("types", 0)? {
-            Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
-                types(elts).map(Type::Tuple)
-            }
-            other => Err(Expected("a tuple of types", other.range())),
-        },
-        Some("Item" | "ItemType") => match count_of("ndim", 0)? {
-            rank @ 1..=Range::MAX_RANK => Ok(Type::Item(rank)),
-            _ => Err(Expected("a work-item of 1, 2 or 3 dimensions", call.range())),
-        },
+        Some("Tuple") => types(items(argument("types", 0)?)?).map(Type::Tuple),
+        Some("Item" | "ItemType") => launch_rank().map(Type::Item),
+        Some("NdItem" | "NdItemType") => launch_rank().map(Type::NdItem),
+        Some("Group" | "GroupType") => launch_rank().map(Type::Group),
+        Some("LocalAccessorType") => {
+            Ok(Type::LocalAccessor(contiguous(element(argument("dtype", 1)?)?, launch_rank()?)))
+        }
+        Some("Record") => {
+            let fields = items(argument("fields", 0)?)?.iter().map(field).collect::<Result<_, _>>()?;
+            let bytes = size(argument("size", 1)?).ok_or(Expected("a record with a size", call.range()))?;
+            Ok(Type::Array(contiguous(Element::Record(RecordId::new(RecordType { bytes, fields })), 0)))
+        }
         _ => Err(Expected("a type that Treadle has", call.range())),
     }
 }
@@ -171,6 +215,8 @@ mod tests {
             ("UniTuple(float32, 2)", Type::Tuple(vec![float.clone(); 2])),
             ("Tuple((float32, none))", Type::Tuple(vec![float, Type::None])),
             ("ItemType(ndim=3)", Type::Item(3)),
+            ("NdItemType(2)", Type::NdItem(2)),
+            ("Group(1)", Type::Group(1)),
         ] {
             let parsed = parse_signature(&format!("{text}({text})")).unwrap();
             assert_eq!(parsed, Signature { arguments: vec![expected.clone()], result: Some(expected) });

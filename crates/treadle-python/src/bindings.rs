@@ -8,7 +8,7 @@ use treadle_front::Handle;
 use treadle_jit::{Token, Value};
 
 use crate::overloads::Consulted;
-use crate::values::{Call, value};
+use crate::values::{Call, unwrap, value};
 
 #[derive(Default)]
 pub(crate) struct Bindings {
@@ -84,7 +84,7 @@ impl Place {
 fn is_same_value(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> bool {
     match (value(a), value(b)) {
         (Ok(Some(a)), Ok(Some(b))) => {
-            a == b && matches!(a, Value::Real(_) | Value::Complex(..) | Value::Str(_))
+            a == b && matches!(a, Value::Real(_) | Value::Complex(..) | Value::Half(_) | Value::Str(_))
         }
         _ => false,
     }
@@ -133,7 +133,7 @@ impl Bindings {
         let first = call.held.len();
         for (place, _) in &self.captures {
             let Some(object) = place.read(py)? else { return Ok(false) };
-            call.held.push(object);
+            call.held.push(unwrap(object)?);
         }
         // Reading a place can run Python code, so types are judged only once all have been read.
         let mut values = smallvec::SmallVec::<[Value<'_>; 4]>::new();

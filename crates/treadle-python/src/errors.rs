@@ -12,7 +12,9 @@ use treadle_jit::{Error, catch_panic};
 import_exception!(treadle.errors, InternalError);
 import_exception!(treadle.errors, KernelHasReturnValueError);
 import_exception!(treadle.errors, TypingError);
+import_exception!(treadle.errors, UnmatchedNumberOfRangeDimsError);
 import_exception!(treadle.errors, UnsupportedError);
+import_exception!(treadle.errors, UnsupportedGroupWorkItemSizeError);
 
 /// Runs the work of one call from Python.
 #[inline]
@@ -69,6 +71,8 @@ pub(crate) fn to_exception(py: Python<'_>, error: Error) -> PyErr {
             }
         }
         Error::Value(_) => PyValueError::new_err(message),
+        Error::RankMismatch(_) => UnmatchedNumberOfRangeDimsError::new_err(message),
+        Error::GroupSize(_) => UnsupportedGroupWorkItemSizeError::new_err(message),
         Error::Overflow(_) => PyOverflowError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(message),
     }

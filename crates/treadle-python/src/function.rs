@@ -1,20 +1,24 @@
 //! The native base of every decorated function.
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
-use treadle_front::{Diagnostic, DiagnosticKind, Promotion, Signature, check_function};
-use treadle_jit::{Dispatcher, Error, Report, default_target, parse_signature};
+use treadle_front::{
+    Diagnostic, DiagnosticKind, Promotion, Signature, Type, check_cuda_function, check_function,
+};
+use treadle_jit::{Dialect, Dispatcher, Error, Report, default_target, is_jit_disabled, parse_signature};
 
 use crate::bindings::Bindings;
+use crate::configuration::Configuration;
 use crate::errors::at_edge;
 use crate::host::PythonHost;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Version};
 use crate::report::Explanation;
 use crate::types::to_tuple;
 use crate::values::{Call, Refusal};
 
-#[pyclass(frozen, subclass, module = "treadle._native")]
+#[pyclass(frozen, subclass, mapping, module = "treadle._native")]
 pub(crate) struct Function {
     /// The Python function that was decorated.
     #[pyo3(get)]
@@ -25,6 +29,10 @@ pub(crate) struct Function {
     pub signatures: Vec<Signature>,
     pub boundscheck: Option<bool>,
     pub promotion: Promotion,
+    dialect: Dialect,
+    /// Whether `TREADLE_DISABLE_JIT` was set when it was decorated.
+    #[pyo3(get, name = "_is_interpreted")]
+    pub is_interpreted: bool,
     /// Only a kernel has one. A device function is compiled into its callers.
     pub dispatcher: Option<Dispatcher<Bindings>>,
 }
@@ -32,40 +40,82 @@ pub(crate) struct Function {
 #[pymethods]
 impl Function {
     #[new]
+    #[pyo3(signature = (definition, signatures, *, boundscheck, promotes_as_numpy, is_kernel, is_cuda))]
     fn new(
         definition: Bound<'_, PyAny>,
         signatures: Vec<String>,
         boundscheck: Option<bool>,
         promotes_as_numpy: bool,
         is_kernel: bool,
+        is_cuda: bool,
     ) -> PyResult<Self> {
         let py_func = definition.getattr("function")?;
         let name: String = py_func.getattr("__name__")?.extract()?;
-        let promotion = if promotes_as_numpy { Promotion::NumPy } else { Promotion::Numba };
+        let dialect = if is_cuda { Dialect::Cuda } else { Dialect::Item };
         at_edge(definition.py(), |_| {
-            let signatures =
-                signatures.iter().map(|text| parse_signature(text)).collect::<Result<Vec<_>, _>>()?;
-            let dispatcher = is_kernel.then(|| Dispatcher::new(name.clone(), &signatures));
-            // A kernel's own arguments are fitted to its signatures by the dispatcher.
-            let signatures = if is_kernel { Vec::new() } else { signatures };
-            let (py_func, definition) = (py_func.unbind(), definition.unbind());
-            Ok(Self { py_func, definition, name, signatures, boundscheck, promotion, dispatcher })
+            Ok(Self {
+                signatures: signatures.iter().map(|text| parse_signature(text)).collect::<Result<_, _>>()?,
+                promotion: if promotes_as_numpy { Promotion::NumPy } else { Promotion::Numba },
+                is_interpreted: is_jit_disabled()?,
+                dispatcher: is_kernel.then(|| Dispatcher::new(name.clone(), dialect)),
+                py_func: py_func.unbind(),
+                definition: definition.unbind(),
+                name,
+                boundscheck,
+                dialect,
+            })
         })
     }
 
     /// Compiles for each signature that the function was given.
     fn _compile_signatures(slf: &Bound<'_, Self>) -> PyResult<()> {
         at_edge(slf.py(), |pending| {
+            let signatures = &slf.get().signatures;
             if let Some(kernel) = Kernel::new(slf, pending) {
-                return kernel.compile_declared();
+                return kernel.declare(signatures);
             }
-            for signature in &slf.get().signatures {
-                let mut host = PythonHost::new(slf.py(), pending);
-                let handle = host.handle(slf);
-                check_function(&mut host, handle, &signature.arguments, default_target()?)?;
-            }
-            Ok(())
+            let check =
+                |one: &Signature| Self::check(slf, &mut PythonHost::new(slf.py(), pending), &one.arguments);
+            signatures.iter().try_for_each(|signature| check(signature).map(drop))
         })
+    }
+
+    /// Compiles a kernel for one more signature, and gives its argument types.
+    fn _compile_signature<'py>(slf: &Bound<'py, Self>, text: &str) -> PyResult<Bound<'py, PyTuple>> {
+        Self::compile(slf, |kernel| kernel.for_signature(&parse_signature(text)?))
+    }
+
+    /// The same, for the types of `args`.
+    fn _compile_arguments<'py>(
+        slf: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        Self::compile(slf, |kernel| kernel.for_arguments(args))
+    }
+
+    /// From now on, arguments are converted to a version that exists, or refused.
+    fn _disable_compile(&self) {
+        self.dispatcher.iter().for_each(Dispatcher::declare_compiled);
+    }
+
+    /// The bytes of static shared memory and of private memory, for each of a kernel's `signatures`.
+    fn _memory(&self) -> Vec<(u64, u64)> {
+        let versions = self.dispatcher.iter().flat_map(Dispatcher::specializations);
+        versions.map(|one| (one.executable.static_shared_bytes, one.executable.private_bytes())).collect()
+    }
+
+    /// `kernel[grid, block, stream, shared]`.
+    fn __getitem__(slf: &Bound<'_, Self>, subscript: &Bound<'_, PyAny>) -> PyResult<Configuration> {
+        let Self { name, dialect, dispatcher, .. } = slf.get();
+        match (dispatcher, dialect) {
+            (Some(_), Dialect::Cuda) => Configuration::new(slf, subscript),
+            (Some(_), Dialect::Item) => Err(PyTypeError::new_err(format!(
+                "launch `{name}` with `treadle.call_kernel({name}, Range(...), ...)`"
+            ))),
+            (None, _) => {
+                Err(PyTypeError::new_err(format!("`{name}` is a device function, so it cannot be launched")))
+            }
+        }
     }
 
     /// The argument types of each version: those compiled for a kernel, those declared for a device function.
@@ -84,8 +134,8 @@ impl Function {
 
     /// Reports how the function would run with these arguments, without running it.
     ///
-    /// A kernel's arguments may start with a `Range`. Without one, the report is of a large launch with
-    /// as many dimensions as the last, or else with the fewest that compile.
+    /// A kernel's arguments may start with a `Range` or an `NdRange`. Without one, the report is of a
+    /// large launch with the dimensions and groups of the last, or else the simplest that compiles.
     #[pyo3(signature = (*args))]
     fn explain(slf: &Bound<'_, Self>, args: &Bound<'_, PyTuple>) -> PyResult<Explanation> {
         at_edge(slf.py(), |pending| {
@@ -95,8 +145,8 @@ impl Function {
             let mut call = Call::default();
             slf.get().push_arguments(args, 0, &mut call)?;
             let mut host = PythonHost::new(slf.py(), pending);
-            let (handle, types) = (host.handle(slf), host.types(&call.arguments, &call.held));
-            let result = check_function(&mut host, handle, &types, default_target()?)?;
+            let types = host.types(&call.arguments, &call.held);
+            let result = Self::check(slf, &mut host, &types)?;
             Ok(Report::of_device_function(&slf.get().name, &types, &result))
         })
         .map(Explanation)
@@ -115,6 +165,31 @@ impl Function {
 }
 
 impl Function {
+    /// The type of the result, as a device function.
+    fn check<'py>(
+        slf: &Bound<'py, Self>,
+        host: &mut PythonHost<'_, 'py>,
+        types: &[Type],
+    ) -> Result<Type, Error> {
+        let (handle, target) = (host.handle(slf), default_target()?);
+        Ok(match slf.get().dialect {
+            Dialect::Item => check_function(host, handle, types, target)?,
+            Dialect::Cuda => check_cuda_function(host, handle, types, target)?,
+        })
+    }
+
+    fn compile<'py>(
+        slf: &Bound<'py, Self>,
+        find: impl FnOnce(Kernel<'_, 'py>) -> Result<Version, Error>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let version = at_edge(slf.py(), |pending| {
+            let refuse =
+                || pending.hold(PyTypeError::new_err("a device function is compiled into its callers"));
+            find(Kernel::new(slf, pending).ok_or_else(refuse)?)
+        })?;
+        to_tuple(slf.py(), &version.executable.types, &version.bindings)
+    }
+
     /// Adds `objects` to `call`, as the arguments for the parameters from `first` on.
     #[inline]
     pub(crate) fn push_arguments<'py>(

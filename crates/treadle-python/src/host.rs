@@ -8,16 +8,15 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyModule, PyString, PyType};
 use rustc_hash::FxHashMap;
 use treadle_front::{
-    Callee, Diagnostic, DiagnosticKind, FunctionDefinition, Handle, Host, Number, Object, Overload,
-    OverloadId, Type,
+    Callee, Diagnostic, DiagnosticKind, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Type,
 };
 use treadle_ir::Source;
-use treadle_jit::{Arguments, Value};
+use treadle_jit::{Arguments, Token, Value};
 
 use crate::bindings::{Bindings, Place, PlaceId};
 use crate::errors::Pending;
 use crate::function::Function;
-use crate::values::{Refusal, items, value};
+use crate::values::{Refusal, field_names, items, unwrap, value};
 use crate::{names, overloads, types};
 
 pub(crate) struct PythonHost<'a, 'py> {
@@ -50,12 +49,25 @@ impl<'a, 'py> PythonHost<'a, 'py> {
         })
     }
 
-    /// The types of `arguments`, all of whose functions are among the objects `held`.
+    /// The types of `arguments`, all of whose functions and classes are among the objects `held`.
     pub(crate) fn types(&mut self, arguments: &Arguments, held: &[Bound<'py, PyAny>]) -> Vec<Type> {
-        for function in held.iter().filter(|object| object.is_instance_of::<Function>()) {
-            self.handle(function);
+        let mut objects = FxHashMap::default();
+        for object in held {
+            let known = match object.cast::<PyType>() {
+                Ok(class) => self.tuple_class(class).ok().flatten(),
+                Err(_) => object.is_instance_of::<Function>().then(|| Object::Function(self.handle(object))),
+            };
+            objects.extend(known.map(|known| (object.as_ptr().addr(), known)));
         }
-        arguments.types(&|address| self.handles[&address])
+        arguments.types(&|address| objects[&address].clone())
+    }
+
+    /// `None` unless `class` is that of a namedtuple.
+    fn tuple_class(&mut self, class: &Bound<'py, PyType>) -> PyResult<Option<Object>> {
+        let Some(names) = field_names(class)? else { return Ok(None) };
+        let fields = names.iter().map(|name| name.to_string().into()).collect();
+        let name = class.name()?.to_string().into();
+        Ok(Some(Object::NamedTupleClass { class: self.handle(class), name, fields }))
     }
 
     /// Runs code that may raise, and gives the front end its error.
@@ -95,21 +107,23 @@ impl<'a, 'py> PythonHost<'a, 'py> {
 
     /// What `object` is to the front end, found at `place` inside `depth` tuples.
     fn object(&mut self, place: Place, object: &Bound<'py, PyAny>, depth: u32) -> Result<Object, Refusal> {
-        let Some(value) = value(object)? else {
+        let unwrapped = unwrap(object.clone())?;
+        let Some(value) = value(&unwrapped)? else {
             self.bindings.rely_on(place, Some(object));
             return Ok(self.named(object)?);
         };
-        let is_changing = self.changing.contains(&place.id());
-        let mut capture =
-            |place, ty| Ok(Object::Captured { slot: self.bindings.capture(place, value.token()), ty });
+        let captured = match value.token() {
+            Token::Array(array) => Some(Type::Array(array)),
+            Token::Number(number) if self.changing.contains(&place.id()) => Some(Type::Number(number)),
+            _ => None,
+        };
+        if let Some(ty) = captured {
+            return Ok(Object::Captured { slot: self.bindings.capture(place, value.token()), ty });
+        }
         let constant = match value {
-            Value::Array { ty, .. } => return capture(place, Type::Array(ty)),
-            Value::Real(real) if is_changing => {
-                return capture(place, Type::Number(Number::Real(real.scalar())));
-            }
-            Value::Complex(real, _) if is_changing => {
-                return capture(place, Type::Number(Number::Complex(real.scalar())));
-            }
+            Value::Array { .. } => unreachable!("arrays are captured"),
+            Value::Local(_) => return Err(Refusal("a LocalAccessor, which must be an argument".to_owned())),
+            Value::Half(bits) => Object::Half(bits),
             Value::None => Object::None,
             Value::Real(real) => Object::Real(real),
             Value::Complex(real, imaginary) => Object::Complex(real, imaginary),
@@ -117,17 +131,28 @@ impl<'a, 'py> PythonHost<'a, 'py> {
             Value::NumberClass(number) => Object::NumberClass(number),
             Value::DType(number) => Object::DType(number.into()),
             Value::Function(_) => Object::Function(self.handle(object)),
-            Value::Tuple(_) => Object::Tuple(
-                items(object, depth)?
+            Value::Tuple(_) | Value::NamedTuple { .. } => {
+                let items: Vec<_> = items(object, depth)?
                     .map(|item| self.object(Place::Fixed(item.clone().unbind()), &item, depth + 1))
-                    .collect::<Result<_, _>>()?,
-            ),
+                    .collect::<Result<_, _>>()?;
+                match self.tuple_class(&object.get_type())? {
+                    Some(Object::NamedTupleClass { class, name, fields }) if fields.len() == items.len() => {
+                        Object::NamedTuple { class, name, fields: fields.into_iter().zip(items).collect() }
+                    }
+                    _ => Object::Tuple(items),
+                }
+            }
         };
         self.bindings.rely_on(place, Some(object));
         Ok(constant)
     }
 
     fn named(&mut self, object: &Bound<'py, PyAny>) -> PyResult<Object> {
+        if let Ok(class) = object.cast::<PyType>()
+            && let Some(class) = self.tuple_class(class)?
+        {
+            return Ok(class);
+        }
         let (name, handle) = (names::dotted_name(object), self.handle(object));
         Ok(match object.cast::<PyType>() {
             Ok(class) if class.is_subclass_of::<PyBaseException>()? => Object::Exception {
@@ -153,13 +178,14 @@ impl Host for PythonHost<'_, '_> {
         for (name, object) in given {
             defaults.extend(self.read(Place::Fixed(object), &name)?.map(|object| (name.into(), object)));
         }
-        let Function { signatures, boundscheck, promotion, .. } = function.get();
+        let Function { signatures, boundscheck, promotion, dispatcher, .. } = function.get();
         let boundscheck = boundscheck.or((self.unchecked == Some(handle)).then_some(false));
         Ok(FunctionDefinition {
             source,
             offset,
             defaults: Some(defaults),
-            signatures: signatures.clone(),
+            // A kernel's arguments are fitted to its signatures by its dispatcher.
+            signatures: if dispatcher.is_some() { Vec::new() } else { signatures.clone() },
             boundscheck,
             promotion: *promotion,
         })

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use treadle_front::Handle;
+use treadle_front::{Handle, Signature};
 use treadle_ir::Exception;
-use treadle_jit::{Arguments, Dispatcher, Error, Executable, Report, Specialization, boundscheck_by_default};
+use treadle_jit::{
+    Arguments, Dialect, Dispatcher, Error, Executable, Report, Space, Specialization, boundscheck_by_default,
+};
 
 use crate::bindings::{Bindings, PlaceId};
 use crate::caller::PythonCaller;
 use crate::errors::{Pending, at_edge, instantiate};
 use crate::function::Function;
+use crate::groups::NdRange;
 use crate::host::PythonHost;
 use crate::names::kind;
 use crate::range::Range;
@@ -31,10 +34,19 @@ pub(crate) fn call_kernel<'py>(
             pending.hold(PyTypeError::new_err(format!("call_kernel needs {wanted}, but got {}", kind(given))))
         };
         let kernel = (kernel.cast().ok().and_then(|function| Kernel::new(function, pending)))
+            .filter(|kernel| kernel.dispatcher.dialect() == Dialect::Item)
             .ok_or_else(|| refuse("a function decorated with `treadle.kernel`", kernel))?;
-        let range = space.cast_exact::<Range>().map_err(|_| refuse("a Range after the kernel", space))?;
-        kernel.launch(&range.get().0, args)
+        let shape = as_space(space).ok_or_else(|| refuse("a Range or an NdRange after the kernel", space))?;
+        kernel.launch(space, &shape, args)
     })
+}
+
+#[inline]
+fn as_space(object: &Bound<'_, PyAny>) -> Option<Space> {
+    match object.cast_exact::<Range>() {
+        Ok(range) => Some(range.get().0.into()),
+        Err(_) => Some(object.cast_exact::<NdRange>().ok()?.get().0),
+    }
 }
 
 /// A kernel, during one call from Python.
@@ -44,7 +56,7 @@ pub(crate) struct Kernel<'a, 'py> {
     pending: &'a Pending,
 }
 
-type Version = Arc<Specialization<Bindings>>;
+pub(crate) type Version = Arc<Specialization<Bindings>>;
 
 impl<'a, 'py> Kernel<'a, 'py> {
     /// `None` for a device function.
@@ -53,15 +65,25 @@ impl<'a, 'py> Kernel<'a, 'py> {
         Some(Self { function, dispatcher: function.get().dispatcher.as_ref()?, pending })
     }
 
+    /// Runs the kernel over `space`, which Python knows as `given`.
     #[inline]
-    fn launch(&self, range: &treadle_jit::Range, objects: &Bound<'py, PyTuple>) -> Result<(), Error> {
+    pub(crate) fn launch(
+        &self,
+        given: &Bound<'py, PyAny>,
+        space: &Space,
+        objects: &Bound<'py, PyTuple>,
+    ) -> Result<(), Error> {
+        if self.function.get().is_interpreted {
+            let outcome = self.function.call_method1("_interpret", (given, objects));
+            return outcome.map(drop).map_err(|exception| self.pending.hold(exception));
+        }
         let mut call = Call::default();
-        let version = self.prepare(range.rank(), objects, &mut call)?;
-        self.dispatcher.note_launch(range);
+        let version = self.prepare(space, objects, &mut call)?;
+        self.dispatcher.note_launch(space);
         #[expect(unsafe_code, reason = "the launch reads and writes the arrays' memory")]
         // SAFETY: `prepare` matched every argument to the code, and `objects` and `call` hold the arrays.
         let outcome =
-            unsafe { version.executable.launch(range, &call.arguments, &PythonCaller(self.pending)) };
+            unsafe { version.executable.launch(space, &mut call.arguments, &PythonCaller(self.pending)) };
         outcome.map_err(|error| match error {
             Error::Fault { exception: Exception::Custom { handle, .. }, message } => self
                 .pending
@@ -70,34 +92,52 @@ impl<'a, 'py> Kernel<'a, 'py> {
         })
     }
 
+    /// `objects` may start with a `Range` or an `NdRange`.
     pub(crate) fn explain(&self, objects: &Bound<'py, PyTuple>) -> Result<Report, Error> {
-        let explain = |rank, range, objects| {
-            let mut call = Call::default();
-            self.prepare(rank, objects, &mut call)?.executable.explain(range, &call.arguments)
-        };
-        match objects.get_item(0).ok().and_then(|first| Some(first.cast::<Range>().ok()?.get().0)) {
-            Some(range) => explain(range.rank(), Some(&range), &objects.get_slice(1, objects.len())),
-            None => self.dispatcher.with_likely_rank(|rank| explain(rank, None, objects)),
+        let first = objects.get_item(0).ok().filter(|_| self.dispatcher.dialect() == Dialect::Item);
+        match first.and_then(|first| as_space(&first)) {
+            Some(space) => self.explain_over(&space, &objects.get_slice(1, objects.len())),
+            None => self.dispatcher.with_likely_space(|space| self.explain_over(space, objects)),
         }
     }
 
-    pub(crate) fn compile_declared(&self) -> Result<(), Error> {
-        self.dispatcher.compile_declared(|arguments| self.compile(arguments, &[], Vec::new()).map(drop))
+    pub(crate) fn explain_over(&self, space: &Space, objects: &Bound<'py, PyTuple>) -> Result<Report, Error> {
+        let mut call = Call::default();
+        self.prepare(space, objects, &mut call)?.executable.explain(space, &mut call.arguments)
+    }
+
+    pub(crate) fn declare(&self, signatures: &[Signature]) -> Result<(), Error> {
+        self.dispatcher.declare(signatures, |arguments| self.compile(arguments, &[], Vec::new()).map(drop))
+    }
+
+    /// Finds or compiles the code for a signature.
+    pub(crate) fn for_signature(&self, signature: &Signature) -> Result<Version, Error> {
+        self.dispatcher.compile_signature(signature, |arguments| {
+            let mut arguments = arguments.clone();
+            self.dispatcher.fit(&mut arguments, |_| signature.arguments.clone())?;
+            self.dispatcher.find(&arguments).map_or_else(|| self.compile(&arguments, &[], Vec::new()), Ok)
+        })
+    }
+
+    /// Finds or compiles the code for `objects`.
+    pub(crate) fn for_arguments(&self, objects: &Bound<'py, PyTuple>) -> Result<Version, Error> {
+        self.dispatcher.with_likely_space(|space| self.prepare(space, objects, &mut Call::default()))
     }
 
     /// Finds or compiles the code for `objects`, and fills `call` with all that it takes.
     #[inline]
     fn prepare(
         &self,
-        rank: u8,
+        space: &Space,
         objects: &Bound<'py, PyTuple>,
         call: &mut Call<'py>,
     ) -> Result<Version, Error> {
         let py = objects.py();
         let hold = |exception| self.pending.hold(exception);
-        call.arguments.push_item(rank);
-        self.function.get().push_arguments(objects, 1, call)?;
-        self.dispatcher.fit(&mut call.arguments)?;
+        call.arguments.push_item(space);
+        self.function.get().push_arguments(objects, usize::from(!space.is_grid()), call)?;
+        let types = |arguments: &Arguments| PythonHost::new(py, self.pending).types(arguments, &call.held);
+        self.dispatcher.fit(&mut call.arguments, types)?;
 
         let mut version = match self.dispatcher.find(&call.arguments) {
             Some(version) if version.bindings.are_current(py).map_err(hold)? => version,
@@ -127,7 +167,13 @@ impl<'a, 'py> Kernel<'a, 'py> {
         host.changing = changing;
         host.unchecked = (!boundscheck_by_default()?).then_some(handle);
         let types = host.types(arguments, held);
-        let executable = Executable::compile(&mut host, handle, &self.function.get().name, types)?;
+        let executable = Executable::compile(
+            &mut host,
+            handle,
+            self.dispatcher.dialect(),
+            &self.function.get().name,
+            types,
+        )?;
         Ok(self.dispatcher.insert(arguments, executable, host.bindings))
     }
 }

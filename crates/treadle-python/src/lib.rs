@@ -5,10 +5,14 @@
 
 mod bindings;
 mod caller;
+mod configuration;
+mod dtypes;
 mod errors;
 mod function;
+mod groups;
 mod host;
 mod kernel;
+mod limits;
 mod names;
 mod overloads;
 mod range;
@@ -19,9 +23,15 @@ mod values;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::configuration::Configuration;
+    #[pymodule_export]
     use crate::function::Function;
     #[pymodule_export]
+    use crate::groups::{LocalAccessor, NdRange};
+    #[pymodule_export]
     use crate::kernel::call_kernel;
+    #[pymodule_export]
+    use crate::limits::limits;
     #[pymodule_export]
     use crate::overloads::register_overload;
     #[pymodule_export]

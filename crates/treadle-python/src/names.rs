@@ -5,6 +5,9 @@ use pyo3::types::{PyCFunction, PyFunction, PyModule, PyType};
 
 /// One name for an object, whatever alias reached it: `numpy.absolute` for `np.abs`.
 pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
+    if is_lacking(object) {
+        return object.to_string();
+    }
     let text = |name: &str| object.getattr(name).and_then(|text| text.extract::<String>()).ok();
     let Some(name) = text("__qualname__").or_else(|| text("__name__")) else {
         return format!("<{}>", kind(object));
@@ -14,9 +17,10 @@ pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
     }
     // A wrapper can carry any name, so a module counts only if it really holds the object. Ufuncs name
     // no module before NumPy 2.2.
-    let declared = text("__module__");
-    let mut modules =
-        declared.as_deref().map(|module| module.trim_start_matches('_')).into_iter().chain(["numpy"]);
+    let declared = text("__module__").unwrap_or_default();
+    // What a package takes from a private module goes by the package's name.
+    let package = declared.split("._").next().unwrap_or_default();
+    let mut modules = [package.trim_start_matches('_'), &declared, "numpy"].into_iter();
     match modules.find(|module| holds(module, &name, object).unwrap_or(false)) {
         Some(module) => format!("{module}.{name}"),
         None => name,
@@ -25,12 +29,29 @@ pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
 
 fn holds(module: &str, name: &str, object: &Bound<'_, PyAny>) -> PyResult<bool> {
     let module = object.py().import("sys")?.getattr("modules")?.get_item(module)?;
-    Ok(module.getattr("__dict__")?.get_item(name)?.is(object))
+    // A name may lie inside another: `atomic.add`.
+    let mut parts = name.split('.');
+    let outermost = module.getattr("__dict__")?.get_item(parts.next())?;
+    let found = parts.try_fold(outermost, |holder, part| holder.getattr(part))?;
+    Ok(found.is(object))
+}
+
+/// Whether `object` is what `treadle run` serves in place of something that Treadle does not have.
+fn is_lacking(object: &Bound<'_, PyAny>) -> bool {
+    has_class_named(object, "Lacking")
+}
+
+/// An `isinstance` for classes whose modules take longer to import than a kernel takes to compile.
+pub(crate) fn has_class_named(object: &Bound<'_, PyAny>, name: &str) -> bool {
+    let is_named = |class: &Bound<'_, PyType>| class.name().is_ok_and(|found| found == name);
+    object.get_type().mro().iter().any(|class| class.cast::<PyType>().is_ok_and(is_named))
 }
 
 /// What a message calls an object.
 pub(crate) fn kind(object: &Bound<'_, PyAny>) -> String {
-    if object.is_instance_of::<PyFunction>() {
+    if is_lacking(object) {
+        "name that Treadle lacks".to_owned()
+    } else if object.is_instance_of::<PyFunction>() {
         "Python function".to_owned()
     } else if object.is_instance_of::<PyCFunction>() {
         "built-in function".to_owned()

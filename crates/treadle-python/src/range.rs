@@ -1,8 +1,11 @@
 //! `treadle.Range`. It is native because one is made for nearly every launch.
 
+use std::fmt;
+
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyIterator, PyTuple, PyType};
+use pyo3::types::{PyInt, PyIterator, PyTuple, PyType};
+use smallvec::{SmallVec, smallvec};
 
 use crate::errors::to_exception;
 use crate::names::kind;
@@ -22,6 +25,12 @@ impl Range {
         dim1: Option<&Bound<'_, PyAny>>,
         dim2: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
+        let size = |object: &Bound<'_, PyAny>| match object.is_instance_of::<PyTuple>() {
+            true => Err(PyTypeError::new_err(
+                "a size of a Range must be an integer, not a tuple; write `Range(*shape)`",
+            )),
+            false => size("a Range", object),
+        };
         let range = match (dim1, dim2) {
             (None, None) => treadle_jit::Range::new(&[size(dim0)?]),
             (Some(dim1), None) => treadle_jit::Range::new(&[size(dim0)?, size(dim1)?]),
@@ -84,7 +93,7 @@ impl Range {
     }
 
     fn __repr__(&self) -> String {
-        format!("Range({})", self.0.sizes().iter().map(i64::to_string).collect::<Vec<_>>().join(", "))
+        self.to_string()
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>)> {
@@ -92,7 +101,18 @@ impl Range {
     }
 }
 
+impl fmt::Display for Range {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Range({})", self.0.sizes().iter().map(i64::to_string).collect::<Vec<_>>().join(", "))
+    }
+}
+
 impl Range {
+    /// `sizes` must have come from a range.
+    pub(crate) fn of(sizes: &[i64]) -> Self {
+        Self(treadle_jit::Range::new(sizes).expect("the sizes are a range's"))
+    }
+
     fn dimension(&self, index: usize) -> i64 {
         self.0.sizes().get(index).copied().unwrap_or(-1)
     }
@@ -102,15 +122,27 @@ impl Range {
     }
 }
 
+/// One size of `what`.
 #[inline]
-fn size(object: &Bound<'_, PyAny>) -> PyResult<i64> {
+pub(crate) fn size(what: &str, object: &Bound<'_, PyAny>) -> PyResult<i64> {
     object.extract().map_err(|error: PyErr| {
         if error.is_instance_of::<PyOverflowError>(object.py()) {
-            PyValueError::new_err("a size of a Range must be from 0 to 2**63 - 1")
-        } else if object.is_instance_of::<PyTuple>() {
-            PyTypeError::new_err("a size of a Range must be an integer, not a tuple; write `Range(*shape)`")
+            PyValueError::new_err(format!("a size of {what} must be from 0 to 2**63 - 1"))
         } else {
-            PyTypeError::new_err(format!("a size of a Range must be an integer, not {}", kind(object)))
+            PyTypeError::new_err(format!("a size of {what} must be an integer, not {}", kind(object)))
         }
     })
+}
+
+/// The sizes of `what`, from an integer or from several.
+pub(crate) fn sizes(what: &str, object: &Bound<'_, PyAny>) -> PyResult<SmallVec<[i64; 4]>> {
+    /// Enough to show in a message, and an endless iterator ends.
+    const MOST: usize = 16;
+    if let Ok(tuple) = object.cast_exact::<PyTuple>() {
+        return tuple.iter_borrowed().map(|item| size(what, &item)).collect();
+    }
+    match (!object.is_instance_of::<PyInt>()).then(|| object.try_iter()) {
+        Some(Ok(items)) => items.take(MOST).map(|item| size(what, &item?)).collect(),
+        _ => Ok(smallvec![size(what, object)?]),
+    }
 }

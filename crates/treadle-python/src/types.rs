@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use treadle_front::{ArrayType, Element, Layout, Number, Type};
+use treadle_front::{ArrayType, Element, Field, Layout, Number, Type};
 use treadle_ir::Scalar;
 
 use crate::bindings::Bindings;
@@ -29,26 +29,49 @@ pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) ->
         Number::Real(Scalar::Bool) => module.getattr("boolean"),
         _ => module.getattr(number.to_string()),
     };
-    let dtype = |element: &Element| match element {
+    let element = |element: &Element| match element {
         Element::Number(ty) => number(ty),
-        Element::Record(record) => module.call_method1("Opaque", (record.to_string(),)),
+        Element::Record(record) => {
+            let record = record.get();
+            let field = |Field { name, offset, element, shape }: &Field| {
+                let one = ArrayType { element: *element, rank: 0, layout: Layout::C, writable: true };
+                let mut ty =
+                    to_python(py, &element.number().map_or(Type::Array(one), Type::Number), bindings)?;
+                if !shape.is_empty() {
+                    ty = module.call_method1("NestedArray", (ty, PyTuple::new(py, shape)?))?;
+                }
+                Ok((name.to_string(), module.call_method1("RecordField", (ty, offset))?))
+            };
+            let fields = record.fields.iter().map(field).collect::<PyResult<Vec<_>>>()?;
+            module.call_method1("Record", (fields, record.bytes))
+        }
     };
     match ty {
         Type::None => module.getattr("none"),
         Type::Number(ty) => number(ty),
-        Type::Array(ArrayType { element, rank, layout, writable }) => {
+        Type::Array(array) if array.is_record() => element(&array.element),
+        Type::Array(ArrayType { element: ty, rank, layout, writable }) => {
             let layout = match layout {
                 Layout::C => "C",
                 Layout::Fortran => "F",
                 Layout::Any => "A",
             };
-            module.call_method1("Array", (dtype(element)?, rank, layout, !writable))
+            module.call_method1("Array", (element(ty)?, rank, layout, !writable))
         }
         Type::Tuple(items) => module.call_method1("Tuple", (to_tuple(py, items, bindings)?,)),
         Type::Str(text) => module.call_method1("StringLiteral", (&**text,)),
         Type::Item(rank) => module.call_method1("ItemType", (rank,)),
+        Type::NdItem(rank) => module.call_method1("NdItemType", (rank,)),
+        Type::Group(rank) => module.call_method1("GroupType", (rank,)),
+        Type::LocalAccessor(array) => {
+            module.call_method1("LocalAccessorType", (array.rank, element(&array.element)?))
+        }
+        Type::NamedTuple { class, fields, .. } => {
+            let items: Vec<_> = fields.iter().map(|(_, ty)| ty.clone()).collect();
+            module.call_method1("NamedTuple", (to_tuple(py, &items, bindings)?, bindings.object(py, *class)))
+        }
         Type::NumberClass(ty) => module.call_method1("NumberClass", (number(ty)?,)),
-        Type::DType(ty) => module.call_method1("DType", (dtype(ty)?,)),
+        Type::DType(ty) => module.call_method1("DType", (element(ty)?,)),
         Type::Function(handle) => module.call_method1("Dispatcher", (bindings.object(py, *handle),)),
         other => module.call_method1("Opaque", (other.to_string(),)),
     }

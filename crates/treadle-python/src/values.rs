@@ -1,6 +1,6 @@
 //! Python objects as the values that kernels take.
 
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NPY_TYPES};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -11,7 +11,13 @@ use treadle_front::{ArrayType, Layout, Number};
 use treadle_ir::{Constant, Scalar};
 use treadle_jit::{Arguments, Value};
 
+use crate::dtypes::{as_dtype, element, number};
 use crate::function::Function;
+use crate::groups::LocalAccessor;
+use crate::names::has_class_named;
+
+/// Every stage of the compiler recurses over tuples and records, on the caller's stack.
+pub(crate) const MAX_DEPTH: u32 = 32;
 
 /// Why an object cannot enter a kernel, in words that follow "it is".
 pub(crate) struct Refusal(pub String);
@@ -40,11 +46,19 @@ impl<'py> Call<'py> {
     }
 
     fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+        if let Some(inner) = inner_array(object)? {
+            self.arguments.push(&array(&inner)?);
+            self.held.push(inner.into_any());
+            return Ok(());
+        }
         let value = value(object)?.ok_or_else(|| foreign(object))?;
         self.arguments.push(&value);
         match value {
             Value::Function(_) => self.held.push(object.clone()),
-            Value::Tuple(_) => {
+            Value::Tuple(_) | Value::NamedTuple { .. } => {
+                if let Value::NamedTuple { .. } = value {
+                    self.held.push(object.get_type().into_any());
+                }
                 for item in items(object, depth)? {
                     let inside = |Refusal(what)| Refusal(format!("a tuple that holds {what}"));
                     self.push_nested(&item, depth + 1)
@@ -57,13 +71,51 @@ impl<'py> Call<'py> {
     }
 }
 
+/// The NumPy array that holds the memory of a `treadle.Array`, or of one record.
+#[inline]
+fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyUntypedArray>>> {
+    static ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static RECORD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if object.is_exact_instance_of::<PyInt>()
+        || object.is_exact_instance_of::<PyFloat>()
+        || object.is_exact_instance_of::<PyUntypedArray>()
+    {
+        return Ok(None);
+    }
+    let py = object.py();
+    let host = match object.get_type().is_subclass(ARRAY.import(py, "treadle.arrays", "Array")?)? {
+        true => Some(object.getattr(intern!(py, "_host"))?),
+        false => None,
+    };
+    let inner = host.as_ref().unwrap_or(object);
+    if inner.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)? {
+        return Ok(Some(AS_ARRAY.import(py, "numpy", "asarray")?.call1((inner,))?.cast_into()?));
+    }
+    host.map(|host| Ok(host.cast_into()?)).transpose()
+}
+
+/// What to ask for the [`value`] of `object`: its inner array, or itself.
+#[inline]
+pub(crate) fn unwrap(object: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    Ok(inner_array(&object)?.map_or(object, Bound::into_any))
+}
+
+/// The names of the fields, if `class` is that of a namedtuple.
+pub(crate) fn field_names<'py>(class: &Bound<'py, PyType>) -> PyResult<Option<Bound<'py, PyTuple>>> {
+    if class.is(class.py().get_type::<PyTuple>()) || !class.is_subclass_of::<PyTuple>()? {
+        return Ok(None);
+    }
+    let names =
+        class.getattr_opt(intern!(class.py(), "_fields"))?.and_then(|it| it.cast_into::<PyTuple>().ok());
+    Ok(names.filter(|names| names.iter_borrowed().all(|name| name.is_instance_of::<PyString>())))
+}
+
 /// The items of a tuple that lies inside `depth` others.
 pub(crate) fn items<'py>(
     tuple: &Bound<'py, PyAny>,
     depth: u32,
 ) -> Result<impl Iterator<Item = Bound<'py, PyAny>> + use<'py>, Refusal> {
-    // Every stage of the compiler recurses over tuples, on the caller's stack.
-    const MAX_DEPTH: u32 = 32;
     if depth >= MAX_DEPTH {
         return Err(Refusal(format!("tuples nested more than {MAX_DEPTH} deep")));
     }
@@ -86,7 +138,7 @@ pub(crate) fn value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>
 
 fn rarer_value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>>, Refusal> {
     static NUMPY_SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    static NUMBER_TYPE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static ELEMENT_TYPE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let py = object.py();
     let numpy_scalar = NUMPY_SCALAR.import(py, "numpy", "generic")?;
     let class = object.get_type();
@@ -96,12 +148,20 @@ fn rarer_value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>>, Re
     } else if let Ok(boolean) = object.cast::<PyBool>() {
         Value::Real(Constant::bool(boolean.is_true()))
     } else if let Ok(tuple) = object.cast::<PyTuple>() {
-        Value::Tuple(tuple.len())
+        match field_names(&class)? {
+            Some(names) if names.len() == tuple.len() => {
+                Value::NamedTuple { class: class.as_ptr().addr(), length: tuple.len() }
+            }
+            _ => Value::Tuple(tuple.len()),
+        }
+    } else if let Ok(local) = object.cast_exact::<LocalAccessor>() {
+        Value::Local(&local.get().accessor)
     } else if let Ok(text) = object.cast::<PyString>() {
         Value::Str(text.to_str()?)
     } else if class.is_subclass(numpy_scalar)? {
         let dtype = object.getattr(intern!(py, "dtype"))?.cast_into().map_err(PyErr::from)?;
-        scalar(object, element(&dtype).ok_or_else(|| unsupported("a scalar of", &dtype))?)?
+        let Some(number) = element("a scalar of", &dtype)?.number() else { return Ok(None) };
+        scalar(object, number)?
     } else if object.is_instance_of::<PyInt>() {
         integer(object)?
     } else if object.is_instance_of::<PyFloat>() {
@@ -111,13 +171,14 @@ fn rarer_value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>>, Re
     } else if object.is_instance_of::<Function>() {
         Value::Function(object.as_ptr().addr())
     } else if let Ok(dtype) = object.cast::<PyArrayDescr>() {
-        Value::DType(element(dtype).ok_or_else(|| unsupported("the", dtype))?)
-    } else if class.is_subclass(NUMBER_TYPE.import(py, "treadle.types", "_Scalar")?)? {
-        return Ok(Number::from_name(object.str()?.to_str()?).map(Value::NumberClass));
+        Value::DType(element("the", dtype)?)
+    } else if class.is_subclass(ELEMENT_TYPE.import(py, "treadle.types", "_Element")?)? {
+        let element = element("the type of", &as_dtype(object)?)?;
+        element.number().map_or(Value::DType(element), Value::NumberClass)
     } else if object.cast::<PyType>().is_ok_and(|class| class.is_subclass(numpy_scalar).unwrap_or(false)) {
         // NumPy 1 would make a dtype of an abstract class such as `np.floating`, too.
         let dtype = PyArrayDescr::new(py, object).ok().filter(|dtype| dtype.typeobj().is(object));
-        return Ok(dtype.and_then(|dtype| element(&dtype)).map(Value::NumberClass));
+        return Ok(dtype.and_then(|dtype| number(&dtype)).map(Value::NumberClass));
     } else {
         return Ok(None);
     }))
@@ -142,7 +203,7 @@ fn scalar(object: &Bound<'_, PyAny>, number: Number) -> PyResult<Value<'static>>
         Number::Real(ty) if ty.is_float() => Value::Real(Constant::float(ty, object.extract()?)),
         Number::Real(ty) if ty.is_signed() => Value::Real(Constant::int(ty, object.extract::<i64>()?.into())),
         Number::Real(ty) => Value::Real(Constant::from_bits(ty, object.extract()?)),
-        Number::Half => Value::Real(Constant::float(Scalar::F32, object.extract()?)),
+        Number::Half => Value::Half(object.call_method1(intern!(py, "view"), ("u2",))?.extract()?),
         Number::Complex(ty) => {
             let part = |name| PyResult::Ok(Constant::float(ty, object.getattr(name)?.extract()?));
             Value::Complex(part(intern!(py, "real"))?, part(intern!(py, "imag"))?)
@@ -152,13 +213,12 @@ fn scalar(object: &Bound<'_, PyAny>, number: Number) -> PyResult<Value<'static>>
 
 #[inline(always)]
 fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal> {
-    if !array.is_exact_instance_of::<PyUntypedArray>() && is_masked(array)? {
+    if !array.is_exact_instance_of::<PyUntypedArray>() && has_class_named(array, "MaskedArray") {
         return Err(Refusal(
             "a masked array, whose mask a kernel would not see; pass its `.data`".to_owned(),
         ));
     }
-    let dtype = array.dtype();
-    let element = element(&dtype).ok_or_else(|| unsupported("an array of", &dtype))?;
+    let element = element("an array of", &array.dtype())?;
     let layout = match () {
         () if array.is_c_contiguous() => Layout::C,
         () if array.is_fortran_contiguous() => Layout::Fortran,
@@ -173,43 +233,6 @@ fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal>
         address: fields.data.expose_provenance(),
         extents: array.shape(),
         strides: array.strides(),
-    })
-}
-
-/// Tells by name, since importing `numpy.ma` takes longer than compiling a kernel.
-fn is_masked(array: &Bound<'_, PyUntypedArray>) -> PyResult<bool> {
-    for class in array.get_type().mro() {
-        if class.cast::<PyType>()?.name()? == "MaskedArray" {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-#[inline(always)]
-fn element(dtype: &Bound<'_, PyArrayDescr>) -> Option<Number> {
-    if dtype.num() > NPY_TYPES::NPY_CDOUBLE as _
-        || dtype.num() < 0
-        || dtype.is_native_byteorder() == Some(false)
-    {
-        return None;
-    }
-    Some(match (dtype.kind(), dtype.itemsize()) {
-        (b'b', _) => Number::Real(Scalar::Bool),
-        (kind @ (b'i' | b'u'), bytes) => Number::Real(Scalar::int(8 * bytes as u32, kind == b'i')),
-        (b'f', 4) => Number::Real(Scalar::F32),
-        (b'f', 8) => Number::Real(Scalar::F64),
-        (b'c', 8) => Number::Complex(Scalar::F32),
-        (b'c', 16) => Number::Complex(Scalar::F64),
-        _ => return None,
-    })
-}
-
-#[cold]
-fn unsupported(what: &str, dtype: &Bound<'_, PyArrayDescr>) -> Refusal {
-    Refusal(match dtype.is_native_byteorder() {
-        Some(false) => format!("{what} dtype {dtype}, which is byte-swapped; convert it with `astype`"),
-        _ => format!("{what} dtype {dtype}, which kernels do not support"),
     })
 }
 

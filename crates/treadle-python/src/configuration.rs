@@ -1,0 +1,121 @@
+//! `kernel[grid, block, stream, shared]`.
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyInt, PyTuple};
+use pyo3::{PyTraverseError, PyVisit, intern};
+use treadle_jit::Space;
+
+use crate::errors::{at_edge, to_exception};
+use crate::function::Function;
+use crate::kernel::Kernel;
+use crate::names::kind;
+use crate::range::{size, sizes};
+use crate::report::Explanation;
+
+/// A CUDA kernel with its grid. Calling it runs the kernel, and returns when every thread has ended.
+#[pyclass(frozen, module = "treadle.cuda")]
+pub(crate) struct Configuration {
+    #[pyo3(get)]
+    dispatcher: Py<Function>,
+    space: Space,
+}
+
+impl Configuration {
+    /// `kernel` must be a CUDA kernel.
+    #[inline]
+    pub(crate) fn new(kernel: &Bound<'_, Function>, subscript: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let Some(parts) = subscript.cast::<PyTuple>().ok().filter(|parts| (2..=4).contains(&parts.len()))
+        else {
+            return Err(PyValueError::new_err(format!(
+                "a launch must specify at least the griddim and blockdim, and at most a stream and the bytes \
+                 of shared memory after them: `{}[blocks, threads](...)`",
+                kernel.get().name
+            )));
+        };
+        let part = |index| parts.get_borrowed_item(index);
+        let (blocks, threads) = (axes("a grid", &*part(0)?)?, axes("a block", &*part(1)?)?);
+        if parts.len() > 2 {
+            check_stream(&*part(2)?)?;
+        }
+        let shared = if parts.len() > 3 { size("dynamic shared memory", &*part(3)?)? } else { 0 };
+        let space = Space::grid(blocks, threads, shared).map_err(|error| to_exception(kernel.py(), error))?;
+        Ok(Self { dispatcher: kernel.clone().unbind(), space })
+    }
+
+    fn with_kernel<'py, T>(
+        &self,
+        py: Python<'py>,
+        work: impl FnOnce(Kernel<'_, 'py>) -> Result<T, treadle_jit::Error>,
+    ) -> PyResult<T> {
+        let function = self.dispatcher.bind(py).clone();
+        at_edge(py, |pending| work(Kernel::new(&function, pending).expect("only a kernel is configured")))
+    }
+}
+
+#[pymethods]
+impl Configuration {
+    #[pyo3(signature = (*args))]
+    fn __call__(slf: &Bound<'_, Self>, args: &Bound<'_, PyTuple>) -> PyResult<()> {
+        let this = slf.get();
+        this.with_kernel(args.py(), |kernel| kernel.launch(slf, &this.space, args))
+    }
+
+    /// Reports how the launch would run with these arguments, without running it.
+    #[pyo3(signature = (*args))]
+    fn explain(&self, args: &Bound<'_, PyTuple>) -> PyResult<Explanation> {
+        self.with_kernel(args.py(), |kernel| kernel.explain_over(&self.space, args)).map(Explanation)
+    }
+
+    /// The number of blocks along x, y and z.
+    #[getter]
+    fn griddim(&self) -> (i64, i64, i64) {
+        [2, 1, 0].map(|dimension| self.space.sizes()[dimension] / self.space.group()[dimension]).into()
+    }
+
+    /// The number of threads of a block along x, y and z.
+    #[getter]
+    fn blockdim(&self) -> (i64, i64, i64) {
+        [2, 1, 0].map(|dimension| self.space.group()[dimension]).into()
+    }
+
+    /// The bytes of dynamic shared memory.
+    #[getter]
+    fn sharedmem(&self) -> u64 {
+        self.space.dynamic_shared_bytes()
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.dispatcher)
+    }
+}
+
+#[inline]
+fn axes(what: &str, object: &Bound<'_, PyAny>) -> PyResult<[i64; 3]> {
+    if object.is_exact_instance_of::<PyInt>() {
+        return Ok([size(what, object)?, 1, 1]);
+    }
+    match sizes(what, object)?[..] {
+        [x] => Ok([x, 1, 1]),
+        [x, y] => Ok([x, y, 1]),
+        [x, y, z] => Ok([x, y, z]),
+        _ => Err(PyValueError::new_err(format!(
+            "{what} must be a sequence of 1, 2 or 3 integers, not {object}"
+        ))),
+    }
+}
+
+/// A launch ends before its call returns, so it is in order on any stream. This catches a size in its place.
+fn check_stream(stream: &Bound<'_, PyAny>) -> PyResult<()> {
+    let py = stream.py();
+    if !stream.is_truthy()?
+        || stream.hasattr(intern!(py, "synchronize"))?
+        || stream.hasattr(intern!(py, "__cuda_stream__"))?
+    {
+        return Ok(());
+    }
+    Err(PyTypeError::new_err(format!(
+        "the third part of `[grid, block, stream, shared]` must be a stream or 0, not {} {stream}",
+        kind(stream)
+    )))
+}
