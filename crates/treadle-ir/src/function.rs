@@ -31,6 +31,8 @@ pub struct Function {
     pub inlining: Inlining,
     /// Library code is reported at its caller's line, and its float operations are never fused.
     pub is_library: bool,
+    /// In widened code, the size of the elements that masks mostly select.
+    pub lane_bytes: u32,
     values: PrimaryMap<Value, (Type, Def)>,
     insts: PrimaryMap<Inst, InstData>,
     regions: PrimaryMap<Region, RegionData>,
@@ -43,6 +45,8 @@ pub enum Inlining {
     Budgeted,
     /// A rare path: really called, by one work-item at a time.
     Never,
+    /// Made by passes: the code generator inlines it.
+    Always,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +72,16 @@ pub struct RegionData {
     pub exit: Exit,
     /// A hint: the region seldom runs.
     pub is_cold: bool,
-    /// For a loop's body: the loop ends soon, so it need not poll.
+    /// What is known of the loop whose body this is.
+    pub bounds: LoopBounds,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LoopBounds {
+    /// It ends soon, so it need not poll.
     pub is_short: bool,
+    /// It is a `For` whose step is positive and cannot carry its index past the largest `I64`.
+    pub is_rising: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -100,6 +112,7 @@ impl Function {
             results: Vec::new(),
             inlining: Inlining::default(),
             is_library: false,
+            lane_bytes: 8,
             values: PrimaryMap::new(),
             insts: PrimaryMap::new(),
             regions,
@@ -203,6 +216,22 @@ impl Function {
             }
         });
         leavers
+    }
+
+    /// Whether some operation in or below `region` passes `test`.
+    pub fn contains(&self, region: Region, test: &impl Fn(Op) -> bool) -> bool {
+        let mut ops = self[region].insts.iter().map(|&inst| self[inst].op);
+        ops.any(|op| test(op) || op.regions().into_iter().any(|nested| self.contains(nested, test)))
+    }
+
+    /// How often each value is used.
+    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
+        let mut uses = SecondaryMap::new();
+        self.walk_regions(self.body, &mut |region| {
+            let args = self[region].insts.iter().flat_map(|&inst| &self[inst].args);
+            args.chain(self[region].exit.values()).for_each(|&arg| uses[arg] += 1);
+        });
+        uses
     }
 
     /// The number of instructions in and below `region`.

@@ -30,7 +30,9 @@ mod types;
 mod verify;
 
 pub use evaluate::evaluate;
-pub use function::{Def, Exit, Function, Inlining, Inst, InstData, Region, RegionData, Value, Values};
+pub use function::{
+    Def, Exit, Function, Inlining, Inst, InstData, LoopBounds, Region, RegionData, Value, Values,
+};
 pub use kernel::{
     Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, Piece,
     Remark,

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{DataId, FuncId, LocalId, MessageId, Region};
+use crate::{Constant, DataId, FuncId, LocalId, MessageId, Region, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -19,7 +19,7 @@ pub enum Op {
     /// `(x: T) -> U`, between numbers and booleans. Integers wrap, and non-zero is true. A float goes
     /// towards zero; if it does not fit, the integer is unspecified.
     Cast,
-    /// `(x: T) -> U`: the same bits as a number of the same size.
+    /// `(x: T) -> U`: the same bits as a number, or a pointer, of the same size.
     Bitcast,
     /// `() -> T`: a value of the launch that every function can see.
     Ambient(Ambient),
@@ -100,10 +100,10 @@ pub enum Op {
     MaskedLoad,
     /// `(buffer: Ptr, byte_offset: I64, value: TxN, mask: BoolxN)`
     MaskedStore,
-    /// `(buffer: Ptr, byte_offsets: I32xN or I64xN, mask: BoolxN) -> TxN`: a `Load` in each of
-    /// the mask's lanes.
+    /// `(buffer: Ptr, byte_offset: I64, distances: I32xN or I64xN, mask: BoolxN) -> TxN`: a `Load` in each
+    /// of the mask's lanes, at the offset plus that lane's distance.
     Gather,
-    /// `(buffer, byte_offsets, value: TxN, mask: BoolxN)`: a `Store` in each of the mask's lanes, in order.
+    /// `(buffer, byte_offset, distances, value: TxN, mask: BoolxN)`: a `Store` in each of the mask's lanes, in order.
     Scatter,
 }
 
@@ -116,12 +116,23 @@ impl Op {
         }
     }
 
+    /// Whether work-items wait for each other here.
+    pub fn is_collective(self) -> bool {
+        matches!(self, Self::Barrier(_) | Self::Vote(_) | Self::Shuffle)
+    }
+
+    /// Whether its first two operands are a buffer and an offset that it accesses.
+    pub fn is_access(self) -> bool {
+        matches!(self, Self::Load | Self::Store | Self::Atomic(_))
+    }
+
     /// Whether the result depends on the operands alone, and nothing else happens, so that the operation
     /// may also run where the program would not have run it.
     pub fn is_pure(self) -> bool {
         use Op::*;
         match self {
-            Unary(_) | Binary(_) | Compare(_) | Fma | Select | Cast | Bitcast | Ambient(_) | Data(_) => true,
+            Unary(_) | Binary(_) | Compare(_) | Fma | Select | Cast | Bitcast | Ambient(_) | Data(_)
+            | Local(_) => true,
             Lane | Splat | Extract | Pack | Pick { .. } | Interleave | Any | MaskBits => true,
             Index { checked, .. } => !checked,
             _ => false,
@@ -177,6 +188,25 @@ pub enum Atomic {
     Increment,
     /// Unsigned integers: `x if old == 0 or old > x else old - 1`.
     Decrement,
+}
+
+impl Atomic {
+    /// Whether updates may be combined in any order (for float sums, up to rounding).
+    pub fn is_associative(self) -> bool {
+        matches!(self, Self::Add | Self::Min | Self::Max | Self::And | Self::Or | Self::Xor)
+    }
+
+    /// The operand with which an associative update changes nothing.
+    pub fn neutral(self, scalar: Scalar) -> Constant {
+        match self {
+            Self::Add if scalar.is_float() => Constant::float(scalar, -0.0),
+            _ if scalar.is_float() => Constant::float(scalar, f64::NAN),
+            Self::Min => Constant::int(scalar, scalar.limits().1),
+            Self::Max => Constant::int(scalar, scalar.limits().0),
+            Self::And => Constant::int(scalar, -1),
+            _ => Constant::int(scalar, 0),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

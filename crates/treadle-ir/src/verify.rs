@@ -122,8 +122,8 @@ impl Verifier<'_> {
                 parts.iter().all(|part| part == x) && *r == x.scalar.lanes(x.lanes * parts.len() as u32)
             }
             (Op::Any | Op::MaskBits, [mask], [_]) => mask.scalar == Scalar::Bool,
-            (Op::MaskedLoad | Op::Gather, [_, _, mask], [value])
-            | (Op::MaskedStore | Op::Scatter, [_, _, value, mask], []) => masks(mask, value),
+            (Op::MaskedLoad | Op::Gather, [PTR, I64, .., mask], [value])
+            | (Op::MaskedStore | Op::Scatter, [PTR, I64, .., value, mask], []) => masks(mask, value),
             _ => false,
         }
     }

@@ -11,6 +11,27 @@ use crate::{Error, Unit, emit};
 pub struct Code {
     linked: Linked,
     sites: Vec<Site>,
+    scratch_bytes: u64,
+}
+
+/// The local and private memory of one thread.
+#[derive(Default)]
+pub struct Scratch(Vec<CacheLine>);
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+impl Scratch {
+    /// Makes room for `code`, and says whether there was enough memory.
+    pub fn reserve(&mut self, code: &Code) -> bool {
+        let lines = self.0.len().max(code.scratch_bytes.div_ceil(64) as usize);
+        let has_room = self.0.try_reserve_exact(lines - self.0.len()).is_ok();
+        if has_room {
+            self.0.resize(lines, CacheLine([0; 64]));
+        }
+        has_room
+    }
 }
 
 /// A place where code prints or fails.
@@ -28,6 +49,9 @@ pub trait Observer {
 
     /// Says how many loop trips may pass before the next poll. Zero stops the code.
     fn poll(&mut self) -> u64;
+
+    /// Waits at a barrier of the whole grid, and says whether to go on.
+    fn synchronize(&mut self) -> bool;
 }
 
 /// What every generated function takes first. Generated code reads the fields before `observer`.
@@ -35,9 +59,11 @@ pub trait Observer {
 pub(crate) struct Context<'a> {
     pub(crate) words: *const u64,
     pub(crate) sizes: [i64; 3],
+    pub(crate) scratch: *mut u8,
     pub(crate) fuel: u64,
     pub(crate) report: unsafe extern "C" fn(&mut Context<'_>, usize, *const u64),
     pub(crate) poll: extern "C" fn(&mut Context<'_>) -> u64,
+    pub(crate) synchronize: extern "C" fn(&mut Context<'_>) -> u64,
     observer: &'a mut dyn Observer,
     sites: &'a [Site],
 }
@@ -50,29 +76,37 @@ const FIRST_FUEL: u64 = 256;
 impl Code {
     pub fn compile(unit: Unit<'_>) -> Result<Self, Error> {
         let symbol = llvm::fresh_symbol();
-        let (text, sites) = emit::emit(unit, &symbol)?;
-        Ok(Self { linked: llvm::link(&llvm::compile(&text, unit.isa, Output::Object)?, &symbol)?, sites })
+        let emit::Emitted { text, sites, scratch_bytes } = emit::emit(unit, &symbol)?;
+        Ok(Self {
+            linked: llvm::link(&llvm::compile(&text, unit.isa, Output::Object)?, &symbol)?,
+            sites,
+            scratch_bytes,
+        })
     }
 
     /// Runs a box of work-items, and says whether all of them ended well.
     ///
     /// # Safety
     /// The machine must have the code's instruction set. The words, the sizes and the box must meet
-    /// all that was assumed in making the code, and the arrays among the words must be valid.
+    /// all that was assumed in making the code, and the arrays among the words must be valid. The scratch
+    /// memory must have room for the code.
     pub unsafe fn run(
         &self,
         words: &[u64],
         sizes: [i64; 3],
         start: [i64; 3],
         end: [i64; 3],
+        scratch: &mut Scratch,
         observer: &mut dyn Observer,
     ) -> bool {
         let mut context = Context {
             words: words.as_ptr(),
             sizes,
+            scratch: scratch.0.as_mut_ptr().cast(),
             fuel: FIRST_FUEL,
             report,
             poll,
+            synchronize,
             observer,
             sites: &self.sites,
         };
@@ -87,11 +121,11 @@ impl Code {
 
 /// The machine code of a unit, as text.
 pub fn assembly(unit: Unit<'_>) -> Result<String, Error> {
-    let text = llvm::compile(&emit::emit(unit, "kernel")?.0, unit.isa, Output::Assembly)?;
+    let text = llvm::compile(&emit::emit(unit, "kernel")?.text, unit.isa, Output::Assembly)?;
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
-// A panic cannot unwind through generated code, so both callbacks stop it.
+// A panic cannot unwind through generated code, so the callbacks stop it.
 
 unsafe extern "C" fn report(context: &mut Context<'_>, site: usize, values: *const u64) {
     let site = context.sites[site];
@@ -102,4 +136,8 @@ unsafe extern "C" fn report(context: &mut Context<'_>, site: usize, values: *con
 
 extern "C" fn poll(context: &mut Context<'_>) -> u64 {
     catch_unwind(AssertUnwindSafe(|| context.observer.poll())).unwrap_or(0)
+}
+
+extern "C" fn synchronize(context: &mut Context<'_>) -> u64 {
+    catch_unwind(AssertUnwindSafe(|| context.observer.synchronize())).unwrap_or(false).into()
 }

@@ -8,7 +8,7 @@ mod emit;
 mod isa;
 mod llvm;
 
-pub use code::{Code, Observer, Site, assembly};
+pub use code::{Code, Observer, Scratch, Site, assembly};
 pub use isa::Isa;
 
 use treadle_ir::{FuncId, Function, Module};
@@ -18,13 +18,10 @@ use treadle_ir::{FuncId, Function, Module};
 pub struct Unit<'a> {
     /// Takes the start and the end of three dimensions, and gives nothing.
     pub entry: &'a Function,
-    /// Every function that is called.
-    pub callees: &'a [(FuncId, Function)],
-    /// Holds the messages and the data.
+    /// The functions of `module` that are called.
+    pub called: &'a [FuncId],
     pub module: &'a Module,
     pub isa: Isa,
-    /// The size of a mask's lanes, where masks live in vector registers.
-    pub mask_bytes: u32,
     /// Whether no array that is written overlaps another.
     pub are_arrays_apart: bool,
 }

@@ -20,7 +20,7 @@ use crate::{Error, Isa};
 /// Our own passes have done the algebra. `instcombine` is left out on purpose: it would turn masks
 /// back into vectors of single bits, which are slow wherever masks live in vector registers.
 const PIPELINE: &CStr =
-    c"function(mem2reg,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg)";
+    c"always-inline,function(sroa<modify-cfg>,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg)";
 
 pub(crate) enum Output {
     Object,
@@ -90,9 +90,13 @@ fn target_machine(isa: Isa) -> Result<Owned<LLVMOpaqueTargetMachine>, Error> {
         let host =
             [LLVMGetHostCPUName(), LLVMGetHostCPUFeatures()].map(|text| Owned(text, LLVMDisposeMessage));
         let [cpu, features] = match isa == Isa::native() {
-            true => [host[0].0.cast_const(), host[1].0.cast_const()],
-            false => [isa.baseline_cpu().as_ptr(), c"".as_ptr()],
+            true => host.each_ref().map(|text| CStr::from_ptr(text.0)),
+            false => [isa.baseline_cpu(), c""],
         };
+        // The vectoriser has already decided where a gather instruction pays.
+        let tuning = if isa == Isa::Avx2 { ",+fast-gather" } else { "" };
+        let features = CString::new([features.to_bytes(), tuning.as_bytes()].concat()).unwrap_or_default();
+        let (cpu, features) = (cpu.as_ptr(), features.as_ptr());
         let (level, model) =
             (LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault, LLVMCodeModel::LLVMCodeModelSmall);
         let machine = LLVMCreateTargetMachine(

@@ -52,6 +52,9 @@ impl Builder {
         types: &[Type],
         first_inner: usize,
     ) -> Values {
+        if let Some(results) = self.merge_stores(condition, arms, types, first_inner) {
+            return results;
+        }
         let is_pure = |arm| self.leavers[arm] == [arm];
         let insts = arms.iter().flat_map(|&arm| &self.function[arm].insts);
         if !self.has_ended && arms.into_iter().all(is_pure) && self.is_cheap(insts) {

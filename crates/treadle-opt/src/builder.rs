@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use treadle_ir::{
-    Binary, Compare, Constant, Exit, Function, Op, Region, Scalar, Span, Type, Unary, Value, Values,
+    Ambient, Binary, Compare, Constant, Exit, Function, Op, Region, Scalar, Span, Type, Unary, Value, Values,
 };
 
 use crate::prune::prune;
@@ -36,6 +36,7 @@ impl Builder {
         let mut function = Function::new(&model.name);
         function.results.clone_from(&model.results);
         (function.inlining, function.is_library) = (model.inlining, model.is_library);
+        function.lane_bytes = model.lane_bytes;
         Self {
             region: function.body,
             function,
@@ -90,6 +91,7 @@ impl Builder {
                 let condition = self.settled(args[0]);
                 match self.function.as_int(condition) {
                     Some(0) => {
+                        self.mark_cold();
                         self.append(op, args, &[]);
                         self.has_ended = true;
                     }
@@ -163,6 +165,22 @@ impl Builder {
 
     pub fn cast(&mut self, x: Value, to: Scalar) -> Value {
         self.compute(Op::Cast, &[x], to.lanes(self.ty(x).lanes))
+    }
+
+    pub fn bitcast(&mut self, x: Value, to: Scalar) -> Value {
+        self.compute(Op::Bitcast, &[x], to.lanes(self.ty(x).lanes))
+    }
+
+    pub fn ambient(&mut self, ambient: Ambient) -> Value {
+        self.compute(Op::Ambient(ambient), &[], Scalar::I64.into())
+    }
+
+    pub fn load(&mut self, buffer: Value, offset: Value, ty: impl Into<Type>) -> Value {
+        self.emit(Op::Load, &[buffer, offset], &[ty.into()])[0]
+    }
+
+    pub fn store(&mut self, buffer: Value, offset: Value, value: Value) {
+        self.emit(Op::Store, &[buffer, offset, value], &[]);
     }
 
     /// `index`, counted from the end if it is negative.

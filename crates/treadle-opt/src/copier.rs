@@ -2,7 +2,7 @@
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use smallvec::SmallVec;
-use treadle_ir::{Exit, Function, Inst, Op, Region, Scalar, Span, Type, Value, Values};
+use treadle_ir::{Exit, Function, Inst, LoopBounds, Op, Region, Scalar, Span, Type, Value, Values};
 
 use crate::Builder;
 use crate::prune::{control_args, index_params};
@@ -17,10 +17,28 @@ pub trait Rule: Sized {
         None
     }
 
-    /// Whether this loop is now known to end soon.
-    fn is_short(&self, _inst: Inst) -> bool {
-        false
+    /// What is now known of a loop.
+    fn bounds(&self, _inst: Inst, known: LoopBounds) -> LoopBounds {
+        known
     }
+
+    /// Emits what stands for leaving a region that is not being copied.
+    fn escape(&mut self, _copier: &Copier<'_>, _builder: &mut Builder, _target: Region, _values: &[Value]) {}
+}
+
+/// A rule that replaces instructions without looking inside them.
+impl<F: FnMut(&mut Copier<'_>, &mut Builder, Inst) -> Option<Values>> Rule for F {
+    fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+        self(copier, builder, inst)
+    }
+}
+
+/// As [`rewrite`], with a closure for the rule.
+pub fn replace(
+    source: &Function,
+    mut rule: impl FnMut(&mut Copier<'_>, &mut Builder, Inst) -> Option<Values>,
+) -> Function {
+    rewrite(source, &mut rule)
 }
 
 /// A simplified copy of `source`, changed by `rule`.
@@ -58,6 +76,16 @@ impl<'a> Copier<'a> {
         }
     }
 
+    /// The regions of the source whose exit leaves this one.
+    pub fn leavers(&self, region: Region) -> &[Region] {
+        &self.leavers[region]
+    }
+
+    /// Whether a value of the source has been copied.
+    pub fn is_bound(&self, value: Value) -> bool {
+        self.values[value].is_some() || self.source.as_constant(value).is_some()
+    }
+
     pub fn args(&self, builder: &mut Builder, inst: Inst) -> Values {
         self.source[inst].args.iter().map(|&arg| self.value(builder, arg)).collect()
     }
@@ -75,7 +103,8 @@ impl<'a> Copier<'a> {
         builder.block(types, |builder, copy| self.fill(builder, rule, region, copy, types))
     }
 
-    fn bind(&mut self, builder: &mut Builder, originals: &[Value], copies: &[Value]) {
+    /// Says what stands for some values of the source.
+    pub fn bind(&mut self, builder: &mut Builder, originals: &[Value], copies: &[Value]) {
         for (&original, &copy) in originals.iter().zip(copies) {
             self.values[original] = builder.cast(copy, self.source.scalar(original)).into();
         }
@@ -92,18 +121,29 @@ impl<'a> Copier<'a> {
         let source = self.source;
         self.regions[region] = (copy.into(), types.into());
         builder.function[copy].is_cold |= source[region].is_cold;
-        for &inst in &source[region].insts {
+        self.copy_all(builder, rule, &source[region].insts);
+        if let (Exit::Leave(target, values), false) = (&source[region].exit, builder.has_ended()) {
+            let (copy, types) = &self.regions[*target];
+            match copy.expand() {
+                Some(copy) => {
+                    let values = self.converted(builder, values, types);
+                    builder.leave(copy, &values);
+                }
+                None => rule.escape(self, builder, *target, values),
+            }
+        }
+    }
+
+    /// Copies instructions to the current point, as far as control gets.
+    pub fn copy_all(&mut self, builder: &mut Builder, rule: &mut impl Rule, insts: &[Inst]) {
+        let source = self.source;
+        for &inst in insts {
             if builder.has_ended() {
                 return;
             }
             builder.span = self.span.unwrap_or(source[inst].span);
             let results = rule.replace(self, builder, inst).unwrap_or_else(|| self.copy(builder, rule, inst));
             self.bind(builder, &source[inst].results, &results);
-        }
-        if let (Exit::Leave(target, values), false) = (&source[region].exit, builder.has_ended()) {
-            let (copy, types) = &self.regions[*target];
-            let values = self.converted(builder, values, types);
-            builder.leave(copy.expect("an exit leaves an enclosing region"), &values);
         }
     }
 
@@ -119,7 +159,8 @@ impl<'a> Copier<'a> {
         joined.iter().map(|&value| rule.carrier(value).map_or(self.source.ty(value), Type::from)).collect()
     }
 
-    fn copy(&mut self, builder: &mut Builder, rule: &mut impl Rule, inst: Inst) -> Values {
+    /// Copies an instruction, with the rule applied to those inside it.
+    pub fn copy(&mut self, builder: &mut Builder, rule: &mut impl Rule, inst: Inst) -> Values {
         let data = &self.source[inst];
         match data.op {
             Op::Block(body) => self.inline(builder, rule, body, &[], &self.carriers(rule, &data.results)),
@@ -184,7 +225,7 @@ impl<'a> Copier<'a> {
             self.bind(builder, &source[body].params, &params);
             self.fill(builder, rule, body, copy, &types);
         });
-        builder.function[copy].is_short = source[body].is_short || rule.is_short(inst);
+        builder.function[copy].bounds = rule.bounds(inst, source[body].bounds);
         if let Op::Loop(_) = op {
             builder.append(Op::Loop(copy), &args, &[]);
             builder.unreachable();

@@ -2,13 +2,12 @@
 
 use treadle_ir::{Binary, Compare, Function, Inst, Op, Scalar, Unary, Value, Values};
 
-use crate::{Builder, Copier, Rule, rewrite};
+use crate::{Builder, Copier, replace};
 
 /// Leaves only `Quotient`, and no divisor of zero in any lane.
 pub fn lower_division(function: Function) -> Function {
-    let mut divides = false;
-    function.walk(function.body, &mut |inst| divides |= division(function[inst].op).is_some());
-    if divides { rewrite(&function, &mut LowerDivision) } else { function }
+    let divides = function.contains(function.body, &|op| division(op).is_some());
+    if divides { replace(&function, lower) } else { function }
 }
 
 fn division(op: Op) -> Option<Binary> {
@@ -18,20 +17,16 @@ fn division(op: Op) -> Option<Binary> {
     }
 }
 
-struct LowerDivision;
-
-impl Rule for LowerDivision {
-    fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
-        let op = division(copier.source[inst].op)?;
-        let args = copier.args(builder, inst);
-        let (x, y) = (args[0], args[1]);
-        let mut result = floor_divide(builder, x, y);
-        if op == Binary::Mod {
-            let multiple = builder.binary(Binary::Mul, result, y);
-            result = builder.binary(Binary::Sub, x, multiple);
-        }
-        Some([result][..].into())
+fn lower(copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+    let op = division(copier.source[inst].op)?;
+    let args = copier.args(builder, inst);
+    let (x, y) = (args[0], args[1]);
+    let mut result = floor_divide(builder, x, y);
+    if op == Binary::Mod {
+        let multiple = builder.binary(Binary::Mul, result, y);
+        result = builder.binary(Binary::Sub, x, multiple);
     }
+    Some([result][..].into())
 }
 
 fn floor_divide(builder: &mut Builder, x: Value, y: Value) -> Value {
@@ -73,6 +68,6 @@ fn floor_divide(builder: &mut Builder, x: Value, y: Value) -> Value {
 fn low_bits(builder: &mut Builder, whole: Value, same_size: Scalar, to: Scalar) -> Value {
     let mantissa = if same_size == Scalar::I64 { 52 } else { 23 };
     let shifted = builder.binary_with(Binary::Add, whole, 3 << (mantissa - 1));
-    let bits = builder.compute(Op::Bitcast, &[shifted], same_size.lanes(builder.ty(whole).lanes));
+    let bits = builder.bitcast(shifted, same_size);
     builder.cast(bits, to)
 }

@@ -116,6 +116,10 @@ impl Builder {
 
     /// Moves constants out of sums, so that neighbouring accesses differ by a displacement alone.
     fn fold_sum(&mut self, op: Binary, x: Value, y: Value) -> Option<Value> {
+        let cancelled = |x, y| self.operands(y, Op::Binary(Binary::Sub)).filter(|&[_, taken]| taken == x);
+        if let (Binary::Add, Some([rest, _])) = (op, cancelled(x, y).or(cancelled(y, x))) {
+            return Some(rest);
+        }
         let (x, y, addend) = match (self.with_constant(x, Binary::Add), self.with_constant(y, Binary::Add)) {
             (Some((x, addend)), _) => (x, y, addend),
             (_, Some((y, addend))) => (x, y, if op == Binary::Sub { -addend } else { addend }),
@@ -194,7 +198,7 @@ impl Builder {
     }
 
     fn fold_bitcast(&mut self, x: Value, to: Type) -> Option<Value> {
-        if !self.ty(x).scalar.is_float() && !to.scalar.is_float() || self.ty(x) == to {
+        if (self.ty(x).scalar.is_int() && to.scalar.is_int()) || self.ty(x) == to {
             return Some(self.cast(x, to.scalar));
         }
         self.operands(x, Op::Bitcast).map(|[inner]| self.compute(Op::Bitcast, &[inner], to))

@@ -6,23 +6,28 @@
 //! 1. [`prepare`], once for a kernel: fuses multiply-adds and inlines calls.
 //! 2. [`specialize`], once for each kind of launch: applies what [`ranges`] proved about the launch, and
 //!    unrolls short loops.
-//! 3. [`lower_loops`] and [`lower_division`], on either side of a vectoriser.
+//! 3. [`hoist_checks`] takes the checks that remain out of inner loops.
+//! 4. [`lower_loops`] and [`lower_division`], on either side of a vectoriser.
 
 mod branches;
 mod builder;
 mod copier;
 mod division;
 mod fold;
+mod hoist;
 mod loops;
 mod prepare;
 mod prune;
 pub mod ranges;
 mod specialize;
+mod stores;
+mod unroll;
 
 pub use builder::Builder;
-pub use copier::{Copier, Rule, rewrite};
+pub use copier::{Copier, Rule, replace, rewrite};
 pub use division::lower_division;
-pub use loops::{constant_trips, lower_loops};
-pub use prepare::{Prepared, prepare};
+pub use hoist::hoist_checks;
+pub use loops::{constant_trips, lower_loops, lower_some_loops};
+pub use prepare::{Messages, Prepared, prepare};
 pub use prune::{control_args, index_params};
 pub use specialize::{Specialization, specialize};

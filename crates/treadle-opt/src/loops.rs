@@ -13,19 +13,27 @@ pub fn constant_trips(function: &Function, args: &[Value]) -> Option<i128> {
 
 /// Every loop polls, except those whose body is marked as short.
 pub fn lower_loops(function: &Function) -> Function {
-    rewrite(function, &mut LowerLoops)
+    rewrite(function, &mut LowerLoops { is_chosen: &|_| true, polls: true })
 }
 
-struct LowerLoops;
+/// Lowers only some loops, and leaves polling to `lower_loops`.
+pub fn lower_some_loops(function: &Function, is_chosen: &dyn Fn(Inst) -> bool) -> Function {
+    rewrite(function, &mut LowerLoops { is_chosen, polls: false })
+}
 
-impl Rule for LowerLoops {
+struct LowerLoops<'a> {
+    is_chosen: &'a dyn Fn(Inst) -> bool,
+    polls: bool,
+}
+
+impl Rule for LowerLoops<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         match copier.source[inst].op {
-            Op::For(body) => Some(self.lower_for(copier, builder, inst, body)),
-            Op::Loop(body) => {
+            Op::For(body) if (self.is_chosen)(inst) => Some(self.lower_for(copier, builder, inst, body)),
+            Op::Loop(body) if self.polls => {
                 let initial = copier.args(builder, inst);
                 builder.repeat(&initial, |builder, again, carried| {
-                    poll(copier, builder, body);
+                    self.poll(copier, builder, body);
                     let next =
                         copier.inline(builder, self, body, &carried, &builder.function.types(&carried));
                     builder.leave(again, &next);
@@ -37,14 +45,14 @@ impl Rule for LowerLoops {
     }
 }
 
-/// At the top of a loop, where the fewest values are live.
-fn poll(copier: &Copier<'_>, builder: &mut Builder, body: Region) {
-    if !copier.source[body].is_short {
-        builder.emit(Op::Poll, &[], &[]);
+impl LowerLoops<'_> {
+    /// At the top of a loop, where the fewest values are live.
+    fn poll(&self, copier: &Copier<'_>, builder: &mut Builder, body: Region) {
+        if self.polls && !copier.source[body].bounds.is_short {
+            builder.emit(Op::Poll, &[], &[]);
+        }
     }
-}
 
-impl LowerLoops {
     fn lower_for(
         &mut self,
         copier: &mut Copier<'_>,
@@ -54,22 +62,27 @@ impl LowerLoops {
     ) -> Values {
         let args = copier.args(builder, inst);
         let (start, stop, step) = (args[0], args[1], args[2]);
-        let rises = builder.compare_with(Compare::Gt, step, 0);
+        let is_rising = copier.source[body].bounds.is_rising;
+        let rises = if is_rising {
+            builder.number(Scalar::Bool, 1)
+        } else {
+            builder.compare_with(Compare::Gt, step, 0)
+        };
         let is_before_stop = |builder: &mut Builder, index| {
             let (below, above) =
                 (builder.compare(Compare::Lt, index, stop), builder.compare(Compare::Gt, index, stop));
             builder.select(rises, below, above)
         };
         // A longer step could overflow past `stop`, so the distance left decides instead, a trip ahead.
-        let is_unit_step = builder.function.as_int(step).is_some_and(|step| step.abs() == 1);
+        let cannot_overflow = is_rising || builder.function.as_int(step).is_some_and(|step| step.abs() == 1);
         let mut initial: Values = [is_before_stop(builder, start), start][..].into();
         initial.extend_from_slice(&args[3..]);
 
         builder.block(&builder.function.types(&args[3..]), |builder, after| {
             builder.repeat(&initial, |builder, again, params| {
-                poll(copier, builder, body);
+                self.poll(copier, builder, body);
                 let (index, carried) = (params[1], &params[2..]);
-                let goes_on = if is_unit_step { is_before_stop(builder, index) } else { params[0] };
+                let goes_on = if cannot_overflow { is_before_stop(builder, index) } else { params[0] };
                 let is_over = builder.not(goes_on);
                 builder.when(is_over, |builder| builder.leave(after, carried));
                 let mut next =

@@ -6,7 +6,7 @@ use treadle_ir::{
     Piece, Scalar, Unary, Value, Values,
 };
 
-use crate::{Builder, Copier, Rule, rewrite};
+use crate::{Builder, Copier, Rule, replace, rewrite};
 
 /// A function of more instructions than this is really called.
 const LARGEST_INLINED: usize = 8_000;
@@ -14,15 +14,39 @@ const LARGEST_INLINED: usize = 8_000;
 const LARGEST_CALLER: usize = 40_000;
 
 /// A kernel with its calls inlined.
+#[derive(Clone)]
 pub struct Prepared {
     pub entry: Function,
     /// The functions that are still called, from `entry` or from each other.
     pub called: Vec<FuncId>,
     pub module: Module,
-    /// The message of a failed `Index`. Its values are the index, the axis and the extent, all `I64`.
-    pub index_error: MessageId,
+    pub messages: Messages,
     pub rank: usize,
     pub arguments: Vec<Argument>,
+}
+
+/// The messages of the checks that passes add.
+#[derive(Clone, Copy)]
+pub struct Messages {
+    /// Takes the index, the axis and the extent, all `I64`.
+    pub index: MessageId,
+    /// Takes two line numbers, both `I32`.
+    pub barrier: MessageId,
+    pub misaligned: MessageId,
+}
+
+impl Prepared {
+    /// The entry, and all that it calls.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.called.iter().map(|&id| &self.module.functions[id]).chain([&self.entry])
+    }
+
+    /// Each argument, with the number of its first word.
+    pub fn argument_words(&self) -> impl Iterator<Item = (u32, Argument)> {
+        self.arguments.iter().scan(0, |next, &argument| {
+            Some((std::mem::replace(next, *next + argument.words().count() as u32), argument))
+        })
+    }
 }
 
 /// Multiply-adds are fused here, if `fuse` is set, so that every later form of the kernel rounds alike.
@@ -30,26 +54,37 @@ pub fn prepare(kernel: &Kernel, fuse: bool) -> Prepared {
     let mut module = kernel.module.clone();
     for id in callees_first(&module, kernel.entry) {
         let source = &module.functions[id];
-        let uses = (fuse && !source.is_library).then(|| count_uses(source));
+        let uses = (fuse && !source.is_library).then(|| source.use_counts());
         module.functions[id] = rewrite(source, &mut Inline { module: &module, uses });
     }
     let mut called = callees_first(&module, kernel.entry);
     called.pop();
     // Once more: inlining has turned parameters into constants, and early returns into guards.
-    let entry = rewrite(&module.functions[kernel.entry], &mut Keep);
-    let index_error = module.messages.push(index_error());
-    Prepared { entry, called, module, index_error, rank: kernel.rank, arguments: kernel.arguments.clone() }
+    let entry = replace(&module.functions[kernel.entry], keep);
+    for (_, unused) in module.functions.iter_mut().filter(|(id, _)| !called.contains(id)) {
+        *unused = Function::new("");
+    }
+    let mut add = |class, text, scalar| module.messages.push(message(class, text, scalar));
+    let messages = Messages {
+        index: add("IndexError", "index {} is out of bounds for axis {} with size {}", Scalar::I64),
+        barrier: add(
+            "RuntimeError",
+            "work-items of one group wait at different barriers: line {} and line {}",
+            Scalar::I32,
+        ),
+        misaligned: add(
+            "ValueError",
+            "an atomic operation needs an element that is aligned to its size",
+            Scalar::I64,
+        ),
+    };
+    Prepared { entry, called, module, messages, rank: kernel.rank, arguments: kernel.arguments.clone() }
 }
 
-fn index_error() -> Message {
-    let texts = ["index ", " is out of bounds for axis ", " with size "];
-    Message {
-        exception: Some(Exception::Builtin("IndexError".into())),
-        pieces: texts
-            .into_iter()
-            .flat_map(|text| [Piece::Text(text.into()), Piece::Number(Scalar::I64)])
-            .collect(),
-    }
+/// `text` has `{}` for each number.
+fn message(class: &str, text: &str, scalar: Scalar) -> Message {
+    let pieces = text.split("{}").flat_map(|text| [Piece::Number(scalar), Piece::Text(text.into())]).skip(1);
+    Message { exception: Some(Exception::Builtin(class.into())), pieces: pieces.collect() }
 }
 
 /// `root` and all that it calls, each after its own callees.
@@ -71,21 +106,8 @@ fn callees_first(module: &Module, root: FuncId) -> Vec<FuncId> {
     order
 }
 
-fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
-    let mut uses = SecondaryMap::new();
-    function.walk_regions(function.body, &mut |region| {
-        let args = function[region].insts.iter().flat_map(|&inst| &function[inst].args);
-        args.chain(function[region].exit.values()).for_each(|&arg| uses[arg] += 1);
-    });
-    uses
-}
-
-struct Keep;
-
-impl Rule for Keep {
-    fn replace(&mut self, _: &mut Copier<'_>, _: &mut Builder, _: Inst) -> Option<Values> {
-        None
-    }
+fn keep(_: &mut Copier<'_>, _: &mut Builder, _: Inst) -> Option<Values> {
+    None
 }
 
 struct Inline<'a> {
@@ -104,13 +126,18 @@ impl Rule for Inline<'_> {
                 if callee.inlining == Inlining::Never {
                     builder.mark_cold();
                 }
-                if callee.inlining == Inlining::Never || !fits {
+                // A vectoriser must see every place where work-items meet.
+                let meets = |op: Op| {
+                    op.is_collective()
+                        || matches!(op, Op::Atomic(_) | Op::Fence | Op::Local(_) | Op::Private { .. })
+                };
+                if (callee.inlining == Inlining::Never || !fits) && !callee.contains(callee.body, &meets) {
                     return None;
                 }
                 let args = copier.args(builder, inst);
                 let mut inner = Copier::new(callee);
                 inner.span = callee.is_library.then_some(builder.span);
-                Some(inner.inline(builder, &mut Keep, callee.body, &args, &callee.results))
+                Some(inner.inline(builder, &mut keep, callee.body, &args, &callee.results))
             }
             Op::Binary(op @ (Binary::Add | Binary::Sub)) => self.fuse(copier, builder, inst, op),
             _ => None,

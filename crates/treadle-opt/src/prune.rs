@@ -73,7 +73,10 @@ impl Liveness<'_> {
                 self.owners[nested] = inst.into();
                 self.find_roots(nested);
             }
-            let only_reads = matches!(op, Op::Load | Op::MaskedLoad | Op::Gather | Op::Get(_) | Op::Stack(_));
+            let only_reads = matches!(
+                op,
+                Op::Load | Op::MaskedLoad | Op::Gather | Op::Get(_) | Op::Stack(_) | Op::Private { .. }
+            );
             if !(op.is_pure() || only_reads || matches!(op, Op::If(..) | Op::Block(_) | Op::For(_))) {
                 self.need_inst(inst);
             }

@@ -1,14 +1,10 @@
 //! Fits a function to what is known about a launch.
 
-use treadle_ir::{Ambient, Binary, Function, Inst, Op, Region, Scalar, Value, Values};
+use treadle_ir::{Ambient, Binary, Function, Inst, LoopBounds, Op, Scalar, Value, Values};
 
 use crate::ranges::{Answers, Claim, Interval, Tape};
-use crate::{Builder, Copier, Rule, constant_trips, rewrite};
-
-/// A loop is unrolled if it has at most this many trips...
-const MOST_UNROLLED_TRIPS: i128 = 16;
-/// ...and at most this many instructions come of it.
-const LARGEST_UNROLLED: usize = 400;
+use crate::unroll::unroll;
+use crate::{Builder, Copier, Rule, rewrite};
 
 /// What is true of every work-item that some code will run.
 pub struct Specialization<'a> {
@@ -31,13 +27,16 @@ pub fn specialize(function: &Function, mut known: Specialization<'_>) -> Functio
 impl Rule for Specialization<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         match copier.source[inst].op {
-            Op::For(body) => self.unroll(copier, builder, inst, body),
+            Op::For(_) | Op::Loop(_) if self.unrolls => unroll(copier, builder, self, inst),
             _ => self.simplify(copier, builder, inst).map(|value| [value][..].into()),
         }
     }
 
-    fn is_short(&self, inst: Inst) -> bool {
-        self.answers.holds(inst, Claim::Short)
+    fn bounds(&self, inst: Inst, known: LoopBounds) -> LoopBounds {
+        LoopBounds {
+            is_short: known.is_short || self.answers.holds(inst, Claim::Short),
+            is_rising: known.is_rising || self.answers.holds(inst, Claim::Natural),
+        }
     }
 }
 
@@ -78,42 +77,4 @@ impl Specialization<'_> {
             _ => return None,
         })
     }
-
-    fn unroll(
-        &mut self,
-        copier: &mut Copier<'_>,
-        builder: &mut Builder,
-        inst: Inst,
-        body: Region,
-    ) -> Option<Values> {
-        let args = copier.args(builder, inst);
-        let trips = constant_trips(&builder.function, &args)?;
-        let is_small = || trips as usize * unrolled_size(copier.source, body) <= LARGEST_UNROLLED;
-        if trips > 1 && !(self.unrolls && trips <= MOST_UNROLLED_TRIPS && is_small()) {
-            return None;
-        }
-        let types = builder.function.types(&args[3..]);
-        let (mut index, mut carried) = (args[0], Values::from(&args[3..]));
-        for _ in 0..trips {
-            carried.insert(0, index);
-            carried = copier.inline(builder, self, body, &carried, &types);
-            index = builder.binary(Binary::Add, index, args[2]);
-        }
-        Some(carried)
-    }
-}
-
-/// The size of a region if the loops in it are unrolled too. One that cannot be makes it too large.
-fn unrolled_size(function: &Function, region: Region) -> usize {
-    let size = |&inst: &Inst| {
-        let data = &function[inst];
-        let copies = match data.op {
-            Op::For(_) => constant_trips(function, &data.args).unwrap_or(4).min(1 << 16) as usize,
-            Op::Loop(_) | Op::Call(_) => return LARGEST_UNROLLED,
-            _ => 1,
-        };
-        1 + copies
-            * data.op.regions().into_iter().map(|nested| unrolled_size(function, nested)).sum::<usize>()
-    };
-    function[region].insts.iter().map(size).sum::<usize>().min(LARGEST_UNROLLED + 1)
 }

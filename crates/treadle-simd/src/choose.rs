@@ -2,13 +2,14 @@
 //!
 //! Costs are rough counts of machine operations.
 
-use treadle_ir::{Ambient, Binary, Function, Inst, Op, Region, Scalar, Unary, Value};
-use treadle_opt::{constant_trips, control_args};
+use treadle_ir::{Binary, Function, Inst, Module, Op, Region, Scalar, Unary, Value};
+use treadle_opt::{Builder, constant_trips, control_args};
 
 use crate::narrow::narrow;
+use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};
 use crate::widen::is_shuffled;
-use crate::{Bounds, Gang, Machine};
+use crate::{Context, Gang, Machine};
 
 /// The guess for a loop whose trips are unknown.
 const USUAL_TRIPS: f64 = 32.0;
@@ -25,25 +26,55 @@ pub struct Choice {
     pub reason: String,
 }
 
-/// The best gang, or the best of `forced_width`.
-pub fn choose(
-    function: &Function,
-    bounds: Bounds<'_>,
-    machine: Machine,
-    forced_width: Option<u32>,
-) -> Choice {
-    let consider = |dimension| {
-        let narrowed = narrow(function, dimension, bounds);
-        let shapes = Shapes::new(&narrowed, Some(dimension));
-        let mut estimate = Estimate { function: &narrowed, shapes, machine, totals: Totals::default() };
-        estimate.region(narrowed.body, 1.0, 1.0);
-        let size = (bounds.inputs)(Ambient::Size(dimension as u8), Scalar::I64).high;
-        estimate.totals.choice(dimension, size, machine, forced_width)
+impl Choice {
+    pub fn scalar(dimension: usize, reason: String) -> Self {
+        Self { gang: Gang { width: 1, dimension, is_masked: false }, lane_bytes: 8, reason }
+    }
+}
+
+/// The best gang, or the best of the forced width.
+pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
+    let (rank, machine) = (context.kernel.rank, context.machine);
+    if may_spin(function) {
+        return Choice::scalar(rank - 1, "a loop may wait for another work-item".into());
+    }
+    let size = |dimension| {
+        let ids = (context.inputs)(context.lane_id(dimension), Scalar::I64);
+        ids.high - ids.low + 1
     };
-    let last = consider(bounds.rank - 1);
+    let number = &|builder: &mut Builder| builder.compute(Op::Lane, &[], Scalar::I64.into());
+    let placed = place_private(
+        function,
+        Owners { count: 1, number, spans_calls: false },
+        |_| true,
+        &mut Module::default(),
+    );
+    let consider = |dimension| {
+        let narrowed = narrow(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
+        let shapes = Shapes::along(&narrowed, context.lane_id(dimension));
+        let mut estimate = Estimate { function: &narrowed, shapes, totals: Totals::default() };
+        estimate.region(narrowed.body, 1.0, 1.0);
+        estimate.totals.choice(dimension, size(dimension), machine, context.forced_width)
+    };
     let cheaper =
         |best: (f64, Choice), other: (f64, Choice)| if other.0 < best.0 * 0.9 { other } else { best };
-    (0..bounds.rank - 1).rev().map(consider).fold(last, cheaper).1
+    let best = (0..rank).rev().filter(|&dimension| size(dimension) > 1).map(consider).reduce(cheaper);
+    best.map_or_else(|| Choice::scalar(rank - 1, "there is one work-item".into()), |best| best.1)
+}
+
+/// Whether a `while` loop reads what other work-items may write. If it waits for a lock that another lane
+/// of its gang holds, that lane never gets to release it.
+fn may_spin(function: &Function) -> bool {
+    let (uses, mut may_spin) = (function.use_counts(), false);
+    function.walk(function.body, &mut |outer| {
+        let Op::Loop(body) = function[outer].op else { return };
+        function.walk(body, &mut |inst| {
+            let data = &function[inst];
+            may_spin |=
+                data.op == Op::Fence || (matches!(data.op, Op::Atomic(_)) && uses[data.results[0]] > 0);
+        });
+    });
+    may_spin
 }
 
 /// The cost of an operation in scalar code, or on one register.
@@ -110,6 +141,9 @@ impl Totals {
         let carried = self.carried_bytes.div_ceil(lane_bytes);
         match carried {
             0 if per_register < 30.0 => (2, "two registers keep up with memory"),
+            0 if per_register < 250.0 && self.serial == 0.0 => {
+                (4, "four registers overlap its chains of arithmetic")
+            }
             0 => (2, "two registers overlap its chains of arithmetic"),
             _ if carried * 4 <= machine.registers => (4, "four registers hide the latency of its loop"),
             _ => (2, "its loop keeps too many values for more than two registers each"),
@@ -120,7 +154,6 @@ impl Totals {
 struct Estimate<'a> {
     function: &'a Function,
     shapes: Shapes,
-    machine: Machine,
     totals: Totals,
 }
 
@@ -164,6 +197,7 @@ impl Estimate<'_> {
             }
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
+            Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 1.5,
             Op::Call(_) | Op::Print(_) => self.totals.serial += runs * (work(data.op) + 2.0),
             op => match data.results.first().filter(|&&result| self.shapes.is_varying(result)) {
                 Some(&result) => self.arithmetic(op, &data.args, result, gang_runs),
@@ -194,16 +228,14 @@ impl Estimate<'_> {
         match self.shapes.of(offset) {
             Shape::Uniform | Shape::Affine { stride: Some(0), .. } => self.totals.shared += gang_runs,
             Shape::Affine { stride: Some(stride), .. } if stride == bytes => self.vector(scalar, gang_runs),
-            Shape::Affine { stride: Some(stride), .. } if is_shuffled(stride, scalar) => {
+            Shape::Affine { stride: Some(stride), .. } if is_shuffled(stride, bytes) => {
                 self.vector(scalar, gang_runs * 2.0 * (stride / bytes).abs() as f64);
             }
             Shape::Affine { stride, .. } => {
                 self.totals.serial += gang_runs * 1.5;
                 self.totals.far += if stride.is_none() { runs * 2.0 } else { 0.0 };
             }
-            Shape::Varying => {
-                self.totals.serial += gang_runs * if self.machine.has_gather { 2.0 } else { 2.5 }
-            }
+            Shape::Varying => self.totals.serial += gang_runs * 2.0,
         }
     }
 }

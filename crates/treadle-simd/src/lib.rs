@@ -1,28 +1,35 @@
 //! Treadle's SPMD-to-SIMD vectoriser: IR for one work-item in, IR for a *gang* of them out.
 //!
-//! 1. [`shapes`] finds how each value differs from lane to lane, and where lanes part ways.
-//! 2. [`narrow`] computes integers in as few bits as their ranges or their uses allow.
-//! 3. [`choose`] estimates each dimension and width, and picks the cheapest.
-//! 4. [`widen`] emits the loops over a box of work-items, with vectors and masks inside.
+//! 1. [`groups`] cuts a kernel at its barriers. The steps below then apply to each piece.
+//! 2. [`shapes`] finds how each value differs from lane to lane, and where lanes part ways.
+//! 3. [`narrow`] computes integers in as few bits as their ranges or their uses allow.
+//! 4. [`choose`] estimates each dimension and width, and picks the cheapest.
+//! 5. [`widen`] emits the loops over a box of work-items, with vectors and masks inside.
 
 mod choose;
+mod groups;
 mod narrow;
+mod private;
 mod shapes;
 mod widen;
 
-pub use choose::{Choice, choose, work};
-pub use widen::{Widened, widen_callee, widen_kernel};
-
-use treadle_ir::{Ambient, Scalar};
+pub use choose::{Choice, work};
+pub use groups::{Group, GroupShape, bind_groups, has_strided_loop};
+use treadle_ir::{Ambient, FuncId, Function, Module, Remark, Scalar};
+use treadle_opt::Prepared;
 use treadle_opt::ranges::Interval;
+
+use crate::widen::{Sweep, widen};
 
 /// What the vectoriser needs to know of an instruction set.
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
     pub register_bytes: u32,
     pub registers: u32,
-    /// Whether one instruction gathers or scatters a register, and faster than scalar code would.
+    /// Whether one instruction gathers a register.
     pub has_gather: bool,
+    /// Whether masks have registers of their own, which makes masked stores and scatters cheap.
+    pub has_mask_registers: bool,
     /// Whether one instruction converts a register between floats and 64-bit integers.
     pub has_wide_conversions: bool,
     /// The narrowest element that can be loaded and stored under a mask.
@@ -31,11 +38,26 @@ pub struct Machine {
 
 /// What is true of every launch that the code will serve.
 #[derive(Clone, Copy)]
-pub struct Bounds<'a> {
-    pub rank: usize,
+pub struct Context<'a> {
+    pub kernel: &'a Prepared,
+    pub machine: Machine,
+    pub forced_width: Option<u32>,
+    /// If there are groups, `Id` and `Size` count those (see [`bind_groups`]).
+    pub group: Option<Group>,
     pub inputs: &'a dyn Fn(Ambient, Scalar) -> Interval,
-    /// Whether every byte offset into an array fits 32 bits.
+    /// Whether every byte offset into an array is within 2^30 of zero.
     pub has_small_offsets: bool,
+    /// Whether no array that is written overlaps another.
+    pub are_arrays_apart: bool,
+    /// The arrays, by their first word, of which each thread has a copy of its own.
+    pub unshared_words: &'a [u32],
+}
+
+impl Context<'_> {
+    /// The index that counts lanes along a dimension.
+    fn lane_id(&self, dimension: usize) -> Ambient {
+        if self.group.is_some() { Ambient::LocalId(dimension as u8) } else { Ambient::Id(dimension as u8) }
+    }
 }
 
 /// Work-items that run together, one in each lane.
@@ -57,4 +79,48 @@ impl Gang {
     pub fn loop_order(self, rank: usize) -> impl DoubleEndedIterator<Item = usize> {
         (0..rank).filter(move |&dimension| dimension != self.dimension).chain([self.dimension])
     }
+}
+
+/// Functions that are ready for a code generator.
+pub struct Vectorized {
+    /// Takes a box that is not empty: the start and the end of each of three dimensions.
+    pub entry: Function,
+    /// The functions of `module` that are called.
+    pub called: Vec<FuncId>,
+    pub module: Module,
+    /// The widest gang.
+    pub widest: Choice,
+    /// Each gather, serialised operation and surviving check.
+    pub remarks: Vec<Remark>,
+}
+
+/// How to run the boxes that are given to `function`. Groups are run one at a time.
+pub fn choose(function: &Function, context: Context<'_>) -> Choice {
+    match context.group {
+        Some(_) => Choice::scalar(context.kernel.rank - 1, String::new()),
+        None => choose::choose(function, context),
+    }
+}
+
+/// `function` is a specialised form of the kernel's entry.
+pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> Vectorized {
+    let kernel = context.kernel;
+    let mut result = Vectorized {
+        entry: Function::new(""),
+        called: kernel.called.clone(),
+        module: kernel.module.clone(),
+        widest: choice.clone(),
+        remarks: Vec::new(),
+    };
+    for &id in &kernel.called {
+        let scalar = Choice::scalar(0, String::new());
+        result.module.functions[id] =
+            widen(&kernel.module.functions[id], context, &scalar, Sweep::Item, &mut result.module).0;
+    }
+    let driver = context.group.map(|group| groups::cut(function, context, group, &mut result));
+    let (entry, remarks) =
+        widen(driver.as_ref().unwrap_or(function), context, choice, Sweep::Box, &mut result.module);
+    result.entry = entry;
+    result.remarks.extend(remarks);
+    result
 }

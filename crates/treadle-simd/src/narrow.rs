@@ -5,24 +5,24 @@
 //! `widen(op(narrow(x), narrow(y)))`, and the builder cancels the casts between neighbours.
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Binary, Exit, Function, Inst, Op, Region, Scalar, Unary, Value, Values};
+use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Scalar, Unary, Value, Values};
 use treadle_opt::ranges::{Interval, Ranges, Tape};
 use treadle_opt::{Builder, Copier, Rule, control_args, index_params, rewrite};
 
-use crate::Bounds;
+use crate::Context;
 use crate::shapes::Shapes;
 
-pub(crate) fn narrow(function: &Function, dimension: usize, bounds: Bounds<'_>) -> Function {
-    let shapes = Shapes::new(function, Some(dimension));
+pub(crate) fn narrow(function: &Function, lane_id: Ambient, context: Context<'_>) -> Function {
+    let shapes = Shapes::along(function, lane_id);
     let tape = Tape::new(function);
     let mut rule = Narrow {
         function,
-        ranges: tape.ranges(bounds.inputs),
+        ranges: tape.ranges(context.inputs),
         tape,
         shapes,
-        used_bits: UsedBits::find(function, bounds.has_small_offsets),
+        used_bits: UsedBits::find(function, context.has_small_offsets),
         lane_bits: 16,
-        has_small_offsets: bounds.has_small_offsets,
+        has_small_offsets: context.has_small_offsets,
     };
     rule.lane_bits = rule.commonest_bits();
     rewrite(function, &mut rule)
@@ -42,7 +42,7 @@ struct Narrow<'a> {
 impl Rule for Narrow<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         let data = &self.function[inst];
-        if let Op::Load | Op::Store = data.op {
+        if data.op.is_access() {
             (self.has_small_offsets && self.shapes.is_varying(data.args[1])).then_some(())?;
             let mut args = copier.args(builder, inst);
             let offset = builder.cast(args[1], Scalar::I32);
@@ -227,7 +227,7 @@ impl<'a> UsedBits<'a> {
         let used = integer.map_or(64, |&result| self.bits[result]);
         let constant = data.args.get(1).and_then(|&arg| self.function.as_int(arg));
         match (data.op, position, constant) {
-            (Op::Load | Op::Store, 1, _) => self.offset_bits,
+            (op, 1, _) if op.is_access() => self.offset_bits,
             (Op::Binary(And), 0, Some(mask @ 0..)) => used.min(128 - mask.leading_zeros()),
             (Op::Binary(Shr), 0, Some(amount @ 0..64)) => used + amount as u32,
             (

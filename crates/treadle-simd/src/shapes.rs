@@ -24,6 +24,8 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
+    pub(crate) const LANE: Self = Self::Affine { stride: Some(1), exact: true };
+
     fn join(self, other: Self) -> Self {
         if self == other { self } else { Self::Varying }
     }
@@ -49,6 +51,8 @@ impl Shape {
     }
 }
 
+/// By default there is one lane, and all is uniform.
+#[derive(Default)]
 pub(crate) struct Shapes {
     values: SecondaryMap<Value, Option<Shape>>,
     /// Regions whose end some lanes can reach while others run on: the early ones wait there.
@@ -58,14 +62,16 @@ pub(crate) struct Shapes {
 }
 
 impl Shapes {
-    /// Lanes are neighbours along `dimension`. With none there is one lane, and all is uniform.
-    pub(crate) fn new(function: &Function, dimension: Option<usize>) -> Self {
-        let shapes =
-            Self { values: SecondaryMap::new(), gathering: EntitySet::new(), losing: EntitySet::new() };
-        let Some(dimension) = dimension else { return shapes };
+    /// Lanes are neighbours along one index.
+    pub(crate) fn along(function: &Function, lane_id: Ambient) -> Self {
+        Self::new(function, |ambient| if ambient == lane_id { Shape::LANE } else { Shape::Uniform })
+    }
+
+    pub(crate) fn new(function: &Function, ambient: impl Fn(Ambient) -> Shape) -> Self {
+        let (shapes, ambient) = (Self::default(), &ambient);
         let addresses = addresses(function);
         let mut solver =
-            Solver { function, dimension, addresses, shapes, enclosing: Vec::new(), has_changed: true };
+            Solver { function, ambient, addresses, shapes, enclosing: Vec::new(), has_changed: true };
         while std::mem::take(&mut solver.has_changed) {
             solver.region(function.body, &[]);
         }
@@ -97,7 +103,7 @@ impl Shapes {
 fn addresses(function: &Function) -> EntitySet<Value> {
     let (mut found, mut pending) = (EntitySet::new(), Vec::new());
     function.walk(function.body, &mut |inst| match function[inst].op {
-        Op::Load | Op::Store => pending.push(function[inst].args[1]),
+        op if op.is_access() => pending.push(function[inst].args[1]),
         Op::Index { .. } => pending.extend(&function[inst].results),
         _ => {}
     });
@@ -125,7 +131,7 @@ pub(crate) fn as_division(op: Binary, constant: Option<i128>) -> Option<(Option<
 
 struct Solver<'a> {
     function: &'a Function,
-    dimension: usize,
+    ambient: &'a dyn Fn(Ambient) -> Shape,
     addresses: EntitySet<Value>,
     shapes: Shapes,
     /// Each region around the current point, and the values that leaving it defines.
@@ -211,10 +217,9 @@ impl<'a> Solver<'a> {
     fn transfer(&self, inst: Inst) -> Shape {
         let data = &self.function[inst];
         match data.op {
-            Op::Ambient(Ambient::Id(dimension)) if usize::from(dimension) == self.dimension => {
-                Shape::affine(Some(1), true)
-            }
-            Op::Call(_) => Shape::Varying,
+            Op::Ambient(ambient) => (self.ambient)(ambient),
+            Op::Lane => Shape::LANE,
+            Op::Call(_) | Op::Atomic(_) | Op::Private { .. } => Shape::Varying,
             _ if data.args.iter().all(|&arg| self.shapes.is_uniform(arg)) => Shape::Uniform,
             _ => self.affine_transfer(inst).unwrap_or(Shape::Varying),
         }

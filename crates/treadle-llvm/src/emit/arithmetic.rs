@@ -21,6 +21,15 @@ impl Emitter<'_> {
         if x.ty == to { x } else { value!(self, to, "{name} {x} to {to}") }
     }
 
+    pub(super) fn bitcast(&mut self, x: Operand, to: Ty) -> Operand {
+        let name = match (x.ty.with_lanes(1), to.with_lanes(1)) {
+            (Ty::PTR, _) => "ptrtoint",
+            (_, Ty::PTR) => "inttoptr",
+            _ => "bitcast",
+        };
+        self.convert(name, x, to)
+    }
+
     /// Gives an integer another number of bits.
     pub(super) fn resize(&mut self, x: Operand, bits: u32, is_signed: bool) -> Operand {
         let extension = if is_signed { "sext" } else { "zext" };

@@ -1,46 +1,54 @@
-//! Loads and stores. None assumes any alignment.
+//! Loads, stores and atomics. Only atomics assume any alignment.
 
-use treadle_ir::{Ambient, Inst, Op};
+use cranelift_entity::EntityRef;
+use treadle_ir::{Ambient, Atomic, Inst, Op};
 
 use super::operand::{Operand, Ty};
 use super::{Emitter, put, value};
 
-/// To LLVM's alias analysis, each array that overlaps no other is a type of its own.
-pub(super) fn buffer_metadata(word: u32) -> String {
-    let tag = tag_number(word);
-    format!("!{tag} = !{{!{0}, !{0}, i64 0}}\n!{0} = !{{!\"buffer {word}\", !3, i64 0}}\n", tag + 1)
-}
-
-fn tag_number(word: u32) -> u32 {
-    4 + 2 * word
+/// To LLVM's alias analysis, each buffer that overlaps no other is a type of its own.
+pub(super) fn tag_metadata(tag: u32) -> String {
+    format!("!{tag} = !{{!{0}, !{0}, i64 0}}\n!{0} = !{{!\"buffer {tag}\", !3, i64 0}}\n", tag + 1)
 }
 
 impl Emitter<'_> {
     fn alias_tag(&mut self, inst: Inst) -> String {
-        match self.function.producer(self.function[inst].args[0]) {
-            Some((Op::Ambient(Ambient::Word(word)), _)) if self.unit.are_arrays_apart => {
-                self.shared.tagged_words.insert(word);
-                format!(", !tbaa !{}", tag_number(word))
+        let buffer = match self.function.producer(self.function[inst].args[0]) {
+            Some((Op::Ambient(Ambient::Word(word)), _)) => {
+                if self.unit.are_arrays_apart {
+                    2 * word
+                } else {
+                    0
+                }
             }
-            _ => String::new(),
-        }
+            Some((Op::Local(id), _)) => 2 * id.index() as u32 + 1,
+            _ => return String::new(),
+        };
+        let tag = 4 + 2 * buffer;
+        self.shared.tags.insert(tag);
+        format!(", !tbaa !{tag}")
     }
 
-    fn address(&mut self, buffer: Operand, offset: Operand) -> Operand {
-        value!(self, Ty::PTR.with_lanes(offset.ty.lanes), "getelementptr i8, {buffer}, {offset}")
+    /// The sum of a buffer and its offsets, and the operands that follow those.
+    fn address<'a>(&mut self, inst: Inst, args: &'a [Operand]) -> (Operand, &'a [Operand]) {
+        let count = if let Op::Gather | Op::Scatter = self.function[inst].op { 3 } else { 2 };
+        let advance = |base, offset: &Operand| {
+            value!(self, Ty::PTR.with_lanes(offset.ty.lanes), "getelementptr i8, {base}, {offset}")
+        };
+        (args[1..count].iter().fold(args[0], advance), &args[count..])
     }
 
     pub(super) fn load(&mut self, inst: Inst, args: &[Operand]) -> Operand {
-        let (ty, address, tag) = (self.result(inst), self.address(args[0], args[1]), self.alias_tag(inst));
-        let Some(&mask) = args.get(2) else { return value!(self, ty, "load {ty}, {address}, align 1{tag}") };
+        let (ty, (address, rest), tag) = (self.result(inst), self.address(inst, args), self.alias_tag(inst));
+        let &[mask] = rest else { return value!(self, ty, "load {ty}, {address}, align 1{tag}") };
         let (mask, name) = (self.predicate(mask), if address.ty.lanes > 1 { "gather" } else { "load" });
         let address = format!("{} align 1 {}", address.ty, address.bare());
         value!(self, ty, "call {ty} @llvm.masked.{name}({address}, {mask}, {ty} zeroinitializer){tag}")
     }
 
     pub(super) fn store(&mut self, inst: Inst, args: &[Operand]) {
-        let (stored, address, tag) = (args[2], self.address(args[0], args[1]), self.alias_tag(inst));
-        let Some(&mask) = args.get(3) else { return put!(self, "store {stored}, {address}, align 1{tag}") };
+        let ((address, rest), tag) = (self.address(inst, args), self.alias_tag(inst));
+        let &[stored, mask] = rest else { return put!(self, "store {}, {address}, align 1{tag}", rest[0]) };
         let (mask, name) = (self.predicate(mask), if address.ty.lanes > 1 { "scatter" } else { "store" });
         put!(
             self,
@@ -48,5 +56,38 @@ impl Emitter<'_> {
             address.ty,
             address.bare()
         );
+    }
+
+    pub(super) fn atomic(&mut self, inst: Inst, op: Atomic, args: &[Operand]) -> Operand {
+        let (ty, (address, operands)) = (self.result(inst), self.address(inst, args));
+        let scalar = self.function.scalar(self.function[inst].results[0]);
+        let by_kind = |float, signed, unsigned| match scalar {
+            _ if scalar.is_float() => float,
+            _ if scalar.is_signed() => signed,
+            _ => unsigned,
+        };
+        let name = match op {
+            Atomic::Load => {
+                return value!(self, ty, "load atomic {ty}, {address} monotonic, align {}", scalar.bytes());
+            }
+            Atomic::CompareExchange => {
+                let bits = ty.with_int(ty.bits());
+                let (expected, new) = (self.bitcast(operands[0], bits), self.bitcast(operands[1], bits));
+                let pair =
+                    value!(self, bits, "cmpxchg {address}, {expected}, {new} monotonic monotonic").bare();
+                let old = value!(self, bits, "extractvalue {{{bits}, i1}} {pair}, 0");
+                return self.bitcast(old, ty);
+            }
+            Atomic::Exchange => "xchg",
+            Atomic::Add => by_kind("fadd", "add", "add"),
+            Atomic::Min => by_kind("fmin", "min", "umin"),
+            Atomic::Max => by_kind("fmax", "max", "umax"),
+            Atomic::And => "and",
+            Atomic::Or => "or",
+            Atomic::Xor => "xor",
+            Atomic::Increment => "uinc_wrap",
+            Atomic::Decrement => "udec_wrap",
+        };
+        value!(self, ty, "atomicrmw {name} {address}, {} monotonic", operands[0])
     }
 }

@@ -13,7 +13,9 @@ use std::fmt::{Arguments, Write};
 use std::mem::offset_of;
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Ambient, Exit, Function, Inst, MessageId, Op, Region, Scalar, Type, Value};
+use treadle_ir::{
+    Ambient, Exit, Function, Inlining, Inst, LocalId, LocalMemory, MessageId, Op, Region, Scalar, Type, Value,
+};
 
 use self::operand::{Operand, Ty};
 use crate::code::Context;
@@ -33,25 +35,42 @@ use {put, value};
 const METADATA: &str = "!0 = !{!\"branch_weights\", i32 1, i32 4000}\n\
     !1 = !{!\"branch_weights\", i32 4000, i32 1}\n!2 = !{}\n!3 = !{!\"buffers\"}\n";
 
-pub(crate) fn emit(unit: Unit<'_>, symbol: &str) -> Result<(String, Vec<Site>), Error> {
-    let mut shared = Shared::default();
+/// A gang may reach this far to either side of local memory.
+const MARGIN: u64 = 8 * 64;
+
+pub(crate) struct Emitted {
+    pub(crate) text: String,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) scratch_bytes: u64,
+}
+
+pub(crate) fn emit(unit: Unit<'_>, symbol: &str) -> Result<Emitted, Error> {
+    let (mut shared, mut scratch_bytes) = (Shared::default(), 0);
+    for (id, &local) in &unit.module.locals {
+        let LocalMemory::Bytes(bytes) = local else { return Err(Error(format!("{id} has no size"))) };
+        shared.local_offsets[id] = scratch_bytes + MARGIN;
+        scratch_bytes += (bytes + MARGIN).next_multiple_of(64) + 64;
+    }
+    scratch_bytes += if scratch_bytes > 0 { MARGIN } else { 0 };
     let mut text = Emitter::new(unit, unit.entry, &mut shared).function("", symbol)?;
-    for (id, callee) in unit.callees {
-        text += &Emitter::new(unit, callee, &mut shared).function("internal fastcc", &id.to_string())?;
+    for &id in unit.called {
+        text += &Emitter::new(unit, &unit.module.functions[id], &mut shared)
+            .function("internal fastcc", &id.to_string())?;
     }
     for (id, bytes) in &unit.module.data {
         let escaped: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
         text += &format!("@{id} = private constant [{} x i8] c\"{escaped}\", align 16\n", bytes.len());
     }
     text += METADATA;
-    text.extend(shared.tagged_words.iter().map(|&word| memory::buffer_metadata(word)));
-    Ok((text, shared.sites))
+    text.extend(shared.tags.iter().map(|&tag| memory::tag_metadata(tag)));
+    Ok(Emitted { text, sites: shared.sites, scratch_bytes })
 }
 
 #[derive(Default)]
 struct Shared {
     sites: Vec<Site>,
-    tagged_words: BTreeSet<u32>,
+    tags: BTreeSet<u32>,
+    local_offsets: SecondaryMap<LocalId, u64>,
 }
 
 struct Emitter<'a> {
@@ -159,10 +178,11 @@ impl<'a> Emitter<'a> {
                 .bare()
                 .to_string();
         }
+        let inlining = if function.inlining == Inlining::Always { "alwaysinline" } else { "" };
         let Self { prologue, body, .. } = self;
         let fuel = offset_of!(Context<'_>, fuel);
         Ok(format!(
-            "define {linkage} {result_type} @{name}(ptr noalias %context{params}) nounwind \"no-builtins\" {{\n\
+            "define {linkage} {result_type} @{name}(ptr %context{params}) nounwind {inlining} \"no-builtins\" {{\n\
              %fuel = alloca i64\n%tank = getelementptr i8, ptr %context, i64 {fuel}\n\
              %full = load i64, ptr %tank\nstore i64 %full, ptr %fuel\n{prologue}{body}\
              %left = load i64, ptr %fuel\nstore i64 %left, ptr %tank\nret {result_type} {result}\n\
@@ -209,6 +229,12 @@ impl<'a> Emitter<'a> {
             Op::Call(callee) => self.call(&callee.to_string(), &args, &data.results),
             Op::Report(message) => self.report(inst, message),
             Op::Poll => self.poll(),
+            Op::Fence => put!(self, "fence seq_cst"),
+            Op::Barrier(_) => {
+                let synchronize = self.read_field(Ty::PTR, offset_of!(Context<'_>, synchronize)).bare();
+                let goes_on = value!(self, Ty::I64, "call i64 {synchronize}(ptr %context) nounwind");
+                self.fail_if("eq", goes_on);
+            }
             Op::Set(number) => {
                 let variable = self.variable(number, args[0].ty);
                 put!(self, "store {}, {variable}", args[0]);
@@ -232,6 +258,14 @@ impl<'a> Emitter<'a> {
             Op::Stack(bytes) => {
                 self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca [{bytes} x i8], align 32"))
             }
+            Op::Local(id) => {
+                let (scratch, offset) = (
+                    self.read_field(Ty::PTR, offset_of!(Context<'_>, scratch)),
+                    self.shared.local_offsets[id],
+                );
+                value!(self, Ty::PTR, "getelementptr i8, {scratch}, i64 {offset}")
+            }
+            Op::Atomic(op) => self.atomic(inst, op, args),
             Op::Data(id) => value!(self, Ty::PTR, "getelementptr i8, ptr @{id}, i64 0"),
             Op::Ambient(Ambient::Word(word)) => {
                 self.in_prologue(|emitter| emitter.word(word, function.scalar(data.results[0])))
@@ -246,7 +280,7 @@ impl<'a> Emitter<'a> {
             Op::Fma => self.intrinsic("fma", args, ""),
             Op::Select => self.select(args[0], args[1], args[2]),
             Op::Cast => self.cast(args[0], function.scalar(data.args[0]), function.ty(data.results[0])),
-            Op::Bitcast => self.convert("bitcast", args[0], self.result(inst)),
+            Op::Bitcast => self.bitcast(args[0], self.result(inst)),
             Op::Lane => self.lane_numbers(self.result(inst)),
             Op::Splat => self.splat(args[0], self.result(inst)),
             Op::Extract => self.extract(args[0], args[1], self.result(inst)),
@@ -349,7 +383,7 @@ impl<'a> Emitter<'a> {
             self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca [{value_count} x i64], align 8"));
         for (position, &arg) in data.args.iter().enumerate() {
             let arg = self.operand(arg);
-            let bits = self.convert("bitcast", arg, arg.ty.with_int(arg.ty.bits()));
+            let bits = self.bitcast(arg, arg.ty.with_int(arg.ty.bits()));
             let word = self.resize(bits, 64, false);
             let address = value!(self, Ty::PTR, "getelementptr i64, {values}, i64 {position}");
             put!(self, "store {word}, {address}");

@@ -7,7 +7,7 @@ use crate::Isa;
 impl Emitter<'_> {
     /// Without mask registers a mask is as wide as the data that it selects, so that it is never packed.
     pub(super) fn mask_bits(&self) -> u32 {
-        if self.unit.isa == Isa::Avx512 { 1 } else { 8 * self.unit.mask_bytes }
+        if self.unit.isa == Isa::Avx512 { 1 } else { 8 * self.function.lane_bytes }
     }
 
     /// A mask or a boolean as LLVM wants it: one bit in each lane.

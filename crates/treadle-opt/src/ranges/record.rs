@@ -53,8 +53,12 @@ impl Recorder<'_> {
     fn node(&mut self, node: Node) -> NodeId {
         *self.shared.entry(node).or_insert_with(|| {
             let id = self.tape.nodes.push(node);
-            let is_source =
-                matches!(node, Node::Input(Ambient::Id(_), _) | Node::Counting { .. } | Node::Carried { .. });
+            let is_source = matches!(
+                node,
+                Node::Input(Ambient::Id(_) | Ambient::LocalId(_), _)
+                    | Node::Counting { .. }
+                    | Node::Carried { .. }
+            );
             if is_source || node.operands().into_iter().any(|operand| self.moving.contains(operand)) {
                 self.moving.insert(id);
             }
@@ -281,6 +285,12 @@ impl Recorder<'_> {
         let [distance, length] = [distance, step].map(|x| self.node(Node::Unary(Unary::Abs, Scalar::I64, x)));
         let trips = self.node(Node::Binary(Binary::FloorDiv, Scalar::I64, distance, length));
         self.tape.trips[inst] = trips.into();
+        let (zero, room) = (self.number(0), self.number(1 << 61));
+        self.ask(
+            inst,
+            Claim::Natural,
+            &[(Compare::Gt, step, zero), (Compare::Le, step, room), (Compare::Le, stop, room)],
+        );
         let total = match inner {
             Trips::Unbounded => return inner,
             Trips::NoLoop => trips,

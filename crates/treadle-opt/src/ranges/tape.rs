@@ -71,7 +71,7 @@ pub enum Claim {
     True,
     /// A comparison is false.
     False,
-    /// An index is not negative; so is a dividend, and its divisor is positive.
+    /// An index is not negative; so is a dividend, and its divisor is positive. A `For` is rising.
     Natural,
     /// An index is less than its extent, or a dividend than its divisor; the first operand of `Min` or
     /// `Max` is at most the second.

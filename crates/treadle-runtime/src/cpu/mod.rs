@@ -5,8 +5,12 @@
 //! *facts*. The resulting *plan* runs that version on the interior of the launch, where the facts hold,
 //! and more careful code on the rest.
 
+mod accumulate;
+mod cooperate;
 mod execute;
 mod facts;
+mod job;
+mod layout;
 mod plan;
 mod pool;
 mod program;
@@ -14,6 +18,7 @@ mod settings;
 mod survey;
 mod tile;
 mod version;
+mod worker;
 
 use std::sync::Arc;
 
@@ -25,6 +30,13 @@ const LIMITS: Limits =
     Limits { group_size: 8192, local_bytes: 1 << 20, private_bytes: 512 << 10, cooperating_groups: 1024 };
 
 pub(crate) struct Cpu;
+
+fn within_limit(count: u64, limit: u64, what: &str) -> Result<(), Error> {
+    if count > limit {
+        return Err(Error::Limit(format!("the launch needs {count} {what}, and the CPU's limit is {limit}")));
+    }
+    Ok(())
+}
 
 impl Adapter for Cpu {
     fn backend(&self) -> &'static str {
@@ -46,6 +58,6 @@ impl Device for Cpu {
     }
 
     fn build(&self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {
-        Ok(Box::new(program::CpuProgram::new(&kernel, settings::Settings::from_environment()?)))
+        Ok(Box::new(program::CpuProgram::new(&kernel, settings::Settings::from_environment()?)?))
     }
 }

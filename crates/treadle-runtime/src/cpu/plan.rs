@@ -4,14 +4,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use treadle_ir::{Op, Scope};
 use treadle_llvm::Code;
 use treadle_opt::ranges::Interval;
 use treadle_simd::Gang;
 
-use super::facts::{Facts, Layout, Memory};
+use super::accumulate::Accumulator;
+use super::facts::{Facts, Memory};
+use super::layout::Layout;
 use super::survey::{Survey, Work};
 use super::tile::{Chunks, Tile};
 use super::version::{Origin, Rows, Version};
+use super::{LIMITS, within_limit};
 use crate::{Error, Launch};
 
 /// Work, in scalar operations, that is not worth compiling more code for: well under a microsecond.
@@ -30,6 +34,7 @@ pub(super) struct Plan {
     pub(super) interior: Option<(Tile, Gang, Arc<Code>)>,
     /// Code for any tile. There is none if the interior covers the launch.
     pub(super) rest: Option<Arc<Code>>,
+    pub(super) accumulators: Vec<Accumulator>,
     pub(super) schedule: Schedule,
 }
 
@@ -39,6 +44,8 @@ pub(super) enum Schedule {
     Brief,
     /// Other threads join at once, or else when the launch has turned out to be long.
     Shared { chunks: Chunks, is_surely_long: bool },
+    /// Groups wait for each other, so each has a thread.
+    Cooperative,
 }
 
 /// All that a plan depends on.
@@ -54,6 +61,7 @@ pub(super) struct Planner {
     survey: Survey,
     /// The words that plans depend on, and whether on their exact value.
     key_words: Vec<(usize, bool)>,
+    is_cooperative: bool,
     plain: Version,
     versions: Vec<Arc<Version>>,
     recent: VecDeque<(Key, Arc<Plan>)>,
@@ -69,17 +77,26 @@ impl Planner {
     pub(super) fn new(origin: &Origin) -> Self {
         let kernel = &origin.kernel;
         let callees = || kernel.called.iter().map(|&id| &kernel.module.functions[id]);
-        let layout = Layout::new(&kernel.arguments, kernel.rank, callees().chain([&kernel.entry]));
+        let layout = Layout::new(origin);
         let survey =
             Survey::new(&kernel.entry, &layout.no_facts(), callees().any(|callee| !callee.is_library));
         let key_words =
             layout.classified_words().map(|word| (word, survey.words().any(|read| read == word))).collect();
+        let is_cooperative = kernel.entry.contains(kernel.entry.body, &|op| op == Op::Barrier(Scope::Grid));
         let plain = Version::plain(origin, layout.no_facts());
-        Self { layout, survey, key_words, plain, versions: Vec::new(), recent: VecDeque::new() }
+        Self {
+            layout,
+            survey,
+            key_words,
+            is_cooperative,
+            plain,
+            versions: Vec::new(),
+            recent: VecDeque::new(),
+        }
     }
 
     pub(super) fn fixed_work(&self) -> Option<f64> {
-        self.survey.fixed_work()
+        self.survey.fixed_work().filter(|_| !self.is_cooperative)
     }
 
     pub(super) fn likely_sizes(&self, words: &[u64]) -> Vec<i64> {
@@ -99,7 +116,7 @@ impl Planner {
         let key = Key {
             whole: Tile::whole(launch.sizes),
             words: self.key_words.iter().map(word).collect(),
-            memory: self.layout.memory(launch.words),
+            memory: self.layout.memory(launch),
         };
         if let Some((_, plan)) = self.recent.iter().find(|(other, _)| *other == key) {
             return Ok(plan.clone());
@@ -114,7 +131,10 @@ impl Planner {
         let whole = Tile::whole(launch.sizes);
         let ranges = self.survey.ranges(launch, whole);
         let work = self.survey.work(&ranges);
-        let is_forced = origin.settings.forced_width.is_some();
+        let is_forced = origin.settings.forced_width.is_some() || self.is_cooperative;
+        if self.is_cooperative {
+            within_limit(whole.items() as u64, LIMITS.cooperating_groups, "groups that wait for each other")?;
+        }
         let is_trivial =
             |items: i64| !is_forced && work.is_bound && items as f64 * work.estimate <= TRIVIAL_WORK;
         if is_trivial(whole.items()) {
@@ -122,6 +142,7 @@ impl Planner {
                 whole,
                 interior: None,
                 rest: Some(self.plain_code(origin)?),
+                accumulators: Vec::new(),
                 schedule: Schedule::Brief,
             });
         }
@@ -130,7 +151,9 @@ impl Planner {
         let interior = whole.gangs_within(interior, gang);
         let left = whole.items() - interior.map_or(0, Tile::items);
         // Scalar code would add less than 2% to the time.
-        let is_slight = !is_forced && left.saturating_mul(50 * i64::from(gang.width)) < whole.items();
+        let is_slight = !is_forced
+            && left.saturating_mul(50 * (i64::from(gang.width) * origin.group_items().min(16)))
+                < whole.items();
         let rest = match left {
             0 => None,
             _ if is_trivial(left) || is_slight => Some(self.plain_code(origin)?),
@@ -140,10 +163,15 @@ impl Planner {
             }
         };
         let first_gang = interior.map_or(0, |tile| tile.start[gang.dimension]);
-        let schedule = schedule(whole, gang, first_gang, work, origin.settings.threads);
+        let schedule = if self.is_cooperative {
+            Schedule::Cooperative
+        } else {
+            schedule(origin, whole, gang, first_gang, work)
+        };
+        let accumulators = self.layout.accumulators(&self.layout.memory(launch));
         let interior =
             interior.map(|tile| Ok((tile, gang, version.code(origin, Rows::WholeGangs)?))).transpose()?;
-        Ok(Plan { whole, interior, rest, schedule })
+        Ok(Plan { whole, interior, rest, accumulators, schedule })
     }
 
     /// What is true of the middle of a launch is likely to be true of all but its borders.
@@ -176,10 +204,10 @@ impl Planner {
     }
 }
 
-fn schedule(whole: Tile, gang: Gang, first_gang: i64, work: Work, threads: usize) -> Schedule {
+fn schedule(origin: &Origin, whole: Tile, gang: Gang, first_gang: i64, work: Work) -> Schedule {
     // A gang fills several registers, and waits for memory, so it does not save all of its width.
-    let per_item = work.estimate / f64::from(gang.width.min(8));
-    let (items, threads) = (whole.items() as f64, threads as f64);
+    let per_item = work.estimate / (i64::from(gang.width) * origin.group_items()).min(8) as f64;
+    let (items, threads) = (whole.items() as f64, origin.settings.threads as f64);
     let is_surely_long = items * per_item > SERIAL_WORK;
     if work.is_bound && !is_surely_long {
         return Schedule::Brief;

@@ -1,99 +1,126 @@
-//! A kernel on the CPU.
+//! A kernel on the CPU: an executor for each shape of group that it is launched with.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use treadle_ir::Kernel;
-use treadle_llvm::Code;
-use treadle_opt::prepare;
+use treadle_ir::{Argument, Kernel, LocalMemory, Op};
+use treadle_opt::{Prepared, prepare};
+use treadle_simd::{Group, GroupShape, bind_groups, has_strided_loop};
 
-use super::execute;
-use super::plan::{Fit, Planner, TRIVIAL_WORK};
+use super::execute::Executor;
 use super::settings::Settings;
 use super::tile::Tile;
 use super::version::Origin;
+use super::worker::lock;
+use super::{LIMITS, within_limit};
 use crate::{Caller, Error, Explanation, Launch, Program};
 
+const KEPT_SHAPES: usize = 32;
+/// Groups are merged up to this many work-items, for a grid-stride loop.
+const LARGEST_MERGED_GROUP: i64 = 4096;
+
 pub(super) struct CpuProgram {
-    origin: Arc<Origin>,
-    planner: Mutex<Planner>,
-    /// A launch of at most this many work-items needs no plan: it runs `plain`.
-    trivial_items: i64,
-    plain: OnceLock<Arc<Code>>,
+    kernel: Prepared,
+    settings: Settings,
+    ungrouped: OnceLock<Executor>,
+    grouped: Mutex<VecDeque<(GroupShape, Arc<Executor>)>>,
+    has_strided_loop: OnceLock<bool>,
 }
 
 impl CpuProgram {
-    pub(super) fn new(kernel: &Kernel, settings: Settings) -> Self {
-        let origin = Arc::new(Origin { kernel: prepare(kernel, settings.isa.has_fma()), settings });
-        let planner = Planner::new(&origin);
-        let work = planner.fixed_work().filter(|_| settings.forced_width.is_none());
-        let trivial_items = work.map_or(0, |work| (TRIVIAL_WORK / work) as i64);
-        Self { origin, planner: Mutex::new(planner), trivial_items, plain: OnceLock::new() }
+    pub(super) fn new(kernel: &Kernel, settings: Settings) -> Result<Self, Error> {
+        let kernel = prepare(kernel, settings.isa.has_fma());
+        let mut private_bytes = 0;
+        kernel.entry.walk(kernel.entry.body, &mut |inst| {
+            if let Op::Private { item_bytes, count } = kernel.entry[inst].op {
+                private_bytes += u64::from(item_bytes) * u64::from(count);
+            }
+        });
+        within_limit(private_bytes, LIMITS.private_bytes, "bytes of private memory for each work-item")?;
+        let (ungrouped, grouped, has_strided_loop) = Default::default();
+        Ok(Self { kernel, settings, ungrouped, grouped, has_strided_loop })
     }
 
-    fn planner(&self) -> MutexGuard<'_, Planner> {
-        self.planner.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn plain_code(&self) -> Result<&Code, Error> {
-        if let Some(code) = self.plain.get() {
-            return Ok(code);
+    fn with_executor<T>(
+        &self,
+        launch: Launch<'_>,
+        work: impl FnOnce(&Executor) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let executor = |(kernel, group)| Executor::new(Origin { kernel, group, settings: self.settings });
+        if launch.group.is_empty() {
+            return work(self.ungrouped.get_or_init(|| executor((self.kernel.clone(), None))));
         }
-        let code = self.planner().plain_code(&self.origin)?;
-        Ok(self.plain.get_or_init(|| code))
+        let (shape, mut grouped) = (self.shape(launch), lock(&self.grouped));
+        let known = grouped.iter().position(|(other, _)| *other == shape);
+        if known.is_none() {
+            self.check_limits(&shape, launch.words)?;
+            let executor = Arc::new(executor(bind_groups(&self.kernel, &shape)));
+            grouped.truncate(KEPT_SHAPES - 1);
+            grouped.push_front((shape, executor));
+        }
+        let executor = grouped[known.unwrap_or(0)].1.clone();
+        drop(grouped);
+        work(&executor)
+    }
+
+    fn shape(&self, launch: Launch<'_>) -> GroupShape {
+        let (group, whole) = (Group { sizes: Tile::whole(launch.group).end }, Tile::whole(launch.sizes));
+        let locals =
+            self.kernel.argument_words().filter(|(_, argument)| matches!(argument, Argument::Local { .. }));
+        let words = locals.flat_map(|(first, argument)| first..first + argument.words().count() as u32);
+        let has_strided_loop = *self.has_strided_loop.get_or_init(|| has_strided_loop(&self.kernel.entry));
+        GroupShape {
+            group,
+            merged: has_strided_loop.then(|| self.merged(group, whole)),
+            has_few_groups: (0..3).all(|dimension| {
+                whole.end[dimension] <= group.sizes[dimension].saturating_mul(i32::MAX.into())
+            }),
+            local_words: words.map(|word| (word, launch.words[word as usize])).collect(),
+        }
+    }
+
+    /// The largest group that divides the launch, and still leaves each thread a few.
+    fn merged(&self, mut group: Group, whole: Tile) -> Group {
+        let most = (whole.items() / (2 * self.settings.threads as i64)).min(LARGEST_MERGED_GROUP);
+        for (dimension, factor) in
+            (0..3).rev().flat_map(|dimension| [2, 3, 5].map(|factor| (dimension, factor)))
+        {
+            while group.items() * factor <= most
+                && whole.end[dimension] % (group.sizes[dimension] * factor) == 0
+            {
+                group.sizes[dimension] *= factor;
+            }
+        }
+        group
+    }
+
+    fn check_limits(&self, shape: &GroupShape, words: &[u64]) -> Result<(), Error> {
+        let items = shape.group.sizes.iter().fold(1, |items: u64, &size| items.saturating_mul(size as u64));
+        within_limit(items, LIMITS.group_size, "work-items in a group")?;
+        let bytes = self.kernel.module.locals.values().map(|&local| match local {
+            LocalMemory::Bytes(bytes) => bytes,
+            LocalMemory::Argument { word } => words[word as usize],
+        });
+        within_limit(
+            bytes.fold(0, u64::saturating_add),
+            LIMITS.local_bytes,
+            "bytes of local memory for each group",
+        )
     }
 }
 
 impl Program for CpuProgram {
     #[expect(unsafe_code, reason = "the words hold raw addresses")]
     unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error> {
-        let (whole, isa) = (Tile::whole(launch.sizes), self.origin.settings.isa);
+        let isa = self.settings.isa;
         if !isa.runs_here() {
             return Err(Error::Setting(format!("TREADLE_ISA is {}, which this processor lacks", isa.name())));
         }
-        match whole.items() {
-            0 => Ok(()),
-            items if items <= self.trivial_items => {
-                let code = self.plain_code()?;
-                // SAFETY: the plain code assumes nothing, and our caller vouches for the words.
-                unsafe { execute::run_code(&self.origin, code, whole, launch.words, caller) }
-            }
-            _ => {
-                let plan = self.planner().plan(&self.origin, launch)?;
-                // SAFETY: the plan was made for this launch, and our caller vouches for the words.
-                unsafe { execute::run_plan(&self.origin, plan, launch.words, caller) }
-            }
-        }
+        // SAFETY: passed on to our caller.
+        self.with_executor(launch, |executor| unsafe { executor.launch(launch, caller) })
     }
 
     fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
-        let mut planner = self.planner();
-        let sizes = match launch.sizes {
-            [] => planner.likely_sizes(launch.words),
-            sizes => sizes.iter().map(|&size| size.max(1)).collect(),
-        };
-        let Fit { version, interior } = planner.fit(&self.origin, Launch { sizes: &sizes, ..launch });
-        let (assembly, remarks) = version.describe(&self.origin)?;
-        let (gang, settings) = (version.choice.gang, self.origin.settings);
-        let mut summary = vec![
-            format!("instruction set: {}, on {} threads", settings.isa.name(), settings.threads),
-            format!(
-                "gang width {} along dimension {}: {}",
-                gang.width, gang.dimension, version.choice.reason
-            ),
-        ];
-        if interior != Tile::whole(&sizes) {
-            let ranges: Vec<_> =
-                (0..sizes.len()).map(|d| format!("{}:{}", interior.start[d], interior.end[d])).collect();
-            summary.push(format!(
-                "this holds for work-items [{}]; the border runs with more checks",
-                ranges.join(", ")
-            ));
-        }
-        if !version.facts.memory.are_arrays_apart {
-            summary.push(
-                "an array that is written overlaps another, so values are read again after each store".into(),
-            );
-        }
-        Ok(Explanation { gang_width: gang.width, summary, remarks, assembly })
+        self.with_executor(launch, |executor| executor.explain(launch))
     }
 }

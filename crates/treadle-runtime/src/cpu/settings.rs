@@ -50,7 +50,8 @@ impl Settings {
         Machine {
             register_bytes: self.isa.register_bytes(),
             registers,
-            has_gather: is_avx512,
+            has_gather: is_avx512 || self.isa == Isa::Avx2,
+            has_mask_registers: is_avx512,
             has_wide_conversions: is_avx512 || self.isa == Isa::Neon,
             least_masked_bytes,
         }

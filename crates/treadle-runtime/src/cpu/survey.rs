@@ -22,6 +22,7 @@ pub(super) struct Survey {
     /// The nodes behind the questions and the loops' trips.
     slice: Vec<NodeId>,
     body: Nest,
+    group: [i64; 3],
 }
 
 /// Some code, and the loops directly inside it.
@@ -33,7 +34,7 @@ struct Nest {
     calls: bool,
 }
 
-/// The work of one work-item, in scalar operations.
+/// The work of one point of a tile, in scalar operations.
 #[derive(Clone, Copy)]
 pub(super) struct Work {
     pub(super) estimate: f64,
@@ -53,7 +54,7 @@ impl Survey {
             (Nest::default(), Vec::from_iter(questions.iter().map(|question| question.node)));
         body.add(function, function.body, &tape, &mut roots);
         body.calls = calls_loop;
-        Self { slice: tape.slice(roots), tape, questions, settled, body }
+        Self { slice: tape.slice(roots), tape, questions, settled, body, group: no_facts.group }
     }
 
     /// The words whose exact values matter.
@@ -70,13 +71,12 @@ impl Survey {
                 Constant::from_bits(scalar, launch.words[word as usize]).as_int().unwrap_or_default(),
             ),
             Ambient::Size(dimension) => Interval::point(launch.sizes[usize::from(dimension)]),
-            Ambient::LocalId(_) | Ambient::LocalSize(_) | Ambient::GroupId(_) | Ambient::GroupCount(_) => {
-                Interval::new(0, i64::MAX.into())
-            }
+            Ambient::LocalId(dimension) => Interval::new(0, (self.group[usize::from(dimension)] - 1).into()),
             Ambient::Id(dimension) => {
                 let dimension = usize::from(dimension);
                 Interval::new(tile.start[dimension].into(), (tile.end[dimension] - 1).into())
             }
+            _ => Interval::of(scalar),
         };
         self.tape.run(&self.slice, input)
     }
@@ -129,11 +129,16 @@ impl Survey {
 
     /// The work of a kernel that is the same for every launch.
     pub(super) fn fixed_work(&self) -> Option<f64> {
-        (self.body.loops.is_empty() && !self.body.calls).then_some(self.body.work)
+        (self.body.loops.is_empty() && !self.body.calls).then_some(self.body.work * self.group_items())
     }
 
     pub(super) fn work(&self, ranges: &Ranges) -> Work {
-        self.body.work(ranges)
+        let work = self.body.work(ranges);
+        Work { estimate: work.estimate * self.group_items(), ..work }
+    }
+
+    fn group_items(&self) -> f64 {
+        self.group.iter().product::<i64>() as f64
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use treadle_ir::{FuncId, Function, Remark, verify};
+use treadle_ir::{Function, Remark, verify};
 use treadle_llvm::{Code, Unit};
 use treadle_opt::ranges::Answers;
-use treadle_opt::{Prepared, Specialization, specialize};
-use treadle_simd::{Bounds, Choice, Gang, Widened, choose, widen_callee, widen_kernel};
+use treadle_opt::{Prepared, Specialization, hoist_checks, specialize};
+use treadle_simd::{Choice, Context, Group, choose, vectorize};
 
 use super::facts::Facts;
 use super::settings::Settings;
@@ -15,12 +15,40 @@ use crate::Error;
 /// What all the versions of a kernel are made from.
 pub(super) struct Origin {
     pub(super) kernel: Prepared,
+    /// If there are groups, those are what tiles count.
+    pub(super) group: Option<Group>,
     pub(super) settings: Settings,
+}
+
+impl Origin {
+    /// The work-items that each point of a tile stands for.
+    pub(super) fn group_items(&self) -> i64 {
+        self.group.map_or(1, Group::items)
+    }
+
+    fn with_context<T>(
+        &self,
+        facts: &Facts,
+        forced_width: Option<u32>,
+        work: impl FnOnce(Context<'_>) -> T,
+    ) -> T {
+        work(Context {
+            kernel: &self.kernel,
+            machine: self.settings.machine(),
+            forced_width,
+            group: self.group,
+            inputs: &|ambient, _| facts.input(ambient),
+            has_small_offsets: facts.memory.has_small_offsets,
+            are_arrays_apart: facts.memory.are_arrays_apart,
+            unshared_words: &facts.memory.unshared_words,
+        })
+    }
 }
 
 pub(super) struct Version {
     pub(super) facts: Facts,
     pub(super) choice: Choice,
+    forced_width: Option<u32>,
     function: Function,
     /// For whole gangs, and then for any tile.
     codes: [OnceLock<Arc<Code>>; 2],
@@ -38,17 +66,21 @@ impl Version {
     pub(super) fn tuned(origin: &Origin, facts: Facts, answers: Answers) -> Self {
         let inputs = &|ambient, _| facts.input(ambient);
         let function = specialize(&origin.kernel.entry, Specialization { inputs, answers, unrolls: true });
-        let bounds =
-            Bounds { rank: origin.kernel.rank, inputs, has_small_offsets: facts.memory.has_small_offsets };
-        let choice = choose(&function, bounds, origin.settings.machine(), origin.settings.forced_width);
-        Self { facts, choice, function, codes: Default::default() }
+        let (function, forced_width) = (hoist_checks(&function), origin.settings.forced_width);
+        let choice = origin.with_context(&facts, forced_width, |context| choose(&function, context));
+        Self { facts, choice, forced_width, function, codes: Default::default() }
     }
 
     /// Scalar code that is quick to compile.
     pub(super) fn plain(origin: &Origin, no_facts: Facts) -> Self {
-        let gang = Gang { width: 1, dimension: origin.kernel.rank - 1, is_masked: false };
-        let choice = Choice { gang, lane_bytes: 8, reason: String::new() };
-        Self { facts: no_facts, choice, function: origin.kernel.entry.clone(), codes: Default::default() }
+        let choice = Choice::scalar(origin.kernel.rank - 1, String::new());
+        Self {
+            facts: no_facts,
+            choice,
+            forced_width: Some(1),
+            function: origin.kernel.entry.clone(),
+            codes: Default::default(),
+        }
     }
 
     pub(super) fn code(&self, origin: &Origin, rows: Rows) -> Result<Arc<Code>, Error> {
@@ -61,46 +93,35 @@ impl Version {
         Ok(slot.get_or_init(|| Arc::new(code)).clone())
     }
 
-    /// The assembly for whole gangs, and the vectoriser's remarks on it.
-    pub(super) fn describe(&self, origin: &Origin) -> Result<(String, Vec<Remark>), Error> {
+    /// The assembly for whole gangs, its widest gang, and the vectoriser's remarks on it.
+    pub(super) fn describe(&self, origin: &Origin) -> Result<(String, Choice, Vec<Remark>), Error> {
         self.with_unit(origin, Rows::WholeGangs, treadle_llvm::assembly)
     }
 
     fn with_unit<T>(
         &self,
-        Origin { kernel, settings }: &Origin,
+        origin: &Origin,
         rows: Rows,
         compile: impl FnOnce(Unit<'_>) -> Result<T, treadle_llvm::Error>,
-    ) -> Result<(T, Vec<Remark>), Error> {
-        let (machine, mut gang) = (settings.machine(), self.choice.gang);
+    ) -> Result<(T, Choice, Vec<Remark>), Error> {
+        let (isa, mut choice) = (origin.settings.isa, self.choice.clone());
         if let Rows::AnyLength = rows {
-            gang.is_masked = true;
-            gang.width = gang.width.min(machine.register_bytes / self.choice.lane_bytes);
+            choice.gang.is_masked = true;
+            choice.gang.width = choice.gang.width.min(isa.register_bytes() / choice.lane_bytes);
         }
-        let inputs = &|ambient, _| self.facts.input(ambient);
-        let bounds =
-            Bounds { rank: kernel.rank, inputs, has_small_offsets: self.facts.memory.has_small_offsets };
-        let Widened { function: entry, remarks } =
-            widen_kernel(&self.function, gang, bounds, machine, kernel.index_error);
-        let widen = |&id: &FuncId| {
-            (
-                id,
-                widen_callee(&kernel.module.functions[id], kernel.rank, machine, kernel.index_error).function,
-            )
-        };
-        let callees: Vec<_> = kernel.called.iter().map(widen).collect();
+        let result = origin.with_context(&self.facts, self.forced_width, |context| {
+            vectorize(&self.function, context, &choice)
+        });
+        let (entry, called, module) = (&result.entry, &result.called, &result.module);
         // LLVM trusts its input, so a fault of ours must stop here.
-        for function in callees.iter().map(|(_, callee)| callee).chain([&entry]) {
-            verify(&kernel.module, function).map_err(Error::Internal)?;
+        for function in called.iter().map(|&id| &module.functions[id]).chain([entry]) {
+            verify(module, function).map_err(Error::Internal)?;
         }
-        let unit = Unit {
-            entry: &entry,
-            callees: &callees,
-            module: &kernel.module,
-            isa: settings.isa,
-            mask_bytes: self.choice.lane_bytes,
-            are_arrays_apart: self.facts.memory.are_arrays_apart,
-        };
-        Ok((compile(unit).map_err(|error| Error::Internal(error.to_string()))?, remarks))
+        let unit = Unit { entry, called, module, isa, are_arrays_apart: self.facts.memory.are_arrays_apart };
+        Ok((
+            compile(unit).map_err(|error| Error::Internal(error.to_string()))?,
+            result.widest,
+            result.remarks,
+        ))
     }
 }

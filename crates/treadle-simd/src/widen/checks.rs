@@ -31,7 +31,7 @@ impl Widener<'_> {
     }
 
     /// A scalar condition is that of `lane`, or else of every lane.
-    fn fail_unless(
+    pub(super) fn fail_unless(
         &self,
         builder: &mut Builder,
         condition: Value,
@@ -108,7 +108,7 @@ impl Widener<'_> {
     ) -> Value {
         let wrapped = builder.wrap_index(index, extent);
         let is_inside = builder.is_within(wrapped, extent);
-        self.fail_unless(builder, is_inside, lane, self.index_error, |builder, lane| {
+        self.fail_unless(builder, is_inside, lane, self.context.kernel.messages.index, |builder, lane| {
             let values = [index, builder.int(axis.into()), extent].map(|value| {
                 let value = extract(builder, value, lane);
                 builder.cast(value, Scalar::I64)

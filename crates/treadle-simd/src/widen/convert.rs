@@ -1,6 +1,6 @@
 //! Casts of vectors, with arithmetic in place of the conversions that a machine lacks.
 
-use treadle_ir::{Binary, Constant, Op, Scalar, Unary, Value};
+use treadle_ir::{Binary, Compare, Constant, Scalar, Unary, Value, Values};
 use treadle_opt::Builder;
 
 use super::Widener;
@@ -13,20 +13,28 @@ impl Widener<'_> {
         }
         let vector = self.vector(builder, value);
         match (from, to) {
-            _ if self.machine.has_wide_conversions => builder.cast(vector, to),
+            _ if self.context.machine.has_wide_conversions => builder.cast(vector, to),
             (Scalar::I64, Scalar::F64) => int64_to_float64(builder, vector),
             (Scalar::F32 | Scalar::F64, Scalar::I64 | Scalar::U64 | Scalar::U32) => {
-                let double = builder.cast(vector, Scalar::F64);
-                let integer = float64_to_int64(builder, double);
-                builder.cast(integer, to)
+                // Most numbers fit 32 bits, for which there is an instruction.
+                let magnitude = builder.unary(Unary::Abs, vector);
+                let is_large = builder.compare_with(Compare::Ge, magnitude, 1 << 31);
+                let is_large = builder.binary(Binary::And, self.mask, is_large);
+                let has_large = self.any(builder, is_large);
+                let large = |builder: &mut Builder| {
+                    builder.mark_cold();
+                    let double = builder.cast(vector, Scalar::F64);
+                    let integer = float64_to_int64(builder, double);
+                    Values::from_elem(builder.cast(integer, to), 1)
+                };
+                builder.choose(has_large, &[self.wide(to)], large, |builder| {
+                    let integer = builder.cast(vector, Scalar::I32);
+                    Values::from_elem(builder.cast(integer, to), 1)
+                })[0]
             }
             _ => builder.cast(vector, to),
         }
     }
-}
-
-fn bitcast(builder: &mut Builder, value: Value, to: Scalar) -> Value {
-    builder.compute(Op::Bitcast, &[value], to.lanes(builder.ty(value).lanes))
 }
 
 fn bits_of(power_of_two: i32) -> i128 {
@@ -40,7 +48,7 @@ fn int64_to_float64(builder: &mut Builder, x: Value) -> Value {
     let low = builder.binary_with(Binary::Or, low, bits_of(52));
     let high = builder.binary_with(Binary::Shr, x, 32);
     let high = builder.binary_with(Binary::Xor, high, bits_of(84) | 1 << 31);
-    let (low, high) = (bitcast(builder, low, Scalar::F64), bitcast(builder, high, Scalar::F64));
+    let (low, high) = (builder.bitcast(low, Scalar::F64), builder.bitcast(high, Scalar::F64));
     let high = builder.binary_with(Binary::Sub, high, (1 << 84) + (1 << 63) + (1 << 52));
     builder.binary(Binary::Add, high, low)
 }
@@ -55,7 +63,7 @@ fn float64_to_int64(builder: &mut Builder, x: Value) -> Value {
     let magic = 3 << 51;
     let [low, high] = [low, high].map(|half| {
         let shifted = builder.binary_with(Binary::Add, half, magic);
-        bitcast(builder, shifted, Scalar::I64)
+        builder.bitcast(shifted, Scalar::I64)
     });
     let high = builder.binary_with(Binary::Shl, high, 32);
     let sum = builder.binary(Binary::Add, high, low);

@@ -126,7 +126,8 @@ impl Widener<'_> {
     /// The indices of the work-item in a lane.
     pub(super) fn work_item(&self, builder: &mut Builder, lane: Value) -> Values {
         let mut ids = self.ids.clone();
-        ids[self.gang.dimension] = builder.binary(Binary::Add, ids[self.gang.dimension], lane);
+        let id = &mut ids[self.first_swept + self.gang.dimension];
+        *id = builder.binary(Binary::Add, *id, lane);
         ids
     }
 
@@ -186,7 +187,7 @@ impl Widener<'_> {
             let slot =
                 builder.emit(Op::Stack(stored(ty).bytes() * self.gang.width), &[], &[Scalar::Ptr.into()])[0];
             let zeros = builder.number(self.wide(stored(ty)), 0);
-            builder.emit(Op::Store, &[slot, start, zeros], &[]);
+            builder.store(slot, start, zeros);
             slot
         };
         let slots: Values = types.iter().map(new_slot).collect();
@@ -199,7 +200,7 @@ impl Widener<'_> {
                 for ((value, &slot), ty) in body(self, builder, lane).into_iter().zip(&slots).zip(types) {
                     let offset = builder.binary_with(Binary::Mul, lane, stored(ty).bytes().into());
                     let value = builder.cast(value, stored(ty));
-                    builder.emit(Op::Store, &[slot, offset, value], &[]);
+                    builder.store(slot, offset, value);
                 }
                 let lower = builder.binary_with(Binary::Sub, params[0], 1);
                 let rest = builder.binary(Binary::And, params[0], lower);
@@ -207,7 +208,7 @@ impl Widener<'_> {
             });
         });
         let load = |(&slot, ty): (&Value, &Type)| {
-            let vector = builder.emit(Op::Load, &[slot, start], &[self.wide(stored(ty))])[0];
+            let vector = builder.load(slot, start, self.wide(stored(ty)));
             builder.cast(vector, ty.scalar)
         };
         slots.iter().zip(types).map(load).collect()

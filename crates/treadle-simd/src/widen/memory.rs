@@ -1,57 +1,63 @@
 //! Loads and stores, each in the cheapest form that its offset's shape allows.
 
-use treadle_ir::{Binary, Op, Scalar, Type, Value, Values};
+use treadle_ir::{Ambient, Argument, Binary, Compare, Inst, Op, Scalar, Type, Value, Values};
 use treadle_opt::Builder;
 
 use super::Widener;
+use super::fields::{Fields, displaced, is_shuffled};
 use super::lanes::{Affine, Form, extract};
 use crate::shapes::Shape;
 
-/// Whether elements this many bytes apart are best read as one block and shuffled.
-pub(crate) fn is_shuffled(stride: i64, scalar: Scalar) -> bool {
-    let bytes = i64::from(scalar.bytes());
-    stride % bytes == 0 && matches!(stride / bytes, -1 | 2..=4)
-}
-
-/// A load or a store, in the values of the source.
+/// A load or a store.
 #[derive(Clone, Copy)]
-struct Access {
-    buffer: Value,
-    offset: Value,
-    scalar: Scalar,
-    stored: Option<Value>,
+pub(super) struct Access {
+    /// These two are values of the source.
+    pub(super) buffer: Value,
+    pub(super) offset: Value,
+    pub(super) scalar: Scalar,
+    /// A vector.
+    pub(super) stored: Option<Value>,
 }
 
 impl Widener<'_> {
-    pub(super) fn load(
-        &mut self,
-        builder: &mut Builder,
-        buffer: Value,
-        offset: Value,
-        result: Value,
-    ) -> Form {
-        let scalar = self.source.scalar(result);
-        if self.shapes.is_uniform(result) {
-            let args = [buffer, offset].map(|arg| self.base(builder, arg));
-            return Form::Uniform(builder.emit(Op::Load, &args, &[scalar.into()])[0]);
+    pub(super) fn load(&mut self, builder: &mut Builder, inst: Inst) -> Form {
+        let data = &self.source[inst];
+        let (buffer, offset, scalar) = (data.args[0], data.args[1], self.source.scalar(data.results[0]));
+        if self.shapes.is_uniform(data.results[0]) {
+            let [buffer, offset] = [buffer, offset].map(|arg| self.base(builder, arg));
+            return Form::Uniform(builder.load(buffer, offset, scalar));
         }
-        Form::Vector(self.access(builder, Access { buffer, offset, scalar, stored: None })[0])
+        Form::Vector(self.access(builder, inst, Access { buffer, offset, scalar, stored: None })[0])
     }
 
-    pub(super) fn store(&mut self, builder: &mut Builder, buffer: Value, offset: Value, value: Value) {
-        if self.shapes.is_uniform(buffer) && self.shapes.is_uniform(offset) {
-            let [_, last] = self.end_lanes(builder);
-            let args = self.in_lane(builder, &[buffer, offset, value], last);
-            builder.emit(Op::Store, &args, &[]);
-        } else {
-            self.access(
-                builder,
-                Access { buffer, offset, scalar: self.source.scalar(value), stored: Some(value) },
-            );
+    pub(super) fn store(&mut self, builder: &mut Builder, inst: Inst) {
+        let args = &self.source[inst].args;
+        let (buffer, offset, scalar) = (args[0], args[1], self.source.scalar(args[2]));
+        match &self.fields[inst] {
+            _ if self.shapes.is_uniform(buffer) && self.shapes.is_uniform(offset) => {
+                let [_, last] = self.end_lanes(builder);
+                let args = self.in_lane(builder, args, last);
+                builder.emit(Op::Store, &args, &[]);
+            }
+            Fields::Deferred if self.is_unmasked(builder) => {}
+            Fields::Written { values, offset } if self.is_unmasked(builder) => {
+                let parts: Values = values.iter().map(|&value| self.vector(builder, value)).collect();
+                let block = builder.compute(
+                    Op::Interleave,
+                    &parts,
+                    scalar.lanes(self.gang.width * parts.len() as u32),
+                );
+                let [buffer, offset] = [buffer, *offset].map(|arg| self.base(builder, arg));
+                builder.store(buffer, offset, block);
+            }
+            _ => {
+                let stored = Some(self.vector(builder, args[2]));
+                self.access(builder, inst, Access { buffer, offset, scalar, stored });
+            }
         }
     }
 
-    fn access(&mut self, builder: &mut Builder, access: Access) -> Values {
+    fn access(&mut self, builder: &mut Builder, inst: Inst, access: Access) -> Values {
         let (is_load, bytes) = (access.stored.is_none(), i64::from(access.scalar.bytes()));
         let kind = if is_load { "gather" } else { "scatter" };
         let (Shape::Uniform, Shape::Affine { stride, .. }) =
@@ -60,9 +66,8 @@ impl Widener<'_> {
             self.remark(builder, &format!("{kind}: each lane has its own address"));
             return self.scattered(builder, access);
         };
-        let is_shuffled = is_load
-            && self.is_unmasked(builder)
-            && stride.is_some_and(|stride| is_shuffled(stride, access.scalar));
+        let is_shuffled =
+            is_load && self.is_unmasked(builder) && stride.is_some_and(|stride| is_shuffled(stride, bytes));
         if !(stride == Some(bytes) || (is_load && stride == Some(0)) || is_shuffled) {
             let distance = stride.map_or("a stride".into(), |stride| format!("{stride} bytes"));
             self.remark(builder, &format!("{kind}: neighbouring lanes are {distance} apart"));
@@ -72,11 +77,11 @@ impl Widener<'_> {
             Some(stride) if stride == bytes => self.contiguous(builder, access, offset),
             Some(0) if is_load => {
                 let buffer = self.base(builder, access.buffer);
-                let scalar = builder.emit(Op::Load, &[buffer, offset.base], &[access.scalar.into()])[0];
+                let scalar = builder.load(buffer, offset.base, access.scalar);
                 Values::from_elem(self.splat(builder, scalar), 1)
             }
             Some(stride) if is_shuffled => {
-                Values::from_elem(self.shuffled_load(builder, access, offset.base, stride / bytes), 1)
+                Values::from_elem(self.shuffled_load(builder, inst, access, stride / bytes), 1)
             }
             _ => self.strided(builder, access, offset),
         };
@@ -96,48 +101,92 @@ impl Widener<'_> {
         builder: &mut Builder,
         access: Access,
         ops: [Op; 2],
-        offset: Value,
+        offsets: &[Value],
         mask: Option<Value>,
     ) -> Values {
-        let mut args: Values = [self.base(builder, access.buffer), offset][..].into();
-        args.extend(access.stored.map(|value| self.vector(builder, value)));
-        args.extend(mask);
+        let buffer = self.base(builder, access.buffer);
+        let args: Values =
+            [buffer].into_iter().chain(offsets.iter().copied()).chain(access.stored).chain(mask).collect();
         builder.emit(ops[usize::from(access.stored.is_some())], &args, &self.results(access))
     }
 
-    fn contiguous(&self, builder: &mut Builder, access: Access, offset: Affine) -> Values {
-        let can_mask = access.scalar.bytes() >= self.machine.least_masked_bytes;
-        let partial = |builder: &mut Builder| match can_mask {
-            true => self.emit_access(
+    /// Whether a buffer is this thread's own, with room for a gang on either side.
+    pub(super) fn is_scratch(&self, buffer: Value) -> bool {
+        matches!(self.source.producer(buffer), Some((Op::Local(_) | Op::Stack(_), _)))
+    }
+
+    pub(super) fn contiguous(&self, builder: &mut Builder, access: Access, offset: Affine) -> Values {
+        let whole = |builder: &mut Builder, access| {
+            self.emit_access(builder, access, [Op::Load, Op::Store], &[offset.base], None)
+        };
+        let masked = |builder: &mut Builder| {
+            self.emit_access(
                 builder,
                 access,
                 [Op::MaskedLoad, Op::MaskedStore],
-                offset.base,
+                &[offset.base],
                 Some(self.mask),
-            ),
-            false => self.lane_by_lane(builder, access),
+            )
         };
-        // Without mask registers, a masked store costs many plain ones.
-        let is_masking_cheap = can_mask && (access.stored.is_none() || self.machine.has_gather);
-        if is_masking_cheap && !self.is_unmasked(builder) {
-            return partial(builder);
-        }
-        let is_full = self.is_full(builder);
-        let whole = |builder: &mut Builder| {
-            self.emit_access(builder, access, [Op::Load, Op::Store], offset.base, None)
+        let machine = self.context.machine;
+        let can_mask = access.scalar.bytes() >= machine.least_masked_bytes;
+        let is_whole = match access.stored {
+            _ if self.is_unmasked(builder) => return whole(builder, access),
+            None if self.is_scratch(access.buffer) => return whole(builder, access),
+            Some(value) if self.is_scratch(access.buffer) => {
+                let old = whole(builder, Access { stored: None, ..access })[0];
+                let stored = Some(builder.select(self.mask, value, old));
+                return whole(builder, Access { stored, ..access });
+            }
+            // Without mask registers, a masked store costs many plain ones.
+            stored if can_mask && (stored.is_none() || machine.has_mask_registers) => return masked(builder),
+            None if let Some(is_inside) = self.is_inside_array(builder, access, offset.base) => is_inside,
+            _ => self.is_full(builder),
         };
-        builder.choose(is_full, &self.results(access), whole, partial)
+        let partial = |builder: &mut Builder| {
+            if can_mask { masked(builder) } else { self.lane_by_lane(builder, access) }
+        };
+        builder.choose(is_whole, &self.results(access), |builder| whole(builder, access), partial)
     }
 
-    /// Reads everything from the lowest lane's element to the highest's, and picks every `step`th.
-    fn shuffled_load(&self, builder: &mut Builder, access: Access, base: Value, step: i64) -> Value {
+    /// Whether a whole vector at `offset` lies between the array's lowest byte and its highest.
+    fn is_inside_array(&self, builder: &mut Builder, access: Access, offset: Value) -> Option<Value> {
+        let (Op::Ambient(Ambient::Word(first)), _) = self.source.producer(access.buffer)? else {
+            return None;
+        };
+        let (_, Argument::Array { item_bytes, rank }) =
+            self.context.kernel.argument_words().find(|&(word, _)| word == first)?
+        else {
+            return None;
+        };
+        let mut lowest = builder.int(0);
+        let mut highest =
+            builder.int(i64::from(item_bytes) - i64::from(access.scalar.bytes() * self.gang.width));
+        for axis in 1..=rank {
+            let [extent, stride] =
+                [axis, axis + rank].map(|word| builder.ambient(Ambient::Word(first + word)));
+            let last = builder.binary_with(Binary::Sub, extent, 1);
+            let reach = builder.binary(Binary::Mul, last, stride);
+            for (end, op) in [(&mut lowest, Binary::Min), (&mut highest, Binary::Max)] {
+                let part = builder.binary_with(op, reach, 0);
+                *end = builder.binary(Binary::Add, *end, part);
+            }
+        }
+        let (above, below) =
+            (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, highest));
+        Some(builder.binary(Binary::And, above, below))
+    }
+
+    /// Reads everything from the lowest lane's record to the highest's, and picks every `step`th element.
+    fn shuffled_load(&self, builder: &mut Builder, inst: Inst, access: Access, step: i64) -> Value {
+        let (before, after) =
+            if let Fields::Read { before, after } = self.fields[inst] { (before, after) } else { (0, 0) };
         let reach = i64::from(self.gang.width - 1) * step;
-        let first = (-reach).max(0);
+        let first = (-reach).max(0) + before;
+        let [buffer, base] = [access.buffer, access.offset].map(|arg| self.base(builder, arg));
         let start = builder.binary_with(Binary::Sub, base, (first * i64::from(access.scalar.bytes())).into());
-        let buffer = self.base(builder, access.buffer);
         let block =
-            builder.emit(Op::Load, &[buffer, start], &[access.scalar.lanes(reach.unsigned_abs() as u32 + 1)])
-                [0];
+            builder.load(buffer, start, access.scalar.lanes((before + reach.abs() + after) as u32 + 1));
         builder.compute(
             Op::Pick { first: first as u32, step: step as i32 },
             &[block],
@@ -146,13 +195,27 @@ impl Widener<'_> {
     }
 
     fn can_gather(&self, access: Access) -> bool {
-        self.machine.has_gather && access.scalar.bytes() >= 4
+        let machine = self.context.machine;
+        access.scalar.bytes() >= 4
+            && if access.stored.is_some() { machine.has_mask_registers } else { machine.has_gather }
     }
 
     fn strided(&self, builder: &mut Builder, access: Access, offset: Affine) -> Values {
-        if self.can_gather(access) {
-            let offsets = self.ramp(builder, offset, Scalar::I64);
-            return self.emit_access(builder, access, [Op::Gather, Op::Scatter], offsets, Some(self.mask));
+        if self.can_gather(access) && (self.context.machine.has_mask_registers || !self.is_unmasked(builder))
+        {
+            let start = builder.int(0);
+            let distances = self.ramp(
+                builder,
+                offset,
+                if self.context.has_small_offsets { Scalar::I32 } else { Scalar::I64 },
+            );
+            return self.emit_access(
+                builder,
+                access,
+                [Op::Gather, Op::Scatter],
+                &[start, distances],
+                Some(self.mask),
+            );
         }
         self.unrolled_if_full(builder, access, |builder, lane| offset.at(builder, lane))
     }
@@ -164,21 +227,39 @@ impl Widener<'_> {
         let mut offsets = self.vector(builder, access.offset);
         if let Some((Op::Cast, &[narrow])) = builder.function.producer(offsets)
             && builder.ty(narrow).scalar == Scalar::I32
+            && self.context.has_small_offsets
         {
             offsets = narrow;
         }
+        // Neighbours such as `a[k]` and `a[k + 1]` then share their offsets.
+        let (mut offsets, displacement) = displaced(&builder.function, offsets);
+        let displacement = builder.int(displacement);
         if self.can_gather(access) {
-            return self.emit_access(builder, access, [Op::Gather, Op::Scatter], offsets, Some(self.mask));
+            return self.emit_access(
+                builder,
+                access,
+                [Op::Gather, Op::Scatter],
+                &[displacement, offsets],
+                Some(self.mask),
+            );
         }
-        if access.stored.is_some() {
-            return self.unrolled_if_full(builder, access, |builder, lane| extract(builder, offsets, lane));
+        if access.stored.is_none() {
+            // Idle lanes read what an active one reads.
+            let first = self.first_lane(builder, self.mask);
+            let harmless = extract(builder, offsets, first);
+            let harmless = self.splat(builder, harmless);
+            offsets = builder.select(self.mask, offsets, harmless);
         }
-        // Idle lanes read what an active one reads.
-        let first = self.first_lane(builder, self.mask);
-        let harmless = extract(builder, offsets, first);
-        let harmless = self.splat(builder, harmless);
-        let offsets = builder.select(self.mask, offsets, harmless);
-        self.unrolled(builder, access, |builder, lane| extract(builder, offsets, lane))
+        let offset = |builder: &mut Builder, lane| {
+            let offset = extract(builder, offsets, lane);
+            let offset = builder.cast(offset, Scalar::I64);
+            builder.binary(Binary::Add, offset, displacement)
+        };
+        if access.stored.is_none() {
+            self.unrolled(builder, access, offset)
+        } else {
+            self.unrolled_if_full(builder, access, offset)
+        }
     }
 
     fn unrolled_if_full(
@@ -199,38 +280,29 @@ impl Widener<'_> {
         access: Access,
         offset: impl Fn(&mut Builder, Value) -> Value,
     ) -> Values {
-        let buffer = self.base(builder, access.buffer);
-        let stored = access.stored.map(|value| self.vector(builder, value));
-        let mut loaded = Values::new();
+        let (buffer, mut loaded) = (self.base(builder, access.buffer), Values::new());
         for lane in 0..self.gang.width {
             let lane = builder.int(lane.into());
             let offset = offset(builder, lane);
-            let offset = builder.cast(offset, Scalar::I64);
-            let stored = stored.map(|vector| extract(builder, vector, lane));
-            loaded.extend(scalar_access(builder, buffer, offset, stored, access.scalar));
+            loaded.extend(access.in_lane(builder, buffer, offset, lane));
         }
-        if stored.is_some() { loaded } else { builder.emit(Op::Pack, &loaded, &self.results(access)) }
+        if access.stored.is_some() { loaded } else { builder.emit(Op::Pack, &loaded, &self.results(access)) }
     }
 
     fn lane_by_lane(&self, builder: &mut Builder, access: Access) -> Values {
         let types = access.stored.map_or(vec![access.scalar.into()], |_| Vec::new());
         self.each_lane(builder, &types, |widener, builder, lane| {
-            let operands: Values = [access.buffer, access.offset].into_iter().chain(access.stored).collect();
-            let scalars = widener.in_lane(builder, &operands, lane);
-            scalar_access(builder, scalars[0], scalars[1], scalars.get(2).copied(), access.scalar)
+            let place = widener.in_lane(builder, &[access.buffer, access.offset], lane);
+            access.in_lane(builder, place[0], place[1], lane)
         })
     }
 }
 
-fn scalar_access(
-    builder: &mut Builder,
-    buffer: Value,
-    offset: Value,
-    stored: Option<Value>,
-    scalar: Scalar,
-) -> Values {
-    match stored {
-        Some(value) => builder.emit(Op::Store, &[buffer, offset, value], &[]),
-        None => builder.emit(Op::Load, &[buffer, offset], &[scalar.into()]),
+impl Access {
+    fn in_lane(self, builder: &mut Builder, buffer: Value, offset: Value, lane: Value) -> Values {
+        match self.stored.map(|vector| extract(builder, vector, lane)) {
+            Some(value) => builder.emit(Op::Store, &[buffer, offset, value], &[]),
+            None => builder.emit(Op::Load, &[buffer, offset], &[self.scalar.into()]),
+        }
     }
 }

@@ -6,78 +6,116 @@
 //! - An idle lane does no harm: it reads and writes no memory, and fails no check.
 
 mod affine;
+mod atomics;
 mod checks;
 mod control;
 mod convert;
+mod fields;
 mod lanes;
 mod memory;
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{
-    Ambient, Binary, Compare, Function, Inst, MessageId, Op, Remark, Scalar, Type, Value, Values,
-};
+use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Module, Op, Remark, Scalar, Type, Value, Values};
 use treadle_opt::{Builder, lower_division, lower_loops};
 
 use self::control::Frame;
+use self::fields::Fields;
+pub(crate) use self::fields::is_shuffled;
 use self::lanes::{Affine, Form};
-pub(crate) use self::memory::is_shuffled;
 use crate::narrow::narrow;
+use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};
-use crate::{Bounds, Gang, Machine};
+use crate::{Choice, Context, Gang};
 
-pub struct Widened {
-    pub function: Function,
-    /// Each gather, serialised operation and surviving check.
-    pub remarks: Vec<Remark>,
+/// The work-items that one call of a widened function runs. A call passes its own indices last.
+#[derive(Clone, Copy)]
+pub(crate) enum Sweep {
+    /// A box, whose start and end in each of three dimensions are the parameters.
+    Box,
+    /// This box within the caller's group.
+    Group([[i64; 2]; 3]),
+    /// The caller's work-item.
+    Item,
 }
 
-/// The result takes a box that is not empty: the start and the end of each of three dimensions.
-pub fn widen_kernel(
-    kernel: &Function,
-    gang: Gang,
-    bounds: Bounds<'_>,
-    machine: Machine,
-    index_error: MessageId,
-) -> Widened {
-    let dimension = (gang.width > 1).then_some(gang.dimension);
-    let narrowed = dimension.map(|dimension| narrow(kernel, dimension, bounds));
-    let source = lower_loops(narrowed.as_ref().unwrap_or(kernel));
-    let mut builder = Builder::new(&source);
-    let body = builder.function.body;
-    let limits: [[Value; 2]; 3] =
-        std::array::from_fn(|_| std::array::from_fn(|_| builder.function.add_param(body, Scalar::I64)));
-    let mut widener = Widener::new(&source, &mut builder, gang, bounds.rank, machine, index_error);
-    widener.nest(&mut builder, &gang.loop_order(bounds.rank).collect::<Vec<_>>(), limits);
-    builder.leave(body, &[]);
-    Widened { function: lower_division(builder.finish()), remarks: widener.remarks }
-}
+pub(crate) fn widen(
+    function: &Function,
+    context: Context<'_>,
+    choice: &Choice,
+    sweep: Sweep,
+    module: &mut Module,
+) -> (Function, Vec<Remark>) {
+    let (gang, rank) = (choice.gang, context.kernel.rank);
+    let lane_id = (gang.width > 1).then(|| context.lane_id(gang.dimension));
+    let number = &|builder: &mut Builder| {
+        if gang.width > 1 { builder.compute(Op::Lane, &[], Scalar::I64.into()) } else { builder.int(0) }
+    };
+    let placed =
+        place_private(function, Owners { count: gang.width, number, spans_calls: false }, |_| true, module);
+    let function = placed.as_ref().unwrap_or(function);
+    let narrowed = lane_id.map(|lane_id| narrow(function, lane_id, context));
+    let source = &lower_loops(narrowed.as_ref().unwrap_or(function));
+    let shapes = lane_id.map_or_else(Shapes::default, |lane_id| Shapes::along(source, lane_id));
 
-/// A function that kernels really call, for one work-item. That item's indices follow its parameters.
-pub fn widen_callee(callee: &Function, rank: usize, machine: Machine, index_error: MessageId) -> Widened {
-    let source = lower_loops(callee);
-    let mut builder = Builder::new(&source);
+    let mut builder = Builder::new(source);
+    builder.function.lane_bytes = choice.lane_bytes;
     let body = builder.function.body;
-    let gang = Gang { width: 1, dimension: 0, is_masked: false };
-    let mut widener = Widener::new(&source, &mut builder, gang, rank, machine, index_error);
+    let id_count = rank * (1 + usize::from(context.group.is_some()));
+    let mut widener = Widener {
+        source,
+        context,
+        fields: fields::find(source, &shapes, context.are_arrays_apart),
+        shapes,
+        uses: source.use_counts(),
+        gang,
+        forms: SecondaryMap::new(),
+        ids: Values::from_elem(builder.int(0), id_count),
+        first_swept: if let Sweep::Group(_) = sweep { rank } else { 0 },
+        mask: builder.number(Scalar::Bool.lanes(gang.width), 1),
+        may_be_idle: false,
+        overwritable: None,
+        frames: Vec::new(),
+        loop_depth: 0,
+        variables: 0,
+        remarks: Vec::new(),
+    };
     for &param in source.params() {
         widener.forms[param] = Some(Form::Uniform(builder.function.add_param(body, source.ty(param))));
     }
-    widener.ids = (0..rank).map(|_| builder.function.add_param(body, Scalar::I64)).collect();
-    let results = widener.function_body(&mut builder);
+    let mut param = || builder.function.add_param(body, Scalar::I64);
+    let limits = match sweep {
+        Sweep::Box => Some(std::array::from_fn(|_| [param(), param()])),
+        Sweep::Group(_) | Sweep::Item => {
+            widener.ids.fill_with(param);
+            if let Sweep::Group(limits) = sweep {
+                Some(limits.map(|ends| ends.map(|end| builder.int(end))))
+            } else {
+                None
+            }
+        }
+    };
+    let mut results = Values::new();
+    match limits {
+        Some(limits) => widener.nest(&mut builder, &Vec::from_iter(gang.loop_order(rank)), limits),
+        None => results = widener.function_body(&mut builder),
+    }
     builder.leave(body, &results);
-    Widened { function: lower_division(builder.finish()), remarks: widener.remarks }
+    (lower_division(builder.finish()), widener.remarks)
 }
 
 struct Widener<'a> {
     source: &'a Function,
     shapes: Shapes,
     gang: Gang,
-    machine: Machine,
-    index_error: MessageId,
+    context: Context<'a>,
+    fields: SecondaryMap<Inst, Fields>,
+    uses: SecondaryMap<Value, u32>,
     /// What stands for each value of the source.
     forms: SecondaryMap<Value, Option<Form>>,
-    /// The indices of the gang's first work-item.
+    /// The `Id`s of the gang's first work-item, and then its `LocalId`s if there are groups.
     ids: Values,
+    /// Where those that this function loops over start.
+    first_swept: usize,
     /// The active lanes.
     mask: Value,
     /// Whether lanes have left since the last test that some remain.
@@ -90,33 +128,7 @@ struct Widener<'a> {
     remarks: Vec<Remark>,
 }
 
-impl<'a> Widener<'a> {
-    fn new(
-        source: &'a Function,
-        builder: &mut Builder,
-        gang: Gang,
-        rank: usize,
-        machine: Machine,
-        index_error: MessageId,
-    ) -> Self {
-        Self {
-            source,
-            shapes: Shapes::new(source, (gang.width > 1).then_some(gang.dimension)),
-            gang,
-            machine,
-            index_error,
-            forms: SecondaryMap::new(),
-            ids: Values::from_elem(builder.int(0), rank),
-            mask: builder.number(Scalar::Bool.lanes(gang.width), 1),
-            may_be_idle: false,
-            overwritable: None,
-            frames: Vec::new(),
-            loop_depth: 0,
-            variables: 0,
-            remarks: Vec::new(),
-        }
-    }
-
+impl Widener<'_> {
     fn wide(&self, scalar: Scalar) -> Type {
         scalar.lanes(self.gang.width)
     }
@@ -133,9 +145,14 @@ impl<'a> Widener<'a> {
         };
         let [start, end] = limits[dimension];
         let step = if inner.is_empty() { self.gang.width } else { 1 };
+        let length = builder.binary(Binary::Sub, end, start);
+        if builder.function.as_int(length) == Some(step.into()) {
+            self.ids[self.first_swept + dimension] = start;
+            return self.nest(builder, inner, limits);
+        }
         builder.block(&[], |builder, after| {
             builder.repeat(&[start], |builder, again, params| {
-                self.ids[dimension] = params[0];
+                self.ids[self.first_swept + dimension] = params[0];
                 let left = builder.binary(Binary::Sub, end, params[0]);
                 if step > 1 && self.gang.is_masked {
                     self.mask = self.first_lanes(builder, left);
@@ -168,11 +185,25 @@ impl<'a> Widener<'a> {
         builder.span = data.span;
         let form = match data.op {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => return self.control(builder, inst),
-            Op::Store => return self.store(builder, data.args[0], data.args[1], data.args[2]),
+            Op::Store => return self.store(builder, inst),
             Op::Check(message) => return self.check(builder, message, data.args[0], &data.args[1..]),
             Op::Print(_) | Op::Call(_) => return self.serialize(builder, inst),
-            Op::Poll => return drop(builder.emit(Op::Poll, &[], &[])),
-            Op::Load => self.load(builder, data.args[0], data.args[1], data.results[0]),
+            Op::Poll | Op::Fence | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
+            Op::Load => self.load(builder, inst),
+            Op::Atomic(op) => {
+                let old = self.atomic(builder, inst, op);
+                self.carried_form(builder, data.results[0], old)
+            }
+            Op::Stack(_) => Form::Uniform(builder.emit(data.op, &[], &[Scalar::Ptr.into()])[0]),
+            Op::Lane => {
+                let zero = builder.int(0);
+                self.carried_form(builder, data.results[0], zero)
+            }
+            Op::Ambient(Ambient::LocalId(dimension)) => self.carried_form(
+                builder,
+                data.results[0],
+                self.ids[self.context.kernel.rank + usize::from(dimension)],
+            ),
             Op::Index { axis, checked } => self.index(builder, inst, axis, checked),
             Op::Ambient(Ambient::Id(dimension)) => {
                 self.carried_form(builder, data.results[0], self.ids[usize::from(dimension)])

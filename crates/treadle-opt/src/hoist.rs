@@ -1,0 +1,80 @@
+//! Tests the ends of an inner loop once, rather than its index on every trip.
+//!
+//! This serves loops whose bounds come from data, such as the rows of a sparse matrix. A copy of the loop
+//! keeps its checks, for when the test fails.
+
+use treadle_ir::{Binary, Compare, Function, Inst, Op, Region, Scalar, Value, Values};
+
+use crate::{Builder, Copier, replace};
+
+/// A larger body hides the cost of its checks.
+const LARGEST_BODY: usize = 120;
+
+pub fn hoist_checks(function: &Function) -> Function {
+    replace(function, |copier, builder, inst| {
+        let source = copier.source;
+        let Op::For(body) = source[inst].op else { return None };
+        let is_too_much = |op: Op| op.is_collective() || matches!(op, Op::For(_) | Op::Loop(_));
+        if !source[body].bounds.is_rising
+            || source.contains(body, &is_too_much)
+            || source.size(body) > LARGEST_BODY
+        {
+            return None;
+        }
+        let follows = |&check: &Inst| Some((check, following_index(copier, body, check)?));
+        let checks: Vec<(Inst, Option<Value>)> = source[body].insts.iter().filter_map(follows).collect();
+        if checks.is_empty() {
+            return None;
+        }
+        let args = copier.args(builder, inst);
+        let last = builder.binary_with(Binary::Sub, args[1], 1);
+        // An empty loop has nothing to check.
+        let is_empty = builder.compare(Compare::Ge, args[0], args[1]);
+        let length = builder.binary(Binary::Sub, args[1], args[0]);
+        let mut is_safe = builder.compare_with(Compare::Gt, length, 0);
+        for (&(check, shift), mut end) in checks.iter().flat_map(|check| [(check, args[0]), (check, last)]) {
+            if let Some(shift) = shift {
+                let shift = copier.value(builder, shift);
+                end = builder.binary(Binary::Add, end, shift);
+            }
+            let extent = copier.value(builder, source[check].args[1]);
+            let is_inside = builder.is_within(end, extent);
+            is_safe = builder.binary(Binary::And, is_safe, is_inside);
+        }
+        let is_safe = builder.binary(Binary::Or, is_safe, is_empty);
+        let first_inner = builder.function.value_count();
+        let arms = [true, false].map(|is_unchecked| {
+            builder.arm(is_safe, is_unchecked, |builder, arm| {
+                if !is_unchecked {
+                    builder.mark_cold();
+                }
+                let mut drop_checks = |copier: &mut Copier<'_>, builder: &mut Builder, inner: Inst| {
+                    let is_dropped = is_unchecked && checks.iter().any(|&(check, _)| check == inner);
+                    is_dropped.then(|| Values::from_elem(copier.value(builder, source[inner].args[0]), 1))
+                };
+                let results = copier.copy(builder, &mut drop_checks, inst);
+                builder.leave(arm, &results);
+            })
+        });
+        Some(builder.branch(is_safe, arms, &source.types(&source[inst].results), first_inner))
+    })
+}
+
+/// If `inst` checks the loop's index, perhaps plus something that the loop does not change, that addend.
+fn following_index(copier: &Copier<'_>, body: Region, inst: Inst) -> Option<Option<Value>> {
+    let source = copier.source;
+    let (Op::Index { .. }, &[position, extent]) = (source[inst].op, &source[inst].args[..]) else {
+        return None;
+    };
+    let index = source[body].params[0];
+    // Nothing inside the loop has been copied yet.
+    (copier.is_bound(extent) && source.scalar(position) == Scalar::I64).then_some(())?;
+    match source.producer(position) {
+        _ if position == index => Some(None),
+        Some((Op::Binary(Binary::Add), &[x, y])) => [(x, y), (y, x)]
+            .into_iter()
+            .find(|&(x, y)| x == index && copier.is_bound(y))
+            .map(|(_, shift)| Some(shift)),
+        _ => None,
+    }
+}

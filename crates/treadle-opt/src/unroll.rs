@@ -1,0 +1,93 @@
+//! Unrolls short loops whose trips are known.
+
+use rustc_hash::FxHashMap;
+use treadle_ir::{Binary, Constant, Exit, Function, Inst, Op, Region, Value, Values, evaluate};
+
+use crate::{Builder, Copier, Rule, constant_trips};
+
+/// A loop is unrolled if it has at most this many trips...
+const MOST_TRIPS: usize = 16;
+/// ...and at most this many instructions come of it.
+const LARGEST: usize = 400;
+
+pub(crate) fn unroll(
+    copier: &mut Copier<'_>,
+    builder: &mut Builder,
+    rule: &mut impl Rule,
+    inst: Inst,
+) -> Option<Values> {
+    let (op, args) = (copier.source[inst].op, copier.args(builder, inst));
+    let body = op.regions()[0];
+    let (trips, mut index, mut carried) = match op {
+        Op::For(_) => (
+            usize::try_from(constant_trips(&builder.function, &args)?).ok()?,
+            Some(args[0]),
+            args[3..].into(),
+        ),
+        _ => (simulate(copier, builder, body, &args)?, None, args.clone()),
+    };
+    if trips > 1 && (trips > MOST_TRIPS || trips * unrolled_size(copier.source, body) > LARGEST) {
+        return None;
+    }
+    let types = builder.function.types(&carried);
+    for _ in 0..trips {
+        let params: Values = index.into_iter().chain(carried).collect();
+        carried = copier.inline(builder, rule, body, &params, &types);
+        index = index.map(|index| builder.binary(Binary::Add, index, args[2]));
+    }
+    if index.is_none() {
+        builder.unreachable();
+    }
+    Some(carried)
+}
+
+/// How often the body of a `Loop` starts, if constants decide an exit from it, as in `while step > 0`.
+fn simulate(copier: &Copier<'_>, builder: &mut Builder, body: Region, initial: &[Value]) -> Option<usize> {
+    let source = copier.source;
+    let mut carried: Vec<_> = initial.iter().map(|&value| builder.function.as_constant(value)).collect();
+    let has_one_latch = copier.leavers(body) == [body];
+    for trips in (1..=MOST_TRIPS).take_while(|_| has_one_latch) {
+        let mut values: FxHashMap<Value, Option<Constant>> =
+            source[body].params.iter().copied().zip(carried).collect();
+        let mut get = |values: &FxHashMap<_, _>, value| match values.get(&value) {
+            Some(&constant) => constant,
+            None => copier
+                .is_bound(value)
+                .then(|| copier.value(builder, value))
+                .and_then(|copy| builder.function.as_constant(copy)),
+        };
+        for data in source[body].insts.iter().map(|&inst| &source[inst]) {
+            let args: Option<Vec<_>> = data.args.iter().map(|&arg| get(&values, arg)).collect();
+            if let (Op::If(then, _), Some(&[condition])) = (data.op, args.as_deref())
+                && condition.bits() != 0
+                && copier.leavers(then).is_empty()
+                && matches!(source[then].exit, Exit::Leave(..))
+            {
+                return Some(trips);
+            }
+            for &result in &data.results {
+                values.insert(
+                    result,
+                    args.as_ref().and_then(|args| evaluate(data.op, args, source.scalar(result))),
+                );
+            }
+        }
+        carried = source[body].exit.values().iter().map(|&value| get(&values, value)).collect();
+    }
+    None
+}
+
+/// The size of a region if the loops in it are unrolled too. One that cannot be makes it too large.
+fn unrolled_size(function: &Function, region: Region) -> usize {
+    let size = |&inst: &Inst| {
+        let data = &function[inst];
+        let copies = match data.op {
+            Op::For(_) => constant_trips(function, &data.args).unwrap_or(4).min(1 << 16) as usize,
+            Op::Loop(_) | Op::Call(_) => return LARGEST,
+            _ => 1,
+        };
+        1 + copies
+            * data.op.regions().into_iter().map(|nested| unrolled_size(function, nested)).sum::<usize>()
+    };
+    function[region].insts.iter().map(size).sum::<usize>().min(LARGEST + 1)
+}

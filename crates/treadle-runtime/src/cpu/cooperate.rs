@@ -1,0 +1,100 @@
+//! A launch with a barrier of the whole grid. Each group needs a stack of its own to wait on, so each gets
+//! a thread.
+#![expect(unsafe_code, reason = "calls into generated code")]
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use treadle_simd::Gang;
+
+use super::plan::Plan;
+use super::tile::Chunks;
+use super::version::Origin;
+use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
+use crate::{Caller, Error};
+
+/// # Safety
+/// As for [`Worker::run_chunk`], until this returns.
+pub(super) unsafe fn cooperate(
+    origin: &Origin,
+    plan: &Plan,
+    words: &[u64],
+    caller: &dyn Caller,
+) -> Result<(), Error> {
+    let groups = Chunks::new(plan.whole, Gang { width: 1, dimension: 0, is_masked: false }, 0, 1);
+    let outcome = &Outcome::default();
+    let barrier = &Barrier {
+        state: Mutex::new(State { running: groups.count(), waiting: 0, round: 0 }),
+        changed: Condvar::new(),
+    };
+    let run = |number| {
+        let on_barrier = &|| {
+            barrier.wait();
+            !outcome.has_stopped.load(SeqCst)
+        };
+        // SAFETY: passed on to our caller, as the scope outlasts this thread.
+        unsafe {
+            Worker::new(origin, outcome, words).run_chunk(
+                plan,
+                groups.get(number),
+                &mut Hooks { on_poll: &mut || {}, on_barrier },
+            )
+        };
+        barrier.leave();
+    };
+    caller.block_on(&mut || {
+        std::thread::scope(|scope| {
+            for number in 0..groups.count() {
+                if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, move || run(number)) {
+                    outcome.stop(Error::Limit(format!("cannot start a thread for each group: {error}")));
+                    barrier.leave();
+                }
+            }
+            while !barrier.has_emptied() {
+                outcome.attend(caller);
+            }
+        });
+    });
+    outcome.finish(caller)
+}
+
+/// A barrier that does not wait for those who have ended.
+struct Barrier {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    running: u64,
+    waiting: u64,
+    round: u64,
+}
+
+impl Barrier {
+    fn release_if_full(&self, state: &mut State) {
+        if state.waiting == state.running {
+            (state.waiting, state.round) = (0, state.round + 1);
+            self.changed.notify_all();
+        }
+    }
+
+    fn wait(&self) {
+        let mut state = lock(&self.state);
+        let round = state.round;
+        state.waiting += 1;
+        self.release_if_full(&mut state);
+        drop(self.changed.wait_while(state, |state| state.round == round));
+    }
+
+    fn leave(&self) {
+        let mut state = lock(&self.state);
+        state.running -= 1;
+        self.release_if_full(&mut state);
+    }
+
+    /// Waits a moment for all to end.
+    fn has_emptied(&self) -> bool {
+        let waited = self.changed.wait_timeout_while(lock(&self.state), ATTENTION, |state| state.running > 0);
+        waited.unwrap_or_else(PoisonError::into_inner).0.running == 0
+    }
+}

@@ -1,0 +1,138 @@
+//! A launch that is shared among threads.
+#![expect(unsafe_code, reason = "calls into generated code")]
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
+use super::plan::Plan;
+use super::pool;
+use super::tile::Chunks;
+use super::version::Origin;
+use super::worker::{ATTENTION, Hooks, Outcome, Worker};
+use crate::{Caller, Error};
+
+/// A launch that has run this long is worth more threads.
+const PATIENCE: Duration = Duration::from_micros(10);
+/// Waiting for the last chunks any longer than this is worth a sleep.
+const SPIN: Duration = Duration::from_micros(200);
+
+/// # Safety
+/// As for [`Worker::run_chunk`], until this returns.
+pub(super) unsafe fn share(
+    origin: &Arc<Origin>,
+    plan: Arc<Plan>,
+    chunks: Chunks,
+    is_surely_long: bool,
+    words: &[u64],
+    caller: &dyn Caller,
+) -> Result<(), Error> {
+    let count = chunks.count();
+    let threads = count.min(origin.settings.threads as u64);
+    let edge = |thread| (u128::from(count) * u128::from(thread) / u128::from(threads)) as u64;
+    let job = Arc::new(Job {
+        origin: origin.clone(),
+        plan,
+        words: words.into(),
+        chunks,
+        shares: (0..threads)
+            .map(|thread| Share { next: edge(thread).into(), end: edge(thread + 1) })
+            .collect(),
+        helping: AtomicUsize::new(0),
+        leader: std::thread::current(),
+        outcome: Outcome::default(),
+    });
+    caller.block_on(&mut || job.lead(caller, is_surely_long));
+    job.outcome.finish(caller)
+}
+
+/// A launch that several threads may work on. It outlives the launch if a helper wakes late, but that
+/// helper finds no chunk to run.
+struct Job {
+    origin: Arc<Origin>,
+    plan: Arc<Plan>,
+    words: Box<[u64]>,
+    chunks: Chunks,
+    /// Each thread starts on its own run of chunks, so that it finds the same data in its cache on the
+    /// next launch. It then takes from the others'.
+    shares: Box<[Share]>,
+    /// The helpers that may be running a chunk.
+    helping: AtomicUsize,
+    leader: Thread,
+    outcome: Outcome,
+}
+
+/// On cache lines of its own.
+#[repr(align(128))]
+struct Share {
+    next: AtomicU64,
+    end: u64,
+}
+
+impl Job {
+    fn lead(self: &Arc<Self>, caller: &dyn Caller, is_surely_long: bool) {
+        let mut has_recruited = is_surely_long;
+        if is_surely_long {
+            self.recruit();
+        }
+        let mut attended = Instant::now();
+        let mut attend = || {
+            let waited = attended.elapsed();
+            if waited > PATIENCE && !std::mem::replace(&mut has_recruited, true) {
+                self.recruit();
+            }
+            if waited > ATTENTION {
+                self.outcome.attend(caller);
+                attended = Instant::now();
+            }
+        };
+        self.work(0, &mut attend);
+        let mut idle_since = None;
+        while self.helping.load(SeqCst) != 0 {
+            if idle_since.get_or_insert_with(Instant::now).elapsed() < SPIN {
+                std::hint::spin_loop();
+            } else {
+                std::thread::park_timeout(ATTENTION);
+                attend();
+            }
+        }
+    }
+
+    fn recruit(self: &Arc<Self>) {
+        let pool =
+            (self.shares.len() > 1).then(|| pool::with_at_least(self.origin.settings.threads - 1)).flatten();
+        for (pool, share) in
+            pool.into_iter().flat_map(|pool| (1..self.shares.len()).map(move |share| (pool, share)))
+        {
+            let job = self.clone();
+            pool.spawn(move || {
+                job.helping.fetch_add(1, SeqCst);
+                job.work(share, &mut || {});
+                if job.helping.fetch_sub(1, SeqCst) == 1 {
+                    job.leader.unpark();
+                }
+            });
+        }
+    }
+
+    fn work(&self, own: usize, on_poll: &mut dyn FnMut()) {
+        let mut worker = Worker::new(&self.origin, &self.outcome, &self.words);
+        for share in self.shares[own..].iter().chain(&self.shares[..own]) {
+            while !self.outcome.has_stopped.load(SeqCst)
+                && let number = share.next.fetch_add(1, SeqCst)
+                && number < share.end
+            {
+                // SAFETY: a chunk was left, so the leader has not returned. It waits for this thread.
+                unsafe {
+                    worker.run_chunk(
+                        &self.plan,
+                        self.chunks.get(number),
+                        &mut Hooks { on_poll, on_barrier: &|| true },
+                    )
+                };
+                on_poll();
+            }
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! What the words of a kernel's launches mean, and the facts that can be read from them.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use treadle_ir::{Ambient, Argument, Atomic, Constant, Function, Op, Scalar};
+use treadle_opt::ranges::Interval;
+
+use super::accumulate::Accumulator;
+use super::facts::{Facts, Memory, ORDINARY_EXTENT};
+use super::version::Origin;
+use crate::Launch;
+
+/// An extent up to this is a constant, and so is a stride of up to this many elements.
+const LARGEST_CONSTANT: i128 = 16;
+/// A thread's own copy of an array pays if the launch has this many work-items for each element...
+const ITEMS_PER_COPIED_ELEMENT: i128 = 16;
+/// ...and the copy stays in a cache.
+const LARGEST_COPY: i128 = 4 << 20;
+
+pub(super) struct Layout {
+    roles: Vec<Role>,
+    arrays: Vec<Array>,
+    rank: usize,
+    group: [i64; 3],
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    /// A float, an address, or a word that the kernel does not read.
+    Other(Scalar),
+    Integer(Scalar),
+    Extent,
+    Stride {
+        item_bytes: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Array {
+    pub(super) word: usize,
+    rank: usize,
+    item_bytes: u32,
+    is_written: bool,
+    /// Set if all that the kernel does with it is this atomic, whose result it ignores.
+    update: Option<(Atomic, Scalar)>,
+}
+
+/// What a kernel does with a word.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    is_read: bool,
+    is_written: bool,
+    /// An atomic update whose result is ignored.
+    update: Option<(Atomic, Scalar)>,
+    /// The uses that are not that update.
+    other_uses: u32,
+}
+
+impl Usage {
+    fn add(function: &Function, usage: &mut [Self]) {
+        let uses = function.use_counts();
+        function.walk(function.body, &mut |inst| {
+            let data = &function[inst];
+            match (data.op, data.args.first().and_then(|&buffer| function.producer(buffer))) {
+                (Op::Ambient(Ambient::Word(word)), _) => {
+                    usage[word as usize].is_read = true;
+                    usage[word as usize].other_uses += uses[data.results[0]];
+                }
+                (Op::Store | Op::Atomic(_), Some((Op::Ambient(Ambient::Word(word)), _))) => {
+                    let usage = &mut usage[word as usize];
+                    usage.is_written = true;
+                    if let Op::Atomic(op) = data.op
+                        && op.is_associative()
+                        && uses[data.results[0]] == 0
+                    {
+                        let update = (op, function.scalar(data.results[0]));
+                        usage.other_uses -= u32::from(*usage.update.get_or_insert(update) == update);
+                    }
+                }
+                (_, Some((Op::Local(_) | Op::Private { .. }, _))) => {}
+                (Op::Store | Op::Atomic(_), _) => usage.iter_mut().for_each(|usage| usage.is_written = true),
+                _ => {}
+            }
+        });
+    }
+}
+
+impl Array {
+    fn extents<'a>(&self, words: &'a [u64]) -> &'a [u64] {
+        &words[self.word + 1..][..self.rank]
+    }
+
+    fn is_aligned(&self, words: &[u64]) -> bool {
+        let strides = &words[self.word + 1 + self.rank..][..self.rank];
+        !self.extents(words).contains(&0)
+            && strides.iter().chain([&words[self.word]]).all(|word| word % u64::from(self.item_bytes) == 0)
+    }
+
+    /// The addresses from its lowest byte to its highest.
+    pub(super) fn bytes(&self, words: &[u64]) -> Range<i128> {
+        let first = i128::from(words[self.word]);
+        let mut bytes = first..first + i128::from(self.item_bytes);
+        for (&extent, &stride) in self.extents(words).iter().zip(&words[self.word + 1 + self.rank..]) {
+            let reach = i128::from(extent.saturating_sub(1)) * i128::from(stride as i64);
+            *if reach < 0 { &mut bytes.start } else { &mut bytes.end } += reach;
+        }
+        bytes
+    }
+}
+
+impl Layout {
+    pub(super) fn new(origin: &Origin) -> Self {
+        let kernel = &origin.kernel;
+        let types: Vec<Scalar> = kernel.arguments.iter().flat_map(|argument| argument.words()).collect();
+        let mut usage = vec![Usage::default(); types.len()];
+        kernel.functions().for_each(|function| Usage::add(function, &mut usage));
+        let (mut roles, mut arrays) = (Vec::new(), Vec::new());
+        for (word, argument) in kernel.argument_words() {
+            match argument {
+                Argument::Scalar(scalar) if !scalar.is_float() => roles.push(Role::Integer(scalar)),
+                Argument::Scalar(_) | Argument::Local { .. } => {
+                    roles.extend(argument.words().map(Role::Other))
+                }
+                Argument::Array { item_bytes, rank } => {
+                    let (word, rank) = (word as usize, rank as usize);
+                    let Usage { is_written, update, other_uses, .. } = usage[word];
+                    let update = update.filter(|(_, scalar)| other_uses == 0 && scalar.bytes() == item_bytes);
+                    arrays.push(Array { word, rank, item_bytes, is_written, update });
+                    roles.push(Role::Other(Scalar::Ptr));
+                    roles.extend(
+                        [Role::Extent, Role::Stride { item_bytes }]
+                            .into_iter()
+                            .flat_map(|role| vec![role; rank]),
+                    );
+                }
+            }
+        }
+        for word in (0..roles.len()).filter(|&word| !usage[word].is_read) {
+            roles[word] = Role::Other(types[word]);
+        }
+        Self { roles, arrays, rank: kernel.rank, group: origin.group.map_or([1; 3], |group| group.sizes) }
+    }
+
+    /// What is true of every launch.
+    pub(super) fn no_facts(&self) -> Facts {
+        let natural = Interval::new(0, i64::MAX.into());
+        let bounds = self.roles.iter().map(|&role| match role {
+            Role::Other(scalar) | Role::Integer(scalar) => Interval::of(scalar),
+            Role::Extent => natural,
+            Role::Stride { .. } => Interval::of(Scalar::I64),
+        });
+        Facts {
+            bounds: bounds.chain(vec![natural; self.rank]).collect(),
+            words: self.roles.len(),
+            group: self.group,
+            memory: Memory::default(),
+            proved: Vec::new(),
+        }
+    }
+
+    pub(super) fn facts(&self, launch: Launch<'_>, proved: Vec<bool>) -> Facts {
+        let words = (0..self.roles.len()).map(|word| self.class(word, launch.words));
+        // One dimension is always worth widening, however short it is this time.
+        let sizes = launch.sizes.iter().map(|&size| extent_class(size.into(), self.rank > 1));
+        Facts {
+            bounds: words.chain(sizes).collect(),
+            words: self.roles.len(),
+            group: self.group,
+            memory: self.memory(launch),
+            proved,
+        }
+    }
+
+    /// The bounds on a word that are worth compiling for.
+    pub(super) fn class(&self, word: usize, words: &[u64]) -> Interval {
+        let exact = |scalar| Constant::from_bits(scalar, words[word]).as_int().unwrap_or_default();
+        let by_size = |scalar: Scalar| {
+            let half = Scalar::int(32, scalar.is_signed());
+            Interval::of(if scalar.bits() == 64 && Interval::point(exact(scalar)).fits(half) {
+                half
+            } else {
+                scalar
+            })
+        };
+        match self.roles[word] {
+            Role::Other(scalar) => Interval::of(scalar),
+            Role::Integer(scalar) => by_size(scalar),
+            Role::Extent => extent_class(exact(Scalar::I64), true),
+            Role::Stride { item_bytes } => match exact(Scalar::I64) {
+                stride if stride.abs() <= LARGEST_CONSTANT * i128::from(item_bytes) => {
+                    Interval::point(stride)
+                }
+                _ => Interval::of(Scalar::I64),
+            },
+        }
+    }
+
+    /// The words that `class` depends on.
+    pub(super) fn classified_words(&self) -> impl Iterator<Item = usize> {
+        (0..self.roles.len()).filter(|&word| !matches!(self.roles[word], Role::Other(_)))
+    }
+
+    pub(super) fn memory(&self, launch: Launch<'_>) -> Memory {
+        let spans: SmallVec<[_; 8]> = self.arrays.iter().map(|array| array.bytes(launch.words)).collect();
+        let overlaps_another = |written: usize| {
+            let span = &spans[written];
+            spans
+                .iter()
+                .enumerate()
+                .any(|(other, bytes)| other != written && bytes.start < span.end && span.start < bytes.end)
+        };
+        let are_arrays_apart =
+            !(0..spans.len()).any(|array| self.arrays[array].is_written && overlaps_another(array));
+        let is_worth_copying = |(array, bytes): &(&Array, &Range<i128>)| {
+            let items = launch
+                .sizes
+                .iter()
+                .chain(&self.group)
+                .fold(1, |items: i128, &size| items.saturating_mul(size.into()));
+            let most = (items / ITEMS_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
+            are_arrays_apart && bytes.end - bytes.start <= most && array.is_aligned(launch.words)
+        };
+        let updated = self.arrays.iter().zip(&spans).filter(|(array, _)| array.update.is_some());
+        Memory {
+            are_arrays_apart,
+            has_small_offsets: spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30),
+            unshared_words: updated.filter(is_worth_copying).map(|(array, _)| array.word as u32).collect(),
+        }
+    }
+
+    pub(super) fn accumulators(&self, memory: &Memory) -> Vec<Accumulator> {
+        let unshared =
+            self.arrays.iter().filter(|array| memory.unshared_words.contains(&(array.word as u32)));
+        unshared
+            .filter_map(|&array| array.update.map(|(op, scalar)| Accumulator { array, op, scalar }))
+            .collect()
+    }
+
+    /// The sizes of a launch that would fit the arrays: the shape of the first that is written, if it can.
+    pub(super) fn likely_sizes(&self, words: &[u64]) -> Vec<i64> {
+        let arrays = || self.arrays.iter().filter(|array| array.rank >= self.rank);
+        match arrays().find(|array| array.is_written).or_else(|| arrays().next()) {
+            Some(array) => {
+                array.extents(words)[..self.rank].iter().map(|&extent| extent.max(1) as i64).collect()
+            }
+            None => vec![1024; self.rank],
+        }
+    }
+}
+
+fn extent_class(extent: i128, may_be_constant: bool) -> Interval {
+    match extent {
+        ..=LARGEST_CONSTANT if may_be_constant => Interval::point(extent),
+        ..=ORDINARY_EXTENT => Interval::new(0, ORDINARY_EXTENT),
+        _ => Interval::new(0, i64::MAX.into()),
+    }
+}

@@ -1,0 +1,167 @@
+//! One thread's part in a launch, and what all of them have to tell the caller.
+#![expect(unsafe_code, reason = "calls into generated code")]
+
+use std::sync::atomic::{AtomicBool, Ordering::*};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use treadle_llvm::{Code, Observer, Scratch, Site};
+
+use super::accumulate::Copies;
+use super::plan::Plan;
+use super::tile::Tile;
+use super::version::Origin;
+use crate::{Caller, Error, Fault, message};
+
+/// How often the caller is asked whether to stop, and handed what has been printed.
+pub(super) const ATTENTION: Duration = Duration::from_millis(20);
+/// Loop trips between two polls.
+const FUEL: u64 = 4096;
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// Set by the first error. No chunk starts afterwards, and loops end at their next poll.
+    pub(super) has_stopped: AtomicBool,
+    error: Mutex<Option<Error>>,
+    has_printed: AtomicBool,
+    printed: Mutex<String>,
+}
+
+impl Outcome {
+    pub(super) fn stop(&self, error: Error) {
+        let mut first = lock(&self.error);
+        // An interruption has used up a signal, so it must not be lost behind a fault.
+        if first.is_none() || matches!(error, Error::Interrupted) {
+            *first = Some(error);
+        }
+        self.has_stopped.store(true, SeqCst);
+    }
+
+    fn flush(&self, caller: &dyn Caller) {
+        if self.has_printed.load(Relaxed) {
+            let text = std::mem::take(&mut *lock(&self.printed));
+            caller.print(&text);
+        }
+    }
+
+    pub(super) fn attend(&self, caller: &dyn Caller) {
+        self.flush(caller);
+        if caller.interrupted() {
+            self.stop(Error::Interrupted);
+        }
+    }
+
+    pub(super) fn finish(&self, caller: &dyn Caller) -> Result<(), Error> {
+        self.flush(caller);
+        if self.has_stopped.load(Relaxed) { lock(&self.error).take().map_or(Ok(()), Err) } else { Ok(()) }
+    }
+}
+
+/// What a thread does when running code calls out.
+pub(super) struct Hooks<'a> {
+    pub(super) on_poll: &'a mut dyn FnMut(),
+    /// Waits for the other groups, and says whether to go on.
+    pub(super) on_barrier: &'a dyn Fn() -> bool,
+}
+
+pub(super) struct Worker<'a> {
+    origin: &'a Origin,
+    outcome: &'a Outcome,
+    words: &'a [u64],
+    scratch: Scratch,
+    /// Made for the first chunk, and added to the real arrays when the worker is dropped.
+    copies: Option<Copies>,
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn new(origin: &'a Origin, outcome: &'a Outcome, words: &'a [u64]) -> Self {
+        Self { origin, outcome, words, scratch: Scratch::default(), copies: None }
+    }
+
+    /// # Safety
+    /// As for [`Code::run`].
+    pub(super) unsafe fn run(&mut self, code: &Code, whole: Tile, tile: Tile, hooks: &mut Hooks<'_>) {
+        let Self { origin, outcome, .. } = *self;
+        if !self.scratch.reserve(code) {
+            outcome.stop(Error::Limit(
+                "there is not enough memory for the kernel's local and private arrays".into(),
+            ));
+        }
+        let words = self.copies.as_ref().map_or(self.words, Copies::words);
+        let listener = &mut Listener { origin, outcome, hooks };
+        // SAFETY: passed on to our caller.
+        let is_done = outcome.has_stopped.load(Relaxed)
+            || unsafe { code.run(words, whole.end, tile.start, tile.end, &mut self.scratch, listener) };
+        if !is_done && !outcome.has_stopped.load(Relaxed) {
+            outcome.stop(Error::Internal("a kernel failed without a reason".into()));
+        }
+    }
+
+    /// # Safety
+    /// The plan must have been made for the words, whose arrays must stay valid while the worker lives.
+    pub(super) unsafe fn run_chunk(&mut self, plan: &Plan, chunk: Tile, hooks: &mut Hooks<'_>) {
+        let fast = plan
+            .interior
+            .as_ref()
+            .and_then(|(tile, gang, code)| Some((chunk.gangs_within(*tile, *gang)?, code)));
+        // SAFETY: the fast code gets whole gangs of the interior, and the other code is for any tile.
+        unsafe {
+            if self.copies.is_none() && !plan.accumulators.is_empty() {
+                self.copies = Some(Copies::new(&plan.accumulators, self.words));
+            }
+            if let Some((inner, code)) = fast {
+                self.run(code, plan.whole, inner, hooks);
+            }
+            match (&plan.rest, fast) {
+                (Some(rest), Some((inner, _))) => {
+                    chunk.around(inner).for_each(|slab| self.run(rest, plan.whole, slab, hooks))
+                }
+                (Some(rest), None) => self.run(rest, plan.whole, chunk, hooks),
+                (None, _) => {}
+            }
+        }
+    }
+}
+
+struct Listener<'a, 'h> {
+    origin: &'a Origin,
+    outcome: &'a Outcome,
+    hooks: &'a mut Hooks<'h>,
+}
+
+impl Observer for Listener<'_, '_> {
+    fn report(&mut self, site: Site, values: &[u64]) {
+        let template = &self.origin.kernel.module.messages[site.message];
+        let (message, ids) = message::fill(template, values);
+        if let Some(exception) = template.exception.clone() {
+            let rank = self.origin.kernel.rank;
+            let id = |dimension: usize| match self.origin.group {
+                Some(group) => ids[dimension] as i64 * group.sizes[dimension] + ids[rank + dimension] as i64,
+                None => ids[dimension] as i64,
+            };
+            let work_item = (0..rank).map(id).collect();
+            self.outcome.stop(Error::Fault(Box::new(Fault {
+                exception,
+                message,
+                span: site.span,
+                work_item,
+            })));
+        } else {
+            lock(&self.outcome.printed).push_str(&message);
+            self.outcome.has_printed.store(true, Relaxed);
+        }
+    }
+
+    fn poll(&mut self) -> u64 {
+        (self.hooks.on_poll)();
+        if self.outcome.has_stopped.load(Relaxed) { 0 } else { FUEL }
+    }
+
+    fn synchronize(&mut self) -> bool {
+        (self.hooks.on_barrier)()
+    }
+}

@@ -1,0 +1,111 @@
+//! Fits a kernel to one shape of group.
+
+use treadle_ir::{Ambient, Binary, Function, LocalMemory, Op, Scalar, Value, Values};
+use treadle_opt::ranges::Interval;
+use treadle_opt::{Builder, Prepared, Specialization, replace, specialize};
+
+use super::Group;
+
+/// What a kernel is compiled again for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupShape {
+    pub group: Group,
+    /// Neighbouring groups taken together. A kernel that cannot tell its groups apart may run so.
+    pub merged: Option<Group>,
+    /// Whether the number of groups fits an `I32` in every dimension.
+    pub has_few_groups: bool,
+    /// The number and the value of each word of the local arguments.
+    pub local_words: Vec<(u32, u64)>,
+}
+
+/// The kernel with the shape's numbers as constants, and the groups that it must be run in.
+///
+/// If it needs none, only `Id` and `Size` remain. Otherwise those two count groups, and `LocalId` remains.
+pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> (Prepared, Option<Group>) {
+    let local_word =
+        |word| shape.local_words.iter().find(|&&(other, _)| other == word).map(|&(_, value)| value);
+    let size = |dimension: u8| i128::from(shape.group.sizes[usize::from(dimension)]);
+    let most_groups = if shape.has_few_groups { i32::MAX.into() } else { i64::MAX.into() };
+    let inputs = &|ambient, scalar| match ambient {
+        Ambient::Word(word) => local_word(word).map_or(Interval::of(scalar), Interval::point),
+        Ambient::LocalSize(dimension) => Interval::point(size(dimension)),
+        Ambient::LocalId(dimension) => Interval::new(0, size(dimension) - 1),
+        Ambient::GroupId(_) | Ambient::GroupCount(_) => Interval::new(0, most_groups),
+        Ambient::Id(_) | Ambient::Size(_) => Interval::new(0, i64::MAX.into()),
+    };
+    // `LocalId` is kept even where it must be zero, so that `flatten` can still cancel it.
+    let kept = &|ambient, scalar| match (ambient, inputs(ambient, scalar)) {
+        (Ambient::LocalId(_), range) => range.union(Interval::point(1)),
+        (_, range) => range,
+    };
+    let mut kernel = map(kernel, |function| {
+        specialize(function, Specialization { inputs: kept, answers: Default::default(), unrolls: false })
+    });
+    for local in kernel.module.locals.values_mut() {
+        if let LocalMemory::Argument { word } = *local {
+            *local = LocalMemory::Bytes(local_word(word).unwrap_or_default());
+        }
+    }
+    let flat = map(&kernel, |function| flatten(function, shape.group));
+    let needs_group =
+        |op: Op| op.is_collective() || matches!(op, Op::Local(_) | Op::Ambient(Ambient::GroupId(_)));
+    let is_flat = !flat.functions().any(|function| function.contains(function.body, &needs_group));
+    match (is_flat, shape.merged) {
+        (true, None) => (flat, None),
+        (true, Some(merged)) => (map(&flat, |function| count_groups(function, merged)), Some(merged)),
+        (false, _) => (map(&kernel, |function| count_groups(function, shape.group)), Some(shape.group)),
+    }
+}
+
+fn map(kernel: &Prepared, change: impl Fn(&Function) -> Function) -> Prepared {
+    let mut changed = Prepared { entry: change(&kernel.entry), ..kernel.clone() };
+    kernel.called.iter().for_each(|&id| changed.module.functions[id] = change(&kernel.module.functions[id]));
+    changed
+}
+
+fn substitute(function: &Function, with: impl Fn(&mut Builder, Ambient) -> Option<Value>) -> Function {
+    replace(function, |_, builder, inst| match function[inst].op {
+        Op::Ambient(ambient) => with(builder, ambient).map(|value| Values::from_elem(value, 1)),
+        _ => None,
+    })
+}
+
+fn scaled(builder: &mut Builder, op: Binary, ambient: Ambient, group: Group, dimension: u8) -> Value {
+    let value = builder.ambient(ambient);
+    builder.binary_with(op, value, group.sizes[usize::from(dimension)].into())
+}
+
+/// Rewrites `LocalId` so that `GroupId * LocalSize + LocalId` cancels to `Id`.
+fn flatten(function: &Function, group: Group) -> Function {
+    substitute(function, |builder, ambient| match ambient {
+        Ambient::GroupId(dimension) if group.sizes[usize::from(dimension)] == 1 => {
+            Some(builder.ambient(Ambient::Id(dimension)))
+        }
+        Ambient::LocalId(dimension) if group.sizes[usize::from(dimension)] == 1 => {
+            Some(builder.number(Scalar::I64, 0))
+        }
+        Ambient::LocalId(dimension) => {
+            let first = scaled(builder, Binary::Mul, Ambient::GroupId(dimension), group, dimension);
+            let id = builder.ambient(Ambient::Id(dimension));
+            Some(builder.binary(Binary::Sub, id, first))
+        }
+        Ambient::GroupCount(dimension) => {
+            Some(scaled(builder, Binary::FloorDiv, Ambient::Size(dimension), group, dimension))
+        }
+        _ => None,
+    })
+}
+
+fn count_groups(function: &Function, group: Group) -> Function {
+    substitute(function, |builder, ambient| match ambient {
+        Ambient::Id(dimension) => {
+            let first = scaled(builder, Binary::Mul, ambient, group, dimension);
+            let local = builder.ambient(Ambient::LocalId(dimension));
+            Some(builder.binary(Binary::Add, first, local))
+        }
+        Ambient::Size(dimension) => Some(scaled(builder, Binary::Mul, ambient, group, dimension)),
+        Ambient::GroupId(dimension) => Some(builder.ambient(Ambient::Id(dimension))),
+        Ambient::GroupCount(dimension) => Some(builder.ambient(Ambient::Size(dimension))),
+        _ => None,
+    })
+}

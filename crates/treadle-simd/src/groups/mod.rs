@@ -1,0 +1,105 @@
+//! Work-groups. A group runs on one thread, as scalar control flow around *segments*: the stretches of
+//! code between barriers, each of which sweeps the whole group in gangs.
+
+mod bind;
+mod collectives;
+mod cut;
+mod extent;
+mod segment;
+mod spine;
+
+pub use bind::{GroupShape, bind_groups};
+pub use spine::has_strided_loop;
+use treadle_ir::{Ambient, Binary, Function, Inlining, Op, Scalar, Value};
+use treadle_opt::ranges::Interval;
+use treadle_opt::{Builder, Specialization, lower_some_loops, specialize};
+
+use self::spine::Spine;
+use crate::choose::choose;
+use crate::private::{Owners, place_private};
+use crate::widen::{Sweep, widen};
+use crate::{Context, Gang, Vectorized};
+
+/// A segment of at most this many instructions is inlined.
+const SMALL_SEGMENT: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Group {
+    /// Dimensions that the launch lacks have one work-item.
+    pub sizes: [i64; 3],
+}
+
+impl Group {
+    pub fn items(self) -> i64 {
+        self.sizes.iter().product()
+    }
+
+    /// The work-item's number in its group, counting along `fastest` first.
+    fn number(self, builder: &mut Builder, fastest: usize) -> Value {
+        let order = Gang { width: 1, dimension: fastest, is_masked: false }.loop_order(3);
+        order.filter(|&dimension| self.sizes[dimension] > 1).fold(builder.int(0), |number, dimension| {
+            let outer = builder.binary_with(Binary::Mul, number, self.sizes[dimension].into());
+            let id = builder.ambient(Ambient::LocalId(dimension as u8));
+            builder.binary(Binary::Add, outer, id)
+        })
+    }
+}
+
+/// Adds the widened segments of `function` to `result`, and gives the code that calls them for a group.
+pub(crate) fn cut(
+    function: &Function,
+    context: Context<'_>,
+    group: Group,
+    result: &mut Vectorized,
+) -> Function {
+    let module = &mut result.module;
+    let function = collectives::lower(function, group, module);
+    let fastest = choose(&function, Context { forced_width: None, ..context }).gang.dimension;
+    let spine = Spine::new(&function);
+    let function = lower_some_loops(&function, &|inst| spine.contains(inst));
+    let spine = Spine::new(&function);
+    let owners = Owners {
+        count: group.items() as u32,
+        number: &|builder| group.number(builder, fastest),
+        spans_calls: true,
+    };
+    let is_whole = !function.contains(function.body, &|op| matches!(op, Op::Loop(_) | Op::Barrier(_)));
+    let function = place_private(&function, owners, |inst| !is_whole && spine.is_cut_around(inst), module)
+        .unwrap_or(function);
+
+    let first = module.functions.len();
+    let driver = cut::cut(&function, group, fastest, context.kernel.messages.barrier, module);
+    result.widest.gang.width = 0;
+    for id in Vec::from_iter(module.functions.keys().skip(first)) {
+        let segment = module.functions[id].clone();
+        let mut limits = extent::busy_limits(&segment, context, group);
+        let mut choice = choose(&segment, Context { inputs: &within(context, limits), ..context });
+        extent::fit(&mut limits, &mut choice, group, context);
+        let inputs = &within(context, limits);
+        let segment =
+            specialize(&segment, Specialization { inputs, answers: Default::default(), unrolls: false });
+        let (mut widened, remarks) =
+            widen(&segment, Context { inputs, ..context }, &choice, Sweep::Group(limits), module);
+        widened.inlining =
+            if segment.size(segment.body) <= SMALL_SEGMENT { Inlining::Always } else { Inlining::Never };
+        module.functions[id] = widened;
+        result.called.push(id);
+        result.remarks.extend(remarks);
+        if choice.gang.width > result.widest.gang.width {
+            result.widest = choice;
+        }
+    }
+    result.widest.gang.width = result.widest.gang.width.max(1);
+    driver
+}
+
+/// The inputs of `context`, for a part of each group.
+fn within(context: Context<'_>, limits: [[i64; 2]; 3]) -> impl Fn(Ambient, Scalar) -> Interval {
+    move |ambient, scalar| match ambient {
+        Ambient::LocalId(dimension) => {
+            let [start, end] = limits[usize::from(dimension)];
+            Interval::new(start.into(), (end - 1).into())
+        }
+        _ => (context.inputs)(ambient, scalar),
+    }
+}
