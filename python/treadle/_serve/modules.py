@@ -28,7 +28,7 @@ _SOURCES: dict[str, Sequence[str]] = {
     "numba.cuda.cudadrv.driver": ["treadle.cuda", "treadle.errors"],
     "numba.cuda.cudadrv.error": ["treadle.errors"],
     "numba.cuda.random": ["treadle.cuda.random"],
-    "numba.np.numpy_support": ["treadle._serve.numba"],
+    "numba.np.numpy_support": ["treadle.types", "treadle._serve.numba"],
     "numba_dpex": ["treadle._serve.numba_dpex", "treadle"],
     "numba_dpex.core.exceptions": ["treadle.errors"],
     "numba_dpex.core.types": ["treadle._serve.numba_dpex", "treadle.types"],

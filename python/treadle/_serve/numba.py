@@ -1,13 +1,13 @@
 """The top level of `numba`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from .. import types as _types
 from .._native import typeof
 from ..types import *  # noqa: F403
+from ..types import from_dtype
 from . import VERSIONS
 
 # As in Numba, `import *` brings the decorators too.
@@ -27,15 +27,3 @@ class _Version(NamedTuple):
 _major, _minor, _patch = map(int, VERSIONS["numba"].split("."))
 version_info = _Version(_major, _minor, _patch, (_major, _minor), (_major, _minor, _patch), VERSIONS["numba"])
 numpy_version = tuple(map(int, np.__version__.split(".")[:2]))
-
-
-def from_dtype(dtype: DTypeLike) -> _types.Type:
-    """The type of the elements of an array with this dtype."""
-    array: Any = typeof(np.empty(0, dtype))
-    element: _types.Type = array.dtype
-    return element
-
-
-def as_dtype(nbtype: _types.Type) -> np.dtype[Any]:
-    """The dtype of an array whose elements have this type."""
-    return np.dtype(str(getattr(nbtype, "dtype", nbtype)))

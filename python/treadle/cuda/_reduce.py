@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Array, unwrap
-from . import _device_api, _jit
+from ._device_api import blockDim, blockIdx, threadIdx
+from ._jit import jit
 
 __all__ = ["Reduce", "reduce"]
 
@@ -21,20 +22,20 @@ class Reduce:
     """Makes a function that reduces an array from an associative and commutative one of two values."""
 
     def __init__(self, functor: Callable[[Any, Any], Any]) -> None:
-        combine: Any = _jit.jit(functor, device=True) if isinstance(functor, FunctionType) else functor
+        combine: Any = jit(functor, device=True) if isinstance(functor, FunctionType) else functor
 
         def fold(values: NDArray[Any], partials: NDArray[Any]) -> None:
-            threads = _device_api.blockDim.x
-            first = _device_api.blockIdx.x * threads * _VALUES_PER_THREAD + _device_api.threadIdx.x
+            threads = blockDim.x
+            first = blockIdx.x * threads * _VALUES_PER_THREAD + threadIdx.x
             if first < values.size:
                 total = values[first]
                 for step in range(1, _VALUES_PER_THREAD):
                     index = first + step * threads
                     if index < values.size:
                         total = values.dtype.type(combine(total, values[index]))
-                partials[_device_api.blockIdx.x * threads + _device_api.threadIdx.x] = total
+                partials[blockIdx.x * threads + threadIdx.x] = total
 
-        self._fold: Any = _jit.jit(fold)
+        self._fold = jit(fold)
 
     def __call__(
         self,

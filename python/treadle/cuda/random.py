@@ -14,16 +14,18 @@ from numpy.typing import NDArray
 
 from .._functions import device_func
 from ..arrays import Array
+from ..types import from_dtype
 from ._memory import device_array
 
 __all__ = [
     *("create_xoroshiro128p_states", "init_xoroshiro128p_state", "init_xoroshiro128p_states"),
     *("uint64_to_unit_float32", "uint64_to_unit_float64", "xoroshiro128p_dtype", "xoroshiro128p_jump"),
     *("xoroshiro128p_next", "xoroshiro128p_normal_float32", "xoroshiro128p_normal_float64"),
-    *("xoroshiro128p_uniform_float32", "xoroshiro128p_uniform_float64"),
+    *("xoroshiro128p_type", "xoroshiro128p_uniform_float32", "xoroshiro128p_uniform_float64"),
 ]
 
 xoroshiro128p_dtype = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)
+xoroshiro128p_type = from_dtype(xoroshiro128p_dtype)
 
 # The published polynomial that stands for 2**64 steps.
 _JUMP = (np.uint64(0xBEAC0467EBA5FACB), np.uint64(0xD86B048B86AA9922))
@@ -54,7 +56,9 @@ def _jump(s0: Any, s1: Any) -> Any:
 @device_func
 def _split_mix(seed: Any) -> Any:
     """The first output of SplitMix64."""
-    word = np.add(np.uint64(seed), np.uint64(0x9E3779B97F4A7C15))
+    # NumPy wraps a negative int64, but refuses a negative int.
+    word = np.uint64(np.int64(seed)) if seed < 0 else np.uint64(seed)
+    word = np.add(word, np.uint64(0x9E3779B97F4A7C15))
     word = np.multiply(word ^ word >> np.uint64(30), np.uint64(0xBF58476D1CE4E5B9))
     word = np.multiply(word ^ word >> np.uint64(27), np.uint64(0x94D049BB133111EB))
     return word ^ word >> np.uint64(31)
