@@ -1,10 +1,13 @@
-"""Views of another type, and assignment to a slice."""
+"""Views of another type, and assignment to a slice.
+
+Where there is a `merge`, each element becomes `merge(element, source_element)`, as for `+=`.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from .intrinsics import address, overload, overload_method, rare, refuse, reinterpret, require, select
+from .intrinsics import address, like, overload, overload_method, rare, refuse, reinterpret, require, select
 
 
 @overload_method("view")
@@ -26,19 +29,19 @@ def check_view(array: Any, itemsize: int) -> None:
 
 
 @overload("treadle.assign")
-def assign(target: Any, source: Any) -> None:
+def assign(target: Any, source: Any, merge: Any = None) -> None:
     """`target[...] = source`"""
     if isinstance(source, tuple):
         require(target.ndim == 1)
         check_shapes(target.shape, (len(source),))
         for position, item in enumerate(source):
-            require(isinstance(item, (int, float, complex)))
-            target[position] = item
+            require(isinstance(item, np.generic))
+            copy(target[position, ...], item, merge)
     elif not isinstance(source, np.ndarray):
-        require(isinstance(source, (int, float, complex)))
-        copy(target, source)
+        require(isinstance(source, np.generic))
+        copy(target, source, merge)
     elif source.ndim == 0:
-        copy(target, source[()])
+        copy(target, source[()], merge)
     else:
         require(target.ndim > 0)
         if source.ndim != target.ndim:
@@ -46,9 +49,9 @@ def assign(target: Any, source: Any) -> None:
         check_shapes(target.shape, source.shape)
         (target_start, target_end), (source_start, source_end) = byte_bounds(target), byte_bounds(source)
         if (target_end <= source_start) | (source_end <= target_start):
-            copy(target, source)
+            copy(target, source, merge)
         else:
-            copy_overlapping(target, source)
+            copy_overlapping(target, source, merge)
 
 
 def check_shapes(target: tuple[int, ...], source: tuple[int, ...]) -> None:
@@ -57,13 +60,32 @@ def check_shapes(target: tuple[int, ...], source: tuple[int, ...]) -> None:
 
 
 @overload("treadle.copy")
-def copy(target: Any, source: Any) -> None:
-    """Writes the elements in order, from a number or from an array of the same shape."""
-    if target.ndim == 0:
-        target[()] = source[()] if isinstance(source, np.ndarray) else source
-    else:
+def copy(target: Any, source: Any, merge: Any = None) -> None:
+    """Writes the elements in order, from one element or from an array of the same shape."""
+    if target.ndim > 0:
         for i in range(len(target)):
-            copy(target[i, ...], source[i, ...] if isinstance(source, np.ndarray) else source)
+            has_rows = isinstance(source, np.ndarray) and source.ndim > 0
+            copy(target[i, ...], source[i, ...] if has_rows else source, merge)
+    else:
+        element = source[()] if isinstance(source, np.ndarray) else source
+        target[()] = element if merge is None else merged(target[()], element, merge)
+
+
+def merged(old: Any, operand: Any, merge: Any) -> Any:
+    # A uint64 and a signed integer would meet as floats.
+    is_cut = isinstance(old, int) and isinstance(operand, int) and old.itemsize == 8
+    new = merge(old, like(old, operand) if is_cut else operand)
+    if isinstance(old, int) and not isinstance(new, int):
+        refuse(f"cannot store the {new} result of this operator in an array of {old}")
+    return new
+
+
+def copy_pair(first: Any, second: Any, merge: Any) -> None:
+    """Writes each of two elements, which may be the same one, from the other."""
+    if first.dtype.kind == "V":
+        raise NotImplementedError("these records overlap in a way that needs a temporary array")
+    x, y = first[()], second[()]
+    first[()], second[()] = (y, x) if merge is None else (merged(x, y, merge), merged(y, x, merge))
 
 
 def byte_bounds(array: Any) -> tuple[int, int]:
@@ -84,13 +106,13 @@ def is_nested(array: Any) -> bool:
     return nested
 
 
-def copy_by_address(target: Any, source: Any, ascending: bool) -> None:
+def copy_by_address(target: Any, source: Any, merge: Any, ascending: bool) -> None:
     if target.ndim == 0:
-        copy(target, source)
+        copy(target, source, merge)
     else:
         for count in range(len(target)):
             i = select((target.strides[0] > 0) == ascending, count, len(target) - 1 - count)
-            copy_by_address(target[i, ...], source[i, ...], ascending)
+            copy_by_address(target[i, ...], source[i, ...], merge, ascending)
 
 
 def is_ever_clobbered(target: Any, source: Any) -> bool:
@@ -107,28 +129,32 @@ def is_ever_clobbered(target: Any, source: Any) -> bool:
     return False
 
 
+def is_same(x: Any, y: Any) -> Any:
+    return x.dtype == y.dtype and address(x) == address(y) and x.strides == y.strides and x.shape == y.shape
+
+
 @rare
-def copy_overlapping(target: Any, source: Any) -> None:
+def copy_overlapping(target: Any, source: Any, merge: Any) -> None:
     """Gives NumPy's result with no temporary array, wherever an order of copying does."""
     if target.size == 0:
         return
     if target.ndim == 1:
-        mirror = source[::-1]
-        if (
-            address(target) == address(mirror)
-            and target.strides == mirror.strides
-            and target.dtype == source.dtype
-        ):
-            for i in range(len(target) // 2):
-                target[i], target[-1 - i] = target[-1 - i], target[i]
+        if is_same(target, source[::-1]):
+            for i in range((len(target) + 1) // 2):
+                copy_pair(target[i, ...], target[-1 - i, ...], merge)
             return
         for step in range(1, -2, -2):
             if not is_ever_clobbered(target[::step], source[::step]):
-                return copy(target[::step], source[::step])
+                return copy(target[::step], source[::step], merge)
     elif target.strides == source.strides and target.itemsize == source.itemsize:
         ascending = address(target) < address(source)
         if is_nested(target):
-            return copy_by_address(target, source, ascending)
+            return copy_by_address(target, source, merge, ascending)
         if is_nested(target.T):
-            return copy_by_address(target.T, source.T, ascending)
+            return copy_by_address(target.T, source.T, merge, ascending)
+    elif target.ndim == 2 and is_same(target, source.T):
+        for i in range(len(target)):
+            for j in range(i + 1):
+                copy_pair(target[i, j, ...], target[j, i, ...], merge)
+        return
     raise NotImplementedError("these slices overlap in a way that needs a temporary array; copy through one")

@@ -54,7 +54,7 @@ def bits_of(x: Any) -> Any:
     return to_bits(x) if isinstance(x, float) else x
 
 
-@overload("builtins.int", "math.trunc")
+@overload("builtins.int")
 def to_integer(x: Any = 0) -> Any:
     if isinstance(x, np.uint64):
         return x

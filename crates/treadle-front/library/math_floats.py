@@ -179,14 +179,25 @@ def isfinite(x: float, /) -> bool:
     return fabs(x) < math.inf
 
 
+def rounded(x: float) -> float:
+    """A number with no fraction as an integer. In numba.cuda a float stays one, and may be a NaN."""
+    require(isinstance(x, (int, float)))
+    return x if isinstance(x, float) and intrinsics.is_cuda() else int(x)
+
+
 @overload("math.floor")
-def floor(x: float, /) -> int:
-    return int(intrinsics.floor(x) if isinstance(x, float) else x)
+def floor(x: float, /) -> float:
+    return rounded(intrinsics.floor(x) if isinstance(x, float) else x)
 
 
 @overload("math.ceil")
-def ceil(x: float, /) -> int:
-    return int(intrinsics.ceil(x) if isinstance(x, float) else x)
+def ceil(x: float, /) -> float:
+    return rounded(intrinsics.ceil(x) if isinstance(x, float) else x)
+
+
+@overload("math.trunc")
+def trunc(x: float, /) -> float:
+    return rounded(intrinsics.trunc(x) if isinstance(x, float) else x)
 
 
 @overload("math.atan2")

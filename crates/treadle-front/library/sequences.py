@@ -116,7 +116,7 @@ def index(items: Any, wanted: Any) -> int:
 
 def widened(x: Any) -> Any:
     """An integer as an int64, which is what adding it to Python's 0 gives."""
-    require(isinstance(x, (int, float, complex)))
+    require(isinstance(x, np.generic))
     return int64(x) if isinstance(x, int) else x
 
 
@@ -165,7 +165,11 @@ def extreme(
         raise ValueError("the iterable argument of min() or max() is empty")
     best = items[0]
     for item in items:
-        best = choose(best, item) if isinstance(item, (int, float)) else select(beats(item, best), item, best)
+        best = (
+            choose(best, item)
+            if isinstance(item, (int, np.floating))
+            else select(beats(item, best), item, best)
+        )
     return best
 
 

@@ -12,7 +12,8 @@ use crate::shared::SharedMemory;
 use crate::syntax::Definition;
 use crate::value::{FunctionId, Outline, Ty};
 use crate::{
-    Callee, CompiledKernel, Diagnostic, Handle, Host, Object, Overload, OverloadId, Signature, Target, Type,
+    Callee, CompiledKernel, Diagnostic, DiagnosticKind, Handle, Host, Object, Overload, OverloadId,
+    Signature, Target, Type,
 };
 
 pub(crate) struct Compiler<'h> {
@@ -32,7 +33,7 @@ pub(crate) struct Compiler<'h> {
     /// Whether every captured number is taken as the constant that it is now.
     pub freezes_captures: bool,
     arguments: Vec<Argument>,
-    callables: FxHashMap<FunctionId, Rc<Callable>>,
+    pub callables: FxHashMap<FunctionId, Rc<Callable>>,
     overloads: FxHashMap<Callee, Rc<[Overload]>>,
     selections: FxHashMap<Selection, Option<Handle>>,
 }
@@ -76,6 +77,28 @@ pub(crate) struct Callable {
     pub defaults: Option<Vec<(Arc<str>, Object)>>,
     pub signatures: Vec<Signature>,
     pub boundscheck: Option<bool>,
+    /// The function that an inner one is defined in.
+    pub definer: Option<FunctionId>,
+}
+
+impl Callable {
+    pub(crate) fn new(
+        id: FunctionId,
+        definition: Arc<Definition>,
+        source: SourceId,
+        promotion: Promotion,
+    ) -> Self {
+        Self {
+            id,
+            definition,
+            source,
+            promotion,
+            defaults: None,
+            signatures: Vec::new(),
+            boundscheck: None,
+            definer: None,
+        }
+    }
 }
 
 /// Everything that the code of a function depends on, beside the target.
@@ -145,27 +168,20 @@ impl<'h> Compiler<'h> {
         let callable = Rc::new(match id {
             FunctionId::User(handle) => {
                 let found = self.host.definition(handle)?;
+                let definition = Arc::new(Definition::find(&found.source, found.offset)?);
                 Callable {
-                    id,
-                    definition: Arc::new(Definition::find(&found.source, found.offset)?),
-                    source: self.source_id(&found.source),
-                    promotion: found.promotion,
                     defaults: found.defaults,
                     signatures: found.signatures,
                     boundscheck: found.boundscheck,
+                    ..Callable::new(id, definition, self.source_id(&found.source), found.promotion)
                 }
             }
             FunctionId::Library(function) => {
                 let (definition, source) = function.definition()?;
-                Callable {
-                    id,
-                    definition,
-                    source: self.source_id(source),
-                    promotion: Promotion::NumPy,
-                    defaults: None,
-                    signatures: Vec::new(),
-                    boundscheck: None,
-                }
+                Callable::new(id, definition, self.source_id(source), Promotion::NumPy)
+            }
+            FunctionId::Inner(..) => {
+                return Err(Diagnostic::new(DiagnosticKind::Internal, "an inner function was never defined"));
             }
         });
         self.callables.insert(id, callable.clone());

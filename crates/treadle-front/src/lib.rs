@@ -3,6 +3,7 @@
 mod builder;
 mod compiler;
 mod diagnostic;
+mod half;
 mod host;
 mod library;
 mod limits;

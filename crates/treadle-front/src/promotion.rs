@@ -49,6 +49,12 @@ impl Promotion {
     pub(crate) fn join_values(self, x: &Ty, y: &Ty) -> Option<Ty> {
         match (x, y) {
             _ if x == y => Some(x.clone()),
+            _ if [x, y].into_iter().any(|ty| ty.unless_none() != Some(ty)) => {
+                Some(Ty::Optional(Rc::new(match (x.unless_none(), y.unless_none()) {
+                    (Some(x), Some(y)) => self.join_values(x, y)?,
+                    (x, y) => x.or(y).cloned().unwrap_or(Ty::NONE),
+                })))
+            }
             (Ty::Array(x), Ty::Array(y)) if (x.element, x.rank) == (y.element, y.rank) => {
                 let layout = if x.layout == y.layout { x.layout } else { Layout::Any };
                 Some(Ty::Array(ArrayType { layout, writable: x.writable && y.writable, ..*x }))

@@ -1,6 +1,6 @@
 //! Parsing, and finding one function in a text.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ruff_python_ast::name::Name;
@@ -21,8 +21,10 @@ pub(crate) struct Definition {
     pub range: TextRange,
     pub parameters: Parameters,
     pub body: Vec<Stmt>,
-    /// The number of each variable. The parameters come first, in order.
+    /// The number of each variable. The parameters come first, in order, and then the `free` ones.
     pub locals: FxHashMap<Name, usize>,
+    /// The variables that an inner function closes over.
+    pub free: Vec<Name>,
     pub is_rare: bool,
     /// At least the depth of the syntax tree.
     depth: usize,
@@ -62,12 +64,40 @@ impl Definition {
     }
 
     fn new(name: &str, range: TextRange, parameters: Parameters, body: Vec<Stmt>) -> Self {
-        let mut locals = FxHashMap::default();
-        for name in parameters.iter().map(|parameter| &parameter.name().id).chain(assigned_names(&body)) {
-            let number = locals.len();
-            locals.entry(name.clone()).or_insert(number);
+        let (locals, free) = Default::default();
+        let mut definition =
+            Self { name: name.into(), range, parameters, body, locals, free, is_rare: false, depth: 0 };
+        definition.number_locals();
+        definition
+    }
+
+    fn number_locals(&mut self) {
+        self.locals.clear();
+        let parameters = self.parameters.iter().map(|parameter| &parameter.name().id);
+        for name in parameters.chain(&self.free).chain(assigned_names(&self.body)) {
+            let number = self.locals.len();
+            self.locals.entry(name.clone()).or_insert(number);
         }
-        Self { name: name.into(), range, parameters, body, locals, is_rare: false, depth: 0 }
+    }
+
+    /// Makes variables of the names that are not its own and are those of the function around it.
+    pub(crate) fn close_over(&mut self, is_outer_variable: impl Fn(&str) -> bool) {
+        struct Mentions<'a>(BTreeSet<&'a Name>);
+        impl<'a> Visitor<'a> for Mentions<'a> {
+            fn visit_stmt(&mut self, statement: &'a Stmt) {
+                descend(|| walk_stmt(self, statement));
+            }
+
+            fn visit_expr(&mut self, expression: &'a Expr) {
+                self.0.extend(expression.as_name_expr().map(|name| &name.id));
+                descend(|| walk_expr(self, expression));
+            }
+        }
+        let mut mentions = Mentions(BTreeSet::new());
+        mentions.visit_body(&self.body);
+        let is_free = |name: &&Name| !self.locals.contains_key(*name) && is_outer_variable(name);
+        self.free = mentions.0.into_iter().filter(is_free).cloned().collect();
+        self.number_locals();
     }
 }
 
@@ -83,12 +113,19 @@ pub(crate) fn assigned_names(statements: &[Stmt]) -> Vec<&Name> {
     struct Names<'a>(Vec<&'a Name>);
     impl<'a> Visitor<'a> for Names<'a> {
         fn visit_stmt(&mut self, statement: &'a Stmt) {
-            descend(|| walk_stmt(self, statement));
+            match statement {
+                Stmt::FunctionDef(function) => {
+                    self.0.push(&function.name.id);
+                    self.visit_parameters(&function.parameters);
+                }
+                _ => descend(|| walk_stmt(self, statement)),
+            }
         }
 
         fn visit_expr(&mut self, expression: &'a Expr) {
             match expression {
                 Expr::Name(name) if !name.ctx.is_load() => self.0.push(&name.id),
+                Expr::Lambda(lambda) => lambda.parameters.iter().for_each(|it| self.visit_parameters(it)),
                 _ => descend(|| walk_expr(self, expression)),
             }
         }

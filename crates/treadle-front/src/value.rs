@@ -31,6 +31,9 @@ pub(crate) enum Ty {
     /// The parts of each item, in order.
     Group(Group, Rc<[Ty]>),
     Static(Static),
+    /// A value if its first part is true, and otherwise None. In a loop, it is `Optional(None)` until the
+    /// walk has found what else it can be.
+    Optional(Rc<Ty>),
     /// A variable with no value, or an argument that was left to its default.
     Unbound,
     /// A variable that has a value if its first part is true.
@@ -57,6 +60,10 @@ pub(crate) enum Group {
     Text,
     /// The fields of an instance of the library's class with this name.
     Object(Arc<str>),
+    /// An inner function, in the function that defines it: a default, or none, for each parameter.
+    Inner(FunctionId),
+    /// An inner function anywhere else: as above, and then the variables that it closes over.
+    Closure(FunctionId),
     /// The receiver.
     Method(Arc<str>),
     /// The arguments.
@@ -68,6 +75,8 @@ pub(crate) enum Group {
 pub(crate) enum Static {
     None,
     Ellipsis,
+    /// What a variable holds once its iterator has been taken from it.
+    Spent,
     Str(Arc<str>),
     Item(u8),
     NdItem(u8),
@@ -111,6 +120,8 @@ pub(crate) struct ExceptionClass {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FunctionId {
     User(Handle),
+    /// The one at this byte of the user's function's source.
+    Inner(Handle, u32),
     Library(library::Function),
 }
 
@@ -122,7 +133,7 @@ pub(crate) struct Outline {
 }
 
 impl Value {
-    pub(crate) const NONE: Self = Self::empty(Ty::Static(Static::None));
+    pub(crate) const NONE: Self = Self::empty(Ty::NONE);
     pub(crate) const UNBOUND: Self = Self::empty(Ty::Unbound);
 
     /// The value of a type that has no parts.
@@ -183,7 +194,13 @@ impl Value {
     }
 
     pub(crate) fn is_none(&self) -> bool {
-        self.ty == Ty::Static(Static::None)
+        self.ty == Ty::NONE
+    }
+
+    /// The flag and the content of an optional value, or of a variable that may be bound.
+    pub(crate) fn flagged(&self) -> Option<(Part, Self)> {
+        let (Ty::Optional(ty) | Ty::MaybeBound(ty)) = &self.ty else { return None };
+        Some((self.parts[0], Self { ty: Ty::clone(ty), parts: self.parts[1..].into() }))
     }
 
     /// The same value, no longer counted as a literal.
@@ -199,6 +216,16 @@ impl From<Static> for Value {
 }
 
 impl Ty {
+    pub(crate) const NONE: Self = Self::Static(Static::None);
+
+    /// The type of the value whenever it is not None, if that can be.
+    pub(crate) fn unless_none(&self) -> Option<&Self> {
+        match self {
+            Self::Optional(ty) => ty.unless_none(),
+            _ => (*self != Self::NONE).then_some(self),
+        }
+    }
+
     pub(crate) fn real(scalar: Scalar) -> Self {
         Self::Number(Number::Real(scalar))
     }
@@ -216,6 +243,17 @@ impl Ty {
         if let Self::Group(Group::Tuple | Group::NamedTuple(_), items) = self { Some(items) } else { None }
     }
 
+    pub(crate) fn is_iterator(&self) -> bool {
+        match self {
+            Self::Optional(ty) | Self::MaybeBound(ty) => ty.is_iterator(),
+            _ => matches!(self, Self::Group(Group::Enumerate | Group::Zip | Group::Reversed, _)),
+        }
+    }
+
+    pub(crate) fn is_half(&self) -> bool {
+        self.number() == Some(Number::Half)
+    }
+
     /// Whether this is an integer or a boolean.
     pub(crate) fn is_integral(&self) -> bool {
         self.scalar().is_some_and(|scalar| !scalar.is_float())
@@ -224,6 +262,7 @@ impl Ty {
     pub(crate) fn strong(&self) -> Self {
         match self {
             Self::Literal(number) => Self::Number(*number),
+            Self::Optional(ty) => Self::Optional(Rc::new(ty.strong())),
             Self::Group(group, items) => Self::Group(group.clone(), items.iter().map(Self::strong).collect()),
             _ => self.clone(),
         }
@@ -239,7 +278,9 @@ impl Ty {
                 scalars
             }
             Self::Group(_, items) => items.iter().flat_map(Self::scalars).collect(),
-            Self::MaybeBound(ty) => std::iter::once(Scalar::Bool).chain(ty.scalars()).collect(),
+            Self::Optional(ty) | Self::MaybeBound(ty) => {
+                std::iter::once(Scalar::Bool).chain(ty.scalars()).collect()
+            }
             Self::Static(_) | Self::Unbound | Self::Conflict(_) => smallvec![],
         }
     }
@@ -267,6 +308,7 @@ impl Ty {
                 Group::Zip => opaque("zip"),
                 Group::Reversed => opaque("reversed"),
                 Group::Text => opaque("f-string"),
+                Group::Inner(_) | Group::Closure(_) => opaque("inner function"),
                 Group::Object(class) => opaque(class),
                 Group::Method(name) => opaque(&format!("method `{name}`")),
                 Group::Exception(class) => opaque(&class.name),
@@ -274,6 +316,7 @@ impl Ty {
             Self::Static(value) => match value {
                 Static::None => Type::None,
                 Static::Ellipsis => opaque("ellipsis"),
+                Static::Spent => opaque("an iterator that has been used"),
                 Static::Str(text) => Type::Str(text.clone()),
                 Static::Item(rank) => Type::Item(*rank),
                 Static::NdItem(rank) => Type::NdItem(*rank),
@@ -283,12 +326,13 @@ impl Ty {
                 Static::DType(number) => Type::DType(*number),
                 Static::Limits(scalar) => opaque(&format!("limits({scalar})")),
                 Static::Function(FunctionId::User(handle)) => Type::Function(*handle),
-                Static::Function(FunctionId::Library(_)) => opaque("function"),
+                Static::Function(_) => opaque("function"),
                 Static::Module(_) => opaque("module"),
                 Static::Exception(class) => opaque(&format!("class({})", class.name)),
                 Static::Named { name, kind, .. } if name.starts_with('<') => opaque(kind),
                 Static::Named { name, kind, .. } => opaque(&format!("{kind} `{}`", short_name(name))),
             },
+            Self::Optional(ty) => opaque(&format!("Optional({ty})")),
             Self::MaybeBound(ty) => ty.public(),
             Self::Unbound | Self::Conflict(_) => opaque("no value"),
         }

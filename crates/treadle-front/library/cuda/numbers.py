@@ -160,3 +160,12 @@ def multiply_high(x: Any, y: Any) -> int:
     middle = x_high * y_low + (x_low * y_low >> 32)
     high = like(x, x_high * y_high + (middle >> 32) + (x_low * y_high + (middle & LOW_HALF) >> 32))
     return like(x, high - select(x < 0, y, 0) - select(y < 0, x, 0))
+
+
+@overload("treadle.saturating_cast")
+def saturating_cast(x: Any, to: Any) -> Any:
+    """A float that an integer type cannot hold gives the nearest integer that it can, and a NaN gives 0."""
+    if isinstance(x, float) and isinstance(to(0), int):
+        least, greatest = np.iinfo(to).min, np.iinfo(to).max
+        return select(x != x, to(0), select(x <= least, least, select(x >= greatest, greatest, to(x))))
+    return to(x)

@@ -78,7 +78,8 @@ impl Lowering<'_, '_> {
 
     /// The type in which to compute with two numbers, which is never a boolean.
     fn operand_type(&self, x: &Value, y: &Value) -> Flow<Ty> {
-        let ty = self.function.promotion.arithmetic(&x.ty, &y.ty).ok_or(Stop::Declined)?;
+        let ty = self.function.promotion.arithmetic(&x.ty, &y.ty);
+        let ty = ty.filter(|_| !x.ty.is_half() && !y.ty.is_half()).ok_or(Stop::Declined)?;
         Ok(if ty.scalar() == Some(Scalar::Bool) { Ty::real(Scalar::I8) } else { ty })
     }
 

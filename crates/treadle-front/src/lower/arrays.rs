@@ -78,9 +78,12 @@ impl Lowering<'_, '_> {
         self.ir.cast(self.ir.compute(Op::Load, &[buffer, offset], stored(scalar)), scalar)
     }
 
-    /// Writes the element of an array of numbers with no axes.
+    /// Writes the element of an array with no axes.
     pub(super) fn store(&mut self, array: &Array, value: &Value) -> Flow<()> {
-        let number = array.ty.element.number().ok_or(Stop::Declined)?;
+        let number = match array.ty.element {
+            Element::Number(number) => number,
+            Element::Record(record) => return self.store_record(array, record, value),
+        };
         let parts = self.convert(value, &Ty::Number(number))?.parts;
         for (offset, part) in self.part_offsets(number, array.offset).zip(parts) {
             self.ir.emit(Op::Store, &[array.buffer, offset, self.ir.cast(part, stored(number.part()))], &[]);
@@ -99,6 +102,10 @@ impl Lowering<'_, '_> {
         if array.ty.layout != Layout::C {
             array.ty.layout = Layout::Any;
         }
+        self.element_or_view(array)
+    }
+
+    pub(super) fn element_or_view(&self, array: Array) -> Value {
         if array.axes.is_empty() { self.load(array) } else { array.into() }
     }
 

@@ -5,9 +5,9 @@ use treadle_ir::{Constant, Scalar};
 use super::arrays::Array;
 use super::binding::Arguments;
 use super::memory::ALLOCATORS;
-use super::{Flow, Lowering, typing};
+use super::{Flow, Lowering, libdevice, typing};
 use crate::value::{Group, Static, Ty, Value, short_name};
-use crate::{Callee, Number, library};
+use crate::{Callee, Element, Number, library};
 
 impl Lowering<'_, '_> {
     pub(super) fn attribute(&mut self, value: Value, name: &str) -> Flow {
@@ -44,13 +44,35 @@ impl Lowering<'_, '_> {
     pub(super) fn built_in_attribute(&self, value: &Value, name: &str) -> Option<Value> {
         let int = |value: u32| Value::int(self.ir.int(value));
         Some(match (&value.ty, name) {
-            (Ty::Array(_), _) => self.array_attribute(Array::of(value).ok()?, name)?,
+            (Ty::Array(array), _) => {
+                let field = || self.field_attribute(value, name);
+                let own = || self.array_attribute(Array::of(value).ok()?, name);
+                // To users, a record is not an array, and may have a field such as `size`.
+                if array.is_record() && !self.is_library() {
+                    field().or_else(own)
+                } else {
+                    own().or_else(field)
+                }?
+            }
+            (Ty::Group(Group::NamedTuple(class), _) | Ty::Static(Static::TupleClass(class)), "_fields") => {
+                Value::group(Group::Tuple, class.fields.iter().cloned().map(Value::string))
+            }
+            (Ty::Group(Group::NamedTuple(class), _), _) => {
+                value.items().swap_remove(class.fields.iter().position(|field| **field == *name)?)
+            }
             (&(Ty::Number(number) | Ty::Literal(number)), _) => {
-                let part = number.part();
+                let component = |part| Value {
+                    ty: Ty::Number(if let Number::Complex(part) = number {
+                        Number::Real(part)
+                    } else {
+                        number
+                    }),
+                    parts: [part][..].into(),
+                };
                 match name {
-                    "real" => Value::real(part, value.parts[0]),
+                    "real" => component(value.parts[0]),
                     "imag" => {
-                        Value::real(part, value.parts.get(1).copied().unwrap_or(self.ir.number(part, 0)))
+                        component(value.parts.get(1).copied().unwrap_or(self.ir.number(number.part(), 0)))
                     }
                     "dtype" => Static::DType(number.into()).into(),
                     "itemsize" => int(number.bytes()),
@@ -68,6 +90,7 @@ impl Lowering<'_, '_> {
             (Ty::Static(Static::DType(element)), "type") => Static::NumberClass(element.number()?).into(),
             (Ty::Static(Static::DType(number)), "itemsize") => int(number.bytes()),
             (Ty::Static(Static::DType(number)), "name") => Value::string(number.to_string()),
+            (Ty::Static(Static::DType(Element::Record(_))), "kind") => Value::string("V"),
             // NumPy's letter for each kind is the first of its types' names.
             (Ty::Static(Static::DType(number)), "kind") => Value::string(&number.to_string()[..1]),
             (Ty::Static(Static::Limits(scalar)), "dtype") => {
@@ -86,7 +109,8 @@ impl Lowering<'_, '_> {
 fn is_in_cuda(path: &str) -> bool {
     let is_under =
         |name: &str| name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    path.starts_with("treadle.cuda.") && library::names().chain(ALLOCATORS).any(is_under)
+    let mut names = library::names().chain(ALLOCATORS).chain(libdevice::MODULES);
+    path.starts_with("treadle.cuda.") && (names.any(is_under) || libdevice::find(path).is_some())
 }
 
 /// An attribute of `np.iinfo` or `np.finfo`.

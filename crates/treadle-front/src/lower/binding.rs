@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ruff_python_ast::{AnyParameterRef, Expr};
 
-use super::{Flow, Lowering, Stop, counted, typing, unsupported};
+use super::{Flow, Lowering, counted, typing, unsupported};
 use crate::Signature;
 use crate::syntax::Definition;
 use crate::value::{Group, Ty, Value};
@@ -55,19 +55,15 @@ impl Arguments {
         }
     }
 
-    /// The values of a built-in function's parameters, with None for those after the `required` ones
-    /// that are left out.
-    pub(super) fn named<const N: usize>(&self, names: [&str; N], required: usize) -> Flow<[Value; N]> {
-        let mut values: [_; N] = std::array::from_fn(|slot| self.positional.get(slot));
+    /// What is given for each of the parameters with these names; nothing if an argument fits none.
+    pub(super) fn by_name(&self, names: &[impl AsRef<str>]) -> Option<Vec<Option<&Value>>> {
+        let mut values: Vec<_> = (0..names.len()).map(|slot| self.positional.get(slot)).collect();
         for (name, value) in &self.keywords {
-            let slot =
-                names.iter().position(|known| *known == &**name).filter(|&slot| values[slot].is_none());
-            values[slot.ok_or(Stop::Declined)?] = Some(value);
+            let slot = names.iter().position(|known| known.as_ref() == &**name);
+            let slot = slot.filter(|&slot| values[slot].is_none())?;
+            values[slot] = Some(value);
         }
-        if self.positional.len() > N || values[..required].contains(&None) {
-            return Err(Stop::Declined);
-        }
-        Ok(values.map(|value| value.cloned().unwrap_or(Value::NONE)))
+        (self.positional.len() <= names.len()).then_some(values)
     }
 
     /// The types, as a message lists them.
@@ -90,6 +86,9 @@ impl Lowering<'_, '_> {
             if let (Ty::Unbound, Some(default)) = (&value.ty, parameter.default()) {
                 *value = self.default(parameter.name(), default)?;
             }
+        }
+        if !function.signatures.is_empty() {
+            arguments = arguments.into_iter().map(|value| self.present(value)).collect::<Flow<_>>()?;
         }
         // A launch has already converted a kernel's arguments.
         let signature = if self.is_kernel { None } else { best_signature(&function.signatures, &arguments)? };
@@ -141,7 +140,7 @@ fn total_cost(from: &[Ty], to: &[Ty]) -> Option<u64> {
 fn conversion_cost(from: &Ty, to: &Ty) -> Option<u64> {
     match (from, to) {
         (Ty::Array(from), Ty::Array(to)) => from.conversion_cost(*to),
-        (Ty::Group(Group::Tuple, from), Ty::Group(Group::Tuple, to)) => total_cost(from, to),
+        (Ty::Group(group, from), Ty::Group(other, to)) if group == other => total_cost(from, to),
         _ if from == to => Some(0),
         _ => from.number()?.conversion_cost(to.number()?),
     }

@@ -7,7 +7,7 @@ use treadle_ir::Op;
 
 use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, typing, unsupported};
-use crate::compiler::Request;
+use crate::compiler::{Callable, Request};
 use crate::promotion::Promotion;
 use crate::value::{FunctionId, Group, Static, Ty, Value};
 use crate::{Callee, Diagnostic};
@@ -15,16 +15,39 @@ use crate::{Callee, Diagnostic};
 /// An error says no more than this many of the calls that led to it.
 const NOTED_CALLS: usize = 8;
 
+const TAKE_NONE: [&str; 3] = ["builtins.print", "builtins.isinstance", "builtins.bool"];
+
 impl Lowering<'_, '_> {
     pub(super) fn call_expression(&mut self, call: &ExprCall) -> Flow {
         let callee = self.expression(&call.func)?;
         let mut arguments = Arguments::from(self.expression_list(&call.arguments.args)?);
         for keyword in &call.arguments.keywords {
             let name = keyword.arg.as_ref().ok_or_else(|| unsupported("`**` in a call"))?;
-            arguments.keywords.push((name.as_str().into(), self.expression(&keyword.value)?));
+            arguments.keywords.push((name.as_str().into(), self.nullable(&keyword.value)?));
         }
         match &callee.ty {
             Ty::Static(Static::Function(function)) => self.call_function(*function, &arguments),
+            Ty::Group(Group::Inner(function) | Group::Closure(function), _) => {
+                self.call_closure(*function, callee.clone(), &arguments)
+            }
+            Ty::Static(Static::TupleClass(class)) => self.named_tuple(class, &arguments),
+            Ty::Static(Static::Named { name, .. }) if TAKE_NONE.contains(&&**name) => {
+                let Arguments { positional, keywords } = arguments;
+                self.by_cases(positional, &|this, positional| {
+                    this.call_built_in(&callee, Arguments { positional, keywords: keywords.clone() })
+                })
+            }
+            _ => self.call_built_in(&callee, arguments),
+        }
+    }
+
+    /// Calls what has overloads or is the compiler's own.
+    fn call_built_in(&mut self, callee: &Value, mut arguments: Arguments) -> Flow {
+        for value in arguments.positional.iter_mut().chain(arguments.keywords.iter_mut().map(|it| &mut it.1))
+        {
+            *value = self.present(std::mem::replace(value, Value::NONE))?;
+        }
+        match &callee.ty {
             Ty::Static(Static::Named { name, handle: None, .. }) if name.starts_with("intrinsics.") => {
                 self.intrinsic(&name["intrinsics.".len()..], &arguments.positional)
             }
@@ -57,14 +80,22 @@ impl Lowering<'_, '_> {
         let values = arguments.bind(&callable.definition).map_err(|message| {
             if is_library && !self.is_maths() { Stop::Declined } else { typing(message) }
         })?;
+        self.call_bound(&callable, values)
+    }
+
+    /// Calls a function with a value for each parameter, and for each variable that it closes over.
+    pub(super) fn call_bound(&mut self, callable: &Callable, values: Vec<Value>) -> Flow {
+        let (function, is_library) = (callable.id, matches!(callable.id, FunctionId::Library(_)));
         let keeps_literals =
             self.function.promotion == Promotion::NumPy && callable.promotion == Promotion::NumPy;
         let (mut outlines, mut passed) = (Vec::new(), Vec::new());
-        for value in values {
+        for (slot, value) in values.into_iter().enumerate() {
+            let value = self.closed(value)?;
             let value = if keeps_literals { value } else { value.strong() };
             let mut outline = self.ir.outline(&value);
             // The library is compiled for each constant, which its compile-time branches may need.
-            if !is_library {
+            // So is an inner function, for the constants that it closes over.
+            if !is_library && slot < callable.definition.parameters.len() {
                 outline.constants.fill(None);
             }
             let unknown = value.parts.iter().zip(&outline.constants).filter(|(_, known)| known.is_none());
@@ -96,6 +127,7 @@ impl Lowering<'_, '_> {
             next += 1;
             results[next - 1]
         });
+        let result = self.reopened(result)?;
         Ok(if keeps_literals { result } else { result.strong() })
     }
 

@@ -24,7 +24,8 @@ pub(super) fn as_dtype(ty: &Ty) -> Option<Element> {
     number.map(Element::Number)
 }
 
-/// `isinstance` of a value of type `ty`. Python's classes of numbers take every width.
+/// `isinstance` of a value of type `ty`. Python's classes of numbers take every width, but
+/// `float` does not take float16, which library code could not compute with.
 pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
     let unknown = || typing(format!("`isinstance` cannot test for {class}"));
     let name = match class {
@@ -32,6 +33,9 @@ pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
             return classes.iter().try_fold(false, |found, class| Ok(found || is_instance(ty, class)?));
         }
         Ty::Static(Static::NumberClass(number)) => return Ok(ty.number() == Some(*number)),
+        Ty::Static(Static::TupleClass(class)) => {
+            return Ok(matches!(ty, Ty::Group(Group::NamedTuple(own), _) if own == class));
+        }
         Ty::Static(Static::Named { name, .. }) => name,
         _ => return Err(unknown()),
     };
@@ -39,21 +43,26 @@ pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
     let is = |test: fn(Scalar) -> bool| ty.scalar().is_some_and(test);
     let (is_bool, is_complex) =
         (is(|it| it == Scalar::Bool), matches!(ty.number(), Some(Number::Complex(_))));
+    let is_floating = is(Scalar::is_float) || ty.is_half();
     Ok(match (module.unwrap_or_default(), name.unwrap_or_default()) {
         ("builtins", "bool") | ("treadle", "Boolean") => is_bool,
         ("builtins", "int") | ("numbers", "Integral") => ty.is_integral(),
         ("numpy", "integer") | ("treadle", "Integer") => is(Scalar::is_int),
         ("numpy", "signedinteger") => is(Scalar::is_signed),
         ("numpy", "unsignedinteger") => is(Scalar::is_unsigned),
-        ("builtins", "float") | ("numpy", "floating") | ("treadle", "Float") => is(Scalar::is_float),
+        ("builtins", "float") => is(Scalar::is_float),
+        ("numpy", "floating") | ("treadle", "Float") => is_floating,
         ("builtins", "complex") | ("numpy", "complexfloating") | ("treadle", "Complex") => is_complex,
-        ("numpy", "inexact") => is(Scalar::is_float) || is_complex,
-        ("numbers", "Real") => ty.scalar().is_some(),
+        ("numpy", "inexact") => is_floating || is_complex,
+        ("numbers", "Real") => ty.is_integral() || is_floating,
         ("numpy", "number") | ("treadle", "Number") => ty.number().is_some() && !is_bool,
         ("numpy", "generic") | ("numbers", "Number" | "Complex") => ty.number().is_some(),
         ("numpy", "ndarray") | ("treadle", "Array") => matches!(ty, Ty::Array(_)),
+        ("numpy", "void" | "record") | ("treadle", "Record") => {
+            matches!(ty, Ty::Array(array) if array.is_record())
+        }
         ("numpy", "dtype") => matches!(ty, Ty::Static(Static::DType(_))),
-        ("builtins", "tuple") => matches!(ty, Ty::Group(Group::Tuple, _)),
+        ("builtins", "tuple") => ty.tuple_items().is_some(),
         ("builtins", "range") => matches!(ty, Ty::Group(Group::Range(_), _)),
         ("builtins", "slice") => matches!(ty, Ty::Group(Group::Slice, _)),
         ("builtins", "str") => matches!(ty, Ty::Static(Static::Str(_)) | Ty::Group(Group::Text, _)),

@@ -19,6 +19,9 @@ impl Lowering<'_, '_> {
             let are_equal = statically_equal(&x.ty, &y.ty).filter(|_| is_equality).ok_or(Stop::Declined)?;
             return Ok(self.ir.bool(are_equal == (op == Compare::Eq)));
         }
+        if x.ty.is_half() || y.ty.is_half() {
+            return Err(Stop::Declined);
+        }
         let (x, y) = (self.weakly_converted(x, y)?, self.weakly_converted(y, x)?);
         let real = self.compare_reals(op, x.parts[0], y.parts[0]);
         if x.parts.len() + y.parts.len() == 2 {
@@ -143,7 +146,10 @@ fn order(x: Constant, y: Constant) -> Ordering {
 fn statically_equal(x: &Ty, y: &Ty) -> Option<bool> {
     let is_plain = |ty: &Ty| match ty {
         Ty::Static(Static::Named { name, .. }) => as_dtype(ty).is_some() || name.starts_with("builtins."),
-        Ty::Number(_) | Ty::Literal(_) | Ty::Static(_) | Ty::Group(Group::Tuple, _) => true,
+        Ty::Number(_)
+        | Ty::Literal(_)
+        | Ty::Static(_)
+        | Ty::Group(Group::Tuple | Group::NamedTuple(_), _) => true,
         _ => false,
     };
     match (x, y) {

@@ -1,5 +1,7 @@
 //! Changing a value's type.
 
+use std::mem::discriminant;
+
 use smallvec::smallvec;
 use treadle_ir::{Binary, Compare, Constant, Op, Scalar};
 
@@ -18,14 +20,13 @@ impl Lowering<'_, '_> {
                 .into_iter()
                 .map(|scalar| self.ir.constant(Constant::from_bits(scalar, 0)))
                 .collect(),
-            (from, Ty::MaybeBound(to)) => {
-                let (flag, bound) = match from {
-                    Ty::MaybeBound(ty) => {
-                        (value.parts[0], Value { ty: Ty::clone(ty), parts: value.parts[1..].into() })
-                    }
-                    _ => (self.ir.bool(true), value.clone()),
-                };
-                std::iter::once(flag).chain(self.convert(&bound, to)?.parts).collect()
+            (from, Ty::Optional(_)) if from.unless_none().is_none() => {
+                self.convert(&Value::UNBOUND, to)?.parts
+            }
+            (from, Ty::MaybeBound(content) | Ty::Optional(content)) => {
+                let flagged = value.flagged().filter(|_| discriminant(from) == discriminant(to));
+                let (flag, value) = flagged.unwrap_or_else(|| (self.ir.bool(true), value.clone()));
+                std::iter::once(flag).chain(self.convert(&value, content)?.parts).collect()
             }
             (Ty::Array(from), Ty::Array(to)) if from.conversion_cost(*to).is_some() => value.parts.clone(),
             (Ty::Group(group, from), Ty::Group(other, to))
@@ -40,6 +41,12 @@ impl Lowering<'_, '_> {
             }
             (from, _) => match (from.number(), to.number()) {
                 (Some(_), Some(Number::Real(Scalar::Bool))) => smallvec![self.truth(value)?],
+                (Some(Number::Half), Some(_)) => {
+                    self.convert(&Value::real(Scalar::F32, self.ir.widen_half(value.parts[0])), to)?.parts
+                }
+                (Some(Number::Real(_)), Some(Number::Half)) => {
+                    smallvec![self.ir.round_to_half(value.parts[0])]
+                }
                 (Some(from), Some(to)) if from.width() <= to.width() => {
                     let parts = value.parts.iter().copied().chain([self.ir.int(0)]).take(to.width());
                     parts.map(|part| self.cast(part, to.part())).collect()
@@ -78,8 +85,12 @@ impl Lowering<'_, '_> {
 
     /// Python's `bool`.
     pub(super) fn truth(&self, value: &Value) -> Flow<Part> {
+        if let Some((is_present, content)) = value.flagged() {
+            return Ok(self.ir.binary(Binary::And, is_present, self.truth(&content)?));
+        }
         let is_nonzero = |part| self.ir.cast(part, Scalar::Bool);
         Ok(match (&value.ty, &value.parts[..]) {
+            (Ty::Number(Number::Half), &[bits]) => is_nonzero(self.ir.widen_half(bits)),
             (Ty::Number(_) | Ty::Literal(_), &[real]) => is_nonzero(real),
             (Ty::Number(_) | Ty::Literal(_), &[real, imaginary]) => {
                 self.ir.binary(Binary::Or, is_nonzero(real), is_nonzero(imaginary))
@@ -89,12 +100,11 @@ impl Lowering<'_, '_> {
                 let ordered = |op| self.ir.compare(op, start, stop);
                 self.ir.select(ascends, ordered(Compare::Lt), ordered(Compare::Gt))
             }
-            (Ty::Group(Group::Tuple, items), _) => self.ir.bool(!items.is_empty()),
+            (Ty::Group(Group::Tuple | Group::NamedTuple(_), items), _) => self.ir.bool(!items.is_empty()),
             (Ty::Static(Static::None), _) => self.ir.bool(false),
             (Ty::Static(Static::Str(text)), _) => self.ir.bool(!text.is_empty()),
-            (Ty::Static(Static::Function(_) | Static::NumberClass(_) | Static::DType(_)), _) => {
-                self.ir.bool(true)
-            }
+            (Ty::Static(Static::Function(_) | Static::NumberClass(_) | Static::DType(_)), _)
+            | (Ty::Group(Group::Inner(_) | Group::Closure(_), _), _) => self.ir.bool(true),
             (ty, _) => return Err(typing(format!("{ty} cannot be used as a condition"))),
         })
     }

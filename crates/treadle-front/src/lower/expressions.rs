@@ -8,6 +8,12 @@ use crate::value::{Group, Part, Static, Value};
 
 impl Lowering<'_, '_> {
     pub(super) fn expression(&mut self, expression: &Expr) -> Flow {
+        let value = self.nullable(expression)?;
+        self.at(expression.range(), |this| this.present(value))
+    }
+
+    /// As [`Self::expression`], where an optional value may stay one.
+    pub(super) fn nullable(&mut self, expression: &Expr) -> Flow {
         self.at(expression.range(), |this| match this.integer_literal(expression) {
             Some(value) => value,
             None => this.evaluate(expression),
@@ -16,7 +22,7 @@ impl Lowering<'_, '_> {
 
     /// None stands for an expression that is left out.
     pub(super) fn optional_expression(&mut self, expression: Option<&Expr>) -> Flow {
-        expression.map_or(Ok(Value::NONE), |expression| self.expression(expression))
+        expression.map_or(Ok(Value::NONE), |expression| self.nullable(expression))
     }
 
     /// An expression that is only iterated over, where a list serves as well as a tuple.
@@ -45,7 +51,7 @@ impl Lowering<'_, '_> {
                 let operand = self.expression(&operation.operand)?;
                 self.operate_unary(operation.op, operand)
             }
-            Expr::BoolOp(operation) => self.short_circuit(operation.op, &operation.values, Self::expression),
+            Expr::BoolOp(operation) => self.short_circuit(operation.op, &operation.values, Self::nullable),
             Expr::Compare(chain) => {
                 let left = self.comparand(&chain.left)?;
                 self.comparison_chain(left, &chain.ops, &chain.comparators)
@@ -56,14 +62,14 @@ impl Lowering<'_, '_> {
                 let [first, second] = &mut sides;
                 let result = self.choose(
                     condition,
-                    |this| Ok(first.insert(this.expression(&choice.body)?).clone()),
-                    |this| Ok(second.insert(this.expression(&choice.orelse)?).clone()),
+                    |this| Ok(first.insert(this.nullable(&choice.body)?).clone()),
+                    |this| Ok(second.insert(this.nullable(&choice.orelse)?).clone()),
                 )?;
                 self.remark_on_widening(sides.iter().flatten(), &result);
                 Ok(result)
             }
             Expr::Named(named) => {
-                let value = self.expression(&named.value)?;
+                let value = self.nullable(&named.value)?;
                 self.assign(&named.target, value.clone())?;
                 Ok(value)
             }
@@ -82,7 +88,7 @@ impl Lowering<'_, '_> {
                 self.slice(&bounds?)
             }
             Expr::Starred(_) => Err(typing("`*` cannot be used here")),
-            Expr::Lambda(_) => Err(unsupported("an inner function (`lambda`)")),
+            Expr::Lambda(lambda) => self.inner_function(lambda.start()),
             Expr::List(_) => Err(unsupported("a list")),
             Expr::Dict(_) => Err(unsupported("a dictionary")),
             Expr::Set(_) => Err(unsupported("a set")),
@@ -111,7 +117,7 @@ impl Lowering<'_, '_> {
                 let iterable = self.sequence_expression(&starred.value)?;
                 values.extend(self.at(starred.range, |this| this.spread(&iterable))?);
             } else {
-                values.push(self.expression(expression)?);
+                values.push(self.nullable(expression)?);
             }
         }
         Ok(values)

@@ -5,12 +5,20 @@ use treadle_ir::{Binary, Compare, Scalar};
 
 use super::arrays::Array;
 use super::{Flow, Lowering, Stop, counted, typing};
+use crate::compiler::Launch;
 use crate::promotion::Promotion;
 use crate::value::{Group, Part, Ty, Value};
 
 impl Lowering<'_, '_> {
     pub(super) fn range(&mut self, arguments: &[Value]) -> Flow {
-        let bounds = arguments.iter().map(|bound| self.as_int64(bound, "OverflowError", "range bound"));
+        let bounds = arguments.iter().map(|bound| {
+            // Under `cuda.jit`, `math.floor` and its like give floats, and Numba's `range` takes them.
+            let is_cut =
+                self.compiler.launch == Launch::Cuda && bound.ty.scalar().is_some_and(Scalar::is_float);
+            let bound =
+                if is_cut { self.call_named("builtins.int", vec![bound.clone()])? } else { bound.clone() };
+            self.as_int64(&bound, "OverflowError", "range bound")
+        });
         let (start, stop, step) = match bounds.collect::<Flow<Vec<_>>>()?[..] {
             [stop] => (self.ir.int(0), stop, self.ir.int(1)),
             [start, stop] => (start, stop, self.ir.int(1)),
@@ -36,7 +44,7 @@ impl Lowering<'_, '_> {
     /// Python's `len`.
     pub(super) fn length(&mut self, sequence: &Value) -> Flow<Part> {
         match &sequence.ty {
-            Ty::Group(Group::Tuple, items) => Ok(self.ir.int(items.len() as u64)),
+            Ty::Group(Group::Tuple | Group::NamedTuple(_), items) => Ok(self.ir.int(items.len() as u64)),
             Ty::Group(Group::Range(_), _) => {
                 Ok(self.call_named("treadle.range_length", sequence.items())?.parts[0])
             }
@@ -55,7 +63,10 @@ impl Lowering<'_, '_> {
                 let least = counts?.into_iter().reduce(|x, y| self.ir.binary(Binary::Min, x, y));
                 Ok(least.unwrap_or_else(|| self.ir.int(0)))
             }
-            Ty::Group(Group::Tuple | Group::Range(_), _) => self.length(iterable),
+            Ty::Group(Group::Tuple | Group::NamedTuple(_) | Group::Range(_), _) => self.length(iterable),
+            Ty::Group(Group::Object(_), _) => {
+                Ok(self.call_named("builtins.len", vec![iterable.clone()])?.parts[0])
+            }
             Ty::Array(array) if array.rank > 0 => self.length(iterable),
             ty => Err(typing(format!("cannot iterate over {ty}"))),
         }
@@ -65,7 +76,10 @@ impl Lowering<'_, '_> {
     pub(super) fn item_at(&mut self, iterable: &Value, position: Part) -> Flow {
         let items = iterable.items();
         match iterable.ty {
-            Ty::Group(Group::Tuple, _) => self.tuple_item(&items, position),
+            Ty::Group(Group::Tuple | Group::NamedTuple(_), _) => self.tuple_item(&items, position),
+            Ty::Group(Group::Object(_), _) => {
+                self.call_named("operator.getitem", vec![iterable.clone(), Value::int(position)])
+            }
             Ty::Group(Group::Range(scalar), _) => {
                 Ok(self.counter(scalar, self.ir.advance(iterable.parts[0], position, iterable.parts[2])))
             }

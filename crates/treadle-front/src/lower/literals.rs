@@ -43,7 +43,11 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn comparand(&mut self, expression: &Expr) -> Flow {
-        self.huge_integer(expression).map_or_else(|| self.sequence_expression(expression), Ok)
+        match self.huge_integer(expression) {
+            Some(value) => Ok(value),
+            None if expression.is_list_expr() => self.sequence_expression(expression),
+            None => self.nullable(expression),
+        }
     }
 
     /// As a float, an expression of integer literals that no integer type holds.

@@ -13,8 +13,9 @@ use crate::value::{Group, Part, Ty, Value};
 /// A loop over a tuple of one type is unrolled while that makes no more copies than this.
 const CHEAP_COPIES: usize = 64;
 
-/// One copy of a loop: where it starts, and the iterations of the unrolled loops around it.
-pub(super) type LoopKey = (TextSize, Vec<(usize, usize)>);
+/// One copy of a loop: where it starts, the iterations of the unrolled loops around it, and the variables
+/// that it carries.
+pub(super) type LoopKey = (TextSize, Vec<(usize, usize)>, Vec<usize>);
 
 #[derive(Clone, Copy)]
 pub(super) struct LoopLabels {
@@ -79,7 +80,7 @@ impl Lowering<'_, '_> {
     fn unrolled_count(&self, iterable: &Ty, length: Part) -> Flow<Option<usize>> {
         fn tuples_in(ty: &Ty) -> Vec<&[Ty]> {
             match ty {
-                Ty::Group(Group::Tuple, items) => vec![items],
+                Ty::Group(Group::Tuple | Group::NamedTuple(_), items) => vec![items],
                 Ty::Group(_, items) => items.iter().flat_map(tuples_in).collect(),
                 _ => Vec::new(),
             }
@@ -108,12 +109,17 @@ impl Lowering<'_, '_> {
         let locals = &self.function.definition.locals;
         let mut slots: Vec<usize> =
             assigned_names(std::slice::from_ref(statement)).into_iter().map(|name| locals[name]).collect();
+        // Reading an iterator changes its variable.
+        slots.extend((0..self.variables.len()).filter(|&slot| self.variables[slot].ty.is_iterator()));
         slots.sort_unstable();
         slots.dedup();
 
         let before = self.variables.clone();
-        let key = (statement.start(), self.unrolling.clone());
-        let mut types: Vec<Ty> = slots.iter().map(|&slot| before[slot].ty.clone()).collect();
+        let key = (statement.start(), self.unrolling.clone(), slots.clone());
+        // A use of what is None at first may be meant for a later iteration.
+        let initial =
+            |value: &Value| if value.is_none() { Ty::Optional(Ty::NONE.into()) } else { value.ty.clone() };
+        let mut types: Vec<Ty> = slots.iter().map(|&slot| initial(&before[slot])).collect();
         for (ty, earlier) in types.iter_mut().zip(self.carried_types.get(&key).into_iter().flatten()) {
             *ty = self.function.promotion.join(ty, earlier);
         }

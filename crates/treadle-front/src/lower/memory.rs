@@ -4,16 +4,19 @@ use treadle_ir::{Ambient, Binary, Op, Scalar};
 
 use super::binding::Arguments;
 use super::classes::as_dtype;
-use super::{Flow, Lowering, over_limit, typing};
+use super::{Flow, Lowering, Stop, over_limit, typing};
 use crate::Element;
 use crate::compiler::Launch;
 use crate::limits::{ARRAY_BYTES, RANK};
 use crate::shared::SharedMemory;
 use crate::value::{Part, Value};
 
+const PRIVATE: &str = "treadle.kernel_api.PrivateArray";
+const LOCAL: &str = "treadle.cuda.local.array";
+const SHARED: &str = "treadle.cuda.shared.array";
+
 /// The functions that make an array. They are not in the library, where their call sites would be one.
-pub(super) const ALLOCATORS: [&str; 3] =
-    ["treadle.kernel_api.PrivateArray", "treadle.cuda.local.array", "treadle.cuda.shared.array"];
+pub(super) const ALLOCATORS: [&str; 3] = [PRIVATE, LOCAL, SHARED];
 
 /// An array whose shape is known at compile time.
 struct Fixed {
@@ -25,13 +28,17 @@ struct Fixed {
 impl Lowering<'_, '_> {
     /// Calls `name` if it is one of the [`ALLOCATORS`]. An alignment changes no result.
     pub(super) fn allocate(&mut self, name: &str, arguments: &Arguments) -> Option<Flow> {
-        let cuda_arguments = || arguments.named(["shape", "dtype", "alignment"], 2);
-        Some(match ALLOCATORS.iter().position(|&allocator| allocator == name)? {
-            0 => (arguments.named(["shape", "dtype", "fill_zeros"], 2))
-                .and_then(|[shape, dtype, fill_zeros]| self.private_array(&shape, &dtype, &fill_zeros)),
-            1 => cuda_arguments()
-                .and_then(|[shape, dtype, _]| self.private_array(&shape, &dtype, &Value::NONE)),
-            _ => cuda_arguments().and_then(|[shape, dtype, _]| self.shared_array(&shape, &dtype)),
+        let (is_shared, option) = match name {
+            PRIVATE => (false, "fill_zeros"),
+            LOCAL | SHARED => (name == SHARED, "alignment"),
+            _ => return None,
+        };
+        Some(match arguments.by_name(&["shape", "dtype", option]).as_deref() {
+            Some([Some(shape), Some(dtype), _]) if is_shared => self.shared_array(shape, dtype),
+            Some([Some(shape), Some(dtype), option]) => {
+                self.private_array(shape, dtype, option.filter(|_| name == PRIVATE).unwrap_or(&Value::NONE))
+            }
+            _ => Err(Stop::Declined),
         })
     }
 

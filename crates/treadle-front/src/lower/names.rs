@@ -15,9 +15,8 @@ use crate::{Handle, Number, Object, Type};
 
 impl Lowering<'_, '_> {
     pub(super) fn read(&mut self, name: &str) -> Flow {
-        // There are no variables yet while defaults are evaluated.
-        let local = self.function.definition.locals.get(name).and_then(|&slot| self.variables.get(slot));
-        let Some(value) = local.cloned() else { return self.read_outer(name) };
+        let Some(slot) = self.slot(name) else { return self.read_outer(name) };
+        let value = self.take(slot);
         let check = |this: &mut Self, is_bound| {
             let message =
                 format!("cannot access local variable '{name}' where it is not associated with a value");
@@ -29,9 +28,12 @@ impl Lowering<'_, '_> {
                 check(self, self.ir.bool(false));
                 Err(Stop::Diverged)
             }
-            Ty::MaybeBound(ty) => {
-                check(self, value.parts[0]);
-                Ok(Value { ty: Ty::clone(ty), parts: value.parts[1..].into() })
+            _ if is_spent(&value.ty) => {
+                Err(unsupported(format!("using the iterator `{name}` more than once")))
+            }
+            Ty::MaybeBound(_) if let Some((is_bound, content)) = value.flagged() => {
+                check(self, is_bound);
+                Ok(content)
             }
             Ty::Conflict(types) => Err(typing(format!(
                 "`{name}` is {} on one path to here and {} on another",
@@ -42,21 +44,32 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn write(&mut self, name: &str, value: Value) -> Flow<()> {
-        // Iterators have no state here, so a second loop over one would start again.
-        if let Ty::Group(Group::Enumerate | Group::Zip | Group::Reversed, _) = value.ty {
-            return Err(unsupported(format!("keeping an iterator ({}) in a variable", value.ty)));
-        }
-        let slot = self.function.definition.locals.get(name).and_then(|&slot| self.variables.get_mut(slot));
-        *slot.ok_or_else(|| unsupported("assignment in a default value"))? = value;
+        let slot = self.slot(name).ok_or_else(|| unsupported("assignment in a default value"))?;
+        self.variables[slot] = value;
         Ok(())
+    }
+
+    /// The number of a local variable. There are none yet while defaults are evaluated.
+    pub(super) fn slot(&self, name: &str) -> Option<usize> {
+        self.function.definition.locals.get(name).copied().filter(|&slot| slot < self.variables.len())
+    }
+
+    /// What a variable holds. An iterator has no state, and would start again, so it is moved out.
+    pub(super) fn take(&mut self, slot: usize) -> Value {
+        if self.variables[slot].ty.is_iterator() && !self.is_library() {
+            return std::mem::replace(&mut self.variables[slot], Static::Spent.into());
+        }
+        self.variables[slot].clone()
     }
 
     fn read_outer(&mut self, name: &str) -> Flow {
         match self.function.id {
-            FunctionId::User(function) => match self.compiler.host.variable(function, name)? {
-                Some(object) => self.object(&object),
-                None => Err(typing(format!("name `{name}` is not defined"))),
-            },
+            FunctionId::User(function) | FunctionId::Inner(function, _) => {
+                match self.compiler.host.variable(function, name)? {
+                    Some(object) => self.object(&object),
+                    None => Err(typing(format!("name `{name}` is not defined"))),
+                }
+            }
             FunctionId::Library(function) => match function.module.member(name)? {
                 Some(member) => self.member(member),
                 None if name.ends_with("Error") => {
@@ -213,5 +226,13 @@ impl Lowering<'_, '_> {
         let constants =
             args.into_iter().map(|arg| self.frozen(arg, budget)).collect::<Flow<Option<Vec<_>>>>()?;
         Ok(constants.and_then(|constants| evaluate(op, &constants, self.ir.scalar(part))))
+    }
+}
+
+fn is_spent(ty: &Ty) -> bool {
+    match ty {
+        Ty::Optional(ty) | Ty::MaybeBound(ty) => is_spent(ty),
+        Ty::Conflict(types) => types.iter().any(is_spent),
+        _ => *ty == Ty::Static(Static::Spent),
     }
 }

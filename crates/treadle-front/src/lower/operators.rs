@@ -80,11 +80,16 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn operate_comparison(&mut self, op: CmpOp, x: Value, y: Value) -> Flow {
-        let outcome = match op {
-            CmpOp::Is | CmpOp::IsNot => self.call_named("operator.is_", vec![x, y])?,
-            CmpOp::In | CmpOp::NotIn => self.call_named("operator.contains", vec![y, x])?,
-            _ => return self.call_named(&function_name(&COMPARISONS, |it| it.0 == op), vec![x, y]),
+        let (name, operands) = match op {
+            CmpOp::Is | CmpOp::IsNot => ("operator.is_".into(), vec![x, y]),
+            CmpOp::In | CmpOp::NotIn => ("operator.contains".into(), vec![self.present(y)?, x]),
+            CmpOp::Eq | CmpOp::NotEq => (function_name(&COMPARISONS, |it| it.0 == op), vec![x, y]),
+            _ => (function_name(&COMPARISONS, |it| it.0 == op), vec![self.present(x)?, self.present(y)?]),
         };
+        let outcome = self.by_cases(operands, &|this, operands| this.call_named(&name, operands))?;
+        if COMPARISONS.iter().any(|it| it.0.0 == op) {
+            return Ok(outcome);
+        }
         let holds = self.truth(&outcome)?;
         Ok(Value::bool(if matches!(op, CmpOp::Is | CmpOp::In) { holds } else { self.ir.not(holds) }))
     }

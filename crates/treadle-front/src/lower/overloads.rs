@@ -70,6 +70,9 @@ impl Lowering<'_, '_> {
                 }
             }
         }
+        if let Some(result) = self.call_widened(callee, arguments)? {
+            return Ok(Ok(result));
+        }
         let is_other = |target: &Target| {
             users.iter().any(|it| it.target == *target) && self.compiler.targets().all(|it| it != *target)
         };
@@ -82,7 +85,10 @@ impl Lowering<'_, '_> {
         match callee {
             Callee::Function { name, .. } => match name.strip_prefix("operator.") {
                 Some(name) if arguments.keywords.is_empty() => self.operator(name, &arguments.positional),
-                _ => self.builtin(name, arguments).or_else(|| self.allocate(name, arguments)),
+                _ => self
+                    .builtin(name, arguments)
+                    .or_else(|| self.allocate(name, arguments))
+                    .or_else(|| self.call_libdevice(name, arguments)),
             },
             Callee::Attribute(name) => self.built_in_attribute(&arguments.positional[0], name).map(Ok),
             Callee::Method(_) => None,

@@ -4,7 +4,7 @@ use ruff_python_ast::{Expr, Stmt, StmtAssert, StmtAugAssign, StmtIf};
 use ruff_text_size::Ranged;
 
 use super::{Flow, Lowering, typing, unsupported};
-use crate::value::{Group, Value};
+use crate::value::{Group, Ty, Value};
 
 /// A longer chain of `elif`s is lowered side by side rather than nested.
 const NESTED_CLAUSES: usize = 16;
@@ -22,13 +22,13 @@ impl Lowering<'_, '_> {
     fn statement(&mut self, statement: &Stmt) -> Flow<()> {
         match statement {
             Stmt::Pass(_) => Ok(()),
-            Stmt::Expr(statement) => self.expression(&statement.value).map(drop),
+            Stmt::Expr(statement) => self.nullable(&statement.value).map(drop),
             Stmt::Assign(assign) => {
-                let value = self.expression(&assign.value)?;
+                let value = self.nullable(&assign.value)?;
                 assign.targets.iter().try_for_each(|target| self.assign(target, value.clone()))
             }
             Stmt::AnnAssign(assign) => assign.value.iter().try_for_each(|value| {
-                let value = self.expression(value)?;
+                let value = self.nullable(value)?;
                 self.assign(&assign.target, value)
             }),
             Stmt::AugAssign(assign) => self.update(assign),
@@ -60,7 +60,13 @@ impl Lowering<'_, '_> {
                 _ => Err(unsupported("`raise ... from`")),
             },
             Stmt::Assert(assert) => self.assert(assert),
-            Stmt::FunctionDef(_) => Err(unsupported("an inner function (`def`)")),
+            Stmt::FunctionDef(function) if !function.decorator_list.is_empty() => {
+                Err(unsupported("a decorator on an inner function"))
+            }
+            Stmt::FunctionDef(function) => {
+                let value = self.inner_function(function.start())?;
+                self.write(&function.name, value)
+            }
             Stmt::ClassDef(_) => Err(unsupported("a `class` definition")),
             Stmt::TypeAlias(_) => Err(unsupported("a `type` statement")),
             Stmt::With(_) => Err(unsupported("a `with` statement")),
@@ -126,14 +132,27 @@ impl Lowering<'_, '_> {
                 let (base, index) = (this.expression(&subscript.value)?, this.expression(&subscript.slice)?);
                 this.subscript(subscript, "operator.setitem", vec![base, index, value]).map(drop)
             }
-            Expr::Tuple(tuple) => this.assign_each(&tuple.elts, &value),
-            Expr::List(list) => this.assign_each(&list.elts, &value),
+            Expr::Tuple(tuple) => this.assign_each(&tuple.elts, value),
+            Expr::List(list) => this.assign_each(&list.elts, value),
             Expr::Starred(starred) => this.assign(&starred.value, value),
-            _ => Err(unsupported("assignment to an attribute")),
+            Expr::Attribute(attribute) => {
+                let owner = this.expression(&attribute.value)?;
+                this.set_attribute(owner, &attribute.attr, value)
+            }
+            _ => Err(typing("this cannot be assigned to")),
         })
     }
 
-    fn assign_each(&mut self, targets: &[Expr], iterable: &Value) -> Flow<()> {
+    fn set_attribute(&mut self, owner: Value, name: &str, value: Value) -> Flow<()> {
+        if !matches!(owner.ty, Ty::Array(array) if array.element.number().is_none()) {
+            return Err(unsupported(format!("assignment to an attribute of {}", owner.ty)));
+        }
+        let value = self.wholly_present(value)?;
+        self.call_named("operator.setitem", vec![owner, Value::string(name), value]).map(drop)
+    }
+
+    fn assign_each(&mut self, targets: &[Expr], iterable: Value) -> Flow<()> {
+        let iterable = &self.present(iterable)?;
         let items = match targets.iter().position(Expr::is_starred_expr) {
             None => self.unpack(iterable, targets.len())?,
             Some(star) => {
@@ -151,21 +170,33 @@ impl Lowering<'_, '_> {
 
     /// `target += value` and its like, which evaluate the parts of the target once.
     fn update(&mut self, assign: &StmtAugAssign) -> Flow<()> {
+        // A view changes in place, so there is nothing to write back.
         let updated = |this: &mut Self, old: Value| {
+            let old = this.present(old)?;
             let operand = this.operand(&assign.value, assign.op, &old)?;
-            this.operate_in_place(assign.op, old, operand)
+            let is_view = matches!(old.ty, Ty::Array(_));
+            let new = this.operate_in_place(assign.op, old, operand)?;
+            Flow::Ok((!is_view || assign.target.is_name_expr()).then_some(new))
         };
-        if let Expr::Subscript(subscript) = &*assign.target {
-            let place = vec![self.expression(&subscript.value)?, self.expression(&subscript.slice)?];
-            let access = |this: &mut Self, name, arguments| {
-                this.at(subscript.range, |this| this.subscript(subscript, name, arguments))
-            };
-            let old = access(self, "operator.getitem", place.clone())?;
-            let new = updated(self, old)?;
-            return access(self, "operator.setitem", [place, vec![new]].concat()).map(drop);
+        match &*assign.target {
+            Expr::Subscript(subscript) => {
+                let place = vec![self.expression(&subscript.value)?, self.expression(&subscript.slice)?];
+                let access = |this: &mut Self, name, arguments| {
+                    this.at(subscript.range, |this| this.subscript(subscript, name, arguments))
+                };
+                let old = access(self, "operator.getitem", place.clone())?;
+                let Some(new) = updated(self, old)? else { return Ok(()) };
+                access(self, "operator.setitem", [place, vec![new]].concat()).map(drop)
+            }
+            Expr::Attribute(attribute) => {
+                let owner = self.expression(&attribute.value)?;
+                let old = self.attribute(owner.clone(), &attribute.attr)?;
+                updated(self, old)?.map_or(Ok(()), |new| self.set_attribute(owner, &attribute.attr, new))
+            }
+            target => {
+                let old = self.expression(target)?;
+                updated(self, old)?.map_or(Ok(()), |new| self.assign(target, new))
+            }
         }
-        let old = self.expression(&assign.target)?;
-        let new = updated(self, old)?;
-        self.assign(&assign.target, new)
     }
 }

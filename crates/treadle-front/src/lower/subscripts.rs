@@ -12,8 +12,12 @@ use crate::{ArrayType, Callee, Layout};
 
 impl Lowering<'_, '_> {
     /// Calls `operator.getitem` or `operator.setitem` for this syntax.
-    pub(super) fn subscript(&mut self, syntax: &ExprSubscript, name: &str, operands: Vec<Value>) -> Flow {
+    pub(super) fn subscript(&mut self, syntax: &ExprSubscript, name: &str, mut operands: Vec<Value>) -> Flow {
+        for operand in &mut operands[1..] {
+            *operand = self.wholly_present(operand.clone())?;
+        }
         if let Ty::Array(array) = operands[0].ty
+            && !array.is_record()
             && let given = consumed_axes(&indices(&operands[1]))
             && given > array.rank.into()
         {
@@ -33,7 +37,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn get_item(&mut self, base: &Value, index: &Value) -> Flow {
         match base.ty {
-            Ty::Group(Group::Tuple, _) => self.index_tuple(&base.items(), index),
+            Ty::Group(Group::Tuple | Group::NamedTuple(_), _) => self.index_tuple(&base.items(), index),
             Ty::Group(Group::Range(_), _) if index.ty.is_integral() => {
                 let (index, length) = (self.as_int64(index, "IndexError", "index")?, self.length(base)?);
                 self.item_at(base, self.position(index, length, 0))
@@ -50,8 +54,13 @@ impl Lowering<'_, '_> {
         if !array.ty.writable {
             return Err(typing(format!("cannot write to a read-only array: it is {}", base.ty)));
         }
-        let (view, is_element) = self.index_array(array, index)?;
-        if is_element && value.ty.number().is_some() {
+        let (view, _) = self.index_array(array, index)?;
+        self.fill(view, value)
+    }
+
+    /// `view[...] = value`
+    pub(super) fn fill(&mut self, view: Array, value: &Value) -> Flow<()> {
+        if view.axes.is_empty() && (value.ty.number().is_some() || view.ty.element.number().is_none()) {
             return self.store(&view, value);
         }
         let assign = Callee::Function { name: "treadle.assign".into(), handle: None };
@@ -69,6 +78,10 @@ impl Lowering<'_, '_> {
 
     /// The view that `index` selects, and whether NumPy would give its one element instead.
     fn index_array(&mut self, array: Array, index: &Value) -> Flow<(Array, bool)> {
+        if let Some(field) = self.field_item(&array, index)? {
+            let is_element = field.axes.is_empty();
+            return Ok((field, is_element));
+        }
         let mut indices = indices(index);
         let spare = array.axes.len().checked_sub(consumed_axes(&indices)).ok_or(Stop::Declined)?;
         let ellipses = indices.iter().filter(|index| index.ty == Ty::Static(Static::Ellipsis)).count();
@@ -129,6 +142,7 @@ impl Lowering<'_, '_> {
 
     /// A slice from its start, stop and step.
     pub(super) fn slice(&mut self, bounds: &[Value]) -> Flow {
+        let bounds: Vec<_> = bounds.iter().map(|bound| self.present(bound.clone())).collect::<Flow<_>>()?;
         let bound = |bound: &Value| match bound.as_real().filter(|_| bound.ty.is_integral()) {
             // Bounds are clamped to the extent anyway.
             Some(part) if self.ir.scalar(part) == Scalar::U64 => {

@@ -3,11 +3,12 @@
 use ruff_python_ast::{
     ConversionFlag, ExprFString, FStringPart, InterpolatedElement, InterpolatedStringElement,
 };
-use treadle_ir::{Exception, Message, MessageId, Op, Piece};
+use treadle_ir::{Exception, Message, MessageId, Op, Piece, Scalar};
 
 use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, over_limit, typing, unsupported};
 use crate::Number;
+use crate::builder::Builder;
 use crate::limits::TEXT_BYTES;
 use crate::value::{ExceptionClass, Group, Part, Static, Ty, Value};
 
@@ -27,25 +28,35 @@ impl Writer {
     }
 
     /// Writes what Python's `str` would.
-    fn value(&mut self, value: &Value) -> Flow<()> {
+    fn value(&mut self, ir: &Builder, value: &Value) -> Flow<()> {
         match &value.ty {
             Ty::Number(number) | Ty::Literal(number) => {
                 self.pieces.push(match *number {
                     Number::Real(scalar) => Piece::Number(scalar),
                     Number::Complex(part) => Piece::Complex(part),
-                    Number::Half => return Err(unsupported("writing float16 as text")),
+                    Number::Half => {
+                        return self.value(ir, &Value::real(Scalar::F32, ir.widen_half(value.parts[0])));
+                    }
                 });
                 self.values.extend(&value.parts);
+            }
+            Ty::Group(Group::NamedTuple(class), _) => {
+                self.text(&format!("{}(", class.name));
+                for (position, (field, item)) in class.fields.iter().zip(value.items()).enumerate() {
+                    self.text(&format!("{}{field}=", if position == 0 { "" } else { ", " }));
+                    self.value(ir, &represented(&item)?)?;
+                }
+                self.text(")");
             }
             Ty::Static(Static::Str(text)) => self.text(text),
             Ty::Static(Static::None) => self.text("None"),
             Ty::Static(Static::DType(number)) => self.text(&number.to_string()),
-            Ty::Group(Group::Text, _) => value.items().iter().try_for_each(|piece| self.value(piece))?,
+            Ty::Group(Group::Text, _) => value.items().iter().try_for_each(|piece| self.value(ir, piece))?,
             Ty::Group(Group::Tuple, types) => {
                 self.text("(");
                 for (position, item) in value.items().iter().enumerate() {
                     self.text(if position == 0 { "" } else { ", " });
-                    self.value(&represented(item)?)?;
+                    self.value(ir, &represented(item)?)?;
                 }
                 self.text(if types.len() == 1 { ",)" } else { ")" });
             }
@@ -133,7 +144,7 @@ impl Lowering<'_, '_> {
         let mut writer = Writer::default();
         for (position, value) in arguments.positional.iter().enumerate() {
             writer.text(if position == 0 { "" } else { separator });
-            writer.value(value)?;
+            writer.value(&self.ir, value)?;
         }
         writer.text(end);
         let message = self.message(None, writer.pieces);
@@ -149,8 +160,8 @@ impl Lowering<'_, '_> {
         let mut writer = Writer::default();
         match &exception.items()[..] {
             [] => {}
-            [argument] => writer.value(argument)?,
-            arguments => writer.value(&Value::group(Group::Tuple, arguments.to_vec()))?,
+            [argument] => writer.value(&self.ir, argument)?,
+            arguments => writer.value(&self.ir, &Value::group(Group::Tuple, arguments.to_vec()))?,
         }
         let ExceptionClass { name, handle } = class;
         let exception = match handle {
@@ -170,7 +181,7 @@ impl Lowering<'_, '_> {
     /// As [`Self::check`], with a message made of values. What follows a sure failure is dead.
     pub(super) fn check_with(&mut self, condition: Part, exception: &str, message: &[Value]) -> Flow<()> {
         let mut writer = Writer::default();
-        message.iter().try_for_each(|piece| writer.value(piece))?;
+        message.iter().try_for_each(|piece| writer.value(&self.ir, piece))?;
         self.fail_unless(condition, Exception::Builtin(exception.into()), writer);
         if self.ir.as_int(condition) == Some(0) { Err(Stop::Diverged) } else { Ok(()) }
     }

@@ -1,12 +1,16 @@
 //! Tuples and slices of them.
 
+use std::rc::Rc;
+
 use ruff_python_ast::Operator;
 use treadle_ir::{Compare, Op, Scalar};
 
+use super::binding::Arguments;
 use super::classes::is_instance;
 use super::{Flow, Lowering, Stop, over_limit, typing};
+use crate::Object;
 use crate::limits::{TUPLE_DEPTH, TUPLE_ITEMS};
-use crate::value::{Group, Part, Ty, Value};
+use crate::value::{Group, Part, TupleClass, Ty, Value};
 
 /// A run-time index into more constants than this reads a table instead of choosing among them.
 const LARGEST_CHOICE: usize = 8;
@@ -31,6 +35,30 @@ impl Lowering<'_, '_> {
     pub(super) fn tuple_length(count: i128) -> Flow<usize> {
         let count = usize::try_from(count.max(0)).ok().filter(|&count| count <= TUPLE_ITEMS);
         count.ok_or_else(|| over_limit("this tuple has too many items", TUPLE_ITEMS))
+    }
+
+    /// Calls a class of named tuples.
+    pub(super) fn named_tuple(&mut self, class: &Rc<TupleClass>, arguments: &Arguments) -> Flow {
+        let TupleClass { name, fields, .. } = &**class;
+        let misfit =
+            || typing(format!("`{name}({})` cannot take ({})", fields.join(", "), arguments.describe()));
+        let mut items = arguments.by_name(fields).ok_or_else(misfit)?;
+        let defaults = if items.contains(&None) { self.field_defaults(class)? } else { Vec::new() };
+        for (item, default) in items.iter_mut().rev().zip(defaults.iter().rev()) {
+            item.get_or_insert(default);
+        }
+        let items = items.into_iter().map(|item| item.cloned().ok_or_else(misfit)).collect::<Flow<_>>()?;
+        self.group(Group::NamedTuple(class.clone()), items)
+    }
+
+    /// The defaults of the last fields.
+    fn field_defaults(&mut self, class: &TupleClass) -> Flow<Vec<Value>> {
+        let host = &mut self.compiler.host;
+        let defaults = match host.attribute(class.handle, "__new__")? {
+            Some(Object::Named { handle, .. }) => host.attribute(handle, "__defaults__")?,
+            _ => None,
+        };
+        Ok(self.object(&defaults.unwrap_or(Object::None))?.items())
     }
 
     /// `+` and `*` on tuples, `+` on strings, and `|` on the classes that `isinstance` takes.
