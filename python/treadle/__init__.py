@@ -2,53 +2,41 @@
 
 from typing import TYPE_CHECKING
 
-from . import errors, kernel_api, types
+from . import errors, types
 from ._functions import DeviceFunction, Kernel, device_func, kernel
-from ._native import VERSION, Explanation, Range, Remark, call_kernel, typeof
+from ._native import VERSION, Explanation, LocalAccessor, NdRange, Range, Remark, call_kernel, typeof
 from ._source import from_source
 from .errors import TypingError
-from .kernel_api import (
-    AddressSpace,
-    AtomicRef,
-    Group,
-    Item,
-    LocalAccessor,
-    MemoryOrder,
-    MemoryScope,
-    NdItem,
-    NdRange,
-    PrivateArray,
-    atomic_fence,
-    group_barrier,
-)
 from .types import *  # noqa: F403
+from .types import from_dtype
 
 __version__ = VERSION
 
 __all__ = [
-    "DeviceFunction",
-    "Explanation",
-    "Item",
     "AddressSpace",
     "AtomicRef",
+    "DeviceFunction",
+    "Explanation",
     "Group",
+    "Item",
+    "Kernel",
     "LocalAccessor",
     "MemoryOrder",
     "MemoryScope",
     "NdItem",
     "NdRange",
     "PrivateArray",
-    "atomic_fence",
-    "group_barrier",
-    "Kernel",
     "Range",
     "Remark",
     "TypingError",
+    "atomic_fence",
     "call_kernel",
     "device_func",
     "errors",
     "extending",
+    "from_dtype",
     "from_source",
+    "group_barrier",
     "kernel",
     "kernel_api",
     "typeof",
@@ -56,19 +44,35 @@ __all__ = [
 ]
 __all__ += types.__all__
 
-# These load on first use. `import *` leaves out all but `extending`, or it would hide NumPy's `zeros`.
+# These load on first use. `import *` leaves out the arrays, or it would hide NumPy's `zeros`.
 if TYPE_CHECKING:
     from . import cuda as cuda
-    from . import extending
+    from . import extending, kernel_api
     from ._devices import *  # noqa: F403
     from .arrays import *  # noqa: F403
+    from .kernel_api import (
+        AddressSpace,
+        AtomicRef,
+        Group,
+        Item,
+        MemoryOrder,
+        MemoryScope,
+        NdItem,
+        PrivateArray,
+        atomic_fence,
+        group_barrier,
+    )
 else:
-    _LAZY_MODULES = {"arrays", "cuda", "extending"}
+    _LAZY_MODULES = {"arrays", "cuda", "extending", "kernel_api"}
     _LAZY_NAMES = {
         "_devices": {"Device", "device", "devices"},
         "arrays": {
             *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "full", "full_like"),
             *("ones", "ones_like", "zeros", "zeros_like"),
+        },
+        "kernel_api": {
+            *("AddressSpace", "AtomicRef", "Group", "Item", "MemoryOrder", "MemoryScope", "NdItem"),
+            *("PrivateArray", "atomic_fence", "group_barrier"),
         },
     }
 

@@ -7,10 +7,8 @@ from typing import Any, ClassVar, Self, TypeVar, overload
 
 from . import types
 from ._native import Function, NdRange, Range
-from ._scheduler import is_in_kernel
 from ._source import Definition
 from .errors import UnsupportedError
-from .kernel_api import call_kernel
 
 AnySignature = str | types.Signature | tuple[types.Type, ...]
 Signatures = AnySignature | list[AnySignature] | None
@@ -43,6 +41,8 @@ class Decorated(Function):
     __qualname__: str
     _is_kernel: ClassVar[bool] = False
     _is_cuda: ClassVar[bool] = False
+    # Whether `TREADLE_DISABLE_JIT` applies.
+    _is_debuggable: ClassVar[bool] = True
 
     def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, object]) -> Self:
         if not isinstance(function, FunctionType):
@@ -59,6 +59,7 @@ class Decorated(Function):
             promotes_as_numpy=options.get("promotion") == "numpy",
             is_kernel=cls._is_kernel,
             is_cuda=cls._is_cuda,
+            is_debuggable=cls._is_debuggable,
         )
         update_wrapper(self, function)  # type: ignore[arg-type]
         if not self._is_interpreted:
@@ -79,9 +80,13 @@ class Kernel(Decorated):
     _is_kernel = True
 
     def _interpret(self, space: Range | NdRange, args: tuple[object, ...]) -> None:
+        from .kernel_api import call_kernel
+
         call_kernel(self, space, *args)
 
     def __call__(self, /, *args: object, **kwargs: object) -> object:
+        from ._scheduler import is_in_kernel
+
         if is_in_kernel():
             return self.py_func(*args, **kwargs)
         name = self.py_func.__name__

@@ -23,7 +23,7 @@ def interpret(
 
     def run(item: WorkItem) -> None:
         try:
-            result = function(*map(_in_kernel, arguments(item)))
+            result = function(*map(in_kernel, arguments(item)))
         except Exception as error:
             error.add_note(f"in {describe(item)} of kernel `{name}`")
             raise
@@ -33,12 +33,12 @@ def interpret(
     launch.run(run)
 
 
-def _in_kernel(argument: Any) -> Any:
+def in_kernel(argument: Any) -> Any:
     """An argument as compiled code sees it: memory is an array, and the fields of records are attributes."""
     if isinstance(argument, LocalAccessor):
         return group_array(argument, argument.shape, argument.dtype)
     if isinstance(argument, tuple):
-        return getattr(argument, "_make", tuple)(map(_in_kernel, argument))
+        return getattr(argument, "_make", tuple)(map(in_kernel, argument))
     if hasattr(type(argument), "_host"):
         argument = argument._host
     if isinstance(argument, np.ndarray | np.void) and argument.dtype.names:
@@ -48,7 +48,7 @@ def _in_kernel(argument: Any) -> Any:
 
 def private_array(shape: Any, dtype: object) -> NDArray[Any]:
     """Zeros stand for unspecified contents, so that runs repeat."""
-    array: NDArray[Any] = _in_kernel(np.zeros(shape, as_dtype(dtype)))
+    array: NDArray[Any] = in_kernel(np.zeros(shape, as_dtype(dtype)))
     return array
 
 

@@ -248,7 +248,8 @@ def _at_one_barrier(items: Iterable[WorkItem], whole: str) -> dict[WorkItem, _Wa
     waits = {item: item.waiting for item in items if item.waiting}
     sites = list(dict.fromkeys(wait.site for wait in waits.values()))
     if len(sites) > 1:
-        calls = next(pair for pair in zip(*sites[:2], strict=False) if pair[0] != pair[1])
+        partings = (pair for pair in zip(*sites[:2], strict=False) if pair[0] != pair[1])
+        calls = next(partings, (sites[0][-1], sites[1][-1]))
         places = " and ".join(f"{file}:{line}" for file, line, _ in calls)
         raise RuntimeError(f"work-items of one {whole} wait at different barriers: {places}")
     return waits

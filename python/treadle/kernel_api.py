@@ -11,8 +11,20 @@ from ._scheduler import Index, Launch, WorkItem, current
 from .errors import TypingError
 
 __all__ = [
-    *("AddressSpace", "AtomicRef", "Group", "Item", "LocalAccessor", "MemoryOrder", "MemoryScope", "NdItem"),
-    *("NdRange", "PrivateArray", "Range", "atomic_fence", "call_kernel", "group_barrier"),
+    "AddressSpace",
+    "AtomicRef",
+    "Group",
+    "Item",
+    "LocalAccessor",
+    "MemoryOrder",
+    "MemoryScope",
+    "NdItem",
+    "NdRange",
+    "PrivateArray",
+    "Range",
+    "atomic_fence",
+    "call_kernel",
+    "group_barrier",
 ]
 
 

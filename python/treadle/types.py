@@ -14,7 +14,7 @@ from ._native import typeof
 # What `treadle` itself exports.
 __all__ = [
     *("b1", "bool_", "boolean", "byte", "c8", "c16", "char", "complex64", "complex128", "double", "f2", "f4"),
-    *("f8", "float16", "float32", "float64", "from_dtype", "i1", "i2", "i4", "i8", "int8", "int16", "int32"),
+    *("f8", "float16", "float32", "float64", "i1", "i2", "i4", "i8", "int8", "int16", "int32"),
     *("int64", "int_", "intc", "intp", "long_", "longlong", "none", "short", "size_t", "ssize_t", "u1", "u2"),
     *("u4", "u8", "uchar", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong"),
     *("ulonglong", "ushort", "void"),

@@ -7,6 +7,12 @@ from textwrap import dedent
 import pytest
 
 
+@pytest.fixture(params=["compiled", "interpreted"])
+def either_way(request, monkeypatch):
+    """Runs a test twice: the functions that it decorates are compiled, and then they are not."""
+    monkeypatch.setenv("TREADLE_DISABLE_JIT", str(int(request.param == "interpreted")))
+
+
 @pytest.fixture
 def import_file(tmp_path):
     """Writes bytes or text to a file, and imports it."""

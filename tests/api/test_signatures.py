@@ -139,7 +139,7 @@ def test_a_device_function_with_a_signature_is_checked_at_decoration():
         treadle.device_func("float64(float64)")(lambda x: x[0])
 
 
-@pytest.mark.parametrize("signature", ["void(float16)", "void(f8[:", "float64", float64, 3, [None]])
+@pytest.mark.parametrize("signature", ["void(float128)", "void(f8[:", "float64", float64, 3, [None]])
 def test_a_bad_signature_is_refused(signature):
     with pytest.raises(TypeError, match="signature"):
         treadle.kernel(signature)(store)

@@ -190,3 +190,13 @@ def test_the_first_launch_imports_little(run_script):
         print([name for name in set(sys.modules) - before if not name.startswith("numpy.core")])
     """
     assert run_script(script) == "[]\n"
+
+
+def test_a_constant_that_folds_to_nan_does_not_hide_the_source():
+    @treadle.kernel
+    def kernel(item, out):
+        out[0] = (1.0, 1e400 - 1e400)[1] + 1e400 // 1
+
+    out = np.zeros(1)
+    treadle.call_kernel(kernel, treadle.Range(1), out)
+    assert np.isnan(out[0])

@@ -126,9 +126,9 @@ impl<B> Dispatcher<B> {
         &self,
         mut attempt: impl FnMut(&Space) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let last = lock(&self.last_launch).map(Space::without_sizes);
+        let last = lock(&self.last_launch).map(Space::similar);
         if self.dialect == Dialect::Cuda {
-            return attempt(&last.unwrap_or(Space::typical(None)));
+            return attempt(&last.unwrap_or_else(|| Space::typical(None)));
         }
         let ranks =
             |item: fn(u8) -> Token| (1..=Range::MAX_RANK).map(move |rank| Space::typical(Some(item(rank))));

@@ -81,7 +81,7 @@ impl Space {
     /// Stands in for a launch that has not been given, with groups of a common size.
     pub(crate) fn typical(item: Option<Token>) -> Self {
         let group: &[i64] = match item {
-            None => &[1, 1, 256],
+            None => return Self::grid([1024, 1, 1], [256, 1, 1], 0).expect("this is within the limits"),
             Some(Token::NdItem(1)) => &[256],
             Some(Token::NdItem(2)) => &[16, 16],
             Some(Token::NdItem(_)) => &[4, 4, 16],
@@ -90,9 +90,9 @@ impl Space {
         Self { global: None, local: Range::new(group).ok(), item, dynamic_shared_bytes: 0 }
     }
 
-    /// Keeps only the shape of the groups.
-    pub(crate) fn without_sizes(self) -> Self {
-        Self { global: None, ..self }
+    /// A launch of the same kind, for other arguments. Only the size of a grid does not follow from those.
+    pub(crate) fn similar(self) -> Self {
+        Self { global: self.global.filter(|_| self.is_grid()), ..self }
     }
 
     #[inline]

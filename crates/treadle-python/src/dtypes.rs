@@ -3,6 +3,8 @@
 use numpy::npyffi::NPY_TYPES;
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
 use treadle_front::{Element, Field, Number, RecordId, RecordType};
 use treadle_ir::Scalar;
 
@@ -67,5 +69,9 @@ fn record(what: &str, dtype: &Bound<'_, PyArrayDescr>, depth: u32) -> Result<Ele
 
 /// The dtype of a NumPy dtype or class, of a name, or of one of `treadle.types`.
 pub(crate) fn as_dtype<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArrayDescr>> {
-    Ok(object.py().import("treadle.types")?.call_method1("as_dtype", (object,))?.cast_into()?)
+    static AS_DTYPE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if object.is_instance_of::<PyType>() || object.is_instance_of::<PyArrayDescr>() {
+        return PyArrayDescr::new(object.py(), object);
+    }
+    Ok(AS_DTYPE.import(object.py(), "treadle.types", "as_dtype")?.call1((object,))?.cast_into()?)
 }

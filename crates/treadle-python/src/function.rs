@@ -11,11 +11,11 @@ use treadle_jit::{Dialect, Dispatcher, Error, Report, default_target, is_jit_dis
 
 use crate::bindings::Bindings;
 use crate::configuration::Configuration;
-use crate::errors::at_edge;
+use crate::errors::{Pending, at_edge};
 use crate::host::PythonHost;
 use crate::kernel::{Kernel, Version};
 use crate::report::Explanation;
-use crate::types::to_tuple;
+use crate::types::{to_python, to_tuple};
 use crate::values::{Call, Refusal};
 
 #[pyclass(frozen, subclass, mapping, module = "treadle._native")]
@@ -40,7 +40,7 @@ pub(crate) struct Function {
 #[pymethods]
 impl Function {
     #[new]
-    #[pyo3(signature = (definition, signatures, *, boundscheck, promotes_as_numpy, is_kernel, is_cuda))]
+    #[pyo3(signature = (definition, signatures, *, boundscheck, promotes_as_numpy, is_kernel, is_cuda, is_debuggable))]
     fn new(
         definition: Bound<'_, PyAny>,
         signatures: Vec<String>,
@@ -48,6 +48,7 @@ impl Function {
         promotes_as_numpy: bool,
         is_kernel: bool,
         is_cuda: bool,
+        is_debuggable: bool,
     ) -> PyResult<Self> {
         let py_func = definition.getattr("function")?;
         let name: String = py_func.getattr("__name__")?.extract()?;
@@ -56,7 +57,7 @@ impl Function {
             Ok(Self {
                 signatures: signatures.iter().map(|text| parse_signature(text)).collect::<Result<_, _>>()?,
                 promotion: if promotes_as_numpy { Promotion::NumPy } else { Promotion::Numba },
-                is_interpreted: is_jit_disabled()?,
+                is_interpreted: is_debuggable && is_jit_disabled()?,
                 dispatcher: is_kernel.then(|| Dispatcher::new(name.clone(), dialect)),
                 py_func: py_func.unbind(),
                 definition: definition.unbind(),
@@ -91,6 +92,12 @@ impl Function {
         args: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyTuple>> {
         Self::compile(slf, |kernel| kernel.for_arguments(args))
+    }
+
+    /// The type that the function gives for `args`, as a device function.
+    fn _result_type<'py>(slf: &Bound<'py, Self>, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        let (_, result, bindings) = at_edge(slf.py(), |pending| Self::check_call(slf, args, pending))?;
+        to_python(slf.py(), &result, &bindings)
     }
 
     /// From now on, arguments are converted to a version that exists, or refused.
@@ -142,11 +149,7 @@ impl Function {
             if let Some(kernel) = Kernel::new(slf, pending) {
                 return kernel.explain(args);
             }
-            let mut call = Call::default();
-            slf.get().push_arguments(args, 0, &mut call)?;
-            let mut host = PythonHost::new(slf.py(), pending);
-            let types = host.types(&call.arguments, &call.held);
-            let result = Self::check(slf, &mut host, &types)?;
+            let (types, result, _) = Self::check_call(slf, args, pending)?;
             Ok(Report::of_device_function(&slf.get().name, &types, &result))
         })
         .map(Explanation)
@@ -176,6 +179,20 @@ impl Function {
             Dialect::Item => check_function(host, handle, types, target)?,
             Dialect::Cuda => check_cuda_function(host, handle, types, target)?,
         })
+    }
+
+    /// The types of `args` and of the result, and the objects that those refer to.
+    fn check_call<'py>(
+        slf: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        pending: &Pending,
+    ) -> Result<(Vec<Type>, Type, Bindings), Error> {
+        let mut call = Call::default();
+        slf.get().push_arguments(args, 0, &mut call)?;
+        let mut host = PythonHost::new(slf.py(), pending);
+        let types = host.types(&call.arguments, &call.held);
+        let result = Self::check(slf, &mut host, &types)?;
+        Ok((types, result, host.bindings))
     }
 
     fn compile<'py>(

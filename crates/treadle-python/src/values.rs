@@ -5,7 +5,7 @@ use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMet
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyString, PyTuple, PyType};
+use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Layout, Number};
 use treadle_ir::{Constant, Scalar};
@@ -74,7 +74,6 @@ impl<'py> Call<'py> {
 /// The NumPy array that holds the memory of a `treadle.Array`, or of one record.
 #[inline]
 fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyUntypedArray>>> {
-    static ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     static RECORD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     if object.is_exact_instance_of::<PyInt>()
@@ -84,15 +83,28 @@ fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
         return Ok(None);
     }
     let py = object.py();
-    let host = match object.get_type().is_subclass(ARRAY.import(py, "treadle.arrays", "Array")?)? {
+    let host = match is_device_array(object)? {
         true => Some(object.getattr(intern!(py, "_host"))?),
         false => None,
     };
     let inner = host.as_ref().unwrap_or(object);
-    if inner.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)? {
+    if !inner.is_instance_of::<PyUntypedArray>()
+        && inner.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?
+    {
         return Ok(Some(AS_ARRAY.import(py, "numpy", "asarray")?.call1((inner,))?.cast_into()?));
     }
     host.map(|host| Ok(host.cast_into()?)).transpose()
+}
+
+/// Imports nothing: there is no `treadle.Array` until somebody else has imported its module.
+#[inline]
+fn is_device_array(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+    static ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let py = object.py();
+    let is_imported = ARRAY.get(py).is_some()
+        || MODULES.import(py, "sys", "modules")?.contains(intern!(py, "treadle.arrays"))?;
+    Ok(is_imported && object.get_type().is_subclass(ARRAY.import(py, "treadle.arrays", "Array")?)?)
 }
 
 /// What to ask for the [`value`] of `object`: its inner array, or itself.

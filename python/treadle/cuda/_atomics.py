@@ -4,8 +4,6 @@ from typing import Any
 
 from .._interpreter import atomic as update
 
-__all__ = ["atomic"]
-
 
 class atomic:
     """Indivisible updates of `ary[idx]`, a 32-bit or 64-bit number. Each gives the old value."""

@@ -7,67 +7,63 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._interpreter import fence, group_array, private_array
+from .._interpreter import fence, group_array, in_kernel, private_array
 from .._scheduler import Index, WorkItem, current, site
 from ..errors import TypingError
 from ..types import as_dtype
-
-__all__ = [
-    *("blockDim", "blockIdx", "cg", "const", "grid", "gridDim", "gridsize", "local", "nanosleep", "shared"),
-    *("syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or", "threadIdx", "threadfence"),
-    *("threadfence_block", "threadfence_system"),
-]
 
 
 class Dim3:
     """Three numbers that depend on the thread that asks."""
 
-    def __init__(self, name: str, read: Callable[[WorkItem], Index]) -> None:
+    def __init__(self, name: str, read: Callable[[WorkItem], Index], missing: int) -> None:
         self.__qualname__ = name
         self._read = read
+        self._missing = missing
 
     @property
     def x(self) -> int:
-        return _axes(self._read(current()))[0]
+        return _axes(self._read(current()), self._missing)[0]
 
     @property
     def y(self) -> int:
-        return _axes(self._read(current()))[1]
+        return _axes(self._read(current()), self._missing)[1]
 
     @property
     def z(self) -> int:
-        return _axes(self._read(current()))[2]
+        return _axes(self._read(current()), self._missing)[2]
 
     def __repr__(self) -> str:
         return f"<cuda.{self.__qualname__}>"
 
 
-def _axes(index: Index) -> Index:
-    """CUDA's x is the last dimension of a launch."""
-    return index[::-1]
+def _axes(index: Index, missing: int) -> Index:
+    """CUDA's x is the last dimension of a launch, and an `NdRange` may have no others."""
+    return (*index[::-1], missing, missing)
 
 
-threadIdx = Dim3("threadIdx", lambda thread: thread.index)
-blockIdx = Dim3("blockIdx", lambda thread: thread.group.index)
-blockDim = Dim3("blockDim", lambda thread: thread.launch.group_shape)
-gridDim = Dim3("gridDim", lambda thread: thread.launch.group_count)
+threadIdx = Dim3("threadIdx", lambda thread: thread.index, 0)
+blockIdx = Dim3("blockIdx", lambda thread: thread.group.index, 0)
+blockDim = Dim3("blockDim", lambda thread: thread.launch.group_shape, 1)
+gridDim = Dim3("gridDim", lambda thread: thread.launch.group_count, 1)
 
 
 def grid(ndim: int) -> Any:
     """The thread's position in the whole grid: x, or a tuple from x on."""
-    return _leading(current().global_index, ndim)
+    return _leading(_axes(current().global_index, 0), ndim)
 
 
 def gridsize(ndim: int) -> Any:
     """The number of threads in the grid, in the same form."""
     launch = current().launch
-    return _leading(tuple(map(prod, zip(launch.group_count, launch.group_shape, strict=True))), ndim)
+    sizes = tuple(map(prod, zip(launch.group_count, launch.group_shape, strict=True)))
+    return _leading(_axes(sizes, 1), ndim)
 
 
-def _leading(index: Index, count: int) -> int | Index:
+def _leading(axes: Index, count: int) -> int | Index:
     if count not in (1, 2, 3):
         raise TypingError(f"the number of dimensions must be 1, 2 or 3, not {count}")
-    return _axes(index)[0] if count == 1 else _axes(index)[:count]
+    return axes[0] if count == 1 else axes[:count]
 
 
 class shared:
@@ -81,8 +77,8 @@ class shared:
         if shape not in (0, (0,)):
             return group_array((site()[-1], shape, element), shape, element)
         memory = group_array("dynamic", current().launch.dynamic_bytes, np.uint8)
-        whole = memory[: memory.size - memory.size % element.itemsize]
-        return whole.view(element, np.recarray if element.names else np.ndarray)
+        array: NDArray[Any] = in_kernel(np.frombuffer(memory, element, memory.size // element.itemsize))
+        return array
 
 
 class local:
@@ -96,7 +92,7 @@ class const:
     @staticmethod
     def array_like(ndarray: NDArray[Any]) -> NDArray[Any]:
         """A global or closure array, read-only."""
-        view = ndarray.view(np.recarray if ndarray.dtype.names else np.ndarray)
+        view: NDArray[Any] = in_kernel(ndarray).view()
         view.flags.writeable = False
         return view
 

@@ -3,14 +3,89 @@
 The compiler knows each by its name. Their bodies are what runs under `TREADLE_DISABLE_JIT=1`.
 """
 
-from . import _atomics, _blocks, _numbers, _warps
-from ._atomics import *  # noqa: F403
-from ._blocks import *  # noqa: F403
-from ._numbers import *  # noqa: F403
-from ._warps import *  # noqa: F403
+from . import libdevice
+from ._atomics import atomic
+from ._blocks import (
+    blockDim,
+    blockIdx,
+    cg,
+    const,
+    grid,
+    gridDim,
+    gridsize,
+    local,
+    nanosleep,
+    shared,
+    syncthreads,
+    syncthreads_and,
+    syncthreads_count,
+    syncthreads_or,
+    threadfence,
+    threadfence_block,
+    threadfence_system,
+    threadIdx,
+)
+from ._numbers import brev, cbrt, clz, ffs, fma, fp16, popc, selp
+from ._warps import (
+    activemask,
+    all_sync,
+    any_sync,
+    ballot_sync,
+    eq_sync,
+    laneid,
+    lanemask_lt,
+    match_all_sync,
+    match_any_sync,
+    shfl_down_sync,
+    shfl_sync,
+    shfl_up_sync,
+    shfl_xor_sync,
+    syncwarp,
+    warpsize,
+)
 
-__all__: list[str] = []
-__all__ += _atomics.__all__
-__all__ += _blocks.__all__
-__all__ += _numbers.__all__
-__all__ += _warps.__all__
+__all__ = [
+    "activemask",
+    "all_sync",
+    "any_sync",
+    "atomic",
+    "ballot_sync",
+    "blockDim",
+    "blockIdx",
+    "brev",
+    "cbrt",
+    "cg",
+    "clz",
+    "const",
+    "eq_sync",
+    "ffs",
+    "fma",
+    "fp16",
+    "grid",
+    "gridDim",
+    "gridsize",
+    "laneid",
+    "lanemask_lt",
+    "libdevice",
+    "local",
+    "match_all_sync",
+    "match_any_sync",
+    "nanosleep",
+    "popc",
+    "selp",
+    "shared",
+    "shfl_down_sync",
+    "shfl_sync",
+    "shfl_up_sync",
+    "shfl_xor_sync",
+    "syncthreads",
+    "syncthreads_and",
+    "syncthreads_count",
+    "syncthreads_or",
+    "syncwarp",
+    "threadIdx",
+    "threadfence",
+    "threadfence_block",
+    "threadfence_system",
+    "warpsize",
+]

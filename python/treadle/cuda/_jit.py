@@ -1,5 +1,6 @@
 """`cuda.jit`, and the kernels and device functions that it makes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from operator import index
 from types import CodeType
@@ -105,7 +106,7 @@ class Kernel(CUDADispatcher):
     def forall(
         self, ntasks: int, tpb: int = 0, stream: object = 0, sharedmem: int = 0
     ) -> Callable[..., None]:
-        """A launch of at least `ntasks` threads along x, in blocks of `tpb`. The kernel must test its index."""
+        """A launch of at least `ntasks` threads along x, in blocks of `tpb`."""
         tasks, threads = index(ntasks), index(tpb) or _FORALL_THREADS
         if tasks < 0:
             raise ValueError(f"can't create ForAll with negative task count: {tasks}")
@@ -129,7 +130,7 @@ class Kernel(CUDADispatcher):
 
     def compile(self, sig: AnySignature) -> Version:
         """Compiles for a signature, unless that has been done."""
-        types = self._compile_signature(signature_text(sig))
+        types = () if self._is_interpreted else self._compile_signature(signature_text(sig))
         return self.overloads[types]
 
     def disable_compile(self, val: bool = True) -> None:
@@ -141,6 +142,9 @@ class Kernel(CUDADispatcher):
     @property
     def overloads(self) -> dict[tuple[Type, ...], Version]:
         threads = limits()["threads_per_block"]
+        if self._is_interpreted:
+            # Nothing is compiled, yet a program may ask a version how large its grid can be.
+            return defaultdict(lambda: Version((), 0, 0, threads))
         versions = zip(self.signatures, self._memory(), strict=False)
         return {types: Version(types, shared, local, threads) for types, (shared, local) in versions}
 

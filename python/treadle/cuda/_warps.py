@@ -9,12 +9,6 @@ import numpy as np
 from .._interpreter import cast
 from .._scheduler import WARP_SIZE, current
 
-__all__ = [
-    *("activemask", "all_sync", "any_sync", "ballot_sync", "eq_sync", "laneid", "lanemask_lt"),
-    *("match_all_sync", "match_any_sync", "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync"),
-    *("syncwarp", "warpsize"),
-]
-
 warpsize = WARP_SIZE
 
 
@@ -53,8 +47,13 @@ def _exchange(mask: int, value: Any) -> dict[int, Any]:
     return {lane: offer for lane, offer in offers.items() if mask >> lane & 1}
 
 
-def _mask(lanes: Iterable[int]) -> Any:
-    return cast(sum(1 << lane for lane in lanes), np.dtype(np.int32))
+def _signed(mask: int) -> int:
+    """Numba gives these masks as int32."""
+    return int(cast(mask, np.dtype(np.int32)))
+
+
+def _mask(lanes: Iterable[int]) -> int:
+    return _signed(sum(1 << lane for lane in lanes))
 
 
 def syncwarp(mask: int = 0xFFFFFFFF) -> None:
@@ -72,7 +71,7 @@ def lanemask_lt() -> int:
     return (1 << current().lane) - 1
 
 
-def ballot_sync(mask: int, predicate: object) -> Any:
+def ballot_sync(mask: int, predicate: object) -> int:
     """The lanes for which `predicate` is true, as an int32."""
     return _mask(lane for lane, vote in _exchange(mask, predicate).items() if vote)
 
@@ -118,13 +117,13 @@ def _bits(value: Any) -> object:
     return np.float64(value).tobytes() if isinstance(value, float | np.floating) else index(value)
 
 
-def match_any_sync(mask: int, value: Any) -> Any:
+def match_any_sync(mask: int, value: Any) -> int:
     """The lanes whose `value` has the same bits as this one's."""
     bits = _bits(value)
     return _mask(lane for lane, other in _exchange(mask, bits).items() if other == bits)
 
 
-def match_all_sync(mask: int, value: Any) -> tuple[Any, bool]:
+def match_all_sync(mask: int, value: Any) -> tuple[int, bool]:
     """`(mask, True)` if every lane's `value` has the same bits, or else `(0, False)`."""
     agree = len(set(_exchange(mask, _bits(value)).values())) == 1
-    return cast(mask if agree else 0, np.dtype(np.int32)), agree
+    return _signed(mask if agree else 0), agree
