@@ -78,7 +78,7 @@ impl Value<'_> {
             Self::Tuple(length) => Token::Tuple(length),
             Self::Str(text) => Token::Str(text.len()),
             Self::NumberClass(number) => Token::NumberClass(number),
-            Self::DType(number) => Token::DType(number),
+            Self::DType(element) => Token::DType(element),
             Self::Function(identity) => Token::Function(identity),
         }
     }
@@ -151,7 +151,7 @@ fn next_type(tokens: &mut impl Iterator<Item = Token>, object: &dyn Fn(usize) ->
         Token::NdItem(rank) => Type::NdItem(rank),
         Token::Group(rank) => Type::Group(rank),
         Token::NumberClass(number) => Type::NumberClass(number),
-        Token::DType(number) => Type::DType(number.into()),
+        Token::DType(element) => Type::DType(element),
         Token::Function(identity) => match object(identity) {
             Object::Function(handle) => Type::Function(handle),
             other => unreachable!("{other:?} is not a function"),

@@ -138,7 +138,7 @@ fn sliced_array(subscript: &ast::ExprSubscript) -> Result<Type, Expected> {
     };
     let rank =
         u8::try_from(slices.len()).map_err(|_| Expected("a possible rank", subscript.slice.range()))?;
-    Ok(Type::Array(ArrayType { element: element(&subscript.value)?.into(), rank, layout, writable: true }))
+    Ok(Type::Array(ArrayType { element: element(&subscript.value)?, rank, layout, writable: true }))
 }
 
 /// `Array(...)`, `UniTuple(...)`, `ItemType(...)` and their like.
@@ -157,7 +157,7 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
     let contiguous = |element, rank| ArrayType { element, rank, layout: Layout::C, writable: true };
     match call.func.as_name_expr().map(|name| name.id.as_str()) {
         Some("Array") => {
-            let (element, rank) = (element(argument("dtype", 0)?)?.into(), count_of("ndim", 1)?);
+            let (element, rank) = (element(argument("dtype", 0)?)?, count_of("ndim", 1)?);
             let layout = argument("layout", 2)?;
             let layout = match layout.as_string_literal_expr().map(|text| text.value.to_str()) {
                 Some("F") if rank > 1 => Layout::Fortran,

@@ -129,7 +129,7 @@ impl<'a, 'py> PythonHost<'a, 'py> {
             Value::Complex(real, imaginary) => Object::Complex(real, imaginary),
             Value::Str(text) => Object::Str(text.into()),
             Value::NumberClass(number) => Object::NumberClass(number),
-            Value::DType(number) => Object::DType(number.into()),
+            Value::DType(element) => Object::DType(element),
             Value::Function(_) => Object::Function(self.handle(object)),
             Value::Tuple(_) | Value::NamedTuple { .. } => {
                 let items: Vec<_> = items(object, depth)?

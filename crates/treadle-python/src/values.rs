@@ -241,7 +241,7 @@ fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal>
     let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
     let writable = fields.flags & NPY_ARRAY_WRITEABLE != 0;
     Ok(Value::Array {
-        ty: ArrayType { element: element.into(), rank: array.ndim() as u8, layout, writable },
+        ty: ArrayType { element, rank: array.ndim() as u8, layout, writable },
         address: fields.data.expose_provenance(),
         extents: array.shape(),
         strides: array.strides(),
