@@ -1,22 +1,14 @@
 """Runs every test of the language and of the vectoriser at several gang widths and instruction sets."""
 
-import platform
 from pathlib import Path
 
 import pytest
 
 TESTS = Path(__file__).parent
 
-
-def _instruction_sets():
-    if platform.machine() != "x86_64":
-        return ["neon"]
-    flags = Path("/proc/cpuinfo").read_text().split()
-    return ["sse2", *["avx2"] * ("avx2" in flags), *["avx512"] * ("avx512vl" in flags)]
-
-
-# (instruction set, gang width); "" leaves the choice to the compiler, as users do.
-SETTINGS = [("", ""), ("", "1"), ("", "32"), *[(isa, "8") for isa in _instruction_sets()[:2]]]
+# (instruction set, gang width); "" leaves the choice to the compiler, as users do. Code for an
+# instruction set that the machine lacks is vectorised as for that set, and then emulated.
+SETTINGS = [("", ""), ("", "1"), ("avx2", "16"), ("avx512", "32"), ("neon", "4")]
 
 
 def pytest_generate_tests(metafunc):

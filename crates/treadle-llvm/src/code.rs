@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use treadle_ir::{MessageId, Span};
 
 use crate::llvm::{self, Linked, Output};
-use crate::{Error, Unit, emit};
+use crate::{Error, Isa, Unit, emit};
 
 pub struct Code {
     linked: Linked,
@@ -74,11 +74,13 @@ type Entry = unsafe extern "C" fn(*mut Context<'_>, i64, i64, i64, i64, i64, i64
 const FIRST_FUEL: u64 = 256;
 
 impl Code {
+    /// Code shaped for an instruction set that this machine lacks is made of the instructions that it has.
     pub fn compile(unit: Unit<'_>) -> Result<Self, Error> {
+        let isa = if unit.isa.runs_here() { unit.isa } else { Isa::native() };
         let symbol = llvm::fresh_symbol();
         let emit::Emitted { text, sites, scratch_bytes } = emit::emit(unit, &symbol)?;
         Ok(Self {
-            linked: llvm::link(&llvm::compile(&text, unit.isa, Output::Object)?, &symbol)?,
+            linked: llvm::link(&llvm::compile(&text, isa, Output::Object)?, &symbol)?,
             sites,
             scratch_bytes,
         })
@@ -87,7 +89,7 @@ impl Code {
     /// Runs a box of work-items, and says whether all of them ended well.
     ///
     /// # Safety
-    /// The machine must have the code's instruction set. The words, the sizes and the box must meet
+    /// The words, the sizes and the box must meet
     /// all that was assumed in making the code, and the arrays among the words must be valid. The scratch
     /// memory must have room for the code.
     pub unsafe fn run(
@@ -121,7 +123,8 @@ impl Code {
 
 /// The machine code of a unit, as text.
 pub fn assembly(unit: Unit<'_>) -> Result<String, Error> {
-    let text = llvm::compile(&emit::emit(unit, "kernel")?.text, unit.isa, Output::Assembly)?;
+    let isa = if unit.isa.is_of_this_architecture() { unit.isa } else { Isa::native() };
+    let text = llvm::compile(&emit::emit(unit, "kernel")?.text, isa, Output::Assembly)?;
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 

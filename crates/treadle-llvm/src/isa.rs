@@ -9,13 +9,17 @@ pub enum Isa {
 }
 
 impl Isa {
-    /// Those of this architecture, from the least to the best.
-    pub const ALL: &[Self] =
-        if cfg!(target_arch = "x86_64") { &[Self::Sse2, Self::Avx2, Self::Avx512] } else { &[Self::Neon] };
+    /// Those of one architecture go from the least to the best.
+    pub const ALL: [Self; 4] = [Self::Sse2, Self::Avx2, Self::Avx512, Self::Neon];
 
     /// The best that this machine runs.
     pub fn native() -> Self {
-        Self::ALL.iter().copied().rfind(|isa| isa.runs_here()).unwrap_or(Self::ALL[0])
+        Self::ALL.into_iter().rfind(|isa| isa.runs_here()).unwrap_or(Self::Sse2)
+    }
+
+    /// Whether LLVM, as it is linked here, can make code for it.
+    pub(crate) fn is_of_this_architecture(self) -> bool {
+        (self == Self::Neon) == cfg!(target_arch = "aarch64")
     }
 
     pub fn name(self) -> &'static str {
@@ -28,7 +32,7 @@ impl Isa {
     }
 
     #[cfg(target_arch = "x86_64")]
-    pub fn runs_here(self) -> bool {
+    pub(crate) fn runs_here(self) -> bool {
         macro_rules! has {
             ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
         }
@@ -43,7 +47,7 @@ impl Isa {
     }
 
     #[cfg(not(target_arch = "x86_64"))]
-    pub fn runs_here(self) -> bool {
+    pub(crate) fn runs_here(self) -> bool {
         self == Self::Neon
     }
 

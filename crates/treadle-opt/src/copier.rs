@@ -33,6 +33,11 @@ impl<F: FnMut(&mut Copier<'_>, &mut Builder, Inst) -> Option<Values>> Rule for F
     }
 }
 
+/// The rule that changes nothing.
+pub fn keep(_: &mut Copier<'_>, _: &mut Builder, _: Inst) -> Option<Values> {
+    None
+}
+
 /// As [`rewrite`], with a closure for the rule.
 pub fn replace(
     source: &Function,

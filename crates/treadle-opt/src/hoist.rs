@@ -27,21 +27,18 @@ pub fn hoist_checks(function: &Function) -> Function {
             return None;
         }
         let args = copier.args(builder, inst);
-        let last = builder.binary_with(Binary::Sub, args[1], 1);
-        // An empty loop has nothing to check.
-        let is_empty = builder.compare(Compare::Ge, args[0], args[1]);
-        let length = builder.binary(Binary::Sub, args[1], args[0]);
-        let mut is_safe = builder.compare_with(Compare::Gt, length, 0);
-        for (&(check, shift), mut end) in checks.iter().flat_map(|check| [(check, args[0]), (check, last)]) {
-            if let Some(shift) = shift {
-                let shift = copier.value(builder, shift);
-                end = builder.binary(Binary::Add, end, shift);
+        let mut is_safe = builder.number(Scalar::Bool, 1);
+        for &(check, shift) in &checks {
+            let shift = shift.map(|shift| copier.value(builder, shift)).unwrap_or_else(|| builder.int(0));
+            let (start, stop) =
+                (builder.binary(Binary::Add, args[0], shift), builder.binary(Binary::Add, args[1], shift));
+            let ends = [start, stop, copier.value(builder, source[check].args[1])]
+                .map(|end| builder.cast(end, Scalar::U64));
+            for pair in ends.windows(2) {
+                let is_in_order = builder.compare(Compare::Le, pair[0], pair[1]);
+                is_safe = builder.binary(Binary::And, is_safe, is_in_order);
             }
-            let extent = copier.value(builder, source[check].args[1]);
-            let is_inside = builder.is_within(end, extent);
-            is_safe = builder.binary(Binary::And, is_safe, is_inside);
         }
-        let is_safe = builder.binary(Binary::Or, is_safe, is_empty);
         let first_inner = builder.function.value_count();
         let arms = [true, false].map(|is_unchecked| {
             builder.arm(is_safe, is_unchecked, |builder, arm| {

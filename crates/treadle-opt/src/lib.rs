@@ -24,7 +24,7 @@ mod stores;
 mod unroll;
 
 pub use builder::Builder;
-pub use copier::{Copier, Rule, replace, rewrite};
+pub use copier::{Copier, Rule, keep, replace, rewrite};
 pub use division::lower_division;
 pub use hoist::hoist_checks;
 pub use loops::{constant_trips, lower_loops, lower_some_loops};

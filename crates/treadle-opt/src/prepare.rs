@@ -6,7 +6,7 @@ use treadle_ir::{
     Piece, Scalar, Unary, Value, Values,
 };
 
-use crate::{Builder, Copier, Rule, replace, rewrite};
+use crate::{Builder, Copier, Rule, keep, replace, rewrite};
 
 /// A function of more instructions than this is really called.
 const LARGEST_INLINED: usize = 8_000;
@@ -104,10 +104,6 @@ fn callees_first(module: &Module, root: FuncId) -> Vec<FuncId> {
         }
     }
     order
-}
-
-fn keep(_: &mut Copier<'_>, _: &mut Builder, _: Inst) -> Option<Values> {
-    None
 }
 
 struct Inline<'a> {

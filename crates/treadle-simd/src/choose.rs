@@ -57,7 +57,7 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
         estimate.totals.choice(dimension, size(dimension), machine, context.forced_width)
     };
     let cheaper =
-        |best: (f64, Choice), other: (f64, Choice)| if other.0 < best.0 * 0.9 { other } else { best };
+        |best: (f64, Choice), other: (f64, Choice)| if other.0 < best.0 * 0.99 { other } else { best };
     let best = (0..rank).rev().filter(|&dimension| size(dimension) > 1).map(consider).reduce(cheaper);
     best.map_or_else(|| Choice::scalar(rank - 1, "there is one work-item".into()), |best| best.1)
 }
@@ -140,7 +140,7 @@ impl Totals {
     fn registers(&self, per_register: f64, lane_bytes: u32, machine: Machine) -> (u32, &'static str) {
         let carried = self.carried_bytes.div_ceil(lane_bytes);
         match carried {
-            0 if per_register < 30.0 => (2, "two registers keep up with memory"),
+            0 if per_register < 16.0 => (2, "two registers keep up with memory"),
             0 if per_register < 250.0 && self.serial == 0.0 => {
                 (4, "four registers overlap its chains of arithmetic")
             }

@@ -42,7 +42,7 @@ pub struct Context<'a> {
     pub kernel: &'a Prepared,
     pub machine: Machine,
     pub forced_width: Option<u32>,
-    /// If there are groups, `Id` and `Size` count those (see [`bind_groups`]).
+    /// If there are groups, `Id` counts those (see [`bind_groups`]).
     pub group: Option<Group>,
     pub inputs: &'a dyn Fn(Ambient, Scalar) -> Interval,
     /// Whether every byte offset into an array is within 2^30 of zero.

@@ -178,14 +178,22 @@ impl<'a> Emitter<'a> {
                 .bare()
                 .to_string();
         }
-        let inlining = if function.inlining == Inlining::Always { "alwaysinline" } else { "" };
+        // Spills that straddle cache lines are slow.
+        let mut attributes =
+            format!("nounwind alignstack({}) \"no-builtins\"", self.unit.isa.register_bytes());
+        attributes += if function.inlining == Inlining::Always { " alwaysinline" } else { "" };
+        if function.contains(function.body, &|op| op == Op::Poll) {
+            let tank = self.in_prologue(|emitter| {
+                let tank = emitter.field(offset_of!(Context<'_>, fuel));
+                put!(emitter, "%fuel = alloca i64\n%full = load i64, {tank}\nstore i64 %full, ptr %fuel");
+                tank
+            });
+            put!(self, "%left = load i64, ptr %fuel\nstore i64 %left, {tank}");
+        }
         let Self { prologue, body, .. } = self;
-        let fuel = offset_of!(Context<'_>, fuel);
         Ok(format!(
-            "define {linkage} {result_type} @{name}(ptr %context{params}) nounwind {inlining} \"no-builtins\" {{\n\
-             %fuel = alloca i64\n%tank = getelementptr i8, ptr %context, i64 {fuel}\n\
-             %full = load i64, ptr %tank\nstore i64 %full, ptr %fuel\n{prologue}{body}\
-             %left = load i64, ptr %fuel\nstore i64 %left, ptr %tank\nret {result_type} {result}\n\
+            "define {linkage} {result_type} @{name}(ptr %context{params}) {attributes} {{\n{prologue}{body}\
+             ret {result_type} {result}\n\
              failed:\n%status = insertvalue {result_type} poison, i32 1, 0\nret {result_type} %status\n}}\n"
         ))
     }

@@ -11,14 +11,14 @@ use super::plan::Plan;
 use super::tile::Chunks;
 use super::version::Origin;
 use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
-use crate::{Caller, Error};
+use crate::{Caller, Error, Launch};
 
 /// # Safety
 /// As for [`Worker::run_chunk`], until this returns.
 pub(super) unsafe fn cooperate(
     origin: &Origin,
     plan: &Plan,
-    words: &[u64],
+    launch: Launch<'_>,
     caller: &dyn Caller,
 ) -> Result<(), Error> {
     let groups = Chunks::new(plan.whole, Gang { width: 1, dimension: 0, is_masked: false }, 0, 1);
@@ -34,7 +34,7 @@ pub(super) unsafe fn cooperate(
         };
         // SAFETY: passed on to our caller, as the scope outlasts this thread.
         unsafe {
-            Worker::new(origin, outcome, words).run_chunk(
+            Worker::new(origin, outcome, launch).run_chunk(
                 plan,
                 groups.get(number),
                 &mut Hooks { on_poll: &mut || {}, on_barrier },

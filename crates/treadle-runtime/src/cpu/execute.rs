@@ -8,7 +8,6 @@ use treadle_llvm::Code;
 use super::cooperate::cooperate;
 use super::job::share;
 use super::plan::{Fit, Planner, Schedule, TRIVIAL_WORK};
-use super::tile::Tile;
 use super::version::Origin;
 use super::worker::{Hooks, Outcome, Worker, lock};
 use crate::{Caller, Error, Explanation, Launch};
@@ -37,35 +36,25 @@ impl Executor {
         Ok(self.plain.get_or_init(|| code))
     }
 
-    /// The tile of a launch of this many work-items.
-    fn tile(&self, sizes: &[i64]) -> Tile {
-        let mut whole = Tile::whole(sizes);
-        if let Some(group) = self.origin.group {
-            whole.end.iter_mut().zip(group.sizes).for_each(|(end, size)| *end /= size);
-        }
-        whole
-    }
-
     /// # Safety
     /// As for [`crate::Program::launch`].
     pub(super) unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error> {
-        let (origin, whole, words) = (&self.origin, self.tile(launch.sizes), launch.words);
+        let (origin, whole) = (&self.origin, self.origin.tile(launch));
         let (outcome, hooks) = (Outcome::default(), &mut Hooks { on_poll: &mut || {}, on_barrier: &|| true });
         // SAFETY: our caller vouches for the words. The plain code assumes nothing of them, and the plan is
         // made for them.
         unsafe {
             if whole.items() > self.trivial_items {
-                let plan = lock(&self.planner)
-                    .plan(origin, Launch { sizes: &whole.end[..launch.sizes.len()], ..launch })?;
+                let plan = lock(&self.planner).plan(origin, launch)?;
                 match plan.schedule {
-                    Schedule::Brief => Worker::new(origin, &outcome, words).run_chunk(&plan, whole, hooks),
+                    Schedule::Brief => Worker::new(origin, &outcome, launch).run_chunk(&plan, whole, hooks),
                     Schedule::Shared { chunks, is_surely_long } => {
-                        return share(origin, plan, chunks, is_surely_long, words, caller);
+                        return share(origin, plan, chunks, is_surely_long, launch, caller);
                     }
-                    Schedule::Cooperative => return cooperate(origin, &plan, words, caller),
+                    Schedule::Cooperative => return cooperate(origin, &plan, launch, caller),
                 }
             } else if whole.items() > 0 {
-                Worker::new(origin, &outcome, words).run(self.plain_code()?, whole, whole, hooks);
+                Worker::new(origin, &outcome, launch).run(self.plain_code()?, whole, hooks);
             }
         }
         outcome.finish(caller)
@@ -75,15 +64,15 @@ impl Executor {
         let (origin, mut planner) = (&self.origin, lock(&self.planner));
         let sizes =
             if launch.sizes.is_empty() { planner.likely_sizes(launch.words) } else { launch.sizes.to_vec() };
-        let sizes = &self.tile(&sizes).end.map(|size| size.max(1))[..sizes.len()];
-        let Fit { version, interior } = planner.fit(origin, Launch { sizes, ..launch });
+        let launch = Launch { sizes: &Vec::from_iter(sizes.iter().map(|&size| size.max(1))), ..launch };
+        let Fit { version, interior } = planner.fit(origin, launch);
         let (assembly, choice, remarks) = version.describe(origin)?;
         let (gang, settings, memory) = (choice.gang, origin.settings, &version.facts.memory);
         let mut summary = vec![
             format!("instruction set: {}, on {} threads", settings.isa.name(), settings.threads),
             format!("gang width {} along dimension {}: {}", gang.width, gang.dimension, choice.reason),
         ];
-        if interior != Tile::whole(sizes) {
+        if interior != origin.tile(launch) {
             let scale = origin.group.map_or([1; 3], |group| group.sizes);
             let range = |d: usize| format!("{}:{}", interior.start[d] * scale[d], interior.end[d] * scale[d]);
             let ranges: Vec<_> = (0..sizes.len()).map(range).collect();

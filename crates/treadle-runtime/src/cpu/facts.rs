@@ -37,7 +37,10 @@ impl Facts {
             Ambient::Word(word) => self.bounds[word as usize],
             Ambient::Size(dimension) => self.bounds[self.words + usize::from(dimension)],
             Ambient::LocalId(dimension) => Interval::new(0, (self.group[usize::from(dimension)] - 1).into()),
-            Ambient::Id(dimension) => Interval::new(0, self.input(Ambient::Size(dimension)).high - 1),
+            Ambient::Id(dimension) => {
+                let last = self.input(Ambient::Size(dimension)).high - 1;
+                Interval::new(0, last / i128::from(self.group[usize::from(dimension)]))
+            }
             _ => Interval::of(Scalar::I64),
         }
     }

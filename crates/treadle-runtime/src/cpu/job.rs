@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use super::plan::Plan;
 use super::pool;
-use super::tile::Chunks;
+use super::tile::{Chunks, Tile};
 use super::version::Origin;
 use super::worker::{ATTENTION, Hooks, Outcome, Worker};
-use crate::{Caller, Error};
+use crate::{Caller, Error, Launch};
 
 /// A launch that has run this long is worth more threads.
 const PATIENCE: Duration = Duration::from_micros(10);
@@ -25,7 +25,7 @@ pub(super) unsafe fn share(
     plan: Arc<Plan>,
     chunks: Chunks,
     is_surely_long: bool,
-    words: &[u64],
+    launch: Launch<'_>,
     caller: &dyn Caller,
 ) -> Result<(), Error> {
     let count = chunks.count();
@@ -34,7 +34,8 @@ pub(super) unsafe fn share(
     let job = Arc::new(Job {
         origin: origin.clone(),
         plan,
-        words: words.into(),
+        words: launch.words.into(),
+        sizes: Tile::whole(launch.sizes).end,
         chunks,
         shares: (0..threads)
             .map(|thread| Share { next: edge(thread).into(), end: edge(thread + 1) })
@@ -53,6 +54,7 @@ struct Job {
     origin: Arc<Origin>,
     plan: Arc<Plan>,
     words: Box<[u64]>,
+    sizes: [i64; 3],
     chunks: Chunks,
     /// Each thread starts on its own run of chunks, so that it finds the same data in its cache on the
     /// next launch. It then takes from the others'.
@@ -117,7 +119,11 @@ impl Job {
     }
 
     fn work(&self, own: usize, on_poll: &mut dyn FnMut()) {
-        let mut worker = Worker::new(&self.origin, &self.outcome, &self.words);
+        let mut worker = Worker::new(
+            &self.origin,
+            &self.outcome,
+            Launch { sizes: &self.sizes, group: &[], words: &self.words },
+        );
         for share in self.shares[own..].iter().chain(&self.shares[..own]) {
             while !self.outcome.has_stopped.load(SeqCst)
                 && let number = share.next.fetch_add(1, SeqCst)

@@ -213,11 +213,7 @@ impl Layout {
         let are_arrays_apart =
             !(0..spans.len()).any(|array| self.arrays[array].is_written && overlaps_another(array));
         let is_worth_copying = |(array, bytes): &(&Array, &Range<i128>)| {
-            let items = launch
-                .sizes
-                .iter()
-                .chain(&self.group)
-                .fold(1, |items: i128, &size| items.saturating_mul(size.into()));
+            let items = launch.sizes.iter().fold(1, |items: i128, &size| items.saturating_mul(size.into()));
             let most = (items / ITEMS_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
             are_arrays_apart && bytes.end - bytes.start <= most && array.is_aligned(launch.words)
         };

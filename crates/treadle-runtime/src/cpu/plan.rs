@@ -51,7 +51,7 @@ pub(super) enum Schedule {
 /// All that a plan depends on.
 #[derive(PartialEq, Eq)]
 struct Key {
-    whole: Tile,
+    sizes: [i64; 3],
     words: SmallVec<[Interval; 16]>,
     memory: Memory,
 }
@@ -114,7 +114,7 @@ impl Planner {
             false => self.layout.class(word, launch.words),
         };
         let key = Key {
-            whole: Tile::whole(launch.sizes),
+            sizes: Tile::whole(launch.sizes).end,
             words: self.key_words.iter().map(word).collect(),
             memory: self.layout.memory(launch),
         };
@@ -128,7 +128,7 @@ impl Planner {
     }
 
     fn new_plan(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Plan, Error> {
-        let whole = Tile::whole(launch.sizes);
+        let whole = origin.tile(launch);
         let ranges = self.survey.ranges(launch, whole);
         let work = self.survey.work(&ranges);
         let is_forced = origin.settings.forced_width.is_some() || self.is_cooperative;
@@ -176,10 +176,10 @@ impl Planner {
 
     /// What is true of the middle of a launch is likely to be true of all but its borders.
     pub(super) fn fit(&mut self, origin: &Origin, launch: Launch<'_>) -> Fit {
-        let centre = Tile::whole(launch.sizes).centre();
+        let centre = origin.tile(launch).centre();
         let proved = self.survey.proved(&self.survey.ranges(launch, centre));
         let version = self.version(origin, self.layout.facts(launch, proved));
-        Fit { interior: self.survey.interior(launch, &version.facts, centre), version }
+        Fit { interior: self.survey.interior(launch, &version.facts, centre, origin.tile(launch)), version }
     }
 
     /// A version that relies on no more than `facts`.

@@ -17,7 +17,7 @@ use crate::{Caller, Error, Explanation, Launch, Program};
 
 const KEPT_SHAPES: usize = 32;
 /// Groups are merged up to this many work-items, for a grid-stride loop.
-const LARGEST_MERGED_GROUP: i64 = 4096;
+const LARGEST_MERGED_GROUP: i64 = 16384;
 
 pub(super) struct CpuProgram {
     kernel: Prepared,
@@ -71,7 +71,7 @@ impl CpuProgram {
         let has_strided_loop = *self.has_strided_loop.get_or_init(|| has_strided_loop(&self.kernel.entry));
         GroupShape {
             group,
-            merged: has_strided_loop.then(|| self.merged(group, whole)),
+            merged: has_strided_loop.then(|| self.merged(whole)),
             has_few_groups: (0..3).all(|dimension| {
                 whole.end[dimension] <= group.sizes[dimension].saturating_mul(i32::MAX.into())
             }),
@@ -79,19 +79,17 @@ impl CpuProgram {
         }
     }
 
-    /// The largest group that divides the launch, and still leaves each thread a few.
-    fn merged(&self, mut group: Group, whole: Tile) -> Group {
-        let most = (whole.items() / (2 * self.settings.threads as i64)).min(LARGEST_MERGED_GROUP);
-        for (dimension, factor) in
-            (0..3).rev().flat_map(|dimension| [2, 3, 5].map(|factor| (dimension, factor)))
-        {
-            while group.items() * factor <= most
-                && whole.end[dimension] % (group.sizes[dimension] * factor) == 0
-            {
-                group.sizes[dimension] *= factor;
-            }
+    /// A large group that still leaves one for each thread. Its sizes are powers of two, so that there are few.
+    fn merged(&self, whole: Tile) -> Group {
+        let mut left = (whole.items() / self.settings.threads as i64).clamp(1, LARGEST_MERGED_GROUP);
+        let mut sizes = [1; 3];
+        // Two dimensions are each left some width, since either may be the contiguous one.
+        let most = if whole.end.iter().filter(|&&size| size > 1).count() > 1 { 64 } else { left };
+        for dimension in (0..3).rev() {
+            sizes[dimension] = 1 << whole.end[dimension].clamp(1, left.min(most)).ilog2();
+            left /= sizes[dimension];
         }
-        group
+        Group { sizes }
     }
 
     fn check_limits(&self, shape: &GroupShape, words: &[u64]) -> Result<(), Error> {
@@ -112,10 +110,6 @@ impl CpuProgram {
 impl Program for CpuProgram {
     #[expect(unsafe_code, reason = "the words hold raw addresses")]
     unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error> {
-        let isa = self.settings.isa;
-        if !isa.runs_here() {
-            return Err(Error::Setting(format!("TREADLE_ISA is {}, which this processor lacks", isa.name())));
-        }
         // SAFETY: passed on to our caller.
         self.with_executor(launch, |executor| unsafe { executor.launch(launch, caller) })
     }

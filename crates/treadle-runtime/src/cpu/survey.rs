@@ -97,12 +97,11 @@ impl Survey {
     }
 
     /// Grows `tile`, on which the facts are proved, as far as they can be.
-    pub(super) fn interior(&self, launch: Launch<'_>, facts: &Facts, mut tile: Tile) -> Tile {
+    pub(super) fn interior(&self, launch: Launch<'_>, facts: &Facts, mut tile: Tile, whole: Tile) -> Tile {
         let holds = |tile| {
             let ranges = self.ranges(launch, tile);
             self.assumed(facts).all(|question| ranges.proves(question))
         };
-        let whole = Tile::whole(launch.sizes);
         if holds(whole) {
             return whole;
         }

@@ -10,7 +10,8 @@ use treadle_simd::{Choice, Context, Group, choose, vectorize};
 
 use super::facts::Facts;
 use super::settings::Settings;
-use crate::Error;
+use super::tile::Tile;
+use crate::{Error, Launch};
 
 /// What all the versions of a kernel are made from.
 pub(super) struct Origin {
@@ -24,6 +25,19 @@ impl Origin {
     /// The work-items that each point of a tile stands for.
     pub(super) fn group_items(&self) -> i64 {
         self.group.map_or(1, Group::items)
+    }
+
+    /// The tile of a whole launch.
+    pub(super) fn tile(&self, launch: Launch<'_>) -> Tile {
+        let mut whole = Tile::whole(launch.sizes);
+        if let Some(group) = self.group {
+            whole
+                .end
+                .iter_mut()
+                .zip(group.sizes)
+                .for_each(|(end, size)| *end = (*end as u64).div_ceil(size as u64) as i64);
+        }
+        whole
     }
 
     fn with_context<T>(

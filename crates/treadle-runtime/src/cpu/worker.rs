@@ -11,7 +11,7 @@ use super::accumulate::Copies;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::version::Origin;
-use crate::{Caller, Error, Fault, message};
+use crate::{Caller, Error, Fault, Launch, message};
 
 /// How often the caller is asked whether to stop, and handed what has been printed.
 pub(super) const ATTENTION: Duration = Duration::from_millis(20);
@@ -72,19 +72,27 @@ pub(super) struct Worker<'a> {
     origin: &'a Origin,
     outcome: &'a Outcome,
     words: &'a [u64],
+    sizes: [i64; 3],
     scratch: Scratch,
     /// Made for the first chunk, and added to the real arrays when the worker is dropped.
     copies: Option<Copies>,
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn new(origin: &'a Origin, outcome: &'a Outcome, words: &'a [u64]) -> Self {
-        Self { origin, outcome, words, scratch: Scratch::default(), copies: None }
+    pub(super) fn new(origin: &'a Origin, outcome: &'a Outcome, launch: Launch<'a>) -> Self {
+        Self {
+            origin,
+            outcome,
+            words: launch.words,
+            sizes: Tile::whole(launch.sizes).end,
+            scratch: Scratch::default(),
+            copies: None,
+        }
     }
 
     /// # Safety
     /// As for [`Code::run`].
-    pub(super) unsafe fn run(&mut self, code: &Code, whole: Tile, tile: Tile, hooks: &mut Hooks<'_>) {
+    pub(super) unsafe fn run(&mut self, code: &Code, tile: Tile, hooks: &mut Hooks<'_>) {
         let Self { origin, outcome, .. } = *self;
         if !self.scratch.reserve(code) {
             outcome.stop(Error::Limit(
@@ -95,7 +103,7 @@ impl<'a> Worker<'a> {
         let listener = &mut Listener { origin, outcome, hooks };
         // SAFETY: passed on to our caller.
         let is_done = outcome.has_stopped.load(Relaxed)
-            || unsafe { code.run(words, whole.end, tile.start, tile.end, &mut self.scratch, listener) };
+            || unsafe { code.run(words, self.sizes, tile.start, tile.end, &mut self.scratch, listener) };
         if !is_done && !outcome.has_stopped.load(Relaxed) {
             outcome.stop(Error::Internal("a kernel failed without a reason".into()));
         }
@@ -114,13 +122,13 @@ impl<'a> Worker<'a> {
                 self.copies = Some(Copies::new(&plan.accumulators, self.words));
             }
             if let Some((inner, code)) = fast {
-                self.run(code, plan.whole, inner, hooks);
+                self.run(code, inner, hooks);
             }
             match (&plan.rest, fast) {
                 (Some(rest), Some((inner, _))) => {
-                    chunk.around(inner).for_each(|slab| self.run(rest, plan.whole, slab, hooks))
+                    chunk.around(inner).for_each(|slab| self.run(rest, slab, hooks))
                 }
-                (Some(rest), None) => self.run(rest, plan.whole, chunk, hooks),
+                (Some(rest), None) => self.run(rest, chunk, hooks),
                 (None, _) => {}
             }
         }

@@ -1,8 +1,8 @@
 //! Fits a kernel to one shape of group.
 
-use treadle_ir::{Ambient, Binary, Function, LocalMemory, Op, Scalar, Value, Values};
+use treadle_ir::{Ambient, Binary, Compare, Function, LocalMemory, Op, Scalar, Value, Values};
 use treadle_opt::ranges::Interval;
-use treadle_opt::{Builder, Prepared, Specialization, replace, specialize};
+use treadle_opt::{Builder, Copier, Prepared, Specialization, keep, replace, specialize};
 
 use super::Group;
 
@@ -10,7 +10,7 @@ use super::Group;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GroupShape {
     pub group: Group,
-    /// Neighbouring groups taken together. A kernel that cannot tell its groups apart may run so.
+    /// A larger group, which need not divide the launch. A kernel that cannot tell its groups apart may run so.
     pub merged: Option<Group>,
     /// Whether the number of groups fits an `I32` in every dimension.
     pub has_few_groups: bool,
@@ -20,7 +20,7 @@ pub struct GroupShape {
 
 /// The kernel with the shape's numbers as constants, and the groups that it must be run in.
 ///
-/// If it needs none, only `Id` and `Size` remain. Otherwise those two count groups, and `LocalId` remains.
+/// If it needs none, only `Id` and `Size` remain. Otherwise `Id` counts groups, and `LocalId` remains.
 pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> (Prepared, Option<Group>) {
     let local_word =
         |word| shape.local_words.iter().find(|&&(other, _)| other == word).map(|&(_, value)| value);
@@ -52,7 +52,10 @@ pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> (Prepared, Option<G
     let is_flat = !flat.functions().any(|function| function.contains(function.body, &needs_group));
     match (is_flat, shape.merged) {
         (true, None) => (flat, None),
-        (true, Some(merged)) => (map(&flat, |function| count_groups(function, merged)), Some(merged)),
+        (true, Some(merged)) => {
+            let guarded = Prepared { entry: guard(&flat.entry, flat.rank), ..flat };
+            (map(&guarded, |function| count_groups(function, merged)), Some(merged))
+        }
         (false, _) => (map(&kernel, |function| count_groups(function, shape.group)), Some(shape.group)),
     }
 }
@@ -96,6 +99,20 @@ fn flatten(function: &Function, group: Group) -> Function {
     })
 }
 
+/// Ends the work-items beyond the launch, which merged groups may have.
+fn guard(function: &Function, rank: usize) -> Function {
+    let mut builder = Builder::new(function);
+    let body = builder.function.body;
+    for dimension in 0..rank as u8 {
+        let (id, size) = (builder.ambient(Ambient::Id(dimension)), builder.ambient(Ambient::Size(dimension)));
+        let is_beyond = builder.compare(Compare::Ge, id, size);
+        builder.when(is_beyond, |builder| builder.leave(body, &[]));
+    }
+    Copier::new(function).inline(&mut builder, &mut keep, function.body, &[], &[]);
+    builder.leave(body, &[]);
+    builder.finish()
+}
+
 fn count_groups(function: &Function, group: Group) -> Function {
     substitute(function, |builder, ambient| match ambient {
         Ambient::Id(dimension) => {
@@ -103,9 +120,10 @@ fn count_groups(function: &Function, group: Group) -> Function {
             let local = builder.ambient(Ambient::LocalId(dimension));
             Some(builder.binary(Binary::Add, first, local))
         }
-        Ambient::Size(dimension) => Some(scaled(builder, Binary::Mul, ambient, group, dimension)),
         Ambient::GroupId(dimension) => Some(builder.ambient(Ambient::Id(dimension))),
-        Ambient::GroupCount(dimension) => Some(builder.ambient(Ambient::Size(dimension))),
+        Ambient::GroupCount(dimension) => {
+            Some(scaled(builder, Binary::FloorDiv, Ambient::Size(dimension), group, dimension))
+        }
         _ => None,
     })
 }

@@ -12,7 +12,8 @@ use treadle_opt::Builder;
 
 use super::Group;
 use super::segment::{Ending, Segment};
-use super::spine::{Spine, step};
+use super::spine::Spine;
+use super::strided::step;
 
 /// Gives the driver. The segments are added to `module`.
 pub(super) fn cut(
@@ -172,8 +173,7 @@ impl<'a> Cutter<'a> {
     }
 
     fn uniform_step(&self, body: Region, position: usize) -> Option<Value> {
-        let step =
-            (position < self.source[body].params.len()).then(|| step(self.source, body, position))??;
+        let step = step(self.source, body, position)?;
         (self.spine.shapes.is_uniform(step) && self.source.scalar(step).is_int()).then_some(step)
     }
 

@@ -1,6 +1,6 @@
 //! The part of a group that a segment sweeps. Under `if local_id < 8`, that is eight work-items.
 
-use treadle_ir::{Exit, Function, Op, Region, Value};
+use treadle_ir::{Ambient, Exit, Function, Inst, Op, Region};
 use treadle_opt::ranges::{Interval, Tape};
 
 use super::{Group, within};
@@ -9,24 +9,32 @@ use crate::{Choice, Context};
 /// The start and the end, in each dimension, of a box outside which the segment does nothing.
 pub(super) fn busy_limits(segment: &Function, context: Context<'_>, group: Group) -> [[i64; 2]; 3] {
     let mut limits = group.sizes.map(|size| [0, size]);
-    let mut conditions = Vec::new();
-    guards(segment, segment.body, &mut conditions);
-    if conditions.is_empty() {
+    let tells_items_apart =
+        |op| matches!(op, Op::Ambient(Ambient::LocalId(_)) | Op::Atomic(_) | Op::Print(_) | Op::Call(_));
+    if !segment.contains(segment.body, &tells_items_apart) {
+        return [[0, 1]; 3];
+    }
+    if !is_idle(segment, segment.body, &|_| true) {
         return limits;
     }
-    let tape = Tape::new(segment);
-    let nodes: Vec<_> = conditions.into_iter().filter_map(|condition| tape.value(condition)).collect();
-    let slice = tape.slice(nodes.iter().copied());
+    let (tape, mut conditions) = (Tape::new(segment), Vec::new());
+    segment.walk(segment.body, &mut |inst| {
+        conditions.extend(tape.operand(inst, 0).filter(|_| matches!(segment[inst].op, Op::If(..))))
+    });
+    let slice = tape.slice(conditions);
     for dimension in 0..context.kernel.rank {
-        let is_idle = |limits: [[i64; 2]; 3], part| {
+        let is_skipped = |limits: [[i64; 2]; 3], part| {
             let mut limits = limits;
             limits[dimension] = part;
             let ranges = tape.run(&slice, within(context, limits));
-            nodes.iter().any(|&node| ranges.of(node).is_within(Interval::point(0)))
+            is_idle(segment, segment.body, &|branch| {
+                tape.operand(branch, 0).is_some_and(|node| ranges.of(node).is_within(Interval::point(0)))
+            })
         };
         let cuts = Vec::from_iter(1..group.sizes[dimension]);
-        let start = cuts.partition_point(|&cut| is_idle(limits, [0, cut])) as i64;
-        let end = cuts.partition_point(|&cut| cut <= start || !is_idle(limits, [cut, group.sizes[dimension]]))
+        let start = cuts.partition_point(|&cut| is_skipped(limits, [0, cut])) as i64;
+        let end = cuts
+            .partition_point(|&cut| cut <= start || !is_skipped(limits, [cut, group.sizes[dimension]]))
             as i64
             + 1;
         limits[dimension] = [start, end];
@@ -34,24 +42,16 @@ pub(super) fn busy_limits(segment: &Function, context: Context<'_>, group: Group
     limits
 }
 
-/// The conditions that everything which `region` does is under.
-fn guards(function: &Function, region: Region, conditions: &mut Vec<Value>) {
-    let mut effects = function[region]
-        .insts
-        .iter()
-        .map(|&inst| &function[inst])
-        .filter(|data| !data.op.is_pure() && data.op != Op::Load);
-    let (Some(only), None) = (effects.next(), effects.next()) else { return };
-    let is_empty = |arm: Region| {
-        function[arm].insts.is_empty() && function[arm].exit == Exit::Leave(arm, Default::default())
-    };
-    match only.op {
-        Op::If(then, otherwise) if is_empty(otherwise) && function[region].exit != Exit::Unreachable => {
-            conditions.push(only.args[0]);
-            guards(function, then, conditions);
+/// Whether `region` does nothing, given the `If`s whose condition is false.
+fn is_idle(function: &Function, region: Region, is_false: &impl Fn(Inst) -> bool) -> bool {
+    let does_nothing = |&inst: &Inst| match function[inst].op {
+        Op::If(then, otherwise) => {
+            (is_false(inst) || is_idle(function, then, is_false)) && is_idle(function, otherwise, is_false)
         }
-        _ => {}
-    }
+        op => op.is_pure() || op == Op::Load,
+    };
+    matches!(function[region].exit, Exit::Leave(target, _) if target == region)
+        && function[region].insts.iter().all(does_nothing)
 }
 
 /// Makes the rows of the box whole gangs if the group allows, by widening the box or narrowing the gang.

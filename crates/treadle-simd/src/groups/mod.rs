@@ -7,16 +7,18 @@ mod cut;
 mod extent;
 mod segment;
 mod spine;
+mod strided;
 
 pub use bind::{GroupShape, bind_groups};
-pub use spine::has_strided_loop;
-use treadle_ir::{Ambient, Binary, Function, Inlining, Op, Scalar, Value};
+pub use strided::has_strided_loop;
+use treadle_ir::{Ambient, Binary, Function, Inlining, Scalar, Value};
 use treadle_opt::ranges::Interval;
 use treadle_opt::{Builder, Specialization, lower_some_loops, specialize};
 
 use self::spine::Spine;
 use crate::choose::choose;
 use crate::private::{Owners, place_private};
+use crate::shapes::{Shape, Shapes};
 use crate::widen::{Sweep, widen};
 use crate::{Context, Gang, Vectorized};
 
@@ -53,7 +55,7 @@ pub(crate) fn cut(
     result: &mut Vectorized,
 ) -> Function {
     let module = &mut result.module;
-    let function = collectives::lower(function, group, module);
+    let function = strided::peel(collectives::lower(function, group, module), group);
     let fastest = choose(&function, Context { forced_width: None, ..context }).gang.dimension;
     let spine = Spine::new(&function);
     let function = lower_some_loops(&function, &|inst| spine.contains(inst));
@@ -63,9 +65,8 @@ pub(crate) fn cut(
         number: &|builder| group.number(builder, fastest),
         spans_calls: true,
     };
-    let is_whole = !function.contains(function.body, &|op| matches!(op, Op::Loop(_) | Op::Barrier(_)));
-    let function = place_private(&function, owners, |inst| !is_whole && spine.is_cut_around(inst), module)
-        .unwrap_or(function);
+    let function =
+        place_private(&function, owners, |inst| spine.is_cut_around(inst), module).unwrap_or(function);
 
     let first = module.functions.len();
     let driver = cut::cut(&function, group, fastest, context.kernel.messages.barrier, module);
@@ -91,6 +92,14 @@ pub(crate) fn cut(
     }
     result.widest.gang.width = result.widest.gang.width.max(1);
     driver
+}
+
+/// Shapes in which uniform means the same for the whole group.
+fn shapes_in_group(function: &Function) -> Shapes {
+    Shapes::new(
+        function,
+        |ambient| if let Ambient::LocalId(_) = ambient { Shape::Varying } else { Shape::Uniform },
+    )
 }
 
 /// The inputs of `context`, for a part of each group.

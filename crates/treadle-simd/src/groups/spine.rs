@@ -1,12 +1,9 @@
 //! The *spine* of a kernel: its barriers, and the control flow that the whole group follows to them.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Value};
+use treadle_ir::{Exit, Function, Inst, Op, Region};
 
-use crate::shapes::{Shape, Shapes};
-
-/// A loop whose index jumps by at least this passes over its neighbours' elements.
-const LEAST_STRIDE: i128 = 32;
+use crate::shapes::Shapes;
 
 pub(super) struct Spine {
     /// Uniform here means the same for the whole group.
@@ -29,12 +26,10 @@ pub(super) struct Places {
 
 impl Spine {
     pub(super) fn new(function: &Function) -> Self {
-        let shapes = Shapes::new(function, |ambient| {
-            if let Ambient::LocalId(_) = ambient { Shape::Varying } else { Shape::Uniform }
-        });
+        let shapes = super::shapes_in_group(function);
         let (insts, between, places, regions) = Default::default();
         let mut spine = Self { shapes, insts, between, places, regions };
-        let mut cuts = strided_loops(function, |ambient| matches!(ambient, Ambient::LocalId(_)));
+        let mut cuts = EntitySet::new();
         function
             .walk(function.body, &mut |inst| cuts.extend(function[inst].op.is_collective().then_some(inst)));
         let last = spine.number(function, function.body, &cuts, 0);
@@ -91,48 +86,4 @@ impl Spine {
         }
         belongs
     }
-}
-
-/// The step, if the carried value at `position` of a `Loop` gains one on every trip.
-pub(super) fn step(function: &Function, body: Region, position: usize) -> Option<Value> {
-    let (Exit::Leave(target, next), param) = (&function[body].exit, function[body].params[position]) else {
-        return None;
-    };
-    let (Op::Binary(Binary::Add), &[x, y]) =
-        function.producer(*next.get(position).filter(|_| *target == body)?)?
-    else {
-        return None;
-    };
-    [(x, y), (y, x)].into_iter().find(|&(x, _)| x == param).map(|(_, step)| step)
-}
-
-/// Whether a kernel has a grid-stride loop, and so runs best in large groups.
-pub fn has_strided_loop(function: &Function) -> bool {
-    !strided_loops(function, |ambient| matches!(ambient, Ambient::Id(_) | Ambient::LocalId(_))).is_empty()
-}
-
-/// The loops whose index starts at the work-item's and takes long steps. If one gang ran all their trips,
-/// it would touch a cache line here and a line there; so the whole group makes each trip together.
-fn strided_loops(function: &Function, is_lane: impl Fn(Ambient) -> bool) -> EntitySet<Inst> {
-    let shapes = Shapes::new(function, |ambient| if is_lane(ambient) { Shape::LANE } else { Shape::Uniform });
-    let is_strided = |index: Value, step: Value| {
-        let is_long = function.as_int(step).is_none_or(|step| step >= LEAST_STRIDE);
-        matches!(shapes.of(index), Shape::Affine { .. }) && shapes.is_uniform(step) && is_long
-    };
-    let mut loops = EntitySet::new();
-    function.walk(function.body, &mut |inst| {
-        let data = &function[inst];
-        let (Op::For(body) | Op::Loop(body)) = data.op else { return };
-        let params = &function[body].params;
-        let strides = match data.op {
-            Op::For(_) => is_strided(params[0], data.args[2]),
-            _ => (0..params.len()).any(|position| {
-                step(function, body, position).is_some_and(|step| is_strided(params[position], step))
-            }),
-        };
-        if strides && function.contains(body, &Op::is_access) {
-            loops.insert(inst);
-        }
-    });
-    loops
 }

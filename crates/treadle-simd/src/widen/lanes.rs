@@ -32,6 +32,15 @@ impl Affine {
 /// One lane of a vector. A scalar is the same in all.
 pub(super) fn extract(builder: &mut Builder, value: Value, lane: Value) -> Value {
     let ty = builder.ty(value);
+    // A scalar is widened for nothing.
+    if let Some((Op::Cast, &[narrow])) = builder.function.producer(value)
+        && ty.is_vector()
+        && builder.ty(narrow).scalar.is_int()
+        && builder.ty(narrow).scalar.bits() < ty.scalar.bits()
+    {
+        let narrow = extract(builder, narrow, lane);
+        return builder.cast(narrow, ty.scalar);
+    }
     if ty.is_vector() { builder.compute(Op::Extract, &[value, lane], ty.scalar.into()) } else { value }
 }
 

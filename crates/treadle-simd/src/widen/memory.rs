@@ -201,8 +201,7 @@ impl Widener<'_> {
     }
 
     fn strided(&self, builder: &mut Builder, access: Access, offset: Affine) -> Values {
-        if self.can_gather(access) && (self.context.machine.has_mask_registers || !self.is_unmasked(builder))
-        {
+        if self.can_gather(access) && !self.is_unmasked(builder) {
             let start = builder.int(0);
             let distances = self.ramp(
                 builder,
@@ -217,7 +216,10 @@ impl Widener<'_> {
                 Some(self.mask),
             );
         }
-        self.unrolled_if_full(builder, access, |builder, lane| offset.at(builder, lane))
+        let is_full = self.is_full(builder);
+        let whole =
+            |builder: &mut Builder| self.unrolled(builder, access, |builder, lane| offset.at(builder, lane));
+        builder.choose(is_full, &self.results(access), whole, |builder| self.lane_by_lane(builder, access))
     }
 
     fn scattered(&self, builder: &mut Builder, access: Access) -> Values {
@@ -232,7 +234,7 @@ impl Widener<'_> {
             offsets = narrow;
         }
         // Neighbours such as `a[k]` and `a[k + 1]` then share their offsets.
-        let (mut offsets, displacement) = displaced(&builder.function, offsets);
+        let (offsets, displacement) = displaced(&builder.function, offsets);
         let displacement = builder.int(displacement);
         if self.can_gather(access) {
             return self.emit_access(
@@ -243,34 +245,19 @@ impl Widener<'_> {
                 Some(self.mask),
             );
         }
-        if access.stored.is_none() {
-            // Idle lanes read what an active one reads.
-            let first = self.first_lane(builder, self.mask);
-            let harmless = extract(builder, offsets, first);
-            let harmless = self.splat(builder, harmless);
-            offsets = builder.select(self.mask, offsets, harmless);
-        }
-        let offset = |builder: &mut Builder, lane| {
+        // Idle lanes do again what an active one does.
+        let first = self.first_lane(builder, self.mask);
+        let mut filled = |vector| {
+            let active = extract(builder, vector, first);
+            let active = self.splat(builder, active);
+            builder.select(self.mask, vector, active)
+        };
+        let (offsets, stored) = (filled(offsets), access.stored.map(filled));
+        self.unrolled(builder, Access { stored, ..access }, |builder, lane| {
             let offset = extract(builder, offsets, lane);
             let offset = builder.cast(offset, Scalar::I64);
             builder.binary(Binary::Add, offset, displacement)
-        };
-        if access.stored.is_none() {
-            self.unrolled(builder, access, offset)
-        } else {
-            self.unrolled_if_full(builder, access, offset)
-        }
-    }
-
-    fn unrolled_if_full(
-        &self,
-        builder: &mut Builder,
-        access: Access,
-        offset: impl Fn(&mut Builder, Value) -> Value,
-    ) -> Values {
-        let is_full = self.is_full(builder);
-        let whole = |builder: &mut Builder| self.unrolled(builder, access, offset);
-        builder.choose(is_full, &self.results(access), whole, |builder| self.lane_by_lane(builder, access))
+        })
     }
 
     /// A scalar access for every lane, active or not.
