@@ -165,7 +165,11 @@ def shift_block(a, i):
     a.T[:-1, ::-1] = a.T[1:, ::-1]
 
 
-@pytest.mark.parametrize("update", [reverse, shift, shift_block])
+def transpose(a, _):
+    a[:, :3] = a[:, :3].T
+
+
+@pytest.mark.parametrize("update", [reverse, shift, shift_block, transpose])
 def test_overlapping_slices_are_read_before_they_are_written(update):
     check_update(update, blocks(3, 6))
 
@@ -173,7 +177,7 @@ def test_overlapping_slices_are_read_before_they_are_written(update):
 def test_slices_that_cannot_be_assigned_raise_and_write_nothing():
     def kernel(item, a, count):
         block = a[item.get_id(0)]
-        block[:count] = block.T
+        block[:count] = block.T[::-1]
 
     array = blocks(3, 3)
     with pytest.raises(NotImplementedError, match="overlap"):

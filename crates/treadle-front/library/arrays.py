@@ -73,7 +73,7 @@ def copy(target: Any, source: Any, merge: Any = None) -> None:
 
 def merged(old: Any, operand: Any, merge: Any) -> Any:
     # A uint64 and a signed integer would meet as floats.
-    is_cut = isinstance(old, int) and isinstance(operand, int) and old.itemsize == 8
+    is_cut = isinstance(old, (np.int64, np.uint64)) and isinstance(operand, int)
     new = merge(old, like(old, operand) if is_cut else operand)
     if isinstance(old, int) and not isinstance(new, int):
         refuse(f"cannot store the {new} result of this operator in an array of {old}")

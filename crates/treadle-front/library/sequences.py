@@ -160,7 +160,8 @@ def extreme(
     values: tuple[Any, ...], choose: Callable[[Any, Any], Any], beats: Callable[[Any, Any], bool]
 ) -> Any:
     items = values[0] if len(values) == 1 else values
-    require(is_iterable(items))
+    # The compiler itself chooses among separate numbers.
+    require(is_iterable(items) and not isinstance(values[0], np.generic))
     if len(items) == 0:
         raise ValueError("the iterable argument of min() or max() is empty")
     best = items[0]

@@ -19,7 +19,7 @@ from .intrinsics import (
 )
 
 
-def is_contiguous(array: Any) -> bool:
+def is_contiguous(array: Any) -> Any:
     if is_c_order(array):
         return True
     contiguous, size = True, array.itemsize

@@ -77,8 +77,6 @@ pub(crate) struct Callable {
     pub defaults: Option<Vec<(Arc<str>, Object)>>,
     pub signatures: Vec<Signature>,
     pub boundscheck: Option<bool>,
-    /// The function that an inner one is defined in.
-    pub definer: Option<FunctionId>,
 }
 
 impl Callable {
@@ -88,16 +86,7 @@ impl Callable {
         source: SourceId,
         promotion: Promotion,
     ) -> Self {
-        Self {
-            id,
-            definition,
-            source,
-            promotion,
-            defaults: None,
-            signatures: Vec::new(),
-            boundscheck: None,
-            definer: None,
-        }
+        Self { id, definition, source, promotion, defaults: None, signatures: Vec::new(), boundscheck: None }
     }
 }
 

@@ -60,10 +60,13 @@ pub(crate) enum Group {
     Text,
     /// The fields of an instance of the library's class with this name.
     Object(Arc<str>),
-    /// An inner function, in the function that defines it: a default, or none, for each parameter.
-    Inner(FunctionId),
-    /// An inner function anywhere else: as above, and then the variables that it closes over.
+    /// An inner function: a default, or no value, for each parameter, and the variables that it closes over.
     Closure(FunctionId),
+    /// The value of a variable of the function that is this many calls deep, which is still running.
+    Lent {
+        depth: usize,
+        slot: usize,
+    },
     /// The receiver.
     Method(Arc<str>),
     /// The arguments.
@@ -75,6 +78,8 @@ pub(crate) enum Group {
 pub(crate) enum Static {
     None,
     Ellipsis,
+    /// In a closure: whatever this variable of the present function holds.
+    Variable(usize),
     /// What a variable holds once its iterator has been taken from it.
     Spent,
     Str(Arc<str>),
@@ -246,6 +251,7 @@ impl Ty {
     pub(crate) fn is_iterator(&self) -> bool {
         match self {
             Self::Optional(ty) | Self::MaybeBound(ty) => ty.is_iterator(),
+            Self::Group(Group::Lent { .. }, items) => items[0].is_iterator(),
             _ => matches!(self, Self::Group(Group::Enumerate | Group::Zip | Group::Reversed, _)),
         }
     }
@@ -308,7 +314,8 @@ impl Ty {
                 Group::Zip => opaque("zip"),
                 Group::Reversed => opaque("reversed"),
                 Group::Text => opaque("f-string"),
-                Group::Inner(_) | Group::Closure(_) => opaque("inner function"),
+                Group::Closure(_) => opaque("inner function"),
+                Group::Lent { .. } => items[0].public(),
                 Group::Object(class) => opaque(class),
                 Group::Method(name) => opaque(&format!("method `{name}`")),
                 Group::Exception(class) => opaque(&class.name),
@@ -316,6 +323,7 @@ impl Ty {
             Self::Static(value) => match value {
                 Static::None => Type::None,
                 Static::Ellipsis => opaque("ellipsis"),
+                Static::Variable(_) => opaque("variable"),
                 Static::Spent => opaque("an iterator that has been used"),
                 Static::Str(text) => Type::Str(text.clone()),
                 Static::Item(rank) => Type::Item(*rank),

@@ -64,7 +64,7 @@ def selp(a: bool, b: Any, c: Any) -> Any:
 
 @overload("treadle.cuda.fma")
 def fma(a: Any, b: Any, c: Any) -> Any:
-    if isinstance(a, np.float16) and isinstance(b, np.float16) and isinstance(c, np.float16):
+    if a.dtype == b.dtype == c.dtype == np.float16:
         # A float32 would round twice.
         return like(a, float64(a) * float64(b) + float64(c))
     return math.fma(a, b, c)  # type: ignore[attr-defined]
@@ -147,7 +147,7 @@ def from_bits(bits: int) -> float:
 
 
 @overload("treadle.multiply_high")
-def multiply_high(x: Any, y: Any) -> int:
+def multiply_high(x: Any, y: Any) -> Any:
     """The upper half of the product of two integers of one type."""
     if x.itemsize == 4:
         return like(x, int64(x) * int64(y) >> 32)

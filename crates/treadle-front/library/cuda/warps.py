@@ -6,6 +6,7 @@ import numpy as np
 
 from ..conversions import bits_of
 from ..intrinsics import (
+    float32,
     int32,
     int64,
     like,
@@ -63,9 +64,9 @@ def eq_sync(mask: int, predicate: object) -> bool:
 def value_at(value: Any, place: int) -> Any:
     if isinstance(value, complex):
         return complex(shuffle(value.real, place), shuffle(value.imag, place))
-    require(isinstance(value, (int, np.floating)))
+    require(isinstance(value, np.generic))
     if value.itemsize < 4:
-        return like(value, shuffle(np.float32(value), place))
+        return like(value, shuffle(float32(value), place))
     return shuffle(value, place)
 
 

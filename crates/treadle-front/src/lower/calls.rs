@@ -27,9 +27,7 @@ impl Lowering<'_, '_> {
         }
         match &callee.ty {
             Ty::Static(Static::Function(function)) => self.call_function(*function, &arguments),
-            Ty::Group(Group::Inner(function) | Group::Closure(function), _) => {
-                self.call_closure(*function, callee.clone(), &arguments)
-            }
+            Ty::Group(Group::Closure(function), _) => self.call_closure(*function, &callee, &arguments),
             Ty::Static(Static::TupleClass(class)) => self.named_tuple(class, &arguments),
             Ty::Static(Static::Named { name, .. }) if TAKE_NONE.contains(&&**name) => {
                 let Arguments { positional, keywords } = arguments;
@@ -90,7 +88,7 @@ impl Lowering<'_, '_> {
             self.function.promotion == Promotion::NumPy && callable.promotion == Promotion::NumPy;
         let (mut outlines, mut passed) = (Vec::new(), Vec::new());
         for (slot, value) in values.into_iter().enumerate() {
-            let value = self.closed(value)?;
+            let value = self.lend(value)?;
             let value = if keeps_literals { value } else { value.strong() };
             let mut outline = self.ir.outline(&value);
             // The library is compiled for each constant, which its compile-time branches may need.
@@ -127,7 +125,7 @@ impl Lowering<'_, '_> {
             next += 1;
             results[next - 1]
         });
-        let result = self.reopened(result)?;
+        let result = self.reclaim(result)?;
         Ok(if keeps_literals { result } else { result.strong() })
     }
 

@@ -1,5 +1,5 @@
-//! Inner functions. One sees its definer's variables as they are when it is called, so it takes their
-//! values only as it leaves the definer, which cannot run again before the function is back.
+//! Inner functions. One sees its definer's variables as they are when it is called, so there it only names
+//! them. Their values are lent for the length of a call, and given for good when the definer returns.
 
 use std::rc::Rc;
 
@@ -8,8 +8,9 @@ use ruff_text_size::TextSize;
 use super::binding::Arguments;
 use super::{Flow, Lowering, typing, unsupported};
 use crate::compiler::Callable;
+use crate::limits::descend;
 use crate::syntax::Definition;
-use crate::value::{FunctionId, Group, Ty, Value};
+use crate::value::{FunctionId, Group, Static, Ty, Value};
 
 impl Lowering<'_, '_> {
     /// The value of the `def` or `lambda` that starts here.
@@ -19,76 +20,81 @@ impl Lowering<'_, '_> {
         };
         let id = FunctionId::Inner(outermost, start.into());
         if !self.compiler.callables.contains_key(&id) {
-            let Callable { id: definer, source, promotion, .. } = *self.function;
+            let Callable { source, promotion, .. } = *self.function;
             let mut definition = Definition::find(&self.compiler.module.sources[source], start.into())?;
             definition.close_over(|name| self.slot(name).is_some());
-            let callable = Callable {
-                definer: Some(definer),
-                ..Callable::new(id, definition.into(), source, promotion)
-            };
-            self.compiler.callables.insert(id, Rc::new(callable));
+            self.compiler
+                .callables
+                .insert(id, Rc::new(Callable::new(id, definition.into(), source, promotion)));
         }
-        let callable = self.compiler.callable(id)?;
-        let defaults = (callable.definition.parameters.iter()).map(|parameter| {
+        let definition = self.compiler.callable(id)?.definition.clone();
+        let defaults = definition.parameters.iter().map(|parameter| {
             parameter.default().map_or(Ok(Value::UNBOUND), |default| self.nullable(default))
         });
-        let defaults = defaults.collect::<Flow<_>>()?;
-        self.group(Group::Inner(id), defaults)
+        let mut items = defaults.collect::<Flow<Vec<_>>>()?;
+        let slots = definition.free.iter().filter_map(|name| self.slot(name));
+        items.extend(slots.map(|slot| Static::Variable(slot).into()));
+        self.group(Group::Closure(id), items)
     }
 
     pub(super) fn call_closure(
         &mut self,
         function: FunctionId,
-        closure: Value,
+        closure: &Value,
         arguments: &Arguments,
     ) -> Flow {
         let callable = self.compiler.callable(function)?;
         let given = arguments.bind(&callable.definition).map_err(typing)?;
-        let mut values = self.closed(closure)?.items();
+        let mut values = closure.items();
         for (value, given) in values.iter_mut().zip(given).filter(|(_, given)| given.ty != Ty::Unbound) {
             *value = given;
         }
         self.call_bound(&callable, values)
     }
 
-    /// `value` as it leaves this function, with the variables that the inner functions in it close over.
-    pub(super) fn closed(&mut self, value: Value) -> Flow {
-        self.close(value, &mut Vec::new())
+    /// `value` as an argument.
+    pub(super) fn lend(&mut self, value: Value) -> Flow {
+        self.fill_variables(value, Some(self.compiler.active.len()), &mut Vec::new())
     }
 
-    fn close(&mut self, value: Value, closing: &mut Vec<FunctionId>) -> Flow {
-        if !holds(&value.ty, |group| matches!(group, Group::Inner(_))) {
+    /// `value` as this function's result.
+    pub(super) fn give_away(&mut self, value: Value) -> Flow {
+        self.fill_variables(value, None, &mut Vec::new())
+    }
+
+    /// `around` has the variables whose values `value` is a part of.
+    fn fill_variables(&mut self, value: Value, lender: Option<usize>, around: &mut Vec<usize>) -> Flow {
+        if !holds(&value.ty, &|ty| matches!(ty, Ty::Static(Static::Variable(_)))) {
             return Ok(value);
         }
-        let Ty::Group(Group::Inner(function), _) = value.ty else {
-            return self.map_items(value, |this, item| this.close(item, closing));
+        let Ty::Static(Static::Variable(slot)) = value.ty else {
+            return self.map_items(value, |this, item| this.fill_variables(item, lender, around));
         };
-        let definition = self.compiler.callable(function)?.definition.clone();
-        if closing.contains(&function) {
-            return Err(unsupported(format!("recursion (`{}` refers to itself)", definition.name)));
+        if around.contains(&slot) {
+            return Err(unsupported("recursion (an inner function refers to itself)"));
         }
-        let slots: Vec<_> = definition.free.iter().filter_map(|name| self.slot(name)).collect();
-        let items = value.items().into_iter().chain(slots.into_iter().map(|slot| self.take(slot))).collect();
-        closing.push(function);
-        let closure = self
-            .map_items(self.group(Group::Closure(function), items)?, |this, item| this.close(item, closing));
-        closing.pop();
-        closure
+        around.push(slot);
+        let content = self.take(slot);
+        let content = descend(|| self.fill_variables(content, lender, around))?;
+        around.pop();
+        match (lender, &content.ty) {
+            (None, _) | (_, Ty::Group(Group::Lent { .. }, _)) => Ok(content),
+            (Some(depth), _) => self.group(Group::Lent { depth, slot }, vec![content]),
+        }
     }
 
-    /// `value` as it comes back: this function's own inner functions follow its variables again.
-    pub(super) fn reopened(&mut self, mut value: Value) -> Flow {
-        if !holds(&value.ty, |group| matches!(group, Group::Closure(_))) {
-            return Ok(value);
+    /// `value` as the result of a call: what this function lent follows its variables again.
+    pub(super) fn reclaim(&mut self, value: Value) -> Flow {
+        let here = self.compiler.active.len();
+        let own_slot = |ty: &Ty| match *ty {
+            Ty::Group(Group::Lent { depth, slot }, _) if depth == here => Some(slot),
+            _ => None,
+        };
+        match own_slot(&value.ty) {
+            Some(slot) => Ok(Static::Variable(slot).into()),
+            None if holds(&value.ty, &|ty| own_slot(ty).is_some()) => self.map_items(value, Self::reclaim),
+            None => Ok(value),
         }
-        if let Ty::Group(Group::Closure(function), _) = value.ty
-            && let callable = self.compiler.callable(function)?
-            && callable.definer == Some(self.function.id)
-        {
-            let defaults = value.items().into_iter().take(callable.definition.parameters.len());
-            value = Value::group(Group::Inner(function), defaults);
-        }
-        self.map_items(value, Self::reopened)
     }
 
     /// `value` with a change to each of the values that it is made of.
@@ -105,11 +111,12 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// Whether `ty` is such a group or has one in it.
-fn holds(ty: &Ty, is_wanted: fn(&Group) -> bool) -> bool {
-    match ty {
-        Ty::Group(group, items) => is_wanted(group) || items.iter().any(|item| holds(item, is_wanted)),
-        Ty::Optional(ty) | Ty::MaybeBound(ty) => holds(ty, is_wanted),
-        _ => false,
-    }
+/// Whether `ty` is such a type or has one in it.
+fn holds(ty: &Ty, is_wanted: &dyn Fn(&Ty) -> bool) -> bool {
+    is_wanted(ty)
+        || match ty {
+            Ty::Group(_, items) => items.iter().any(|item| holds(item, is_wanted)),
+            Ty::Optional(ty) | Ty::MaybeBound(ty) => holds(ty, is_wanted),
+            _ => false,
+        }
 }

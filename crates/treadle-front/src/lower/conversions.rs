@@ -104,7 +104,7 @@ impl Lowering<'_, '_> {
             (Ty::Static(Static::None), _) => self.ir.bool(false),
             (Ty::Static(Static::Str(text)), _) => self.ir.bool(!text.is_empty()),
             (Ty::Static(Static::Function(_) | Static::NumberClass(_) | Static::DType(_)), _)
-            | (Ty::Group(Group::Inner(_) | Group::Closure(_), _), _) => self.ir.bool(true),
+            | (Ty::Group(Group::Closure(_), _), _) => self.ir.bool(true),
             (ty, _) => return Err(typing(format!("{ty} cannot be used as a condition"))),
         })
     }

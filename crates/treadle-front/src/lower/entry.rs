@@ -125,7 +125,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             error.notes.push("write results to an array argument".into());
             return Err(error.into());
         }
-        let value = self.closed(value)?;
+        let value = self.give_away(value)?;
         Err(self.leave(0, vec![value]))
     }
 

@@ -16,7 +16,10 @@ use crate::{Handle, Number, Object, Type};
 impl Lowering<'_, '_> {
     pub(super) fn read(&mut self, name: &str) -> Flow {
         let Some(slot) = self.slot(name) else { return self.read_outer(name) };
-        let value = self.take(slot);
+        let mut value = self.take(slot);
+        if let Ty::Group(Group::Lent { .. }, _) = value.ty {
+            value = value.items().swap_remove(0);
+        }
         let check = |this: &mut Self, is_bound| {
             let message =
                 format!("cannot access local variable '{name}' where it is not associated with a value");

@@ -14,7 +14,7 @@ pub(super) struct Refusal {
     /// The targets of those that were not.
     other_targets: Vec<Target>,
     /// What users' overloads said as they declined.
-    reasons: Vec<String>,
+    reasons: Vec<Diagnostic>,
 }
 
 impl Lowering<'_, '_> {
@@ -99,7 +99,7 @@ impl Lowering<'_, '_> {
         &mut self,
         id: OverloadId,
         arguments: &Arguments,
-        reasons: &mut Vec<String>,
+        reasons: &mut Vec<Diagnostic>,
     ) -> Flow {
         let positional = arguments.positional.iter().map(|value| value.ty.public()).collect();
         let keywords =
@@ -110,8 +110,8 @@ impl Lowering<'_, '_> {
             Err(error) if matches!(error.kind, DiagnosticKind::Interrupted | DiagnosticKind::Internal) => {
                 Err(error.into())
             }
-            Err(Diagnostic { message, .. }) => {
-                reasons.push(message);
+            Err(reason) => {
+                reasons.push(reason);
                 Err(Stop::Declined)
             }
         }
@@ -127,6 +127,9 @@ impl Lowering<'_, '_> {
         // What library code cannot do with its arguments, it declines in turn.
         if self.is_library() && !self.is_maths() && refusal.was_tried {
             return Stop::Declined;
+        }
+        if let Some(reason) = refusal.reasons.iter().find(|it| it.kind == DiagnosticKind::Unsupported) {
+            return reason.clone().into();
         }
         let target = self.compiler.target.name();
         let others = refusal.other_targets.iter().map(|target| target.name()).collect::<Vec<_>>().join(", ");
@@ -154,9 +157,9 @@ impl Lowering<'_, '_> {
             Callee::Function { name, .. } => unsupported(format!("calling `{}`", short_name(name))),
         };
         if let Stop::Error(error) = &mut stop {
-            error
-                .notes
-                .extend(refusal.reasons.iter().map(|reason| format!("an overload declined: {reason}")));
+            error.notes.extend(
+                refusal.reasons.iter().map(|reason| format!("an overload declined: {}", reason.message)),
+            );
             if !others.is_empty() {
                 error.notes.push(format!("this is compiled for {target}; there are overloads for {others}"));
             }
