@@ -88,6 +88,14 @@ def test_a_value_may_be_none_on_some_paths():
     agree(function, X, Y)
 
 
+def test_a_slice_bound_may_be_none():
+    def function(row, x):
+        bound = x if x % 3 else None
+        return row[bound:].sum(), len(row[:bound]), row[::bound][0]
+
+    agree(function, [X[:7]] * len(Y), Y, numpy=True)
+
+
 def test_using_none_is_a_type_error():
     def function(x):
         return (None if x == 3 else x) + 1

@@ -95,5 +95,5 @@ def to_complex(real: Any = 0.0, imag: Any = None) -> Any:
 
 @overload_method("item")
 def item(x: Any) -> Any:
-    require(isinstance(x, (int, float, complex)))
+    require(isinstance(x, np.generic))
     return x

@@ -142,7 +142,6 @@ impl Lowering<'_, '_> {
 
     /// A slice from its start, stop and step.
     pub(super) fn slice(&mut self, bounds: &[Value]) -> Flow {
-        let bounds: Vec<_> = bounds.iter().map(|bound| self.present(bound.clone())).collect::<Flow<_>>()?;
         let bound = |bound: &Value| match bound.as_real().filter(|_| bound.ty.is_integral()) {
             // Bounds are clamped to the extent anyway.
             Some(part) if self.ir.scalar(part) == Scalar::U64 => {
@@ -150,7 +149,10 @@ impl Lowering<'_, '_> {
                 Ok(Value::int(self.ir.cast(clamped, Scalar::I64)))
             }
             Some(part) => Ok(Value::int(self.ir.cast(part, Scalar::I64))),
-            None if bound.is_none() => Ok(Value::NONE),
+            None if bound.ty.unless_none().is_none() => Ok(Value::NONE),
+            None if bound.ty.unless_none().and_then(Ty::scalar).is_some_and(Scalar::is_signed) => {
+                self.convert(bound, &Ty::Optional(Ty::real(Scalar::I64).into()))
+            }
             None => Err(typing(format!("a slice's bounds must be integers or None, not {}", bound.ty))),
         };
         Ok(Value::group(Group::Slice, bounds.iter().map(bound).collect::<Flow<Vec<_>>>()?))
