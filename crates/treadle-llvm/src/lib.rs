@@ -22,6 +22,8 @@ pub struct Unit<'a> {
     pub called: &'a [FuncId],
     pub module: &'a Module,
     pub isa: Isa,
+    /// Whether to let LLVM vectorise inner loops.
+    pub vectorizes_loops: bool,
     /// Whether no array that is written overlaps another.
     pub are_arrays_apart: bool,
 }

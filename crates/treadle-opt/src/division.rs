@@ -21,12 +21,29 @@ fn lower(copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<V
     let op = division(copier.source[inst].op)?;
     let args = copier.args(builder, inst);
     let (x, y) = (args[0], args[1]);
-    let mut result = floor_divide(builder, x, y);
-    if op == Binary::Mod {
-        let multiple = builder.binary(Binary::Mul, result, y);
-        result = builder.binary(Binary::Sub, x, multiple);
+    let ty = builder.ty(x);
+    let divide = |builder: &mut Builder, scalar| {
+        let (x, y) = (builder.cast(x, scalar), builder.cast(y, scalar));
+        let mut result = floor_divide(builder, x, y);
+        if op == Binary::Mod {
+            let multiple = builder.binary(Binary::Mul, result, y);
+            result = builder.binary(Binary::Sub, x, multiple);
+        }
+        Values::from_elem(builder.cast(result, ty.scalar), 1)
+    };
+    if ty.is_vector() || ty.scalar.is_unsigned() || builder.function.as_constant(y).is_some() {
+        return Some(divide(builder, ty.scalar));
     }
-    Some([result][..].into())
+    // A branch keeps the handling of signs off the chain of a loop such as Euclid's.
+    let signs = builder.binary(Binary::Or, x, y);
+    let are_natural = builder.compare_with(Compare::Ge, signs, 0);
+    let unsigned = Scalar::int(ty.scalar.bits(), false);
+    Some(builder.choose(
+        are_natural,
+        &[ty],
+        |builder| divide(builder, unsigned),
+        |builder| divide(builder, ty.scalar),
+    ))
 }
 
 fn floor_divide(builder: &mut Builder, x: Value, y: Value) -> Value {

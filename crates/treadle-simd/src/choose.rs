@@ -5,6 +5,7 @@
 use treadle_ir::{Binary, Function, Inst, Module, Op, Region, Scalar, Unary, Value};
 use treadle_opt::{Builder, constant_trips, control_args};
 
+use crate::locality::{is_streaming_loop, reuses_along};
 use crate::narrow::narrow;
 use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};
@@ -18,17 +19,22 @@ const IDLE_LANE_FACTOR: f64 = 1.5;
 /// A branch that depends on the work-item is often mispredicted.
 const MISPREDICTION: f64 = 2.0;
 
+/// How much quicker a streaming loop of a few dozen trips is once vectorised.
+const STREAMING_GAIN: f64 = 4.0;
+
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub gang: Gang,
     /// The size of the elements that the kernel mostly computes with. Masks have it too.
     pub lane_bytes: u32,
+    /// Whether the gang is one work-item, whose inner loops are left to the code generator to vectorise.
+    pub has_streaming_loop: bool,
     pub reason: String,
 }
 
 impl Choice {
     pub fn scalar(dimension: usize, reason: String) -> Self {
-        Self { gang: Gang { width: 1, dimension, is_masked: false }, lane_bytes: 8, reason }
+        Self { gang: Gang::new(1, dimension), lane_bytes: 8, has_streaming_loop: false, reason }
     }
 }
 
@@ -59,7 +65,12 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
     let cheaper =
         |best: (f64, Choice), other: (f64, Choice)| if other.0 < best.0 * 0.99 { other } else { best };
     let best = (0..rank).rev().filter(|&dimension| size(dimension) > 1).map(consider).reduce(cheaper);
-    best.map_or_else(|| Choice::scalar(rank - 1, "there is one work-item".into()), |best| best.1)
+    let Some((_, mut best)) = best else { return Choice::scalar(rank - 1, "there is one work-item".into()) };
+    let lanes = best.gang.dimension;
+    let rows = (0..rank).rfind(|&rows| rows != lanes && size(rows) > 16 && context.group.is_none());
+    best.gang.rows =
+        rows.filter(|&rows| reuses_along(function, context.lane_id(lanes), context.lane_id(rows)));
+    best
 }
 
 /// Whether a `while` loop reads what other work-items may write. If it waits for a lock that another lane
@@ -102,6 +113,7 @@ struct Totals {
     far: f64,
     /// The most bytes for each lane that a loop keeps from one trip to the next.
     carried_bytes: u32,
+    has_streaming_loop: bool,
 }
 
 impl Totals {
@@ -129,11 +141,22 @@ impl Totals {
                 (width, widened, format!("{lanes} lanes of {lane_bytes} bytes in a register; {reason}"))
             }
             None if width == 1 => (1, self.scalar, "the launch is no wider".into()),
+            None if self.has_streaming_loop => {
+                (1, self.scalar, "its inner loop is vectorised instead".into())
+            }
             None => {
                 (1, self.scalar, "gathers and serialised operations would cost more than SIMD saves".into())
             }
         };
-        (cost + self.far, Choice { gang: Gang { width, dimension, is_masked: false }, lane_bytes, reason })
+        (
+            cost + self.far,
+            Choice {
+                gang: Gang::new(width, dimension),
+                lane_bytes,
+                has_streaming_loop: width == 1 && self.has_streaming_loop,
+                reason,
+            },
+        )
     }
 
     /// How many registers each value should fill.
@@ -193,7 +216,15 @@ impl Estimate<'_> {
                 let varying = function[body].params.iter().filter(|&&param| self.shapes.is_varying(param));
                 let carried = varying.map(|&param| function.scalar(param).bytes()).sum();
                 self.totals.carried_bytes = self.totals.carried_bytes.max(carried);
+                let before = self.totals.scalar;
                 self.region(body, (runs * trips).min(1e30), (gang_runs * trips * idle).min(1e30));
+                if data.op == Op::For(body)
+                    && function.as_int(data.args[2]) == Some(1)
+                    && is_streaming_loop(function, body)
+                {
+                    self.totals.scalar = before + (self.totals.scalar - before) / STREAMING_GAIN;
+                    self.totals.has_streaming_loop = true;
+                }
             }
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
@@ -210,10 +241,8 @@ impl Estimate<'_> {
         let function = self.function;
         let sized = if let Op::Compare(_) = op { args[0] } else { result };
         let scalar = function.scalar(sized);
-        let divides = matches!(op, Op::Binary(Binary::FloorDiv | Binary::Mod));
         match scalar {
             Scalar::Bool => self.totals.shared += gang_runs * 2.0,
-            _ if divides && scalar.bits() == 64 => self.totals.serial += gang_runs * (work(op) + 2.0),
             _ => self.vector(scalar, gang_runs * work(op)),
         }
     }

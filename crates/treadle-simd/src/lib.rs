@@ -8,6 +8,7 @@
 
 mod choose;
 mod groups;
+mod locality;
 mod narrow;
 mod private;
 mod shapes;
@@ -65,8 +66,10 @@ impl Context<'_> {
 pub struct Gang {
     /// A power of two, at most [`Gang::WIDEST`].
     pub width: u32,
-    /// The dimension along which its work-items are neighbours. It is the innermost loop.
+    /// The dimension along which its work-items are neighbours.
     pub dimension: usize,
+    /// A dimension whose loop goes inside that one, which is otherwise the innermost.
+    pub rows: Option<usize>,
     /// Whether the last gang of a row may be partly empty. If not, rows are whole gangs.
     pub is_masked: bool,
 }
@@ -75,9 +78,14 @@ impl Gang {
     /// A mask fits one machine word.
     pub const WIDEST: u32 = 64;
 
+    pub fn new(width: u32, dimension: usize) -> Self {
+        Self { width, dimension, rows: None, is_masked: false }
+    }
+
     /// The dimensions of a launch, from the outermost loop to the innermost.
     pub fn loop_order(self, rank: usize) -> impl DoubleEndedIterator<Item = usize> {
-        (0..rank).filter(move |&dimension| dimension != self.dimension).chain([self.dimension])
+        let is_outer = move |&dimension: &usize| dimension != self.dimension && Some(dimension) != self.rows;
+        (0..rank).filter(is_outer).chain([self.dimension]).chain(self.rows)
     }
 }
 

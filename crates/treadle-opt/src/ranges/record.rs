@@ -2,13 +2,16 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use rustc_hash::FxHashMap;
-use treadle_ir::{Ambient, Binary, Compare, Exit, Function, Inst, Op, Region, Scalar, Unary, Value};
+use treadle_ir::{Ambient, Binary, Compare, Def, Exit, Function, Inst, Op, Region, Scalar, Unary, Value};
 
 use super::tape::Node;
 use super::{Claim, Interval, NodeId, Question, Tape};
 
 /// A nest of loops with at most this many trips in all ends within a fraction of a second.
 const SHORT_TRIPS: i128 = 1 << 22;
+
+/// The terms of a sum are followed this far.
+const SUM_TERMS: u32 = 64;
 
 pub(super) fn record(function: &Function) -> Tape {
     let mut recorder = Recorder {
@@ -20,6 +23,7 @@ pub(super) fn record(function: &Function) -> Tape {
         replaced: Vec::new(),
         left_with: SecondaryMap::new(),
         leavers: function.leavers(),
+        sums: SecondaryMap::new(),
     };
     recorder.define_unknown(function.params());
     recorder.region(function.body, None);
@@ -37,6 +41,8 @@ struct Recorder<'a> {
     /// What `current` held before the enclosing branches narrowed it.
     replaced: Vec<(Value, PackedOption<NodeId>)>,
     leavers: SecondaryMap<Region, Vec<Region>>,
+    /// For a sum that a `For` gives: its initial value, and what the loop adds.
+    sums: SecondaryMap<Value, Option<(Value, NodeId)>>,
     /// The union of the values that each region has been left with.
     left_with: SecondaryMap<Region, Option<Vec<Option<NodeId>>>>,
 }
@@ -285,6 +291,7 @@ impl Recorder<'_> {
         let [distance, length] = [distance, step].map(|x| self.node(Node::Unary(Unary::Abs, Scalar::I64, x)));
         let trips = self.node(Node::Binary(Binary::FloorDiv, Scalar::I64, distance, length));
         self.tape.trips[inst] = trips.into();
+        self.bound_sums(inst, body, trips);
         let (zero, room) = (self.number(0), self.number(1 << 61));
         self.ask(
             inst,
@@ -307,6 +314,73 @@ impl Recorder<'_> {
         let limit = self.number(if is_one_pass { i64::MAX.into() } else { SHORT_TRIPS });
         self.ask(inst, Claim::Short, &[(Compare::Le, total, limit)]);
         Trips::AtMost(total)
+    }
+
+    /// A sum in a `For` stays within what all its trips can add.
+    fn bound_sums(&mut self, inst: Inst, body: Region, trips: NodeId) {
+        let function = self.function;
+        let (zero, one) = (self.number(0), self.number(1));
+        let most = self.node(Node::Binary(Binary::Add, Scalar::I64, trips, one));
+        let trips = self.node(Node::Union(zero, most));
+        for (position, &sum) in function[body].params[1..]
+            .iter()
+            .enumerate()
+            .filter(|&(_, &sum)| function.scalar(sum) == Scalar::I64)
+        {
+            let (initial, result) = (function[inst].args[3 + position], function[inst].results[position]);
+            let gain = self.gain_at_exits(&[body], position, sum, &mut { SUM_TERMS });
+            if let (Some(gain), Some(start), Some(carried)) = (gain, self.get(initial), self.tape.value(sum))
+            {
+                let total = self.node(Node::Binary(Binary::Mul, Scalar::I64, gain, trips));
+                self.tape.next[carried] =
+                    self.node(Node::Binary(Binary::Add, Scalar::I64, start, total)).into();
+                self.sums[result] = Some((initial, total));
+            }
+        }
+    }
+
+    fn gain_at_exits(
+        &mut self,
+        regions: &[Region],
+        position: usize,
+        sum: Value,
+        budget: &mut u32,
+    ) -> Option<NodeId> {
+        let leavers: Vec<_> = regions.iter().flat_map(|&region| self.leavers[region].clone()).collect();
+        let gains: Option<Vec<_>> = leavers
+            .into_iter()
+            .map(|leaver| self.gain(self.function[leaver].exit.values()[position], sum, budget))
+            .collect();
+        gains?.into_iter().reduce(|x, y| self.node(Node::Union(x, y)))
+    }
+
+    /// Bounds on `value - sum`, if `value` is `sum` with terms added.
+    fn gain(&mut self, value: Value, sum: Value, budget: &mut u32) -> Option<NodeId> {
+        if value == sum {
+            return Some(self.number(0));
+        }
+        *budget = budget.checked_sub(1)?;
+        let Def::Result(inst) = self.function.def(value) else { return None };
+        let data = &self.function[inst];
+        let (earlier, term) = match (data.op, &data.args[..]) {
+            (Op::Binary(Binary::Add), &[x, y]) => match self.gain(x, sum, budget) {
+                Some(earlier) => (earlier, self.tape.operand(inst, 1)?),
+                None => (self.gain(y, sum, budget)?, self.tape.operand(inst, 0)?),
+            },
+            (Op::Select, &[_, x, y]) => {
+                let (x, y) = (self.gain(x, sum, budget)?, self.gain(y, sum, budget)?);
+                return Some(self.node(Node::Union(x, y)));
+            }
+            (Op::If(..) | Op::Block(_), _) => {
+                let position = data.results.iter().position(|&result| result == value)?;
+                return self.gain_at_exits(&data.op.regions(), position, sum, budget);
+            }
+            _ => {
+                let (initial, total) = self.sums[value]?;
+                (self.gain(initial, sum, budget)?, total)
+            }
+        };
+        Some(self.node(Node::Binary(Binary::Add, Scalar::I64, earlier, term)))
     }
 
     /// Asks whether all the comparisons hold.

@@ -7,7 +7,9 @@ use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Scalar, Unary, Value}
 use super::Interval;
 
 /// After this many runs, guesses about loops are given up.
-const GUESSING_ROUNDS: u32 = 6;
+const GUESSING_ROUNDS: u32 = 9;
+/// For this many runs, a guess grows no more than it must. That settles sums in nested loops.
+const EXACT_ROUNDS: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u32);
@@ -179,7 +181,11 @@ impl Tape {
                 let Node::Carried { limit, .. } = self.nodes[id] else { continue };
                 let (range, limit) = (ranges.of(id), ranges.of(limit));
                 let needed = ranges.of(next).given(Compare::Eq, limit);
-                let widened = if round < GUESSING_ROUNDS { range.widened(needed) } else { limit };
+                let widened = match round {
+                    ..EXACT_ROUNDS => range.union(needed),
+                    EXACT_ROUNDS..GUESSING_ROUNDS => range.widened(needed),
+                    _ => limit,
+                };
                 if !needed.is_within(range) || (round == GUESSING_ROUNDS && range != limit) {
                     (ranges.0[id], is_settled) = (widened.given(Compare::Eq, limit), false);
                 }

@@ -21,7 +21,7 @@ pub(super) unsafe fn cooperate(
     launch: Launch<'_>,
     caller: &dyn Caller,
 ) -> Result<(), Error> {
-    let groups = Chunks::new(plan.whole, Gang { width: 1, dimension: 0, is_masked: false }, 0, 1);
+    let groups = Chunks::new(plan.whole, Gang::new(1, 0), 0, 1);
     let outcome = &Outcome::default();
     let barrier = &Barrier {
         state: Mutex::new(State { running: groups.count(), waiting: 0, round: 0 }),

@@ -11,7 +11,7 @@ use super::facts::{Facts, Memory, ORDINARY_EXTENT};
 use super::version::Origin;
 use crate::Launch;
 
-/// An extent up to this is a constant, and so is a stride of up to this many elements.
+/// An extent or a count up to this is a constant, and so is a stride of up to this many elements.
 const LARGEST_CONSTANT: i128 = 16;
 /// A thread's own copy of an array pays if the launch has this many work-items for each element...
 const ITEMS_PER_COPIED_ELEMENT: i128 = 16;
@@ -30,6 +30,8 @@ enum Role {
     /// A float, an address, or a word that the kernel does not read.
     Other(Scalar),
     Integer(Scalar),
+    /// An integer that bounds a loop, such as the radius of a filter.
+    Count(Scalar),
     Extent,
     Stride {
         item_bytes: u32,
@@ -142,11 +144,17 @@ impl Layout {
         Self { roles, arrays, rank: kernel.rank, group: origin.group.map_or([1; 3], |group| group.sizes) }
     }
 
+    pub(super) fn mark_as_count(&mut self, word: usize) {
+        if let Role::Integer(scalar) = self.roles[word] {
+            self.roles[word] = Role::Count(scalar);
+        }
+    }
+
     /// What is true of every launch.
     pub(super) fn no_facts(&self) -> Facts {
         let natural = Interval::new(0, i64::MAX.into());
         let bounds = self.roles.iter().map(|&role| match role {
-            Role::Other(scalar) | Role::Integer(scalar) => Interval::of(scalar),
+            Role::Other(scalar) | Role::Integer(scalar) | Role::Count(scalar) => Interval::of(scalar),
             Role::Extent => natural,
             Role::Stride { .. } => Interval::of(Scalar::I64),
         });
@@ -185,7 +193,10 @@ impl Layout {
         };
         match self.roles[word] {
             Role::Other(scalar) => Interval::of(scalar),
-            Role::Integer(scalar) => by_size(scalar),
+            Role::Count(scalar) if (0..=LARGEST_CONSTANT).contains(&exact(scalar)) => {
+                Interval::point(exact(scalar))
+            }
+            Role::Integer(scalar) | Role::Count(scalar) => by_size(scalar),
             Role::Extent => extent_class(exact(Scalar::I64), true),
             Role::Stride { item_bytes } => match exact(Scalar::I64) {
                 stride if stride.abs() <= LARGEST_CONSTANT * i128::from(item_bytes) => {

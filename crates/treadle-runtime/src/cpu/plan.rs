@@ -13,7 +13,7 @@ use super::accumulate::Accumulator;
 use super::facts::{Facts, Memory};
 use super::layout::Layout;
 use super::survey::{Survey, Work};
-use super::tile::{Chunks, Tile};
+use super::tile::{Chunks, TILE_ROWS, Tile};
 use super::version::{Origin, Rows, Version};
 use super::{LIMITS, within_limit};
 use crate::{Error, Launch};
@@ -77,9 +77,10 @@ impl Planner {
     pub(super) fn new(origin: &Origin) -> Self {
         let kernel = &origin.kernel;
         let callees = || kernel.called.iter().map(|&id| &kernel.module.functions[id]);
-        let layout = Layout::new(origin);
+        let mut layout = Layout::new(origin);
         let survey =
             Survey::new(&kernel.entry, &layout.no_facts(), callees().any(|callee| !callee.is_library));
+        survey.counts().for_each(|word| layout.mark_as_count(word));
         let key_words =
             layout.classified_words().map(|word| (word, survey.words().any(|read| read == word))).collect();
         let is_cooperative = kernel.entry.contains(kernel.entry.body, &|op| op == Op::Barrier(Scope::Grid));
@@ -213,7 +214,8 @@ fn schedule(origin: &Origin, whole: Tile, gang: Gang, first_gang: i64, work: Wor
         return Schedule::Brief;
     }
     // Enough chunks to balance the threads; not so many that taking them shows; none too long to stop.
-    let usual = CHUNK_WORK / per_item;
+    let least = gang.rows.map_or(1, |_| TILE_ROWS * i64::from(gang.width));
+    let usual = (CHUNK_WORK / per_item).max(least as f64);
     let chunk = usual.min(items / (threads * 4.0)).max((items / (threads * 1024.0)).min(usual * 256.0));
     Schedule::Shared { chunks: Chunks::new(whole, gang, first_gang, chunk as i64), is_surely_long }
 }

@@ -21,6 +21,8 @@ pub(super) struct Survey {
     settled: Vec<Question>,
     /// The nodes behind the questions and the loops' trips.
     slice: Vec<NodeId>,
+    /// Those behind the trips alone.
+    trips: Vec<NodeId>,
     body: Nest,
     group: [i64; 3],
 }
@@ -50,16 +52,25 @@ impl Survey {
             |question: &&Question| question.is_worth_asking && ranges.of(question.node).as_point().is_none();
         let questions: Vec<_> = tape.questions.iter().filter(is_open).copied().collect();
         let settled = tape.questions.iter().filter(|question| ranges.proves(question)).copied().collect();
-        let (mut body, mut roots) =
-            (Nest::default(), Vec::from_iter(questions.iter().map(|question| question.node)));
+        let (mut body, mut roots) = (Nest::default(), Vec::new());
         body.add(function, function.body, &tape, &mut roots);
         body.calls = calls_loop;
-        Self { slice: tape.slice(roots), tape, questions, settled, body, group: no_facts.group }
+        let slice = tape.slice(questions.iter().map(|question| question.node).chain(roots.iter().copied()));
+        Self { slice, trips: tape.slice(roots), tape, questions, settled, body, group: no_facts.group }
     }
 
     /// The words whose exact values matter.
     pub(super) fn words(&self) -> impl Iterator<Item = usize> {
-        self.tape.inputs(&self.slice).filter_map(|ambient| match ambient {
+        self.words_in(&self.slice)
+    }
+
+    /// The words that decide how many trips a loop makes.
+    pub(super) fn counts(&self) -> impl Iterator<Item = usize> {
+        self.words_in(&self.trips)
+    }
+
+    fn words_in(&self, slice: &[NodeId]) -> impl Iterator<Item = usize> {
+        self.tape.inputs(slice).filter_map(|ambient| match ambient {
             Ambient::Word(word) => Some(word as usize),
             _ => None,
         })

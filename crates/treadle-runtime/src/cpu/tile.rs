@@ -2,6 +2,9 @@
 
 use treadle_simd::Gang;
 
+/// The rows that a gang goes down, if it does, before it moves on.
+pub(super) const TILE_ROWS: i64 = 32;
+
 /// Dimensions that a launch lacks have one work-item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Tile {
@@ -81,8 +84,11 @@ impl Chunks {
         });
         for &dimension in short.into_iter().chain(long) {
             let unit = if dimension == gang.dimension { width } else { 1 };
-            let size = whole.extent(dimension);
-            extents[dimension] = if left >= size { size } else { (left / unit).max(1) * unit };
+            let (size, share) = (
+                whole.extent(dimension),
+                if Some(dimension) == gang.rows { (left / width).min(TILE_ROWS) } else { left },
+            );
+            extents[dimension] = if share >= size { size } else { (share / unit).max(1) * unit };
             left /= extents[dimension];
         }
         leads[gang.dimension] = first_gang % width;
@@ -130,9 +136,9 @@ mod tests {
             sizes in prop::array::uniform3(1i64..24),
             margins in prop::array::uniform3(0i64..4),
             (dimension, width) in (0usize..3, prop::sample::select(vec![1, 4, 16])),
-            items in 1i64..3000,
+            (items, has_rows) in (1i64..3000, any::<bool>()),
         ) {
-            let (whole, gang) = (Tile::whole(&sizes), Gang { width, dimension, is_masked: false });
+            let (whole, gang) = (Tile::whole(&sizes), Gang { rows: has_rows.then_some((dimension + 1) % 3), ..Gang::new(width, dimension) });
             let interior = Tile { start: margins, end: std::array::from_fn(|d| sizes[d] - margins[d]) };
             let chunks = Chunks::new(whole, gang, margins[dimension], items);
             let mut visits = vec![0; whole.items() as usize];

@@ -131,7 +131,14 @@ impl Version {
         for function in called.iter().map(|&id| &module.functions[id]).chain([entry]) {
             verify(module, function).map_err(Error::Internal)?;
         }
-        let unit = Unit { entry, called, module, isa, are_arrays_apart: self.facts.memory.are_arrays_apart };
+        let unit = Unit {
+            entry,
+            called,
+            module,
+            isa,
+            vectorizes_loops: choice.has_streaming_loop,
+            are_arrays_apart: self.facts.memory.are_arrays_apart,
+        };
         Ok((
             compile(unit).map_err(|error| Error::Internal(error.to_string()))?,
             result.widest,

@@ -38,7 +38,7 @@ impl Group {
 
     /// The work-item's number in its group, counting along `fastest` first.
     fn number(self, builder: &mut Builder, fastest: usize) -> Value {
-        let order = Gang { width: 1, dimension: fastest, is_masked: false }.loop_order(3);
+        let order = Gang::new(1, fastest).loop_order(3);
         order.filter(|&dimension| self.sizes[dimension] > 1).fold(builder.int(0), |number, dimension| {
             let outer = builder.binary_with(Binary::Mul, number, self.sizes[dimension].into());
             let id = builder.ambient(Ambient::LocalId(dimension as u8));

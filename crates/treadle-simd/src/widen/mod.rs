@@ -10,6 +10,7 @@ mod atomics;
 mod checks;
 mod control;
 mod convert;
+mod divide;
 mod fields;
 mod lanes;
 mod memory;
@@ -144,7 +145,7 @@ impl Widener<'_> {
             return;
         };
         let [start, end] = limits[dimension];
-        let step = if inner.is_empty() { self.gang.width } else { 1 };
+        let step = if dimension == self.gang.dimension { self.gang.width } else { 1 };
         let length = builder.binary(Binary::Sub, end, start);
         if builder.function.as_int(length) == Some(step.into()) {
             self.ids[self.first_swept + dimension] = start;
@@ -230,8 +231,11 @@ impl Widener<'_> {
         if data.op == Op::Select && self.shapes.is_uniform(data.args[0]) {
             args[0] = self.base(builder, data.args[0]);
         }
-        if matches!(data.op, Op::Binary(Binary::FloorDiv | Binary::Mod)) && scalar.bits() == 64 {
-            self.remark(builder, "serialised: 64-bit integer division");
+        if let Op::Binary(op @ (Binary::FloorDiv | Binary::Mod)) = data.op
+            && scalar.bits() == 64
+        {
+            self.remark(builder, "serialised for numbers outside 0..2**52: 64-bit integer division");
+            return self.wide_division(builder, op, args[0], args[1]);
         }
         builder.compute(data.op, &args, self.wide(scalar))
     }

@@ -1,0 +1,68 @@
+//! How a kernel moves through memory along loops other than the one that gangs follow.
+
+use cranelift_entity::SecondaryMap;
+use treadle_ir::{Ambient, Binary, Function, Op, Region, Value};
+
+use crate::shapes::{Shape, Shapes};
+
+/// What a gather costs, in contiguous accesses.
+const GATHER: f64 = 4.0;
+/// The guess for the trips of a loop.
+const TRIPS: f64 = 16.0;
+
+/// Whether a gang should go down `rows` before moving on along `lanes`. It should if most of what it reads is
+/// then the same again, as a column of a matrix product is, or in the same cache line, as in a transpose.
+pub(crate) fn reuses_along(function: &Function, lanes: Ambient, rows: Ambient) -> bool {
+    let shapes = [lanes, rows].map(|id| Shapes::along(function, id));
+    let [reused, streamed] = weigh(function, function.body, &shapes);
+    reused > 2.0 * streamed
+}
+
+fn weigh(function: &Function, region: Region, shapes: &[Shapes; 2]) -> [f64; 2] {
+    let mut totals = [0.0; 2];
+    for data in function[region].insts.iter().map(|&inst| &function[inst]) {
+        let trips = if let Op::For(_) | Op::Loop(_) = data.op { TRIPS } else { 1.0 };
+        for inner in data.op.regions().into_iter().map(|nested| weigh(function, nested, shapes)) {
+            totals = [0, 1].map(|kind| totals[kind] + trips * inner[kind]);
+        }
+        if data.op.is_access() && !shapes[0].is_uniform(data.args[1]) {
+            let is_near = |shapes: &Shapes| {
+                matches!(
+                    shapes.of(data.args[1]),
+                    Shape::Uniform | Shape::Affine { stride: Some(-16..=16), .. }
+                )
+            };
+            totals[usize::from(!is_near(&shapes[1]))] += if is_near(&shapes[0]) { 1.0 } else { GATHER };
+        }
+    }
+    totals
+}
+
+/// Whether `body` is that of a `For` which only does arithmetic on consecutive elements. A code generator
+/// vectorises such a loop well by itself.
+pub(crate) fn is_streaming_loop(function: &Function, body: Region) -> bool {
+    let &[index] = &function[body].params[..] else { return false };
+    // What each value gains from one trip to the next, if that is a constant.
+    let mut gains = SecondaryMap::<Value, Option<i128>>::with_default(Some(0));
+    gains[index] = Some(1);
+    function[body].insts.iter().map(|&inst| &function[inst]).all(|data| {
+        let gain = |position: usize| gains[data.args[position]];
+        let is_fine = match data.op {
+            Op::Load => {
+                gain(1) == Some(0) || gain(1) == Some(function.scalar(data.results[0]).bytes().into())
+            }
+            Op::Store => gain(1) == Some(function.scalar(data.args[2]).bytes().into()),
+            op => op.is_pure(),
+        };
+        let result = match data.op {
+            _ if data.args.iter().all(|&arg| gains[arg] == Some(0)) => Some(0),
+            Op::Binary(Binary::Add) => gain(0).zip(gain(1)).and_then(|(x, y)| x.checked_add(y)),
+            Op::Binary(Binary::Mul) => {
+                gain(0).zip(function.as_int(data.args[1])).and_then(|(x, y)| x.checked_mul(y))
+            }
+            _ => None,
+        };
+        data.results.iter().for_each(|&value| gains[value] = result);
+        is_fine
+    })
+}
