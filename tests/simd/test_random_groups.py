@@ -93,8 +93,9 @@ class Writer:
 
         def strided():
             name = f"s{next(self.names)}"
+            start, step = self.pick("i", "g * size + i", "2 * i + p"), self.pick("size", "40", "p * 30")
             return [
-                f"for {name} in range({self.pick('i', 'g * size + i', '2 * i + p')}, 290, {self.pick('size', '40', 'p * 30')}):",
+                f"for {name} in range({start}, 290, {step}):",
                 f"    b += data[{name}]",
             ]
 

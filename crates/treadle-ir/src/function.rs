@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use crate::{Constant, Op, Scalar, Span, Type};
+use crate::{Ambient, Binary, Constant, Op, Scalar, Span, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -80,6 +80,8 @@ pub struct RegionData {
 pub struct LoopBounds {
     /// It ends soon, so it need not poll.
     pub is_short: bool,
+    /// It is an innermost `For` that makes one pass over an array, so one poll before it is enough.
+    pub is_one_pass: bool,
     /// It is a `For` whose step is positive and cannot carry its index past the largest `I64`.
     pub is_rising: bool,
 }
@@ -189,6 +191,22 @@ impl Function {
             Def::Result(inst) => Some((self[inst].op, &self[inst].args)),
             _ => None,
         }
+    }
+
+    /// The number of the launch's word, if that is what `value` is.
+    pub fn as_word(&self, value: Value) -> Option<u32> {
+        if let (Op::Ambient(Ambient::Word(word)), _) = self.producer(value)? { Some(word) } else { None }
+    }
+
+    /// Whether `value` is this value of the launch.
+    pub fn is_ambient(&self, value: Value, ambient: Ambient) -> bool {
+        self.producer(value).is_some_and(|(op, _)| op == Op::Ambient(ambient))
+    }
+
+    /// What is added to `value` to give `sum`, if that is how `sum` is made.
+    pub fn addend(&self, sum: Value, value: Value) -> Option<Value> {
+        let (Op::Binary(Binary::Add), &[x, y]) = self.producer(sum)? else { return None };
+        [(x, y), (y, x)].into_iter().find(|&(x, _)| x == value).map(|(_, addend)| addend)
     }
 
     /// Visits the instructions in and below `region`, each before those nested in it.

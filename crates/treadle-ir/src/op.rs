@@ -72,7 +72,7 @@ pub enum Op {
     // Passes make the operations below; a front end does not.
     /// `(values..., work_item: I64...)`: a `Print` of the message, or a failure if it has an exception.
     Report(MessageId),
-    /// `()`: now and then lets the host stop the launch.
+    /// `(trips: I64)`: counts trips of loops, and now and then lets the host stop the launch.
     Poll,
     /// `() -> Ptr`: this many bytes that last as long as the function's call.
     Stack(u32),
@@ -96,6 +96,9 @@ pub enum Op {
     Any,
     /// `(mask: BoolxN) -> U64`: one bit for each lane.
     MaskBits,
+    /// As `Store`, for a vector at a multiple of 16 bytes, past the caches. Other threads may not see it
+    /// before a `Fence`.
+    StreamingStore,
     /// `(buffer: Ptr, byte_offset: I64, mask: BoolxN) -> TxN`: as `Load`, touching only the mask's lanes.
     MaskedLoad,
     /// `(buffer: Ptr, byte_offset: I64, value: TxN, mask: BoolxN)`

@@ -102,7 +102,7 @@ impl Verifier<'_> {
             (Op::Check(message), [BOOL, values @ ..], []) | (Op::Print(message), values, []) => {
                 self.fills(message, values)
             }
-            (Op::Load, [PTR, I64], [value]) | (Op::Store, [PTR, I64, value], []) => {
+            (Op::Load, [PTR, I64], [value]) | (Op::Store | Op::StreamingStore, [PTR, I64, value], []) => {
                 value.scalar != Scalar::Bool
             }
             (Op::Call(callee), args, results) => {
@@ -116,7 +116,7 @@ impl Verifier<'_> {
             (Op::For(body), [I64, I64, I64, carried @ ..], results) => {
                 carried == results && args[2..] == params(body)[..]
             }
-            (Op::Report(_), _, []) | (Op::Poll, [], []) => true,
+            (Op::Report(_), _, []) | (Op::Poll, [I64], []) => true,
             (Op::Splat | Op::Pick { .. }, [x], [r]) | (Op::Extract, [x, I64], [r]) => x.scalar == r.scalar,
             (Op::Pack | Op::Interleave, parts @ [x, ..], [r]) => {
                 parts.iter().all(|part| part == x) && *r == x.scalar.lanes(x.lanes * parts.len() as u32)

@@ -79,6 +79,7 @@ pub(crate) fn compile(
         for pipeline in [PIPELINE].into_iter().chain(vectorizes_loops.then_some(LOOP_PIPELINE)) {
             succeeded(LLVMRunPasses(module.0, pipeline.as_ptr(), machine.0, options.0))?;
         }
+
         checked(
             LLVMTargetMachineEmitToMemoryBuffer(machine.0, module.0, kind, &raw mut message, &raw mut buffer),
             message,

@@ -66,12 +66,9 @@ fn following_index(copier: &Copier<'_>, body: Region, inst: Inst) -> Option<Opti
     let index = source[body].params[0];
     // Nothing inside the loop has been copied yet.
     (copier.is_bound(extent) && source.scalar(position) == Scalar::I64).then_some(())?;
-    match source.producer(position) {
-        _ if position == index => Some(None),
-        Some((Op::Binary(Binary::Add), &[x, y])) => [(x, y), (y, x)]
-            .into_iter()
-            .find(|&(x, y)| x == index && copier.is_bound(y))
-            .map(|(_, shift)| Some(shift)),
-        _ => None,
+    if position == index {
+        Some(None)
+    } else {
+        source.addend(position, index).filter(|&shift| copier.is_bound(shift)).map(Some)
     }
 }

@@ -1,6 +1,6 @@
 //! Lowers `For` to `Loop`, and lets the host stop any loop that might run for long.
 
-use treadle_ir::{Binary, Compare, Function, Inst, Op, Region, Scalar, Unary, Value, Values};
+use treadle_ir::{Binary, Compare, Function, Inst, LoopBounds, Op, Region, Scalar, Unary, Value, Values};
 
 use crate::{Builder, Copier, Rule, rewrite};
 
@@ -48,8 +48,10 @@ impl Rule for LowerLoops<'_> {
 impl LowerLoops<'_> {
     /// At the top of a loop, where the fewest values are live.
     fn poll(&self, copier: &Copier<'_>, builder: &mut Builder, body: Region) {
-        if self.polls && !copier.source[body].bounds.is_short {
-            builder.emit(Op::Poll, &[], &[]);
+        let bounds = copier.source[body].bounds;
+        if self.polls && !bounds.is_short && !bounds.is_one_pass {
+            let one = builder.int(1);
+            builder.emit(Op::Poll, &[one], &[]);
         }
     }
 
@@ -62,7 +64,12 @@ impl LowerLoops<'_> {
     ) -> Values {
         let args = copier.args(builder, inst);
         let (start, stop, step) = (args[0], args[1], args[2]);
-        let is_rising = copier.source[body].bounds.is_rising;
+        let LoopBounds { is_short, is_one_pass, is_rising } = copier.source[body].bounds;
+        if is_one_pass && !is_short {
+            let length = builder.binary(Binary::Sub, stop, start);
+            let length = builder.unary(Unary::Abs, length);
+            builder.emit(Op::Poll, &[length], &[]);
+        }
         let rises = if is_rising {
             builder.number(Scalar::Bool, 1)
         } else {

@@ -8,7 +8,7 @@ pub(crate) fn prune(function: &mut Function) {
         function,
         owners: SecondaryMap::new(),
         parents: SecondaryMap::new(),
-        leavers: SecondaryMap::new(),
+        leavers: function.leavers(),
         values: EntitySet::new(),
         insts: EntitySet::new(),
         pending: Vec::new(),
@@ -81,11 +81,10 @@ impl Liveness<'_> {
                 self.need_inst(inst);
             }
         }
-        if let Exit::Leave(target, _) = function[region].exit {
-            self.leavers[target].push(region);
-            if let Some(owner) = owner.expand().filter(|_| target != region) {
-                self.need_inst(owner);
-            }
+        if let (Exit::Leave(target, _), Some(owner)) = (&function[region].exit, owner.expand())
+            && *target != region
+        {
+            self.need_inst(owner);
         }
     }
 

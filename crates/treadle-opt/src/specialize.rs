@@ -28,12 +28,18 @@ impl Rule for Specialization<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         match copier.source[inst].op {
             Op::For(_) | Op::Loop(_) if self.unrolls => unroll(copier, builder, self, inst),
+            Op::Check(_) if self.answers.holds(inst, Claim::True) => Some(Values::new()),
             _ => self.simplify(copier, builder, inst).map(|value| [value][..].into()),
         }
     }
 
-    fn bounds(&self, inst: Inst, known: LoopBounds) -> LoopBounds {
+    fn bounds(&self, source: &Function, inst: Inst, known: LoopBounds) -> LoopBounds {
+        let is_one_pass = matches!(source[inst].op, Op::For(body) if {
+            let scans = |&inst: &Inst| matches!(source[inst].op, Op::Index { .. }) && source[inst].args[0] == source[body].params[0];
+            source[body].insts.iter().any(scans) && !source.contains(body, &|op| matches!(op, Op::For(_) | Op::Loop(_)))
+        });
         LoopBounds {
+            is_one_pass: known.is_one_pass || is_one_pass,
             is_short: known.is_short || self.answers.holds(inst, Claim::Short),
             is_rising: known.is_rising || self.answers.holds(inst, Claim::Natural),
         }

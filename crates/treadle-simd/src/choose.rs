@@ -16,6 +16,8 @@ use crate::{Context, Gang, Machine};
 const USUAL_TRIPS: f64 = 32.0;
 /// Lanes that have finished a loop wait for the slowest.
 const IDLE_LANE_FACTOR: f64 = 1.5;
+/// A kernel of more instructions than this has enough independent work in one register.
+const LARGE_KERNEL: usize = 2000;
 /// A branch that depends on the work-item is often mispredicted.
 const MISPREDICTION: f64 = 2.0;
 
@@ -75,7 +77,7 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
 
 /// Whether a `while` loop reads what other work-items may write. If it waits for a lock that another lane
 /// of its gang holds, that lane never gets to release it.
-fn may_spin(function: &Function) -> bool {
+pub(crate) fn may_spin(function: &Function) -> bool {
     let (uses, mut may_spin) = (function.use_counts(), false);
     function.walk(function.body, &mut |outer| {
         let Op::Loop(body) = function[outer].op else { return };
@@ -114,6 +116,11 @@ struct Totals {
     /// The most bytes for each lane that a loop keeps from one trip to the next.
     carried_bytes: u32,
     has_streaming_loop: bool,
+    /// Operations on vectors of floats, which have long latencies.
+    float_work: f64,
+    size: usize,
+    /// Whether lanes part ways at an `If`.
+    has_branches: bool,
 }
 
 impl Totals {
@@ -163,7 +170,11 @@ impl Totals {
     fn registers(&self, per_register: f64, lane_bytes: u32, machine: Machine) -> (u32, &'static str) {
         let carried = self.carried_bytes.div_ceil(lane_bytes);
         match carried {
-            0 if per_register < 16.0 => (2, "two registers keep up with memory"),
+            _ if self.size > LARGE_KERNEL => (1, "more would take long to compile"),
+            0 if self.has_branches && per_register < 60.0 => {
+                (4, "four registers share the tests of its branches")
+            }
+            0 if self.float_work < 12.0 => (2, "two registers keep up with memory"),
             0 if per_register < 250.0 && self.serial == 0.0 => {
                 (4, "four registers overlap its chains of arithmetic")
             }
@@ -194,14 +205,15 @@ impl Estimate<'_> {
     fn inst(&mut self, inst: Inst, runs: f64, gang_runs: f64) {
         let function = self.function;
         let data = &function[inst];
-        let is_float_or_pure =
-            data.op != Op::Cast || data.results.iter().any(|&r| function.scalar(r).is_float());
-        self.totals.scalar += if is_float_or_pure { runs * work(data.op) } else { 0.0 };
+        self.totals.size += 1;
+        let takes_time = data.op != Op::Cast || data.results.iter().any(|&r| function.scalar(r).is_float());
+        self.totals.scalar += if takes_time { runs * work(data.op) } else { 0.0 };
         let diverges = !data.args[..control_args(data.op)].iter().all(|&arg| self.shapes.is_uniform(arg));
         match data.op {
             Op::If(then, otherwise) => {
                 self.totals.scalar += if diverges { runs * MISPREDICTION } else { 0.0 };
                 self.totals.shared += gang_runs * 2.0;
+                self.totals.has_branches |= diverges;
                 let share = if function[otherwise].insts.is_empty() { 0.75 } else { 0.5 };
                 for arm in [then, otherwise] {
                     self.region(arm, runs * share, gang_runs * if diverges { 1.0 } else { share });
@@ -245,6 +257,7 @@ impl Estimate<'_> {
             Scalar::Bool => self.totals.shared += gang_runs * 2.0,
             _ => self.vector(scalar, gang_runs * work(op)),
         }
+        self.totals.float_work += if scalar.is_float() { gang_runs } else { 0.0 };
     }
 
     fn vector(&mut self, scalar: Scalar, count: f64) {

@@ -15,7 +15,7 @@ mod shapes;
 mod widen;
 
 pub use choose::{Choice, work};
-pub use groups::{Group, GroupShape, bind_groups, has_strided_loop};
+pub use groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 use treadle_ir::{Ambient, FuncId, Function, Module, Remark, Scalar};
 use treadle_opt::Prepared;
 use treadle_opt::ranges::Interval;
@@ -52,6 +52,8 @@ pub struct Context<'a> {
     pub are_arrays_apart: bool,
     /// The arrays, by their first word, of which each thread has a copy of its own.
     pub unshared_words: &'a [u32],
+    /// The arrays, by their first word, that are only written, and are too large to stay in a cache.
+    pub streamed_words: &'a [u32],
 }
 
 impl Context<'_> {

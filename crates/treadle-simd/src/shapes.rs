@@ -8,6 +8,8 @@ use treadle_opt::{control_args, index_params};
 pub(crate) const STRIDE_LIMIT: i64 = 1 << 32;
 /// A quotient by less than this changes within most gangs.
 const LEAST_PERIOD: i128 = 64;
+/// Each use of a piecewise value has a cold path that computes it again, so such chains are kept short.
+const DEEPEST_PIECEWISE: u32 = 12;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Shape {
@@ -64,14 +66,24 @@ pub(crate) struct Shapes {
 impl Shapes {
     /// Lanes are neighbours along one index.
     pub(crate) fn along(function: &Function, lane_id: Ambient) -> Self {
-        Self::new(function, |ambient| if ambient == lane_id { Shape::LANE } else { Shape::Uniform })
+        Self::new(function, false, |ambient| if ambient == lane_id { Shape::LANE } else { Shape::Uniform })
     }
 
-    pub(crate) fn new(function: &Function, ambient: impl Fn(Ambient) -> Shape) -> Self {
+    /// `loads_vary` if lanes take turns at memory, rather than read it all at once.
+    pub(crate) fn new(function: &Function, loads_vary: bool, ambient: impl Fn(Ambient) -> Shape) -> Self {
         let (shapes, ambient) = (Self::default(), &ambient);
         let addresses = addresses(function);
-        let mut solver =
-            Solver { function, ambient, addresses, shapes, enclosing: Vec::new(), has_changed: true };
+        let mut solver = Solver {
+            function,
+            ambient,
+            addresses,
+            loads_vary,
+            uneven: EntitySet::new(),
+            depths: SecondaryMap::new(),
+            shapes,
+            enclosing: Vec::new(),
+            has_changed: true,
+        };
         while std::mem::take(&mut solver.has_changed) {
             solver.region(function.body, &[]);
         }
@@ -133,6 +145,12 @@ struct Solver<'a> {
     function: &'a Function,
     ambient: &'a dyn Fn(Ambient) -> Shape,
     addresses: EntitySet<Value>,
+    /// Whether lanes may read different values at one address.
+    loads_vary: bool,
+    /// The bodies of `For`s whose trips differ between lanes.
+    uneven: EntitySet<Region>,
+    /// For a value that is not exact, how many operations lead to it from one that is.
+    depths: SecondaryMap<Value, u32>,
     shapes: Shapes,
     /// Each region around the current point, and the values that leaving it defines.
     enclosing: Vec<(Region, &'a [Value])>,
@@ -160,7 +178,10 @@ impl<'a> Solver<'a> {
         if let Exit::Leave(target, values) = &function[region].exit {
             let depth = self.enclosing.iter().rposition(|(enclosing, _)| enclosing == target).unwrap_or(0);
             let crossed = &self.enclosing[depth + 1..];
-            if crossed.iter().any(|&(crossed, _)| self.shapes.gathers_lanes(crossed)) {
+            if crossed
+                .iter()
+                .any(|&(crossed, _)| self.shapes.gathers_lanes(crossed) || self.uneven.contains(crossed))
+            {
                 self.shapes.losing.extend(crossed.iter().map(|&(crossed, _)| crossed));
                 self.gather_at(*target);
             }
@@ -202,13 +223,19 @@ impl<'a> Solver<'a> {
                     .iter()
                     .zip(initial)
                     .for_each(|(&param, &value)| self.merge(param, self.shapes.of(value)));
+                self.uneven.extend(diverges.then_some(body));
                 self.region(body, carried);
                 for (&result, &param) in data.results.iter().zip(carried) {
                     self.merge(result, if diverges { Shape::Varying } else { self.shapes.of(param) });
                 }
             }
             _ => {
-                let shape = self.transfer(inst);
+                let mut shape = self.transfer(inst);
+                if let Shape::Affine { exact: false, .. } = shape {
+                    let depth = 1 + data.args.iter().map(|&arg| self.depths[arg]).max().unwrap_or(0);
+                    self.depths[data.results[0]] = depth;
+                    shape = if depth > DEEPEST_PIECEWISE { Shape::Varying } else { shape };
+                }
                 data.results.iter().for_each(|&result| self.shapes.values[result] = Some(shape));
             }
         }
@@ -219,6 +246,7 @@ impl<'a> Solver<'a> {
         match data.op {
             Op::Ambient(ambient) => (self.ambient)(ambient),
             Op::Lane => Shape::LANE,
+            Op::Load if self.loads_vary => Shape::Varying,
             Op::Call(_) | Op::Atomic(_) | Op::Private { .. } => Shape::Varying,
             _ if data.args.iter().all(|&arg| self.shapes.is_uniform(arg)) => Shape::Uniform,
             _ => self.affine_transfer(inst).unwrap_or(Shape::Varying),

@@ -24,7 +24,7 @@ impl Emitter<'_> {
             Some((Op::Local(id), _)) => 2 * id.index() as u32 + 1,
             _ => return String::new(),
         };
-        let tag = 4 + 2 * buffer;
+        let tag = 5 + 2 * buffer;
         self.shared.tags.insert(tag);
         format!(", !tbaa !{tag}")
     }
@@ -48,7 +48,12 @@ impl Emitter<'_> {
 
     pub(super) fn store(&mut self, inst: Inst, args: &[Operand]) {
         let ((address, rest), tag) = (self.address(inst, args), self.alias_tag(inst));
-        let &[stored, mask] = rest else { return put!(self, "store {}, {address}, align 1{tag}", rest[0]) };
+        let kind = if self.function[inst].op == Op::StreamingStore {
+            "align 16, !nontemporal !4"
+        } else {
+            "align 1"
+        };
+        let &[stored, mask] = rest else { return put!(self, "store {}, {address}, {kind}{tag}", rest[0]) };
         let (mask, name) = (self.predicate(mask), if address.ty.lanes > 1 { "scatter" } else { "store" });
         put!(
             self,

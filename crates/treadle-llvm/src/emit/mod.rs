@@ -31,9 +31,10 @@ macro_rules! value {
 }
 use {put, value};
 
-/// Metadata: `!0` and `!1` weigh branches, `!2` is empty, and `!3` is the root of the buffers' types.
+/// Metadata: `!0` and `!1` weigh branches, `!2` is empty, `!3` is the root of the buffers' types, and
+/// `!4` marks a streaming store.
 const METADATA: &str = "!0 = !{!\"branch_weights\", i32 1, i32 4000}\n\
-    !1 = !{!\"branch_weights\", i32 4000, i32 1}\n!2 = !{}\n!3 = !{!\"buffers\"}\n";
+    !1 = !{!\"branch_weights\", i32 4000, i32 1}\n!2 = !{}\n!4 = !{i32 1}\n!3 = !{!\"buffers\"}\n";
 
 /// A gang may reach this far to either side of local memory.
 const MARGIN: u64 = 8 * 64;
@@ -236,7 +237,7 @@ impl<'a> Emitter<'a> {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => self.control(inst)?,
             Op::Call(callee) => self.call(&callee.to_string(), &args, &data.results),
             Op::Report(message) => self.report(inst, message),
-            Op::Poll => self.poll(),
+            Op::Poll => self.poll(args[0]),
             Op::Fence => put!(self, "fence seq_cst"),
             Op::Barrier(_) => {
                 let synchronize = self.read_field(Ty::PTR, offset_of!(Context<'_>, synchronize)).bare();
@@ -247,7 +248,7 @@ impl<'a> Emitter<'a> {
                 let variable = self.variable(number, args[0].ty);
                 put!(self, "store {}, {variable}", args[0]);
             }
-            Op::Store | Op::MaskedStore | Op::Scatter => self.store(inst, &args),
+            Op::Store | Op::StreamingStore | Op::MaskedStore | Op::Scatter => self.store(inst, &args),
             _ => self.operands[data.results[0]] = Some(self.expression(inst, &args)?),
         }
         Ok(())
@@ -403,11 +404,11 @@ impl<'a> Emitter<'a> {
         );
     }
 
-    fn poll(&mut self) {
+    fn poll(&mut self, trips: Operand) {
         let (cold, next) = (self.name(), self.name());
         let fuel = value!(self, Ty::I64, "load i64, ptr %fuel");
-        let left = value!(self, Ty::I64, "sub {fuel}, 1");
-        let is_empty = value!(self, Ty::I1, "icmp eq {left}, 0");
+        let left = self.instruction("sub", fuel, trips);
+        let is_empty = value!(self, Ty::I1, "icmp ult {fuel}, {}", trips.bare());
         put!(
             self,
             "store {left}, ptr %fuel\nbr {is_empty}, label %b{cold}, label %b{next}, !prof !0\nb{cold}:"

@@ -174,6 +174,14 @@ impl Interval {
         }
     }
 
+    /// Bounds on the length of `range(self, stop, step)`.
+    pub(crate) fn trips(self, stop: Self, step: Self) -> Self {
+        let up = if step.high > 0 { (stop.high - self.low - 1).div_euclid(step.low.max(1)) + 1 } else { 0 };
+        let down =
+            if step.low < 0 { (self.high - stop.low - 1).div_euclid((-step.high).max(1)) + 1 } else { 0 };
+        Self::new(0, up.max(down).max(0))
+    }
+
     /// The values of a variable that starts at `self` and gains `step` on each trip of a loop.
     pub(crate) fn accumulating(self, step: Self) -> Self {
         // No loop lives through 2^52 trips.

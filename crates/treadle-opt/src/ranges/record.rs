@@ -7,8 +7,8 @@ use treadle_ir::{Ambient, Binary, Compare, Def, Exit, Function, Inst, Op, Region
 use super::tape::Node;
 use super::{Claim, Interval, NodeId, Question, Tape};
 
-/// A nest of loops with at most this many trips in all ends within a fraction of a second.
-const SHORT_TRIPS: i128 = 1 << 22;
+/// A nest of loops with at most this many trips in all ends soon, even for a whole group.
+const SHORT_TRIPS: i128 = 1 << 18;
 
 /// The terms of a sum are followed this far.
 const SUM_TERMS: u32 = 64;
@@ -206,7 +206,9 @@ impl Recorder<'_> {
             Op::For(body) if let [Some(start), Some(stop), Some(step)] = operands => {
                 self.counted_loop(inst, body, [start, stop, step])
             }
-            Op::Check(_) => {
+            Op::Check(_) if let [Some(condition), ..] = operands => {
+                let one = self.number(1);
+                self.ask(inst, Claim::True, &[(Compare::Eq, condition, one)]);
                 self.assume(data.args[0], true);
                 Trips::NoLoop
             }
@@ -269,9 +271,8 @@ impl Recorder<'_> {
         let function = self.function;
         let mut nexts = self.leavers[body].iter().map(|&leaver| function[leaver].exit.values()[position]);
         let next = nexts.next()?;
-        let (Op::Binary(Binary::Add), &[x, step]) = function.producer(next)? else { return None };
-        let is_counter =
-            x == carried && function.scalar(x) == Scalar::I64 && nexts.all(|other| other == next);
+        let step = function.addend(next, carried)?;
+        let is_counter = function.scalar(carried) == Scalar::I64 && nexts.all(|other| other == next);
         let (start, step) = (start?, self.get(step)?);
         is_counter.then(|| self.node(Node::Accumulating { start, step }))
     }
@@ -287,9 +288,7 @@ impl Recorder<'_> {
         let results = self.merge(Some(before), after);
         self.define_results(inst, results);
 
-        let distance = self.node(Node::Binary(Binary::Sub, Scalar::I64, stop, start));
-        let [distance, length] = [distance, step].map(|x| self.node(Node::Unary(Unary::Abs, Scalar::I64, x)));
-        let trips = self.node(Node::Binary(Binary::FloorDiv, Scalar::I64, distance, length));
+        let trips = self.node(Node::Trips { start, stop, step });
         self.tape.trips[inst] = trips.into();
         self.bound_sums(inst, body, trips);
         let (zero, room) = (self.number(0), self.number(1 << 61));
@@ -303,15 +302,11 @@ impl Recorder<'_> {
             Trips::NoLoop => trips,
             Trips::AtMost(inner) => {
                 let one = self.number(1);
-                let inner = self.node(Node::Binary(Binary::Add, Scalar::I64, inner, one));
+                let inner = self.node(Node::Union(inner, one));
                 self.node(Node::Binary(Binary::Mul, Scalar::I64, trips, inner))
             }
         };
-        // One pass over an array is as short as the array is.
-        let scans =
-            |&inst: &Inst| matches!(function[inst].op, Op::Index { .. }) && function[inst].args[0] == index;
-        let is_one_pass = matches!(inner, Trips::NoLoop) && function[body].insts.iter().any(scans);
-        let limit = self.number(if is_one_pass { i64::MAX.into() } else { SHORT_TRIPS });
+        let limit = self.number(SHORT_TRIPS);
         self.ask(inst, Claim::Short, &[(Compare::Le, total, limit)]);
         Trips::AtMost(total)
     }
@@ -319,9 +314,7 @@ impl Recorder<'_> {
     /// A sum in a `For` stays within what all its trips can add.
     fn bound_sums(&mut self, inst: Inst, body: Region, trips: NodeId) {
         let function = self.function;
-        let (zero, one) = (self.number(0), self.number(1));
-        let most = self.node(Node::Binary(Binary::Add, Scalar::I64, trips, one));
-        let trips = self.node(Node::Union(zero, most));
+        let zero = self.number(0);
         for (position, &sum) in function[body].params[1..]
             .iter()
             .enumerate()
@@ -331,7 +324,9 @@ impl Recorder<'_> {
             let gain = self.gain_at_exits(&[body], position, sum, &mut { SUM_TERMS });
             if let (Some(gain), Some(start), Some(carried)) = (gain, self.get(initial), self.tape.value(sum))
             {
-                let total = self.node(Node::Binary(Binary::Mul, Scalar::I64, gain, trips));
+                // The gain is empty if the loop has no trips.
+                let most = self.node(Node::Binary(Binary::Mul, Scalar::I64, gain, trips));
+                let total = self.node(Node::Union(zero, most));
                 self.tape.next[carried] =
                     self.node(Node::Binary(Binary::Add, Scalar::I64, start, total)).into();
                 self.sums[result] = Some((initial, total));
@@ -390,7 +385,7 @@ impl Recorder<'_> {
         let all = parts.into_iter().reduce(|x, y| self.node(Node::Binary(Binary::And, Scalar::Bool, x, y)));
         if let Some(node) = all {
             // Code is not compiled again just because an argument flips a branch.
-            let is_check = matches!(self.function[inst].op, Op::Index { .. } | Op::For(_));
+            let is_check = matches!(self.function[inst].op, Op::Index { .. } | Op::Check(_) | Op::For(_));
             let is_worth_asking = is_check || self.moving.contains(node);
             self.tape.questions.push(Question { inst, claim, node, is_worth_asking });
         }

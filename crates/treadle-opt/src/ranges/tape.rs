@@ -36,6 +36,11 @@ pub(super) enum Node {
         stop: NodeId,
         step: NodeId,
     },
+    Trips {
+        start: NodeId,
+        stop: NodeId,
+        step: NodeId,
+    },
     Accumulating {
         start: NodeId,
         step: NodeId,
@@ -61,7 +66,9 @@ impl Node {
             | Self::Index { index: x, extent: y, .. }
             | Self::Carried { guess: x, limit: y, .. }
             | Self::Accumulating { start: x, step: y } => [x, y][..].into(),
-            Self::Select(x, y, z) | Self::Counting { start: x, stop: y, step: z } => [x, y, z].into(),
+            Self::Select(x, y, z)
+            | Self::Counting { start: x, stop: y, step: z }
+            | Self::Trips { start: x, stop: y, step: z } => [x, y, z].into(),
         }
     }
 }
@@ -69,7 +76,7 @@ impl Node {
 /// Something that may be true of an instruction every time that it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Claim {
-    /// A comparison is true.
+    /// A comparison is true, or a check passes.
     True,
     /// A comparison is false.
     False,
@@ -178,7 +185,10 @@ impl Tape {
             self.run_once(slice, &inputs, &mut ranges);
             let mut is_settled = true;
             for (&id, next) in slice.iter().filter_map(|id| Some((id, self.next[*id].expand()?))) {
-                let Node::Carried { limit, .. } = self.nodes[id] else { continue };
+                // A loop that is never entered has nothing to prove.
+                let (Node::Carried { limit, .. }, false) = (self.nodes[id], ranges.of(id).is_empty()) else {
+                    continue;
+                };
                 let (range, limit) = (ranges.of(id), ranges.of(limit));
                 let needed = ranges.of(next).given(Compare::Eq, limit);
                 let widened = match round {
@@ -217,6 +227,7 @@ impl Tape {
                 Node::Given(op, x, y) => at(x).given(op, at(y)),
                 Node::Index { index, extent, checked } => at(index).as_index(at(extent), checked),
                 Node::Counting { start, stop, step } => at(start).counting(at(stop), at(step)),
+                Node::Trips { start, stop, step } => at(start).trips(at(stop), at(step)),
                 Node::Accumulating { start, step } => at(start).accumulating(at(step)),
                 Node::Carried { guess, limit, .. } => at(id).union(at(guess)).given(Compare::Eq, at(limit)),
             };

@@ -36,6 +36,11 @@ impl Executor {
         Ok(self.plain.get_or_init(|| code))
     }
 
+    /// Whether each element that is written has an address of its own.
+    pub(super) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {
+        lock(&self.planner).layout.are_elements_apart(launch)
+    }
+
     /// # Safety
     /// As for [`crate::Program::launch`].
     pub(super) unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error> {
@@ -62,8 +67,11 @@ impl Executor {
 
     pub(super) fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
         let (origin, mut planner) = (&self.origin, lock(&self.planner));
-        let sizes =
-            if launch.sizes.is_empty() { planner.likely_sizes(launch.words) } else { launch.sizes.to_vec() };
+        let sizes = if launch.sizes.is_empty() {
+            planner.layout.likely_sizes(launch.words)
+        } else {
+            launch.sizes.to_vec()
+        };
         let launch = Launch { sizes: &Vec::from_iter(sizes.iter().map(|&size| size.max(1))), ..launch };
         let Fit { version, interior } = planner.fit(origin, launch);
         let (assembly, choice, remarks) = version.describe(origin)?;

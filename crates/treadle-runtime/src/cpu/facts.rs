@@ -28,6 +28,8 @@ pub(super) struct Memory {
     pub(super) has_small_offsets: bool,
     /// The arrays, by their first word, that each thread accumulates into a copy of.
     pub(super) unshared_words: SmallVec<[u32; 2]>,
+    /// The arrays, by their first word, that are only written, and are too large to stay in a cache.
+    pub(super) streamed_words: SmallVec<[u32; 2]>,
 }
 
 impl Facts {
@@ -61,6 +63,7 @@ impl Facts {
                 .find(|&class| both.is_within(class))
                 .unwrap_or(Interval::of(Scalar::I64).union(both))
         };
+        let common = |x: &[u32], y: &[u32]| x.iter().copied().filter(|word| y.contains(word)).collect();
         Self {
             bounds: self.bounds.iter().zip(&other.bounds).map(loosen).collect(),
             words: self.words,
@@ -68,13 +71,8 @@ impl Facts {
             memory: Memory {
                 are_arrays_apart: self.memory.are_arrays_apart && other.memory.are_arrays_apart,
                 has_small_offsets: self.memory.has_small_offsets && other.memory.has_small_offsets,
-                unshared_words: self
-                    .memory
-                    .unshared_words
-                    .iter()
-                    .copied()
-                    .filter(|word| other.memory.unshared_words.contains(word))
-                    .collect(),
+                unshared_words: common(&self.memory.unshared_words, &other.memory.unshared_words),
+                streamed_words: common(&self.memory.streamed_words, &other.memory.streamed_words),
             },
             proved: self.proved.iter().zip(&other.proved).map(|(&x, &y)| x && y).collect(),
         }

@@ -1,8 +1,9 @@
 //! A launch that is shared among threads.
 #![expect(unsafe_code, reason = "calls into generated code")]
 
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
@@ -33,7 +34,7 @@ pub(super) unsafe fn share(
     let edge = |thread| (u128::from(count) * u128::from(thread) / u128::from(threads)) as u64;
     let job = Arc::new(Job {
         origin: origin.clone(),
-        plan,
+        plan: Arc::downgrade(&plan),
         words: launch.words.into(),
         sizes: Tile::whole(launch.sizes).end,
         chunks,
@@ -52,7 +53,8 @@ pub(super) unsafe fn share(
 /// helper finds no chunk to run.
 struct Job {
     origin: Arc<Origin>,
-    plan: Arc<Plan>,
+    /// Weak, so that a late helper is not left to unload the code, perhaps during a `fork`.
+    plan: Weak<Plan>,
     words: Box<[u64]>,
     sizes: [i64; 3],
     chunks: Chunks,
@@ -118,7 +120,16 @@ impl Job {
         }
     }
 
+    /// Returns even after a panic, since the other threads count on that.
     fn work(&self, own: usize, on_poll: &mut dyn FnMut()) {
+        if let Some(plan) = self.plan.upgrade()
+            && catch_unwind(AssertUnwindSafe(|| self.take_chunks(&plan, own, on_poll))).is_err()
+        {
+            self.outcome.stop(Error::Internal("a thread of the launch panicked".into()));
+        }
+    }
+
+    fn take_chunks(&self, plan: &Plan, own: usize, on_poll: &mut dyn FnMut()) {
         let mut worker = Worker::new(
             &self.origin,
             &self.outcome,
@@ -132,7 +143,7 @@ impl Job {
                 // SAFETY: a chunk was left, so the leader has not returned. It waits for this thread.
                 unsafe {
                     worker.run_chunk(
-                        &self.plan,
+                        plan,
                         self.chunks.get(number),
                         &mut Hooks { on_poll, on_barrier: &|| true },
                     )

@@ -8,6 +8,7 @@ use treadle_opt::ranges::Interval;
 
 use super::accumulate::Accumulator;
 use super::facts::{Facts, Memory, ORDINARY_EXTENT};
+use super::tile::Tile;
 use super::version::Origin;
 use crate::Launch;
 
@@ -17,6 +18,8 @@ const LARGEST_CONSTANT: i128 = 16;
 const ITEMS_PER_COPIED_ELEMENT: i128 = 16;
 /// ...and the copy stays in a cache.
 const LARGEST_COPY: i128 = 4 << 20;
+/// An output this large would not be found in a cache by whatever reads it next.
+const STREAMED_BYTES: i128 = 48 << 20;
 
 pub(super) struct Layout {
     roles: Vec<Role>,
@@ -44,6 +47,8 @@ pub(super) struct Array {
     rank: usize,
     item_bytes: u32,
     is_written: bool,
+    /// Whether all that the kernel does with it is to store.
+    is_output: bool,
     /// Set if all that the kernel does with it is this atomic, whose result it ignores.
     update: Option<(Atomic, Scalar)>,
 }
@@ -57,6 +62,7 @@ struct Usage {
     update: Option<(Atomic, Scalar)>,
     /// The uses that are not that update.
     other_uses: u32,
+    stores: u32,
 }
 
 impl Usage {
@@ -72,6 +78,7 @@ impl Usage {
                 (Op::Store | Op::Atomic(_), Some((Op::Ambient(Ambient::Word(word)), _))) => {
                     let usage = &mut usage[word as usize];
                     usage.is_written = true;
+                    usage.stores += u32::from(data.op == Op::Store);
                     if let Op::Atomic(op) = data.op
                         && op.is_associative()
                         && uses[data.results[0]] == 0
@@ -93,18 +100,27 @@ impl Array {
         &words[self.word + 1..][..self.rank]
     }
 
+    /// The extent and the stride of each axis.
+    fn axes(&self, words: &[u64]) -> impl Iterator<Item = (i128, i128)> {
+        let strides = &words[self.word + 1 + self.rank..];
+        self.extents(words)
+            .iter()
+            .zip(strides)
+            .map(|(&extent, &stride)| (extent.into(), (stride as i64).into()))
+    }
+
     fn is_aligned(&self, words: &[u64]) -> bool {
-        let strides = &words[self.word + 1 + self.rank..][..self.rank];
-        !self.extents(words).contains(&0)
-            && strides.iter().chain([&words[self.word]]).all(|word| word % u64::from(self.item_bytes) == 0)
+        let is_multiple = |bytes: i128| bytes % i128::from(self.item_bytes) == 0;
+        is_multiple(words[self.word].into())
+            && self.axes(words).all(|(extent, stride)| extent > 0 && is_multiple(stride))
     }
 
     /// The addresses from its lowest byte to its highest.
     pub(super) fn bytes(&self, words: &[u64]) -> Range<i128> {
         let first = i128::from(words[self.word]);
         let mut bytes = first..first + i128::from(self.item_bytes);
-        for (&extent, &stride) in self.extents(words).iter().zip(&words[self.word + 1 + self.rank..]) {
-            let reach = i128::from(extent.saturating_sub(1)) * i128::from(stride as i64);
+        for (extent, stride) in self.axes(words) {
+            let reach = (extent - 1).max(0) * stride;
             *if reach < 0 { &mut bytes.start } else { &mut bytes.end } += reach;
         }
         bytes
@@ -126,9 +142,16 @@ impl Layout {
                 }
                 Argument::Array { item_bytes, rank } => {
                     let (word, rank) = (word as usize, rank as usize);
-                    let Usage { is_written, update, other_uses, .. } = usage[word];
+                    let Usage { is_written, update, other_uses, stores, .. } = usage[word];
                     let update = update.filter(|(_, scalar)| other_uses == 0 && scalar.bytes() == item_bytes);
-                    arrays.push(Array { word, rank, item_bytes, is_written, update });
+                    arrays.push(Array {
+                        word,
+                        rank,
+                        item_bytes,
+                        is_written,
+                        is_output: is_written && stores == other_uses,
+                        update,
+                    });
                     roles.push(Role::Other(Scalar::Ptr));
                     roles.extend(
                         [Role::Extent, Role::Stride { item_bytes }]
@@ -223,17 +246,47 @@ impl Layout {
         };
         let are_arrays_apart =
             !(0..spans.len()).any(|array| self.arrays[array].is_written && overlaps_another(array));
+        let items = i128::from(Tile::whole(launch.sizes).items());
         let is_worth_copying = |(array, bytes): &(&Array, &Range<i128>)| {
-            let items = launch.sizes.iter().fold(1, |items: i128, &size| items.saturating_mul(size.into()));
             let most = (items / ITEMS_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
             are_arrays_apart && bytes.end - bytes.start <= most && array.is_aligned(launch.words)
         };
         let updated = self.arrays.iter().zip(&spans).filter(|(array, _)| array.update.is_some());
+        let is_streamed = |(array, bytes): &(&Array, &Range<i128>)| {
+            let fills_it =
+                items * i128::from(array.item_bytes) * 2 > bytes.end - bytes.start || self.group != [1; 3];
+            are_arrays_apart && array.is_output && bytes.end - bytes.start >= STREAMED_BYTES && fills_it
+        };
         Memory {
+            streamed_words: self
+                .arrays
+                .iter()
+                .zip(&spans)
+                .filter(is_streamed)
+                .map(|(array, _)| array.word as u32)
+                .collect(),
             are_arrays_apart,
             has_small_offsets: spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30),
             unshared_words: updated.filter(is_worth_copying).map(|(array, _)| array.word as u32).collect(),
         }
+    }
+
+    pub(super) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {
+        let is_spread = |array: &Array| {
+            let mut axes: SmallVec<[_; 4]> =
+                array.axes(launch.words).map(|(extent, stride)| (stride.abs(), extent)).collect();
+            axes.sort_unstable();
+            let nest = |reach, (stride, extent)| {
+                if extent <= 1 {
+                    Some(reach)
+                } else {
+                    (stride >= reach).then(|| reach + stride * (extent - 1))
+                }
+            };
+            axes.into_iter().try_fold(i128::from(array.item_bytes), nest).is_some()
+        };
+        self.memory(launch).are_arrays_apart
+            && self.arrays.iter().filter(|array| array.is_written).all(is_spread)
     }
 
     pub(super) fn accumulators(&self, memory: &Memory) -> Vec<Accumulator> {

@@ -57,7 +57,7 @@ struct Key {
 }
 
 pub(super) struct Planner {
-    layout: Layout,
+    pub(super) layout: Layout,
     survey: Survey,
     /// The words that plans depend on, and whether on their exact value.
     key_words: Vec<(usize, bool)>,
@@ -98,10 +98,6 @@ impl Planner {
 
     pub(super) fn fixed_work(&self) -> Option<f64> {
         self.survey.fixed_work().filter(|_| !self.is_cooperative)
-    }
-
-    pub(super) fn likely_sizes(&self, words: &[u64]) -> Vec<i64> {
-        self.layout.likely_sizes(words)
     }
 
     pub(super) fn plain_code(&self, origin: &Origin) -> Result<Arc<Code>, Error> {
@@ -147,8 +143,13 @@ impl Planner {
                 schedule: Schedule::Brief,
             });
         }
-        let Fit { version, interior } = self.fit(origin, launch);
+        let Fit { version, mut interior } = self.fit(origin, launch);
         let gang = version.choice.gang;
+        if !version.facts.memory.streamed_words.is_empty() {
+            // Streaming stores must be aligned, as the start of a row usually is.
+            let start = &mut interior.start[gang.dimension];
+            *start = (*start as u64).next_multiple_of(gang.width.min(16).into()) as i64;
+        }
         let interior = whole.gangs_within(interior, gang);
         let left = whole.items() - interior.map_or(0, Tile::items);
         // Scalar code would add less than 2% to the time.

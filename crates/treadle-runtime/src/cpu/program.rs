@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use smallvec::SmallVec;
 use treadle_ir::{Argument, Kernel, LocalMemory, Op};
 use treadle_opt::{Prepared, prepare};
-use treadle_simd::{Group, GroupShape, bind_groups, has_strided_loop};
+use treadle_simd::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 
 use super::execute::Executor;
 use super::settings::Settings;
@@ -17,14 +18,24 @@ use crate::{Caller, Error, Explanation, Launch, Program};
 
 const KEPT_SHAPES: usize = 32;
 /// Groups are merged up to this many work-items, for a grid-stride loop.
-const LARGEST_MERGED_GROUP: i64 = 16384;
+const LARGEST_MERGED_GROUP: u64 = 16384;
+/// Offsets into a group's private memory are computed in 32 bits.
+const GROUP_PRIVATE_BYTES: u64 = 1 << 29;
 
 pub(super) struct CpuProgram {
     kernel: Prepared,
     settings: Settings,
+    private_bytes: u64,
     ungrouped: OnceLock<Executor>,
-    grouped: Mutex<VecDeque<(GroupShape, Arc<Executor>)>>,
+    grouped: Mutex<VecDeque<Arc<Grouped>>>,
     has_strided_loop: OnceLock<bool>,
+}
+
+struct Grouped {
+    shape: GroupShape,
+    executor: Executor,
+    /// With [`Unstrided::stops`].
+    unstrided: Option<(Executor, [Option<u32>; 3])>,
 }
 
 impl CpuProgram {
@@ -38,29 +49,57 @@ impl CpuProgram {
         });
         within_limit(private_bytes, LIMITS.private_bytes, "bytes of private memory for each work-item")?;
         let (ungrouped, grouped, has_strided_loop) = Default::default();
-        Ok(Self { kernel, settings, ungrouped, grouped, has_strided_loop })
+        Ok(Self { kernel, settings, private_bytes, ungrouped, grouped, has_strided_loop })
     }
 
+    /// `work` gets the launch to run, which has other sizes if each trip of a loop has become a work-item.
     fn with_executor<T>(
         &self,
         launch: Launch<'_>,
-        work: impl FnOnce(&Executor) -> Result<T, Error>,
+        work: impl FnOnce(&Executor, Launch<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let executor = |(kernel, group)| Executor::new(Origin { kernel, group, settings: self.settings });
         if launch.group.is_empty() {
-            return work(self.ungrouped.get_or_init(|| executor((self.kernel.clone(), None))));
+            return work(self.ungrouped.get_or_init(|| self.executor(self.kernel.clone(), None)), launch);
         }
-        let (shape, mut grouped) = (self.shape(launch), lock(&self.grouped));
-        let known = grouped.iter().position(|(other, _)| *other == shape);
-        if known.is_none() {
-            self.check_limits(&shape, launch.words)?;
-            let executor = Arc::new(executor(bind_groups(&self.kernel, &shape)));
-            grouped.truncate(KEPT_SHAPES - 1);
-            grouped.push_front((shape, executor));
+        let grouped = self.grouped(launch)?;
+        let is_real = !launch.sizes.is_empty() && !launch.sizes.contains(&0);
+        if let Some((executor, stops)) =
+            grouped.unstrided.as_ref().filter(|(executor, _)| is_real && executor.are_elements_apart(launch))
+        {
+            let size = |(&size, stop): (&i64, &Option<u32>)| {
+                stop.map_or(size, |word| (launch.words[word as usize] as i64).max(0))
+            };
+            let sizes: SmallVec<[i64; 3]> = launch.sizes.iter().zip(stops).map(size).collect();
+            if Tile::whole(&sizes).items() < i64::MAX {
+                return work(executor, Launch { sizes: &sizes, group: &[], ..launch }).map_err(
+                    |mut error| {
+                        if let Error::Fault(fault) = &mut error {
+                            fault.work_item.iter_mut().zip(launch.sizes).for_each(|(id, size)| *id %= size);
+                        }
+                        error
+                    },
+                );
+            }
         }
-        let executor = grouped[known.unwrap_or(0)].1.clone();
-        drop(grouped);
-        work(&executor)
+        work(&grouped.executor, launch)
+    }
+
+    fn executor(&self, kernel: Prepared, group: Option<Group>) -> Executor {
+        Executor::new(Origin { kernel, group, settings: self.settings })
+    }
+
+    fn grouped(&self, launch: Launch<'_>) -> Result<Arc<Grouped>, Error> {
+        let (shape, mut all) = (self.shape(launch), lock(&self.grouped));
+        if let Some(known) = all.iter().find(|known| known.shape == shape) {
+            return Ok(known.clone());
+        }
+        self.check_limits(&shape, launch.words)?;
+        let Bound { kernel, group, unstrided } = bind_groups(&self.kernel, &shape);
+        let unstrided = unstrided.map(|Unstrided { kernel, stops }| (self.executor(kernel, None), stops));
+        let grouped = Arc::new(Grouped { shape, executor: self.executor(kernel, group), unstrided });
+        all.truncate(KEPT_SHAPES - 1);
+        all.push_front(grouped.clone());
+        Ok(grouped)
     }
 
     fn shape(&self, launch: Launch<'_>) -> GroupShape {
@@ -81,7 +120,8 @@ impl CpuProgram {
 
     /// A large group that still leaves one for each thread. Its sizes are powers of two, so that there are few.
     fn merged(&self, whole: Tile) -> Group {
-        let mut left = (whole.items() / self.settings.threads as i64).clamp(1, LARGEST_MERGED_GROUP);
+        let largest = (LIMITS.local_bytes / self.private_bytes.max(1)).min(LARGEST_MERGED_GROUP) as i64;
+        let mut left = (whole.items() / self.settings.threads as i64).clamp(1, largest);
         let mut sizes = [1; 3];
         // Two dimensions are each left some width, since either may be the contiguous one.
         let most = if whole.end.iter().filter(|&&size| size > 1).count() > 1 { 64 } else { left };
@@ -95,6 +135,11 @@ impl CpuProgram {
     fn check_limits(&self, shape: &GroupShape, words: &[u64]) -> Result<(), Error> {
         let items = shape.group.sizes.iter().fold(1, |items: u64, &size| items.saturating_mul(size as u64));
         within_limit(items, LIMITS.group_size, "work-items in a group")?;
+        within_limit(
+            items * self.private_bytes,
+            GROUP_PRIVATE_BYTES,
+            "bytes of private memory for each group",
+        )?;
         let bytes = self.kernel.module.locals.values().map(|&local| match local {
             LocalMemory::Bytes(bytes) => bytes,
             LocalMemory::Argument { word } => words[word as usize],
@@ -111,10 +156,10 @@ impl Program for CpuProgram {
     #[expect(unsafe_code, reason = "the words hold raw addresses")]
     unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error> {
         // SAFETY: passed on to our caller.
-        self.with_executor(launch, |executor| unsafe { executor.launch(launch, caller) })
+        self.with_executor(launch, |executor, launch| unsafe { executor.launch(launch, caller) })
     }
 
     fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
-        self.with_executor(launch, |executor| executor.explain(launch))
+        self.with_executor(launch, Executor::explain)
     }
 }

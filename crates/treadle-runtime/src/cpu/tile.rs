@@ -48,15 +48,16 @@ impl Tile {
         (tile.items() > 0).then_some(tile)
     }
 
-    /// Tiles that cover what `inner` leaves of `self`.
-    pub(super) fn around(mut self, inner: Self) -> impl Iterator<Item = Self> {
-        let slabs = (0..3).flat_map(move |dimension| {
+    /// `self` in pieces, one of which is `inner`: first those before it, and last those after it.
+    pub(super) fn split_at(mut self, inner: Self) -> impl Iterator<Item = Self> {
+        let mut pieces = [inner; 7];
+        for dimension in 0..3 {
             let (mut before, mut after) = (self, self);
             (before.end[dimension], after.start[dimension]) = (inner.start[dimension], inner.end[dimension]);
             (self.start[dimension], self.end[dimension]) = (inner.start[dimension], inner.end[dimension]);
-            [before, after]
-        });
-        slabs.filter(|slab| slab.items() > 0)
+            (pieces[dimension], pieces[6 - dimension]) = (before, after);
+        }
+        pieces.into_iter().filter(|piece| piece.items() > 0)
     }
 }
 
@@ -145,7 +146,7 @@ mod tests {
             for chunk in (0..chunks.count()).map(|number| chunks.get(number)) {
                 let inner = chunk.gangs_within(interior, gang);
                 prop_assert!(inner.is_none_or(|inner| inner.extent(dimension) % i64::from(width) == 0));
-                for part in inner.map_or(vec![chunk], |inner| chunk.around(inner).chain([inner]).collect()) {
+                for part in inner.map_or(vec![chunk], |inner| chunk.split_at(inner).collect()) {
                     for i in part.start[0]..part.end[0] {
                         for j in part.start[1]..part.end[1] {
                             for k in part.start[2]..part.end[2] {

@@ -55,6 +55,7 @@ impl Origin {
             has_small_offsets: facts.memory.has_small_offsets,
             are_arrays_apart: facts.memory.are_arrays_apart,
             unshared_words: &facts.memory.unshared_words,
+            streamed_words: &facts.memory.streamed_words,
         })
     }
 }

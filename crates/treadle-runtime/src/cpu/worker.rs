@@ -121,15 +121,12 @@ impl<'a> Worker<'a> {
             if self.copies.is_none() && !plan.accumulators.is_empty() {
                 self.copies = Some(Copies::new(&plan.accumulators, self.words));
             }
-            if let Some((inner, code)) = fast {
-                self.run(code, inner, hooks);
-            }
-            match (&plan.rest, fast) {
-                (Some(rest), Some((inner, _))) => {
-                    chunk.around(inner).for_each(|slab| self.run(rest, slab, hooks))
+            // In order, since a group may wait for the one before it.
+            for piece in chunk.split_at(fast.map_or(chunk, |(inner, _)| inner)) {
+                let fast = fast.filter(|&(inner, _)| inner == piece).map(|(_, code)| code);
+                if let Some(code) = fast.or(plan.rest.as_ref()) {
+                    self.run(code, piece, hooks);
                 }
-                (Some(rest), None) => self.run(rest, chunk, hooks),
-                (None, _) => {}
             }
         }
     }

@@ -5,6 +5,7 @@ use treadle_opt::ranges::Interval;
 use treadle_opt::{Builder, Copier, Prepared, Specialization, keep, replace, specialize};
 
 use super::Group;
+use super::unstride::{Unstrided, unstride};
 
 /// What a kernel is compiled again for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,10 +19,16 @@ pub struct GroupShape {
     pub local_words: Vec<(u32, u64)>,
 }
 
-/// The kernel with the shape's numbers as constants, and the groups that it must be run in.
-///
-/// If it needs none, only `Id` and `Size` remain. Otherwise `Id` counts groups, and `LocalId` remains.
-pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> (Prepared, Option<Group>) {
+/// A kernel with the numbers of a shape as constants.
+pub struct Bound {
+    pub kernel: Prepared,
+    /// If it needs no groups, only `Id` and `Size` remain. Otherwise `Id` counts groups, and `LocalId` remains.
+    pub group: Option<Group>,
+    /// A quicker form, for most launches.
+    pub unstrided: Option<Unstrided>,
+}
+
+pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> Bound {
     let local_word =
         |word| shape.local_words.iter().find(|&&(other, _)| other == word).map(|&(_, value)| value);
     let size = |dimension: u8| i128::from(shape.group.sizes[usize::from(dimension)]);
@@ -50,14 +57,16 @@ pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> (Prepared, Option<G
     let needs_group =
         |op: Op| op.is_collective() || matches!(op, Op::Local(_) | Op::Ambient(Ambient::GroupId(_)));
     let is_flat = !flat.functions().any(|function| function.contains(function.body, &needs_group));
-    match (is_flat, shape.merged) {
+    let unstrided = shape.merged.filter(|_| is_flat).and_then(|_| unstride(&flat, shape.group));
+    let (kernel, group) = match (is_flat, shape.merged) {
         (true, None) => (flat, None),
         (true, Some(merged)) => {
             let guarded = Prepared { entry: guard(&flat.entry, flat.rank), ..flat };
             (map(&guarded, |function| count_groups(function, merged)), Some(merged))
         }
         (false, _) => (map(&kernel, |function| count_groups(function, shape.group)), Some(shape.group)),
-    }
+    };
+    Bound { kernel, group, unstrided }
 }
 
 fn map(kernel: &Prepared, change: impl Fn(&Function) -> Function) -> Prepared {

@@ -18,12 +18,12 @@ use super::strided::step;
 /// Gives the driver. The segments are added to `module`.
 pub(super) fn cut(
     source: &Function,
+    spine: &Spine,
     group: Group,
     fastest: usize,
     barrier_error: MessageId,
     module: &mut Module,
 ) -> Function {
-    let spine = &Spine::new(source);
     let run = |module: &mut Module, needs: &Needs| {
         let (found, slots, in_driver, marks, frames) = Default::default();
         let mut cutter = Cutter {
@@ -229,7 +229,8 @@ impl<'a> Cutter<'a> {
                 self.segment(driver, place, before, Ending::Plain);
                 self.block(driver, body, &data.results)
             }
-            _ => {
+            op => {
+                assert!(op.is_collective(), "{op:?} cannot be on a spine");
                 self.segment(driver, place, before, Ending::Plain);
                 return self.barrier(driver, inst);
             }

@@ -59,7 +59,7 @@ pub(super) fn fit(limits: &mut [[i64; 2]; 3], choice: &mut Choice, group: Group,
     let gang = &mut choice.gang;
     let ([start, end], size) = (&mut limits[gang.dimension], group.sizes[gang.dimension]);
     let one_register = (context.machine.register_bytes / choice.lane_bytes).min(gang.width);
-    let narrowest = context.forced_width.unwrap_or(one_register);
+    let narrowest = if context.forced_width.is_some() { gang.width } else { one_register };
     let widths = std::iter::successors(Some(gang.width), |width| Some(width / 2))
         .take_while(|&width| width >= narrowest);
     let rounded = |width: u32| ((*end - *start) as u64).next_multiple_of(width.into()) as i64;

@@ -8,15 +8,17 @@ mod extent;
 mod segment;
 mod spine;
 mod strided;
+mod unstride;
 
-pub use bind::{GroupShape, bind_groups};
+pub use bind::{Bound, GroupShape, bind_groups};
 pub use strided::has_strided_loop;
-use treadle_ir::{Ambient, Binary, Function, Inlining, Scalar, Value};
+use treadle_ir::{Ambient, Binary, Function, Inlining, Op, Scalar, Value};
 use treadle_opt::ranges::Interval;
 use treadle_opt::{Builder, Specialization, lower_some_loops, specialize};
+pub use unstride::Unstrided;
 
 use self::spine::Spine;
-use crate::choose::choose;
+use crate::choose::{choose, may_spin};
 use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};
 use crate::widen::{Sweep, widen};
@@ -57,9 +59,7 @@ pub(crate) fn cut(
     let module = &mut result.module;
     let function = strided::peel(collectives::lower(function, group, module), group);
     let fastest = choose(&function, Context { forced_width: None, ..context }).gang.dimension;
-    let spine = Spine::new(&function);
-    let function = lower_some_loops(&function, &|inst| spine.contains(inst));
-    let spine = Spine::new(&function);
+    let (function, spine) = with_spine(function);
     let owners = Owners {
         count: group.items() as u32,
         number: &|builder| group.number(builder, fastest),
@@ -68,8 +68,10 @@ pub(crate) fn cut(
     let function =
         place_private(&function, owners, |inst| spine.is_cut_around(inst), module).unwrap_or(function);
 
+    let (function, spine) = with_spine(function);
+
     let first = module.functions.len();
-    let driver = cut::cut(&function, group, fastest, context.kernel.messages.barrier, module);
+    let driver = cut::cut(&function, &spine, group, fastest, context.kernel.messages.barrier, module);
     result.widest.gang.width = 0;
     for id in Vec::from_iter(module.functions.keys().skip(first)) {
         let segment = module.functions[id].clone();
@@ -94,12 +96,25 @@ pub(crate) fn cut(
     driver
 }
 
+/// The function with no `For` on its spine, and that spine.
+fn with_spine(mut function: Function) -> (Function, Spine) {
+    loop {
+        let (spine, mut has_for) = (Spine::new(&function), false);
+        function.walk(function.body, &mut |inst| {
+            has_for |= spine.contains(inst) && matches!(function[inst].op, Op::For(_))
+        });
+        if !has_for {
+            return (function, spine);
+        }
+        function = lower_some_loops(&function, &|inst| spine.contains(inst));
+    }
+}
+
 /// Shapes in which uniform means the same for the whole group.
 fn shapes_in_group(function: &Function) -> Shapes {
-    Shapes::new(
-        function,
-        |ambient| if let Ambient::LocalId(_) = ambient { Shape::Varying } else { Shape::Uniform },
-    )
+    Shapes::new(function, may_spin(function), |ambient| {
+        if let Ambient::LocalId(_) = ambient { Shape::Varying } else { Shape::Uniform }
+    })
 }
 
 /// The inputs of `context`, for a part of each group.

@@ -5,13 +5,15 @@
 
 use cranelift_entity::EntitySet;
 use treadle_ir::{Ambient, Binary, Compare, Exit, Function, Inst, Op, Region, Scalar, Scope, Value, Values};
-use treadle_opt::{Builder, Copier, Rule, lower_some_loops, rewrite};
+use treadle_opt::{Builder, Copier, Rule, keep, lower_some_loops, rewrite};
 
 use super::Group;
 use crate::shapes::{Shape, Shapes};
 
 /// A loop whose index jumps by at least this passes over its neighbours' elements.
 const LEAST_STRIDE: i128 = 32;
+/// The start, the stop and the step of a loop are followed this many operations back.
+const DEPTH: u32 = 8;
 
 /// Whether a kernel has a grid-stride loop, and so runs best in large groups.
 pub fn has_strided_loop(function: &Function) -> bool {
@@ -33,12 +35,7 @@ pub(super) fn step(function: &Function, body: Region, position: usize) -> Option
     else {
         return None;
     };
-    let (Op::Binary(Binary::Add), &[x, y]) =
-        function.producer(*next.get(position).filter(|_| *target == body)?)?
-    else {
-        return None;
-    };
-    [(x, y), (y, x)].into_iter().find(|&(x, _)| x == param).map(|(_, step)| step)
+    function.addend(*next.get(position).filter(|_| *target == body)?, param)
 }
 
 fn is_long(function: &Function, step: Value) -> bool {
@@ -46,7 +43,8 @@ fn is_long(function: &Function, step: Value) -> bool {
 }
 
 fn strided_loops(function: &Function, is_lane: impl Fn(Ambient) -> bool) -> EntitySet<Inst> {
-    let shapes = Shapes::new(function, |ambient| if is_lane(ambient) { Shape::LANE } else { Shape::Uniform });
+    let shapes =
+        Shapes::new(function, false, |ambient| if is_lane(ambient) { Shape::LANE } else { Shape::Uniform });
     let is_strided = |index, step| {
         matches!(shapes.of(index), Shape::Affine { .. }) && shapes.is_uniform(step) && is_long(function, step)
     };
@@ -71,6 +69,7 @@ fn strided_loops(function: &Function, is_lane: impl Fn(Ambient) -> bool) -> Enti
 /// The test at the top of a `Loop`: it ends when `index >= stop`.
 pub(super) struct Test {
     pub(super) comparison: Value,
+    pub(super) exit: Region,
     /// Among the carried values.
     pub(super) position: usize,
     pub(super) stop: Value,
@@ -90,7 +89,7 @@ pub(super) fn test(function: &Function, body: Region) -> Option<Test> {
     let leavers = function.leavers();
     let is_plain =
         leavers[then].is_empty() && leavers[body] == [body] && function.scalar(index) == Scalar::I64;
-    is_plain.then_some(Test { comparison, position, stop, step: step(function, body, position)? })
+    is_plain.then_some(Test { comparison, exit: then, position, stop, step: step(function, body, position)? })
 }
 
 struct Peel {
@@ -107,15 +106,21 @@ impl Rule for Peel {
             return Some(Values::from_elem(builder.number(Scalar::Bool, 0), 1));
         }
         let Op::Loop(body) = source[inst].op else { return None };
-        let Test { comparison, position, stop, step } = test(source, body)?;
+        let Test { comparison, position, stop, step, .. } = test(source, body)?;
         let start = source[inst].args[position];
         (self.shapes.is_uniform(stop)
             && self.shapes.is_uniform(step)
             && !self.shapes.is_uniform(start)
             && is_long(source, step))
         .then_some(())?;
-        let last_start = self.greatest(copier, builder, start)?;
-        let (stop, step) = (invariant(copier, builder, body, stop)?, invariant(copier, builder, body, step)?);
+        let last_start = self.greatest(copier, builder, start, DEPTH)?;
+        let mut inside = EntitySet::new();
+        inside.extend(source[body].params.iter().copied());
+        source.walk(body, &mut |inst| inside.extend(source[inst].results.iter().copied()));
+        let (stop, step) = (
+            invariant(copier, builder, &inside, stop, DEPTH)?,
+            invariant(copier, builder, &inside, step, DEPTH)?,
+        );
 
         let mut initial = copier.args(builder, inst);
         let start = std::mem::replace(&mut initial[position], builder.int(0));
@@ -141,7 +146,7 @@ impl Rule for Peel {
         });
         rest[position] = builder.binary(Binary::Add, start, rest[position]);
         builder.repeat(&rest, |builder, again, carried| {
-            let next = copier.inline(builder, self, body, &carried, &types);
+            let next = copier.inline(builder, &mut keep, body, &carried, &types);
             builder.leave(again, &next);
         });
         Some(Values::new())
@@ -150,7 +155,13 @@ impl Rule for Peel {
 
 impl Peel {
     /// The value that the group's last work-item has, if that is the greatest.
-    fn greatest(&self, copier: &Copier<'_>, builder: &mut Builder, value: Value) -> Option<Value> {
+    fn greatest(
+        &self,
+        copier: &Copier<'_>,
+        builder: &mut Builder,
+        value: Value,
+        depth: u32,
+    ) -> Option<Value> {
         if self.shapes.is_uniform(value) {
             return Some(copier.value(builder, value));
         }
@@ -166,20 +177,26 @@ impl Peel {
             }
             _ => return None,
         };
-        let (x, y) = (self.greatest(copier, builder, x)?, self.greatest(copier, builder, y)?);
+        let depth = depth.checked_sub(1)?;
+        let (x, y) = (self.greatest(copier, builder, x, depth)?, self.greatest(copier, builder, y, depth)?);
         Some(builder.binary(op, x, y))
     }
 }
 
 /// Emits `value` in front of a loop, if the loop does not change it.
-fn invariant(copier: &Copier<'_>, builder: &mut Builder, body: Region, value: Value) -> Option<Value> {
+fn invariant(
+    copier: &Copier<'_>,
+    builder: &mut Builder,
+    inside: &EntitySet<Value>,
+    value: Value,
+    depth: u32,
+) -> Option<Value> {
     let source = copier.source;
-    let mut is_inside = source[body].params.contains(&value);
-    source.walk(body, &mut |inst| is_inside |= source[inst].results.contains(&value));
-    if !is_inside {
+    if !inside.contains(value) {
         return Some(copier.value(builder, value));
     }
     let (op, args) = source.producer(value).filter(|(op, _)| op.is_pure())?;
-    let args: Option<Values> = args.iter().map(|&arg| invariant(copier, builder, body, arg)).collect();
+    let args: Option<Values> =
+        args.iter().map(|&arg| invariant(copier, builder, inside, arg, depth.checked_sub(1)?)).collect();
     Some(builder.compute(op, &args?, source.ty(value)))
 }

@@ -1,12 +1,12 @@
 //! Atomics. Memory that only this thread can reach needs no locked instruction, and lanes that update one
 //! place are combined first.
 
-use treadle_ir::{Ambient, Atomic, Binary, Compare, Inst, Op, Scalar, Value, Values};
+use treadle_ir::{Atomic, Binary, Compare, Inst, Op, Scalar, Value, Values};
 use treadle_opt::Builder;
 
 use super::Widener;
 use super::lanes::extract;
-use super::memory::Access;
+use super::memory::{Access, is_aligned};
 use crate::shapes::Shape;
 
 impl Widener<'_> {
@@ -15,7 +15,7 @@ impl Widener<'_> {
         let (buffer, offset, old) = (data.args[0], data.args[1], data.results[0]);
         let scalar = self.source.scalar(old);
         let is_own = self.is_scratch(buffer)
-            || matches!(self.source.producer(buffer), Some((Op::Ambient(Ambient::Word(word)), _)) if self.context.unshared_words.contains(&word));
+            || self.source.as_word(buffer).is_some_and(|word| self.context.unshared_words.contains(&word));
         let is_used = self.uses[old] > 0;
         let shape = if self.shapes.is_uniform(buffer) { self.shapes.of(offset) } else { Shape::Varying };
         let is_contiguous = shape == Shape::Affine { stride: Some(scalar.bytes().into()), exact: true };
@@ -77,10 +77,7 @@ impl Widener<'_> {
             return old;
         }
         // A locked access that is not aligned may raise a signal.
-        let start = builder.bitcast(args[0], Scalar::I64);
-        let address = builder.binary(Binary::Add, start, args[1]);
-        let excess = builder.binary_with(Binary::Mod, address, scalar.bytes().into());
-        let is_aligned = builder.compare_with(Compare::Eq, excess, 0);
+        let is_aligned = is_aligned(builder, args[0], args[1], scalar.bytes());
         self.fail_unless(builder, is_aligned, Some(lane), self.context.kernel.messages.misaligned, |_, _| {
             Values::new()
         });

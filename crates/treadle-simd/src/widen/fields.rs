@@ -91,7 +91,7 @@ pub(super) fn find(
             let mut pending: Vec<Field> = Vec::new();
             for &inst in run.iter().filter(|&&inst| !function[inst].op.is_pure()) {
                 let (this, buffer) = (field(inst), function[inst].args[0]);
-                let is_argument = |buffer| matches!(function.producer(buffer), Some((Op::Ambient(_), _)));
+                let is_argument = |buffer| function.as_word(buffer).is_some();
                 // A store cannot wait past an access that might touch what it wrote.
                 pending.retain(|earlier| match &this {
                     Some(this) if this.record == earlier.record => {

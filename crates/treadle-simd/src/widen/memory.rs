@@ -115,6 +115,17 @@ impl Widener<'_> {
         matches!(self.source.producer(buffer), Some((Op::Local(_) | Op::Stack(_), _)))
     }
 
+    /// Whether a store should skip the caches, and so save reading the lines that it fills.
+    fn is_streamed(&self, access: Access) -> bool {
+        let fills_lines =
+            self.gang.rows.is_none() && self.loop_depth == 0 && access.scalar.bytes() * self.gang.width >= 32;
+        fills_lines
+            && self
+                .source
+                .as_word(access.buffer)
+                .is_some_and(|word| self.context.streamed_words.contains(&word))
+    }
+
     pub(super) fn contiguous(&self, builder: &mut Builder, access: Access, offset: Affine) -> Values {
         let whole = |builder: &mut Builder, access| {
             self.emit_access(builder, access, [Op::Load, Op::Store], &[offset.base], None)
@@ -131,6 +142,14 @@ impl Widener<'_> {
         let machine = self.context.machine;
         let can_mask = access.scalar.bytes() >= machine.least_masked_bytes;
         let is_whole = match access.stored {
+            Some(value) if self.is_unmasked(builder) && self.is_streamed(access) => {
+                let buffer = self.base(builder, access.buffer);
+                let is_aligned = is_aligned(builder, buffer, offset.base, 16);
+                let stream = |builder: &mut Builder| {
+                    builder.emit(Op::StreamingStore, &[buffer, offset.base, value], &[])
+                };
+                return builder.choose(is_aligned, &[], stream, |builder| whole(builder, access));
+            }
             _ if self.is_unmasked(builder) => return whole(builder, access),
             None if self.is_scratch(access.buffer) => return whole(builder, access),
             Some(value) if self.is_scratch(access.buffer) => {
@@ -151,9 +170,7 @@ impl Widener<'_> {
 
     /// Whether a whole vector at `offset` lies between the array's lowest byte and its highest.
     fn is_inside_array(&self, builder: &mut Builder, access: Access, offset: Value) -> Option<Value> {
-        let (Op::Ambient(Ambient::Word(first)), _) = self.source.producer(access.buffer)? else {
-            return None;
-        };
+        let first = self.source.as_word(access.buffer)?;
         let (_, Argument::Array { item_bytes, rank }) =
             self.context.kernel.argument_words().find(|&(word, _)| word == first)?
         else {
@@ -222,17 +239,24 @@ impl Widener<'_> {
         builder.choose(is_full, &self.results(access), whole, |builder| self.lane_by_lane(builder, access))
     }
 
+    /// The vector of an offset, in 32 bits if it was computed so.
+    fn offsets(&self, builder: &mut Builder, offset: Value) -> Value {
+        let offsets = self.vector(builder, offset);
+        match builder.function.producer(offsets) {
+            Some((Op::Cast, &[narrow]))
+                if builder.ty(narrow).scalar == Scalar::I32 && self.context.has_small_offsets =>
+            {
+                narrow
+            }
+            _ => offsets,
+        }
+    }
+
     fn scattered(&self, builder: &mut Builder, access: Access) -> Values {
         if !self.shapes.is_uniform(access.buffer) {
             return self.lane_by_lane(builder, access);
         }
-        let mut offsets = self.vector(builder, access.offset);
-        if let Some((Op::Cast, &[narrow])) = builder.function.producer(offsets)
-            && builder.ty(narrow).scalar == Scalar::I32
-            && self.context.has_small_offsets
-        {
-            offsets = narrow;
-        }
+        let offsets = self.offsets(builder, access.offset);
         // Neighbours such as `a[k]` and `a[k + 1]` then share their offsets.
         let (offsets, displacement) = displaced(&builder.function, offsets);
         let displacement = builder.int(displacement);
@@ -283,6 +307,13 @@ impl Widener<'_> {
             access.in_lane(builder, place[0], place[1], lane)
         })
     }
+}
+
+pub(super) fn is_aligned(builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Value {
+    let start = builder.bitcast(buffer, Scalar::I64);
+    let address = builder.binary(Binary::Add, start, offset);
+    let excess = builder.binary_with(Binary::Mod, address, bytes.into());
+    builder.compare_with(Compare::Eq, excess, 0)
 }
 
 impl Access {

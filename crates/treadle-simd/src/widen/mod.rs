@@ -100,6 +100,9 @@ pub(crate) fn widen(
         Some(limits) => widener.nest(&mut builder, &Vec::from_iter(gang.loop_order(rank)), limits),
         None => results = widener.function_body(&mut builder),
     }
+    if matches!(sweep, Sweep::Box) && !context.streamed_words.is_empty() {
+        builder.emit(Op::Fence, &[], &[]);
+    }
     builder.leave(body, &results);
     (lower_division(builder.finish()), widener.remarks)
 }
@@ -189,7 +192,12 @@ impl Widener<'_> {
             Op::Store => return self.store(builder, inst),
             Op::Check(message) => return self.check(builder, message, data.args[0], &data.args[1..]),
             Op::Print(_) | Op::Call(_) => return self.serialize(builder, inst),
-            Op::Poll | Op::Fence | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
+            Op::Poll => {
+                let lane = self.first_lane(builder, self.mask);
+                let trips = self.in_lane(builder, &data.args, lane);
+                return drop(builder.emit(Op::Poll, &trips, &[]));
+            }
+            Op::Fence | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
             Op::Load => self.load(builder, inst),
             Op::Atomic(op) => {
                 let old = self.atomic(builder, inst, op);
