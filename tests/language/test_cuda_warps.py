@@ -90,6 +90,19 @@ def test_votes_and_matches():
             ]
 
 
+@pytest.mark.parametrize("is_interpreted", "01")
+def test_a_match_leaves_out_the_lanes_that_a_block_lacks(is_interpreted, monkeypatch):
+    monkeypatch.setenv("TREADLE_DISABLE_JIT", is_interpreted)
+
+    @cuda.jit
+    def kernel(out):
+        out[cuda.laneid] = cuda.match_all_sync(0xFFFFFFFF, 5)[0]
+
+    out = np.zeros(10, np.int32)
+    kernel[1, 10](out)
+    assert (out == 0b1111111111).all()
+
+
 def test_a_part_of_a_warp_works_alone():
     @cuda.jit
     def kernel(out):

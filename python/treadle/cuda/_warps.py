@@ -124,6 +124,7 @@ def match_any_sync(mask: int, value: Any) -> int:
 
 
 def match_all_sync(mask: int, value: Any) -> tuple[int, bool]:
-    """`(mask, True)` if every lane's `value` has the same bits, or else `(0, False)`."""
-    agree = len(set(_exchange(mask, _bits(value)).values())) == 1
-    return _signed(mask if agree else 0), agree
+    """The lanes that take part and True if their `value`s have the same bits, or else `(0, False)`."""
+    values = _exchange(mask, _bits(value))
+    agree = len(set(values.values())) == 1
+    return _mask(values) if agree else 0, agree

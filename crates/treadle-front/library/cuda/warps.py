@@ -110,6 +110,6 @@ def match_any_sync(mask: int, value: Any) -> int:
 @overload("treadle.cuda.match_all_sync")
 def match_all_sync(mask: int, value: Any) -> tuple[int, bool]:
     require(isinstance(value, (int, float)))
-    bits, first = bits_of(value), trailing_zeros(ballot_sync(mask, True)) & LAST_LANE
-    agree = all_sync(mask, value_at(bits, first) == bits)
-    return select(agree, int32(mask), 0), agree
+    bits, present = bits_of(value), ballot_sync(mask, True)
+    agree = all_sync(mask, value_at(bits, trailing_zeros(present) & LAST_LANE) == bits)
+    return select(agree, present, 0), agree
