@@ -156,10 +156,17 @@ def remember_file(function: FunctionType) -> tuple[_Version, ...]:
     if not lines and hasattr(linecache, "_getlines_from_code"):
         # Where the prompts of Python 3.13.3 and later keep their input.
         lines = linecache._getlines_from_code(code)
+    if not lines and code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
+        lines = _command_lines()
     versions = _versions_by_file.get(code.co_filename, ())
     if lines and not (versions and versions[0].lines == lines):
         versions = _versions_by_file[code.co_filename] = (_Version(lines), *versions)
     return versions
+
+
+def _command_lines() -> list[str]:
+    """The text after `python -c`, which comes just before the program's own arguments."""
+    return [line + "\n" for command in sys.orig_argv[-len(sys.argv) :][:1] for line in command.split("\n")]
 
 
 class _GeneratedFile:

@@ -73,3 +73,8 @@ def test_child_processes_are_served(serve):
             subprocess.run([sys.executable, "-c", "import numba_dpex; print(numba_dpex.__version__)"])
     """
     assert serve(script) == ["0.23.0"]
+
+
+def test_a_kernel_can_be_written_on_the_command_line(python):
+    command = "from treadle import cuda\n@cuda.jit\ndef greet(n):\n    print(n + 1)\ngreet[1, 1](6)"
+    assert python("-u", "-c", command, "an", "argument") == (0, "7\n", "")
