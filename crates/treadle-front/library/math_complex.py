@@ -113,6 +113,9 @@ def polar(z: complex, /) -> tuple[float, float]:
 @overload("cmath.rect")
 def rect(r: float, phi: float, /) -> complex:
     r, phi = as_floats(r, phi)
+    # A length of zero or infinity survives an angle that means nothing.
+    if not math.isfinite(phi) and (r == 0 or math.isinf(r)):
+        return complex(abs(r), select(r == 0, abs(r), phi - phi))
     return complex(r * math.cos(phi), select(phi == 0, phi * math.copysign(type(r)(1), r), r * math.sin(phi)))
 
 

@@ -86,16 +86,20 @@ def flat_length(elements: Any) -> Any:
     return unpack("flatiter", elements)[0].size
 
 
+def unravel(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:
+    rest = int64(position)
+    indices: tuple[int, ...] = ()
+    for extent in shape[::-1]:
+        rest, indices = rest // extent, (rest % extent, *indices)
+    return indices
+
+
 def flat_place(elements: Any, index: int) -> Any:
     (array,) = unpack("flatiter", elements)
     require(isinstance(index, int))
     if not -array.size <= index < array.size:
         raise IndexError(f"index {index} is out of bounds for size {array.size}")
-    rest = int64(index)
-    indices: tuple[int, ...] = ()
-    for extent in array.shape[::-1]:
-        rest, indices = rest // extent, (rest % extent, *indices)
-    return array[(*indices, ...)]
+    return array[(*unravel(index, array.shape), ...)]
 
 
 @overload("operator.getitem")
@@ -106,3 +110,31 @@ def flat_item(elements: Any, index: int) -> Any:
 @overload("operator.setitem")
 def set_flat_item(elements: Any, index: int, value: Any) -> None:
     flat_place(elements, index)[()] = value
+
+
+@overload("numpy.ndindex")
+def ndindex(*shape: Any) -> Any:
+    extents = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    count = int64(1)
+    for extent in extents:
+        require(isinstance(extent, int))
+        if extent < 0:
+            raise ValueError("negative dimensions are not allowed")
+        count *= extent
+    return pack("ndindex", extents, count)
+
+
+@overload("builtins.len")
+def ndindex_length(indices: Any) -> Any:
+    return unpack("ndindex", indices)[1]
+
+
+@overload("operator.getitem")
+def ndindex_item(indices: Any, position: int) -> Any:
+    return unravel(position, unpack("ndindex", indices)[0])
+
+
+@overload("numpy.ndenumerate")
+def ndenumerate(array: Any) -> Any:
+    require(isinstance(array, np.ndarray))
+    return zip(ndindex(array.shape), flat(array), strict=False)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use treadle_ir::{Argument, FuncId, Kernel, Module, Remark, Source, SourceId, Span};
 
 use crate::promotion::Promotion;
@@ -25,6 +25,8 @@ pub(crate) struct Compiler<'h> {
     pub remarks: BTreeSet<Remark>,
     /// `None`: the function declined.
     pub instances: FxHashMap<Request, Option<Rc<Instance>>>,
+    /// The users' functions that could not be typed without the values of their constant arguments.
+    pub need_constants: FxHashSet<FunctionId>,
     /// The calls being compiled, outermost first.
     pub active: Vec<Request>,
     /// The innermost call in users' code, and how to name the function that it is in.
@@ -126,6 +128,7 @@ impl<'h> Compiler<'h> {
             shared: SharedMemory::default(),
             remarks: BTreeSet::new(),
             instances: FxHashMap::default(),
+            need_constants: FxHashSet::default(),
             active: Vec::new(),
             call_site: None,
             captures: Vec::new(),

@@ -113,13 +113,14 @@ pub(crate) fn unwrap(object: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
     Ok(inner_array(&object)?.map_or(object, Bound::into_any))
 }
 
-/// The names of the fields, if `class` is that of a namedtuple.
+/// The names of the fields, if `class` is that of a namedtuple or of its like, such as `sys.float_info`.
 pub(crate) fn field_names<'py>(class: &Bound<'py, PyType>) -> PyResult<Option<Bound<'py, PyTuple>>> {
     if class.is(class.py().get_type::<PyTuple>()) || !class.is_subclass_of::<PyTuple>()? {
         return Ok(None);
     }
-    let names =
-        class.getattr_opt(intern!(class.py(), "_fields"))?.and_then(|it| it.cast_into::<PyTuple>().ok());
+    let names = class
+        .getattr_opt(intern!(class.py(), "__match_args__"))?
+        .and_then(|it| it.cast_into::<PyTuple>().ok());
     Ok(names.filter(|names| names.iter_borrowed().all(|name| name.is_instance_of::<PyString>())))
 }
 

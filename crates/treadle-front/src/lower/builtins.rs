@@ -61,6 +61,11 @@ impl<'c, 'h> Lowering<'c, 'h> {
                     text.trim().parse().map_err(|_| typing(format!("cannot convert {text:?} to a float")))?;
                 Ok(this.literal(&[Constant::float(Scalar::F64, value)]))
             },
+            ("builtins.ord", _) => |this, arguments| {
+                let character: Option<char> = only(arguments)?.as_str().and_then(|text| text.parse().ok());
+                let code = u32::from(character.ok_or(Stop::Declined)?);
+                Ok(this.literal(&[Constant::int(Scalar::I64, code.into())]))
+            },
             ("builtins.complex", _) => Self::complex,
             ("builtins.isinstance", _) => |this, arguments| {
                 let [value, class] = arguments else { return Err(Stop::Declined) };

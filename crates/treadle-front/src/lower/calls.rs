@@ -10,7 +10,7 @@ use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::compiler::{Callable, Request};
 use crate::promotion::Promotion;
 use crate::value::{FunctionId, Group, Static, Ty, Value};
-use crate::{Callee, Diagnostic};
+use crate::{Callee, Diagnostic, DiagnosticKind};
 
 /// An error says no more than this many of the calls that led to it.
 const NOTED_CALLS: usize = 8;
@@ -82,18 +82,38 @@ impl Lowering<'_, '_> {
     }
 
     /// Calls a function with a value for each parameter, and for each variable that it closes over.
+    /// One copy of a user's function serves any values, unless a type in it depends on a constant argument.
     pub(super) fn call_bound(&mut self, callable: &Callable, values: Vec<Value>) -> Flow {
+        let values = values.into_iter().map(|value| self.lend(value)).collect::<Flow<Vec<_>>>()?;
+        if matches!(callable.id, FunctionId::Library(_))
+            || self.compiler.need_constants.contains(&callable.id)
+        {
+            return self.call_instance(callable, values, true);
+        }
+        match self.call_instance(callable, values.clone(), false) {
+            Err(Stop::Error(error)) if error.kind == DiagnosticKind::Typing => {
+                self.compiler.need_constants.insert(callable.id);
+                self.call_instance(callable, values, true)
+            }
+            result => result,
+        }
+    }
+
+    fn call_instance(&mut self, callable: &Callable, values: Vec<Value>, keeps_constants: bool) -> Flow {
         let (function, is_library) = (callable.id, matches!(callable.id, FunctionId::Library(_)));
         let keeps_literals =
             self.function.promotion == Promotion::NumPy && callable.promotion == Promotion::NumPy;
         let (mut outlines, mut passed) = (Vec::new(), Vec::new());
         for (slot, value) in values.into_iter().enumerate() {
-            let value = self.lend(value)?;
             let value = if keeps_literals { value } else { value.strong() };
             let mut outline = self.ir.outline(&value);
-            // The library is compiled for each constant, which its compile-time branches may need.
-            // So is an inner function, for the constants that it closes over.
-            if !is_library && slot < callable.definition.parameters.len() {
+            if keeps_constants && !is_library {
+                for (known, &part) in outline.constants.iter_mut().zip(&value.parts) {
+                    *known = self.known_constant(part)?;
+                }
+            }
+            // An inner function is always compiled for the constants that it closes over.
+            if !keeps_constants && slot < callable.definition.parameters.len() {
                 outline.constants.fill(None);
             }
             let unknown = value.parts.iter().zip(&outline.constants).filter(|(_, known)| known.is_none());

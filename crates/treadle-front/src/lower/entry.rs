@@ -5,7 +5,7 @@ use std::rc::Rc;
 use treadle_ir::{FuncId, verify};
 
 use super::binding::Arguments;
-use super::{Flow, Lowering, Stop, over_limit, typing, unsupported};
+use super::{Flow, Lowering, Stop, over_limit, recursion, typing};
 use crate::compiler::{Compiler, Instance, Request};
 use crate::limits::CALL_DEPTH;
 use crate::value::{FunctionId, Outline, Value};
@@ -65,8 +65,16 @@ impl<'c, 'h> Lowering<'c, 'h> {
                 return Err(typing("a LocalAccessor needs work-groups; launch over an NdRange, not a Range"));
             }
             let arguments = Arguments { positional, keywords: Vec::new() };
-            let arguments = arguments.bind(&this.function.definition).map_err(typing)?;
-            this.body(arguments)
+            let bound = arguments.bind(&this.function.definition).map_err(|message| {
+                let mut error = Diagnostic::new(DiagnosticKind::Typing, message);
+                if let Some(item @ (Type::Item(_) | Type::NdItem(_))) =
+                    types.first().filter(|_| this.is_kernel)
+                {
+                    error.notes.push(format!("a launch passes an {item} first, and then the arguments"));
+                }
+                error
+            })?;
+            this.body(bound)
         })
     }
 
@@ -77,7 +85,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
         }
         let function = self.compiler.callable(request.function)?;
         if self.compiler.active.contains(&request) {
-            return Err(unsupported(format!("recursion (`{}` calls itself)", function.definition.name)));
+            return Err(recursion(&function.definition.name));
         }
         if self.compiler.active.len() >= CALL_DEPTH {
             return Err(over_limit("calls are nested too deeply, perhaps by recursion", CALL_DEPTH));

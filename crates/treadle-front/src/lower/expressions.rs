@@ -1,6 +1,6 @@
 //! Expressions, and the conditions of branches.
 
-use ruff_python_ast::{BoolOp, CmpOp, Expr, UnaryOp};
+use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprSubscript, UnaryOp};
 use ruff_text_size::Ranged;
 
 use super::{Flow, Lowering, typing, unsupported};
@@ -31,6 +31,14 @@ impl Lowering<'_, '_> {
             Expr::List(list) => self.at(list.range, |this| this.tuple_expression(&list.elts)),
             _ => self.expression(expression),
         }
+    }
+
+    /// What a subscript reads from. One item of a list is that of a tuple, but a slice of it is a list.
+    fn indexed(&mut self, subscript: &ExprSubscript) -> Flow {
+        if subscript.slice.is_slice_expr() {
+            return self.expression(&subscript.value);
+        }
+        self.sequence_expression(&subscript.value)
     }
 
     fn evaluate(&mut self, expression: &Expr) -> Flow {
@@ -79,7 +87,7 @@ impl Lowering<'_, '_> {
                 self.attribute(value, &attribute.attr)
             }
             Expr::Subscript(subscript) => {
-                let place = vec![self.expression(&subscript.value)?, self.expression(&subscript.slice)?];
+                let place = vec![self.indexed(subscript)?, self.expression(&subscript.slice)?];
                 self.subscript(subscript, "operator.getitem", place)
             }
             Expr::Slice(slice) => {

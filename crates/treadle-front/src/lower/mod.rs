@@ -75,6 +75,10 @@ fn unsupported(what: impl std::fmt::Display) -> Stop {
     Diagnostic::new(DiagnosticKind::Unsupported, format!("{what} is not supported in compiled code")).into()
 }
 
+fn recursion(function: &str) -> Stop {
+    unsupported(format!("recursion (`{function}` calls itself)"))
+}
+
 fn over_limit(what: &str, limit: usize) -> Stop {
     Diagnostic::new(DiagnosticKind::Unsupported, format!("{what}: the limit is {limit}")).into()
 }

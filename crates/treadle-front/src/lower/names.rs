@@ -6,7 +6,7 @@ use std::sync::Arc;
 use treadle_ir::{Ambient, Constant, LocalMemory, Op, Scalar, evaluate};
 
 use super::binding::Arguments;
-use super::{Flow, Lowering, Stop, typing, unsupported};
+use super::{Flow, Lowering, Stop, recursion, typing, unsupported};
 use crate::compiler::Capture;
 use crate::library::{self, Member};
 use crate::limits::descend;
@@ -70,6 +70,8 @@ impl Lowering<'_, '_> {
             FunctionId::User(function) | FunctionId::Inner(function, _) => {
                 match self.compiler.host.variable(function, name)? {
                     Some(object) => self.object(&object),
+                    // A signature compiles a function before its name is bound.
+                    None if *self.function.definition.name == *name => Err(recursion(name)),
                     None => Err(typing(format!("name `{name}` is not defined"))),
                 }
             }
@@ -206,11 +208,15 @@ impl Lowering<'_, '_> {
         Value { ty: ty.into(), parts }
     }
 
-    /// The value of an integer that a type depends on. Captured numbers in it become constants.
     pub(super) fn known_int(&mut self, part: Part) -> Flow<Option<i128>> {
+        Ok(self.known_constant(part)?.and_then(Constant::as_int))
+    }
+
+    /// The value of a number that a type depends on. Captured numbers in it become constants.
+    pub(super) fn known_constant(&mut self, part: Part) -> Flow<Option<Constant>> {
         /// Bounds the search, since operands are shared.
         const OPERATIONS: usize = 32;
-        Ok(self.frozen(part, &mut { OPERATIONS })?.and_then(Constant::as_int))
+        self.frozen(part, &mut { OPERATIONS })
     }
 
     fn frozen(&mut self, part: Part, budget: &mut usize) -> Flow<Option<Constant>> {

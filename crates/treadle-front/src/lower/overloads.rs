@@ -3,8 +3,9 @@
 use super::binding::Arguments;
 use super::operators::refuse_operands;
 use super::{Flow, Lowering, Stop, typing, unsupported};
+use crate::compiler::Launch;
 use crate::library::{self, Member};
-use crate::value::{FunctionId, Ty, Value, short_name};
+use crate::value::{FunctionId, Static, Ty, Value, short_name};
 use crate::{Callee, Diagnostic, DiagnosticKind, OverloadId, Target};
 
 /// Why no overload was called.
@@ -160,10 +161,30 @@ impl Lowering<'_, '_> {
             error.notes.extend(
                 refusal.reasons.iter().map(|reason| format!("an overload declined: {}", reason.message)),
             );
+            error.notes.extend(self.way_forward(callee, arguments).map(String::from));
             if !others.is_empty() {
                 error.notes.push(format!("this is compiled for {target}; there are overloads for {others}"));
             }
         }
         stop
+    }
+
+    /// What to write instead, for the mistakes that newcomers to kernels make most.
+    fn way_forward(&self, callee: &Callee, arguments: &Arguments) -> Option<&'static str> {
+        let is_list =
+            |value: &Value| matches!(&value.ty, Ty::Static(Static::Named { kind, .. }) if &**kind == "list");
+        if arguments.positional.iter().any(is_list) {
+            return Some("a kernel cannot read a list; make it a tuple or a NumPy array");
+        }
+        let Callee::Function { name, .. } = callee else { return None };
+        let constructor = name.strip_prefix("numpy.")?.trim_end_matches("_like");
+        ["array", "empty", "zeros", "ones", "full"].contains(&constructor).then_some(
+            match self.compiler.launch {
+                Launch::Cuda => {
+                    "pass the array as an argument, or use `cuda.local.array` for a constant shape"
+                }
+                _ => "pass the array as an argument, or use `PrivateArray` for a constant shape",
+            },
+        )
     }
 }

@@ -1,10 +1,11 @@
 //! Statements, and the targets of assignments.
 
-use ruff_python_ast::{Expr, Stmt, StmtAssert, StmtAugAssign, StmtIf};
+use ruff_python_ast::{Expr, Identifier, Stmt, StmtAssert, StmtAugAssign, StmtGlobal, StmtIf, StmtNonlocal};
 use ruff_text_size::Ranged;
 
 use super::{Flow, Lowering, typing, unsupported};
-use crate::value::{Group, Ty, Value};
+use crate::syntax::assigned_names;
+use crate::value::{FunctionId, Group, Ty, Value};
 
 /// A longer chain of `elif`s is lowered side by side rather than nested.
 const NESTED_CLAUSES: usize = 16;
@@ -73,9 +74,24 @@ impl Lowering<'_, '_> {
             Stmt::Match(_) => Err(unsupported("a `match` statement")),
             Stmt::Try(_) => Err(unsupported("a `try` statement")),
             Stmt::Import(_) | Stmt::ImportFrom(_) => Err(unsupported("an `import` statement")),
-            Stmt::Global(_) => Err(unsupported("a `global` statement")),
-            Stmt::Nonlocal(_) => Err(unsupported("a `nonlocal` statement")),
+            Stmt::Global(StmtGlobal { names, .. }) | Stmt::Nonlocal(StmtNonlocal { names, .. }) => {
+                self.declare_outer(names, statement.is_global_stmt())
+            }
             Stmt::IpyEscapeCommand(_) => Err(unsupported("an IPython command")),
+        }
+    }
+
+    /// `global` or `nonlocal`, which change nothing for a name that is only read.
+    fn declare_outer(&self, names: &[Identifier], is_global: bool) -> Flow<()> {
+        let (assigned, keyword) =
+            (assigned_names(&self.function.definition.body), if is_global { "global" } else { "nonlocal" });
+        match names.iter().find(|name| assigned.contains(&&name.id)) {
+            Some(name) => Err(unsupported(format!("assignment to the `{keyword}` variable `{name}`"))),
+            // It would find the variables of the functions around it first.
+            None if is_global && matches!(self.function.id, FunctionId::Inner(..)) => {
+                Err(unsupported("a `global` statement in an inner function"))
+            }
+            None => Ok(()),
         }
     }
 
