@@ -8,7 +8,7 @@ import pytest
 
 import treadle
 from treadle import cuda, float32, float64, int32, void
-from treadle.errors import KernelHasReturnValueError, TypingError, UnsupportedError
+from treadle.errors import DeviceError, KernelHasReturnValueError, TypingError, UnsupportedError
 
 
 def scale(x, factor):
@@ -245,3 +245,33 @@ def test_explain_speaks_of_axes():
         assert str(report).startswith("scale(array(float64, 1d, C), float64)")
         assert f"gang width {report.gang_width} along x" in str(report)
     assert (x == 1).all()
+
+
+def test_a_launch_may_have_all_the_shared_memory_that_the_device_offers():
+    @cuda.jit
+    def kernel(out):
+        out[0] = cuda.shared.array(0, np.uint8).size
+
+    out, offered = np.zeros(1), cuda.get_current_device().MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+    kernel[1, 1, 0, offered](out)
+    assert out[0] == offered
+    with pytest.raises(ValueError, match=str(offered)):
+        kernel[1, 1, 0, offered + 1](out)
+
+
+def test_inspecting_a_kernel(capsys):
+    @cuda.jit("void(float32, int8)")
+    def kernel(x, n):
+        pass
+
+    kernel.inspect_types()
+    assert capsys.readouterr().out == "kernel(float32, int8)\n"
+    assert kernel.nopython_signatures == [void(float32, treadle.int8)]
+    with pytest.raises(UnsupportedError, match=r"kernel\.explain"):
+        kernel.inspect_asm()
+
+
+def test_the_cpu_does_not_stand_in_for_a_missing_device(monkeypatch):
+    monkeypatch.setenv("TREADLE_DEVICE", "hip:7")
+    with pytest.raises(DeviceError, match="'hip:7', which TREADLE_DEVICE names"):
+        cuda.jit(lambda x: None)[1, 1](np.zeros(1))

@@ -49,6 +49,15 @@ fn as_space(object: &Bound<'_, PyAny>) -> Option<Space> {
     }
 }
 
+/// A kernel must not run on the CPU in place of a device that is missing.
+fn require_chosen_device(py: Python<'_>) -> PyResult<()> {
+    // The import takes about as long as a compilation.
+    if std::env::var_os("TREADLE_DEVICE").is_some() {
+        py.import("treadle._devices")?.call_method0("device")?;
+    }
+    Ok(())
+}
+
 /// A kernel, during one call from Python.
 pub(crate) struct Kernel<'a, 'py> {
     function: &'a Bound<'py, Function>,
@@ -162,6 +171,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
         held: &[Bound<'py, PyAny>],
         changing: Vec<PlaceId>,
     ) -> Result<Version, Error> {
+        require_chosen_device(self.function.py()).map_err(|exception| self.pending.hold(exception))?;
         let mut host = PythonHost::new(self.function.py(), self.pending);
         let handle = host.handle(self.function);
         host.changing = changing;

@@ -31,7 +31,7 @@ mod _native {
     #[pymodule_export]
     use crate::kernel::call_kernel;
     #[pymodule_export]
-    use crate::limits::limits;
+    use crate::limits::{cooperating_blocks, limits};
     #[pymodule_export]
     use crate::overloads::register_overload;
     #[pymodule_export]

@@ -7,13 +7,18 @@ use treadle_jit::{cuda_limits, default_limits};
 
 use crate::errors::at_edge;
 
-/// Those of `cuda.jit` on the default device, by name.
+/// Those of `cuda.jit` on any device, by name.
 #[pyfunction]
-pub(crate) fn limits(py: Python<'_>) -> PyResult<BTreeMap<&'static str, u64>> {
-    Ok(BTreeMap::from([
+pub(crate) fn limits() -> BTreeMap<&'static str, u64> {
+    BTreeMap::from([
         ("threads_per_block", cuda_limits::THREADS_PER_BLOCK as u64),
         ("static_shared_bytes", cuda_limits::STATIC_SHARED_BYTES),
         ("shared_bytes", cuda_limits::SHARED_BYTES),
-        ("cooperating_blocks", at_edge(py, |_| default_limits())?.cooperating_groups),
-    ]))
+    ])
+}
+
+/// The most blocks that can synchronise as a grid on the default device, which this opens.
+#[pyfunction]
+pub(crate) fn cooperating_blocks(py: Python<'_>) -> PyResult<u64> {
+    Ok(at_edge(py, |_| default_limits())?.cooperating_groups)
 }

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple, Self, TypeVar
 
 from .. import _devices
+from .._native import limits
 from ..errors import CudaSupportError
 from ._streams import default_stream, event, stream, synchronize
 
@@ -16,18 +17,19 @@ __all__ = [
 ]
 
 _T = TypeVar("_T")
+_LIMITS = limits()
 
 
 class Device:
     """A device with CUDA's limits, so that a launch that is sized from them suits a GPU too."""
 
-    MAX_THREADS_PER_BLOCK = MAX_BLOCK_DIM_X = MAX_BLOCK_DIM_Y = 1024
+    MAX_THREADS_PER_BLOCK = MAX_BLOCK_DIM_X = MAX_BLOCK_DIM_Y = _LIMITS["threads_per_block"]
     MAX_BLOCK_DIM_Z = 64
     MAX_GRID_DIM_X = 2**31 - 1
     MAX_GRID_DIM_Y = MAX_GRID_DIM_Z = 2**16 - 1
     MAX_THREADS_PER_MULTI_PROCESSOR = 2048
-    MAX_SHARED_MEMORY_PER_BLOCK = MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 48 * 1024
-    MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = MAX_SHARED_MEMORY_PER_BLOCK
+    MAX_SHARED_MEMORY_PER_BLOCK = _LIMITS["static_shared_bytes"]
+    MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = _LIMITS["shared_bytes"]
     MAX_REGISTERS_PER_BLOCK = MAX_REGISTERS_PER_MULTIPROCESSOR = TOTAL_CONSTANT_MEMORY = 64 * 1024
     WARP_SIZE = 32
     # The first to have every operation on warps that kernels can use.

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from operator import index
 from types import CodeType
-from typing import Any, NamedTuple, Self, overload
+from typing import Any, NamedTuple, NoReturn, Self, TextIO, overload
 
 from .. import _functions
 from .._functions import AnySignature, Signatures, decorate, signature_text
 from .._interpreter import interpret
-from .._native import Configuration, limits, typeof
+from .._native import Configuration, cooperating_blocks, limits, typeof
 from .._scheduler import Launch, WorkItem, is_in_kernel
 from ..errors import UnsupportedError
-from ..types import Type
+from ..types import Signature, Type, void
 
 __all__ = ["CUDADispatcher", "jit"]
 
@@ -37,7 +37,7 @@ class Version(NamedTuple):
 
     def max_cooperative_grid_blocks(self, blockdim: object, dynsmemsize: int = 0) -> int:
         """The most blocks that a launch may have if it synchronises its whole grid."""
-        return limits()["cooperating_blocks"]
+        return cooperating_blocks()
 
 
 class CUDADispatcher(_functions.Decorated):
@@ -147,6 +147,21 @@ class Kernel(CUDADispatcher):
             return defaultdict(lambda: Version((), 0, 0, threads))
         versions = zip(self.signatures, self._memory(), strict=False)
         return {types: Version(types, shared, local, threads) for types, (shared, local) in versions}
+
+    @property
+    def nopython_signatures(self) -> list[Signature]:
+        return [void(*types) for types in self.signatures]
+
+    def inspect_types(self, file: TextIO | None = None) -> None:
+        """Prints the argument types of each version that has been compiled."""
+        for types in self.signatures:
+            print(f"{self.__name__}({', '.join(map(str, types))})", file=file)
+
+    def inspect_asm(self, signature: AnySignature | None = None) -> NoReturn:
+        name = self.__name__
+        raise UnsupportedError(f"Treadle keeps no listing of the code: `{name}.explain(*args)` describes it")
+
+    inspect_llvm = inspect_sass = inspect_asm
 
     def get_const_mem_size(self, signature: AnySignature | None = None) -> Any:
         return self._attribute("const_mem_size", signature)
