@@ -89,3 +89,12 @@ def test_devices(serve):
         fails("`dpctl.program.create_program_from_spirv`", dpctl.program.create_program_from_spirv)
     """
     assert serve(script) == ["there is no device 'gpu'", "there is no device 'level_zero:gpu'"]
+
+
+def test_an_array_of_no_dimensions_serves_as_a_number(serve):
+    script = """
+        import dpnp
+
+        print(*range(dpnp.array(3)), f"{dpnp.array(0.5):.2f}")
+    """
+    assert serve(script) == ["0 1 2 0.50"]

@@ -147,7 +147,7 @@ def test_what_is_lacking_fails_by_name_when_called(write, serve):
         fails("`numba.njit`, which `same` needs", lambda: same(1))
         fails("`numba.made_up.decorator`, which `other` needs", other)
         fails("numba.njit.abs", lambda: numba.njit(cache=True)(abs)(1))
-        fails("`numba.prange`", lambda: numba.prange(3))
+        fails("`numba.threading_layer`", numba.threading_layer)
         fails("`numba.typed.Dict`", numba.typed.Dict)
         fails("`numba.vectorize`, which `half` needs", lambda: __import__("eager"))
 
@@ -181,3 +181,27 @@ def test_what_is_lacking_fails_by_name_when_compiled(serve):
         fails("does not have `numba.vectorize`, which `half` needs", launch(halve))
         fails("does not have `numba.typed.List.empty_list`", launch(make))
     """)
+
+
+def test_a_kernel_can_call_a_function_that_has_numbas_loops(serve):
+    script = """
+        from numba import cuda, literal_unroll, njit, prange
+
+        @njit(parallel=True)
+        def total(row, extras):
+            result = 0
+            for i in prange(len(row)):
+                result += row[i]
+            for extra in literal_unroll(extras):
+                result += extra
+            return result
+
+        @cuda.jit
+        def kernel(out, rows):
+            out[cuda.grid(1)] = total(rows[cuda.grid(1)], (10, 0.5))
+
+        out = np.zeros(2)
+        kernel[1, 2](out, np.arange(6).reshape(2, 3))
+        print(*out)
+    """
+    assert serve(script) == serve(script, TREADLE_DISABLE_JIT="1") == ["13.5 22.5"]

@@ -77,6 +77,12 @@ class ndarray(Array, NDArrayOperatorsMixin):
     def __int__(self) -> int:
         return int(self._host.item())
 
+    def __index__(self) -> int:
+        return self._host.__index__()
+
+    def __format__(self, specification: str) -> str:
+        return format(self._host, specification)
+
     def __float__(self) -> float:
         return float(self._host.item())
 

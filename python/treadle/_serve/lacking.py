@@ -15,6 +15,7 @@ from typing import Any, NoReturn, Self
 from .. import types
 from .._functions import DeviceFunction
 from .._native import register_overload
+from .._scheduler import is_in_kernel
 from ..errors import NumbaWarning, TypingError, UnsupportedError
 
 _JIT = {"dpjit", "jit", "njit"}
@@ -123,7 +124,9 @@ class Dispatcher(DeviceFunction):
         self._message = _message(path, function.__qualname__)
         return self
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> NoReturn:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if is_in_kernel():
+            return self.py_func(*args, **kwargs)
         raise UnsupportedError(f"{self._message}: only kernels can call that function")
 
     @property

@@ -6,13 +6,23 @@ import numpy as np
 
 from .. import types as _types
 from .._native import typeof
+from ..extending import register_jitable
 from ..types import *  # noqa: F403
 from ..types import from_dtype
 from . import VERSIONS
 
 # As in Numba, `import *` brings the decorators too.
 __all__ = ["from_dtype", "guvectorize", "jit", "njit", "prange", "stencil", "typeof", "vectorize"]  # noqa: F405
-__all__ += _types.__all__
+__all__ += ["literal_unroll", *_types.__all__]
+
+# Outside a function that is compiled with `parallel=True`, it is no more than this.
+prange = range
+
+
+@register_jitable
+def literal_unroll(container: object) -> object:
+    """Any loop over a tuple of mixed types is unrolled."""
+    return container
 
 
 class _Version(NamedTuple):

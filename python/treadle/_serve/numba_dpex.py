@@ -2,6 +2,7 @@
 
 from .. import __all__ as _exported
 from .. import types as _types
+from .numba import prange
 
 __all__ = [*_exported, "dpjit", "float_", "prange", "usm_ndarray"]  # noqa: F822
 
