@@ -102,3 +102,21 @@ def test_the_fields_of_a_row_are_moved_together_in_order(dtype):
     assert (p == before[:, [1, 2, 0]]).all()
     treadle.call_kernel(rotate, treadle.Range(1000), q, q)
     assert (q == before[:, [1, 2, 1]]).all()
+
+
+@pytest.mark.parametrize("trips", [0, 40])
+def test_an_element_that_a_loop_updates_is_right_whatever_else_reads_it(trips):
+    @treadle.kernel
+    def iterate(item, state, seen, trips):
+        i = item.get_id(0)
+        for k in range(trips):
+            state[i, 0], state[i, 1] = state[i, 1], (state[i, 0] + seen[i, 1] + k) % 1000
+
+    for is_aliased in (False, True):
+        state = np.arange(400).reshape(200, 2)
+        expected = state.copy()
+        seen, expected_seen = (state, expected) if is_aliased else (state + 1, state + 1)
+        for k in range(trips):
+            expected[:] = np.c_[expected[:, 1], (expected[:, 0] + expected_seen[:, 1] + k) % 1000]
+        treadle.call_kernel(iterate, treadle.Range(200), state, seen, trips)
+        assert (state == expected).all()

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use treadle_ir::{Binary, Exit, Inst, Op, Region, Type, Unary, Value, Values};
+use treadle_ir::{Binary, Exit, Inst, LoopBounds, Op, Region, Type, Unary, Value, Values};
 
 use crate::Builder;
 
@@ -112,6 +112,21 @@ impl Builder {
         let body = self.loop_body(&self.function.types(initial), fill);
         self.append(Op::Loop(body), initial, &[]);
         self.has_ended = true;
+    }
+
+    /// Emits a `For` with these operands. `trip` gets its parameters, and gives the next carried values.
+    pub(crate) fn count(
+        &mut self,
+        args: &[Value],
+        bounds: LoopBounds,
+        trip: impl FnOnce(&mut Self, Values) -> Values,
+    ) -> Values {
+        let body = self.loop_body(&self.function.types(&args[2..]), |builder, body, params| {
+            let next = trip(builder, params);
+            builder.leave(body, &next);
+        });
+        self.function[body].bounds = bounds;
+        self.append(Op::For(body), args, &self.function.types(&args[3..]))
     }
 
     pub(crate) fn loop_body(

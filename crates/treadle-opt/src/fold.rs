@@ -1,7 +1,7 @@
 //! The builder's algebra. Every rule keeps the exact result, for floats too.
 
 use smallvec::SmallVec;
-use treadle_ir::{Binary, Compare, Constant, Op, Scalar, Type, Unary, Value, Values, evaluate};
+use treadle_ir::{Binary, Compare, Constant, Function, Op, Scalar, Type, Unary, Value, Values, evaluate};
 
 use crate::Builder;
 
@@ -220,6 +220,18 @@ impl Builder {
             }
         };
         (is_float32(x) && is_float32(y)).then(|| (self.cast(x, Scalar::F32), self.cast(y, Scalar::F32)))
+    }
+}
+
+/// An offset as a value plus a constant.
+pub fn displaced(function: &Function, offset: Value) -> (Value, i64) {
+    match function.producer(offset) {
+        Some((Op::Binary(Binary::Add), &[root, addend]))
+            if let Some(addend @ -0x1000_0000..0x1000_0000) = function.as_int(addend) =>
+        {
+            (root, addend as i64)
+        }
+        _ => (offset, 0),
     }
 }
 

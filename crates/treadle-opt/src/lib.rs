@@ -6,7 +6,7 @@
 //! 1. [`prepare`], once for a kernel: fuses multiply-adds and inlines calls.
 //! 2. [`specialize`], once for each kind of launch: applies what [`ranges`] proved about the launch, and
 //!    unrolls short loops.
-//! 3. [`hoist_checks`] takes the checks that remain out of inner loops.
+//! 3. [`hoist_checks`] and [`promote_elements`] take checks and accesses out of inner loops.
 //! 4. [`lower_loops`] and [`lower_division`], on either side of a vectoriser.
 
 mod branches;
@@ -15,8 +15,10 @@ mod copier;
 mod division;
 mod fold;
 mod hoist;
+mod invariant;
 mod loops;
 mod prepare;
+mod promote;
 mod prune;
 pub mod ranges;
 mod specialize;
@@ -26,8 +28,11 @@ mod unroll;
 pub use builder::Builder;
 pub use copier::{Copier, Rule, keep, replace, rewrite};
 pub use division::lower_division;
+pub use fold::displaced;
 pub use hoist::hoist_checks;
+pub use invariant::Inside;
 pub use loops::{constant_trips, lower_loops, lower_some_loops};
 pub use prepare::{Messages, Prepared, prepare};
+pub use promote::promote_elements;
 pub use prune::{control_args, index_params};
 pub use specialize::{Specialization, specialize};

@@ -4,7 +4,7 @@ use treadle_ir::{Binary, Compare, Scalar, Type, Unary};
 
 use super::operand::{Operand, Ty};
 use super::{Emitter, value};
-use crate::Error;
+use crate::{Error, Isa};
 
 impl Emitter<'_> {
     /// Calls an intrinsic whose result has its first operand's type.
@@ -103,6 +103,14 @@ impl Emitter<'_> {
     }
 
     pub(super) fn select(&mut self, condition: Operand, x: Operand, y: Operand) -> Operand {
+        // NEON selects bit by bit, so a mask of the data's width needs no comparison.
+        if self.unit.isa == Isa::Neon && condition.ty.lanes > 1 && condition.ty.bits() == x.ty.bits() {
+            let [chosen, other] = [x, y].map(|side| self.bitcast(side, condition.ty));
+            let difference = self.instruction("xor", chosen, other);
+            let change = self.instruction("and", difference, condition);
+            let bits = self.instruction("xor", other, change);
+            return self.bitcast(bits, x.ty);
+        }
         let condition = self.predicate(condition);
         value!(self, x.ty, "select {condition}, {x}, {y}")
     }

@@ -297,7 +297,8 @@ impl<'a> Emitter<'a> {
             Op::Pick { first, step } => {
                 let lanes =
                     (0..self.result(inst).lanes).map(|lane| first.wrapping_add_signed(lane as i32 * step));
-                self.shuffle(args[0], args[0], lanes)
+                // LLVM makes de-interleaving loads only of shuffles with one source.
+                self.shuffle(args[0], Operand::poison(args[0].ty), lanes)
             }
             Op::Interleave => self.interleave(args),
             Op::Any => self.any(args[0]),

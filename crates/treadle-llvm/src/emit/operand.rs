@@ -75,6 +75,7 @@ enum Source {
     Name(u32),
     /// The same in every lane.
     Bits(i64),
+    Poison,
 }
 
 impl Operand {
@@ -86,6 +87,10 @@ impl Operand {
         Self { ty, source: Source::Bits(bits) }
     }
 
+    pub(super) fn poison(ty: Ty) -> Self {
+        Self { ty, source: Source::Poison }
+    }
+
     pub(super) fn constant(ty: Ty, constant: Constant) -> Self {
         let bits = constant.bits() as i64;
         Self::bits(ty, if constant.scalar() == Scalar::Bool { -bits } else { bits })
@@ -95,6 +100,7 @@ impl Operand {
     pub(super) fn bare(self) -> impl fmt::Display {
         fmt::from_fn(move |f| match (self.source, self.ty.element) {
             (Source::Name(name), _) => write!(f, "%t{name}"),
+            (Source::Poison, _) => f.write_str("poison"),
             (Source::Bits(0), _) => f.write_str("zeroinitializer"),
             (Source::Bits(bits), _) if self.ty.lanes > 1 => {
                 write!(f, "splat ({})", Self::bits(self.ty.with_lanes(1), bits))

@@ -31,8 +31,18 @@ impl Emitter<'_> {
             let (low, high) = (self.shuffle(mask, mask, 0..half), self.shuffle(mask, mask, half..2 * half));
             mask = self.instruction("or", low, high);
         }
-        let bits = self.mask_bits_of(mask);
+        let bits = if self.unit.isa == Isa::Neon { self.narrowed(mask) } else { self.mask_bits_of(mask) };
         value!(self, Ty::I1, "icmp ne {bits}, 0")
+    }
+
+    /// A register of mask as one integer. NEON has no instruction that collects a bit from each lane.
+    fn narrowed(&mut self, mut mask: Operand) -> Operand {
+        if mask.ty.lanes * mask.ty.bits() == 128 {
+            let pairs = self.bitcast(mask, Ty::I1.with_int(16).with_lanes(8));
+            let middles = self.instruction("lshr", pairs, Operand::bits(pairs.ty, 4));
+            mask = self.resize(middles, 8, false);
+        }
+        self.bitcast(mask, Ty::I1.with_int(mask.ty.lanes * mask.ty.bits()))
     }
 
     pub(super) fn shuffle(&mut self, x: Operand, y: Operand, lanes: impl Iterator<Item = u32>) -> Operand {

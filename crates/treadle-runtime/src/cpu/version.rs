@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use treadle_ir::{Function, Remark, verify};
 use treadle_llvm::{Code, Unit};
 use treadle_opt::ranges::Answers;
-use treadle_opt::{Prepared, Specialization, hoist_checks, specialize};
+use treadle_opt::{Prepared, Specialization, hoist_checks, promote_elements, specialize};
 use treadle_simd::{Choice, Context, Group, choose, vectorize};
 
 use super::facts::Facts;
@@ -81,7 +81,10 @@ impl Version {
     pub(super) fn tuned(origin: &Origin, facts: Facts, answers: Answers) -> Self {
         let inputs = &|ambient, _| facts.input(ambient);
         let function = specialize(&origin.kernel.entry, Specialization { inputs, answers, unrolls: true });
-        let (function, forced_width) = (hoist_checks(&function), origin.settings.forced_width);
+        let (mut function, forced_width) = (hoist_checks(&function), origin.settings.forced_width);
+        if facts.memory.are_arrays_apart {
+            function = promote_elements(&function, &origin.kernel.module);
+        }
         let choice = origin.with_context(&facts, forced_width, |context| choose(&function, context));
         Self { facts, choice, forced_width, function, codes: Default::default() }
     }

@@ -5,14 +5,14 @@
 
 use cranelift_entity::EntitySet;
 use treadle_ir::{Ambient, Binary, Compare, Exit, Function, Inst, Op, Region, Scalar, Scope, Value, Values};
-use treadle_opt::{Builder, Copier, Rule, keep, lower_some_loops, rewrite};
+use treadle_opt::{Builder, Copier, Inside, Rule, keep, lower_some_loops, rewrite};
 
 use super::Group;
 use crate::shapes::{Shape, Shapes};
 
 /// A loop whose index jumps by at least this passes over its neighbours' elements.
 const LEAST_STRIDE: i128 = 32;
-/// The start, the stop and the step of a loop are followed this many operations back.
+/// The start of a loop is followed this many operations back.
 const DEPTH: u32 = 8;
 
 /// Whether a kernel has a grid-stride loop, and so runs best in large groups.
@@ -114,13 +114,8 @@ impl Rule for Peel {
             && is_long(source, step))
         .then_some(())?;
         let last_start = self.greatest(copier, builder, start, DEPTH)?;
-        let mut inside = EntitySet::new();
-        inside.extend(source[body].params.iter().copied());
-        source.walk(body, &mut |inst| inside.extend(source[inst].results.iter().copied()));
-        let (stop, step) = (
-            invariant(copier, builder, &inside, stop, DEPTH)?,
-            invariant(copier, builder, &inside, step, DEPTH)?,
-        );
+        let inside = Inside::new(source, body);
+        let (stop, step) = (inside.hoist(copier, builder, stop)?, inside.hoist(copier, builder, step)?);
 
         let mut initial = copier.args(builder, inst);
         let start = std::mem::replace(&mut initial[position], builder.int(0));
@@ -181,22 +176,4 @@ impl Peel {
         let (x, y) = (self.greatest(copier, builder, x, depth)?, self.greatest(copier, builder, y, depth)?);
         Some(builder.binary(op, x, y))
     }
-}
-
-/// Emits `value` in front of a loop, if the loop does not change it.
-fn invariant(
-    copier: &Copier<'_>,
-    builder: &mut Builder,
-    inside: &EntitySet<Value>,
-    value: Value,
-    depth: u32,
-) -> Option<Value> {
-    let source = copier.source;
-    if !inside.contains(value) {
-        return Some(copier.value(builder, value));
-    }
-    let (op, args) = source.producer(value).filter(|(op, _)| op.is_pure())?;
-    let args: Option<Values> =
-        args.iter().map(|&arg| invariant(copier, builder, inside, arg, depth.checked_sub(1)?)).collect();
-    Some(builder.compute(op, &args?, source.ty(value)))
 }

@@ -26,6 +26,12 @@ impl Widener<'_> {
             {
                 return self.combined(builder, inst, op, is_own);
             }
+            if shape == Shape::Uniform && op == Atomic::Load {
+                let lane = self.first_lane(builder, self.mask);
+                let args = self.in_lane(builder, &data.args, lane);
+                let old = self.update(builder, op, &args, scalar, is_own, lane);
+                return self.splat(builder, old);
+            }
             if is_own && is_contiguous {
                 let (access, offset) =
                     (Access { buffer, offset, scalar, stored: None }, self.affine(builder, offset));
@@ -44,20 +50,32 @@ impl Widener<'_> {
                 },
             );
         }
-        let types = &[scalar.into()][..usize::from(is_used)];
-        let in_lane = |widener: &Self, builder: &mut Builder, lane| {
-            let args = widener.in_lane(builder, &data.args, lane);
-            Values::from_elem(widener.update(builder, op, &args, scalar, is_own, lane), types.len())
-        };
-        if is_own && !is_used && self.is_unmasked(builder) {
+        if self.gang.width > 1 && is_own && !is_used && op.is_associative() {
+            // With no branch to mispredict: idle lanes make a neutral update where an active one makes its own.
+            let (offsets, operands) =
+                (self.offsets(builder, offset), self.operands(builder, data.args[2], op));
+            let (buffer, offsets) = (self.base(builder, buffer), self.filled(builder, offsets));
             for lane in 0..self.gang.width {
                 let lane = builder.int(lane.into());
-                in_lane(self, builder, lane);
+                let (offset, operand) = (extract(builder, offsets, lane), extract(builder, operands, lane));
+                let args = [buffer, builder.cast(offset, Scalar::I64), operand];
+                self.update(builder, op, &args, scalar, is_own, lane);
             }
-            return builder.number(self.wide(scalar), 0);
+            return operands;
         }
-        let results = self.each_lane(builder, types, in_lane);
+        let types = &[scalar.into()][..usize::from(is_used)];
+        let results = self.each_lane(builder, types, |widener, builder, lane| {
+            let args = widener.in_lane(builder, &data.args, lane);
+            Values::from_elem(widener.update(builder, op, &args, scalar, is_own, lane), types.len())
+        });
         results.first().copied().unwrap_or_else(|| builder.number(self.wide(scalar), 0))
+    }
+
+    /// The vector of an operand, with one that changes nothing in the idle lanes.
+    fn operands(&self, builder: &mut Builder, operand: Value, op: Atomic) -> Value {
+        let (operands, neutral) = (self.vector(builder, operand), op.neutral(self.source.scalar(operand)));
+        let neutral = builder.constant(neutral, self.gang.width);
+        builder.select(self.mask, operands, neutral)
     }
 
     /// One scalar update, which gives the old value.
@@ -88,9 +106,7 @@ impl Widener<'_> {
     fn combined(&self, builder: &mut Builder, inst: Inst, op: Atomic, is_own: bool) -> Value {
         let data = &self.source[inst];
         let scalar = self.source.scalar(data.results[0]);
-        let (operands, neutral) =
-            (self.vector(builder, data.args[2]), builder.constant(op.neutral(scalar), self.gang.width));
-        let operands = builder.select(self.mask, operands, neutral);
+        let operands = self.operands(builder, data.args[2], op);
         let mut total = operands;
         for lanes in std::iter::successors(Some(self.gang.width / 2), |lanes| Some(lanes / 2))
             .take_while(|&lanes| lanes > 0)

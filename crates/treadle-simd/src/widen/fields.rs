@@ -2,7 +2,9 @@
 //! reads them all from one block, and writes them all with one store.
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Binary, Function, Inst, Op, Value};
+use treadle_ir::{Function, Inst, Op, Value};
+
+use treadle_opt::displaced;
 
 use crate::shapes::{Shape, Shapes};
 
@@ -21,18 +23,6 @@ pub(super) enum Fields {
 /// Whether elements this many bytes apart are best moved as one block and shuffled.
 pub(crate) fn is_shuffled(stride: i64, bytes: i64) -> bool {
     stride % bytes == 0 && matches!(stride / bytes, -1 | 2..=4)
-}
-
-/// An offset as a value plus a constant.
-pub(super) fn displaced(function: &Function, offset: Value) -> (Value, i64) {
-    match function.producer(offset) {
-        Some((Op::Binary(Binary::Add), &[root, addend]))
-            if let Some(addend @ -0x1000_0000..0x1000_0000) = function.as_int(addend) =>
-        {
-            (root, addend as i64)
-        }
-        _ => (offset, 0),
-    }
 }
 
 struct Field {

@@ -172,6 +172,14 @@ impl Widener<'_> {
         builder.unary(Unary::TrailingZeros, bits)
     }
 
+    /// `vector`, with a copy of its first active lane in each idle one.
+    pub(super) fn filled(&self, builder: &mut Builder, vector: Value) -> Value {
+        let first = self.first_lane(builder, self.mask);
+        let active = extract(builder, vector, first);
+        let active = self.splat(builder, active);
+        builder.select(self.mask, vector, active)
+    }
+
     /// The first and the last active lane.
     pub(super) fn end_lanes(&self, builder: &mut Builder) -> [Value; 2] {
         let bits = self.bits(builder, self.mask);

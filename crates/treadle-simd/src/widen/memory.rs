@@ -1,10 +1,10 @@
 //! Loads and stores, each in the cheapest form that its offset's shape allows.
 
 use treadle_ir::{Ambient, Argument, Binary, Compare, Inst, Op, Scalar, Type, Value, Values};
-use treadle_opt::Builder;
+use treadle_opt::{Builder, displaced};
 
 use super::Widener;
-use super::fields::{Fields, displaced, is_shuffled};
+use super::fields::{Fields, is_shuffled};
 use super::lanes::{Affine, Form, extract};
 use crate::shapes::Shape;
 
@@ -240,7 +240,7 @@ impl Widener<'_> {
     }
 
     /// The vector of an offset, in 32 bits if it was computed so.
-    fn offsets(&self, builder: &mut Builder, offset: Value) -> Value {
+    pub(super) fn offsets(&self, builder: &mut Builder, offset: Value) -> Value {
         let offsets = self.vector(builder, offset);
         match builder.function.producer(offsets) {
             Some((Op::Cast, &[narrow]))
@@ -270,13 +270,8 @@ impl Widener<'_> {
             );
         }
         // Idle lanes do again what an active one does.
-        let first = self.first_lane(builder, self.mask);
-        let mut filled = |vector| {
-            let active = extract(builder, vector, first);
-            let active = self.splat(builder, active);
-            builder.select(self.mask, vector, active)
-        };
-        let (offsets, stored) = (filled(offsets), access.stored.map(filled));
+        let (offsets, stored) =
+            (self.filled(builder, offsets), access.stored.map(|stored| self.filled(builder, stored)));
         self.unrolled(builder, Access { stored, ..access }, |builder, lane| {
             let offset = extract(builder, offsets, lane);
             let offset = builder.cast(offset, Scalar::I64);
