@@ -87,6 +87,9 @@ impl Builder {
         let Some(c) = self.function.as_int(y) else {
             return match op {
                 And | Or | Min | Max if x == y => Some(x),
+                And | Or if self.operands::<2>(x, Op::Binary(op)).is_some_and(|terms| terms.contains(&y)) => {
+                    Some(x)
+                }
                 Sub | Xor if x == y => Some(self.number(ty, 0)),
                 Add | Sub => self.fold_sum(op, x, y),
                 _ => None,

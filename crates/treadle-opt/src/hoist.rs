@@ -28,12 +28,16 @@ pub fn hoist_checks(function: &Function) -> Function {
         }
         let args = copier.args(builder, inst);
         let mut is_safe = builder.number(Scalar::Bool, 1);
-        for &(check, shift) in &checks {
+        for &(_, shift) in &checks {
+            // Indices that move together need only fit the shortest of their arrays.
+            let together = checks.iter().filter(|&&(_, other)| other == shift);
+            let extents: Values =
+                together.map(|&(check, _)| copier.value(builder, source[check].args[1])).collect();
+            let extent = extents.into_iter().reduce(|x, y| builder.binary(Binary::Min, x, y))?;
             let shift = shift.map(|shift| copier.value(builder, shift)).unwrap_or_else(|| builder.int(0));
             let (start, stop) =
                 (builder.binary(Binary::Add, args[0], shift), builder.binary(Binary::Add, args[1], shift));
-            let ends = [start, stop, copier.value(builder, source[check].args[1])]
-                .map(|end| builder.cast(end, Scalar::U64));
+            let ends = [start, stop, extent].map(|end| builder.cast(end, Scalar::U64));
             for pair in ends.windows(2) {
                 let is_in_order = builder.compare(Compare::Le, pair[0], pair[1]);
                 is_safe = builder.binary(Binary::And, is_safe, is_in_order);

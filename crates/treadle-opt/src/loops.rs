@@ -67,7 +67,7 @@ impl LowerLoops<'_> {
         let LoopBounds { is_short, is_one_pass, is_rising } = copier.source[body].bounds;
         if is_one_pass && !is_short {
             let length = builder.binary(Binary::Sub, stop, start);
-            let length = builder.unary(Unary::Abs, length);
+            let length = if is_rising { length } else { builder.unary(Unary::Abs, length) };
             builder.emit(Op::Poll, &[length], &[]);
         }
         let rises = if is_rising {

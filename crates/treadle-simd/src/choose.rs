@@ -240,7 +240,7 @@ impl Estimate<'_> {
             }
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
-            Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 1.5,
+            Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 5.0,
             Op::Call(_) | Op::Print(_) => self.totals.serial += runs * (work(data.op) + 2.0),
             op => match data.results.first().filter(|&&result| self.shapes.is_varying(result)) {
                 Some(&result) => self.arithmetic(op, &data.args, result, gang_runs),

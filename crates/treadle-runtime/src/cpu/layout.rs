@@ -289,6 +289,12 @@ impl Layout {
             && self.arrays.iter().filter(|array| array.is_written).all(is_spread)
     }
 
+    /// The first element of a streamed array that starts a cache line. Large arrays are mostly allocated alike.
+    pub(super) fn first_whole_line(&self, words: &[u64], memory: &Memory) -> Option<i64> {
+        let array = self.arrays.iter().find(|array| memory.streamed_words.contains(&(array.word as u32)))?;
+        Some((words[array.word].wrapping_neg() % 64 / u64::from(array.item_bytes)) as i64)
+    }
+
     pub(super) fn accumulators(&self, memory: &Memory) -> Vec<Accumulator> {
         let unshared =
             self.arrays.iter().filter(|array| memory.unshared_words.contains(&(array.word as u32)));

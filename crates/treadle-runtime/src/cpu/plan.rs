@@ -145,10 +145,12 @@ impl Planner {
         }
         let Fit { version, mut interior } = self.fit(origin, launch);
         let gang = version.choice.gang;
-        if !version.facts.memory.streamed_words.is_empty() {
-            // Streaming stores must be aligned, as the start of a row usually is.
+        if let Some(first) = self.layout.first_whole_line(launch.words, &version.facts.memory)
+            && interior.extent(gang.dimension) < whole.extent(gang.dimension)
+        {
+            // A cache line is slow to write partly past the caches, and partly from the border's code.
             let start = &mut interior.start[gang.dimension];
-            *start = (*start as u64).next_multiple_of(gang.width.min(16).into()) as i64;
+            *start += (first - *start).rem_euclid(gang.width.into());
         }
         let interior = whole.gangs_within(interior, gang);
         let left = whole.items() - interior.map_or(0, Tile::items);

@@ -106,8 +106,10 @@ impl Widener<'_> {
         axis: u8,
         lane: Option<Value>,
     ) -> Value {
-        let wrapped = builder.wrap_index(index, extent);
-        let is_inside = builder.is_within(wrapped, extent);
+        // Testing before wrapping lets the result take the index's register. A negative index is `-1 - distance`.
+        let sign = builder.binary_with(Binary::Shr, index, (builder.ty(index).scalar.bits() - 1).into());
+        let distance = builder.binary(Binary::Xor, index, sign);
+        let is_inside = builder.is_within(distance, extent);
         self.fail_unless(builder, is_inside, lane, self.context.kernel.messages.index, |builder, lane| {
             let values = [index, builder.int(axis.into()), extent].map(|value| {
                 let value = extract(builder, value, lane);
@@ -115,6 +117,7 @@ impl Widener<'_> {
             });
             values[..].into()
         });
-        wrapped
+        let from_end = builder.binary(Binary::And, sign, extent);
+        builder.binary(Binary::Add, index, from_end)
     }
 }

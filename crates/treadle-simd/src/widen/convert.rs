@@ -14,7 +14,7 @@ impl Widener<'_> {
         let vector = self.vector(builder, value);
         match (from, to) {
             _ if self.context.machine.has_wide_conversions => builder.cast(vector, to),
-            (Scalar::I64, Scalar::F64) => int64_to_float64(builder, vector),
+            (Scalar::I64 | Scalar::U64, Scalar::F64) => int64_to_float64(builder, vector),
             (Scalar::F32 | Scalar::F64, Scalar::I64 | Scalar::U64 | Scalar::U32) => {
                 // Most numbers fit 32 bits, for which there is an instruction.
                 let magnitude = builder.unary(Unary::Abs, vector);
@@ -43,13 +43,15 @@ fn bits_of(power_of_two: i32) -> i128 {
 
 /// Each half becomes the mantissa of a large float. Only the last addition rounds.
 fn int64_to_float64(builder: &mut Builder, x: Value) -> Value {
+    // Flipping the sign bit adds 2^63, which is taken away with the large floats.
+    let sign = i128::from(builder.ty(x).scalar.is_signed());
     let x = builder.cast(x, Scalar::U64);
     let low = builder.binary_with(Binary::And, x, 0xffff_ffff);
     let low = builder.binary_with(Binary::Or, low, bits_of(52));
     let high = builder.binary_with(Binary::Shr, x, 32);
-    let high = builder.binary_with(Binary::Xor, high, bits_of(84) | 1 << 31);
+    let high = builder.binary_with(Binary::Xor, high, bits_of(84) | sign << 31);
     let (low, high) = (builder.bitcast(low, Scalar::F64), builder.bitcast(high, Scalar::F64));
-    let high = builder.binary_with(Binary::Sub, high, (1 << 84) + (1 << 63) + (1 << 52));
+    let high = builder.binary_with(Binary::Sub, high, (1 << 84) + (sign << 63) + (1 << 52));
     builder.binary(Binary::Add, high, low)
 }
 

@@ -14,9 +14,10 @@ mod divide;
 mod fields;
 mod lanes;
 mod memory;
+mod nest;
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Module, Op, Remark, Scalar, Type, Value, Values};
+use treadle_ir::{Ambient, Binary, Function, Inst, Module, Op, Remark, Scalar, Type, Value, Values};
 use treadle_opt::{Builder, lower_division, lower_loops};
 
 use self::control::Frame;
@@ -139,48 +140,6 @@ impl Widener<'_> {
 
     fn remark(&mut self, builder: &Builder, text: &str) {
         self.remarks.push(Remark { span: builder.span, text: text.into() });
-    }
-
-    /// Loops over these dimensions, outermost first, around the kernel's body.
-    fn nest(&mut self, builder: &mut Builder, dimensions: &[usize], limits: [[Value; 2]; 3]) {
-        let Some((&dimension, inner)) = dimensions.split_first() else {
-            self.function_body(builder);
-            return;
-        };
-        let [start, end] = limits[dimension];
-        let step = if dimension == self.gang.dimension { self.gang.width } else { 1 };
-        let length = builder.binary(Binary::Sub, end, start);
-        if builder.function.as_int(length) == Some(step.into()) {
-            self.ids[self.first_swept + dimension] = start;
-            return self.nest(builder, inner, limits);
-        }
-        builder.block(&[], |builder, after| {
-            builder.repeat(&[start], |builder, again, params| {
-                self.ids[self.first_swept + dimension] = params[0];
-                let left = builder.binary(Binary::Sub, end, params[0]);
-                if step > 1 && self.gang.is_masked {
-                    self.mask = self.first_lanes(builder, left);
-                }
-                self.nest(builder, inner, limits);
-                let next = builder.binary_with(Binary::Add, params[0], step.into());
-                let is_last = if self.gang.is_masked {
-                    builder.compare_with(Compare::Le, left, step.into())
-                } else {
-                    builder.compare(Compare::Eq, next, end)
-                };
-                builder.when(is_last, |builder| builder.leave(after, &[]));
-                builder.leave(again, &[next]);
-            });
-        });
-    }
-
-    /// The mask of the first `count` lanes.
-    fn first_lanes(&self, builder: &mut Builder, count: Value) -> Value {
-        let count = builder.binary_with(Binary::Min, count, self.gang.width.into());
-        let count = builder.cast(count, Scalar::I32);
-        let (lane, count) =
-            (builder.compute(Op::Lane, &[], self.wide(Scalar::I32)), self.splat(builder, count));
-        builder.compare(Compare::Lt, lane, count)
     }
 
     fn inst(&mut self, builder: &mut Builder, inst: Inst) {
