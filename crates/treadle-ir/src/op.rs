@@ -96,6 +96,8 @@ pub enum Op {
     Any,
     /// `(mask: BoolxN) -> U64`: one bit for each lane.
     MaskBits,
+    /// `(buffer: Ptr, byte_offset: I64)`: a hint that this place, which need not exist, will soon be read.
+    Prefetch,
     /// As `Store`, for a vector at a multiple of 16 bytes, past the caches. Other threads may not see it
     /// before a `Fence`.
     StreamingStore,

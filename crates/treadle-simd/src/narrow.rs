@@ -45,8 +45,18 @@ impl Rule for Narrow<'_> {
         if data.op.is_access() {
             (self.has_small_offsets && self.shapes.is_varying(data.args[1])).then_some(())?;
             let mut args = copier.args(builder, inst);
-            let offset = builder.cast(args[1], Scalar::I32);
-            args[1] = builder.cast(offset, Scalar::I64);
+            // What all lanes share is added by the access itself.
+            let split = self
+                .shapes
+                .split_sum(self.function, data.args[1])
+                .filter(|&(own, _)| self.range(own).fits(Scalar::I32));
+            let own = split.map_or(args[1], |(own, _)| copier.value(builder, own));
+            let own = builder.cast(own, Scalar::I32);
+            args[1] = builder.cast(own, Scalar::I64);
+            if let Some((_, shared)) = split {
+                let shared = copier.value(builder, shared);
+                args[1] = builder.binary(Binary::Add, args[1], shared);
+            }
             return Some(builder.emit(data.op, &args, &self.function.types(&data.results)));
         }
         let (result, narrow) = (*data.results.first()?, self.narrow_type(inst)?);

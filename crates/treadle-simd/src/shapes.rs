@@ -102,6 +102,12 @@ impl Shapes {
         self.of(value) == Shape::Varying
     }
 
+    /// The varying term and the uniform one, if `value` is such a sum.
+    pub(crate) fn split_sum(&self, function: &Function, value: Value) -> Option<(Value, Value)> {
+        let (Op::Binary(Binary::Add), &[x, y]) = function.producer(value)? else { return None };
+        [(x, y), (y, x)].into_iter().find(|&(x, y)| self.is_varying(x) && self.is_uniform(y))
+    }
+
     pub(crate) fn gathers_lanes(&self, region: Region) -> bool {
         self.gathering.contains(region)
     }

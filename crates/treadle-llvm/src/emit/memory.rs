@@ -63,6 +63,11 @@ impl Emitter<'_> {
         );
     }
 
+    pub(super) fn prefetch(&mut self, inst: Inst, args: &[Operand]) {
+        let (address, _) = self.address(inst, args);
+        put!(self, "call void @llvm.prefetch({address}, i32 0, i32 3, i32 1)");
+    }
+
     pub(super) fn atomic(&mut self, inst: Inst, op: Atomic, args: &[Operand]) -> Operand {
         let (ty, (address, operands)) = (self.result(inst), self.address(inst, args));
         let scalar = self.function.scalar(self.function[inst].results[0]);

@@ -238,6 +238,7 @@ impl<'a> Emitter<'a> {
             Op::Call(callee) => self.call(&callee.to_string(), &args, &data.results),
             Op::Report(message) => self.report(inst, message),
             Op::Poll => self.poll(args[0]),
+            Op::Prefetch => self.prefetch(inst, &args),
             Op::Fence => put!(self, "fence seq_cst"),
             Op::Barrier(_) => {
                 let synchronize = self.read_field(Ty::PTR, offset_of!(Context<'_>, synchronize)).bare();

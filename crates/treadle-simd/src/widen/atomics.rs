@@ -52,13 +52,14 @@ impl Widener<'_> {
         }
         if self.gang.width > 1 && is_own && !is_used && op.is_associative() {
             // With no branch to mispredict: idle lanes make a neutral update where an active one makes its own.
-            let (offsets, operands) =
+            let ((shared, offsets), operands) =
                 (self.offsets(builder, offset), self.operands(builder, data.args[2], op));
             let (buffer, offsets) = (self.base(builder, buffer), self.filled(builder, offsets));
             for lane in 0..self.gang.width {
                 let lane = builder.int(lane.into());
                 let (offset, operand) = (extract(builder, offsets, lane), extract(builder, operands, lane));
-                let args = [buffer, builder.cast(offset, Scalar::I64), operand];
+                let offset = builder.cast(offset, Scalar::I64);
+                let args = [buffer, builder.binary(Binary::Add, offset, shared), operand];
                 self.update(builder, op, &args, scalar, is_own, lane);
             }
             return operands;

@@ -8,6 +8,8 @@ use super::fields::{Fields, is_shuffled};
 use super::lanes::{Affine, Form, extract};
 use crate::shapes::Shape;
 
+const PREFETCH_BYTES: u32 = 768;
+
 /// A load or a store.
 #[derive(Clone, Copy)]
 pub(super) struct Access {
@@ -73,6 +75,9 @@ impl Widener<'_> {
             self.remark(builder, &format!("{kind}: neighbouring lanes are {distance} apart"));
         }
         let offset = self.affine(builder, access.offset);
+        if is_load && stride == Some(bytes) {
+            self.prefetch(builder, access, offset.base);
+        }
         let within_piece = |builder: &mut Builder| match stride {
             Some(stride) if stride == bytes => self.contiguous(builder, access, offset),
             Some(0) if is_load => {
@@ -113,6 +118,22 @@ impl Widener<'_> {
     /// Whether a buffer is this thread's own, with room for a gang on either side.
     pub(super) fn is_scratch(&self, buffer: Value) -> bool {
         matches!(self.source.producer(buffer), Some((Op::Local(_) | Op::Stack(_), _)))
+    }
+
+    /// A kernel that streams its output waits only for its reads, and the hardware looks too little ahead.
+    fn prefetch(&mut self, builder: &mut Builder, access: Access, offset: Value) {
+        let stream = (access.buffer, displaced(self.source, access.offset).0);
+        let streams = !self.context.streamed_words.is_empty()
+            && self.loop_depth == 0
+            && !self.is_scratch(access.buffer);
+        if streams && !self.prefetched.contains(&stream) {
+            self.prefetched.push(stream);
+            let buffer = self.base(builder, access.buffer);
+            for line in (0..access.scalar.bytes() * self.gang.width).step_by(64) {
+                let ahead = builder.binary_with(Binary::Add, offset, (PREFETCH_BYTES + line).into());
+                builder.emit(Op::Prefetch, &[buffer, ahead], &[]);
+            }
+        }
     }
 
     /// Whether a store should skip the caches, and so save reading the lines that it fills.
@@ -239,16 +260,20 @@ impl Widener<'_> {
         builder.choose(is_full, &self.results(access), whole, |builder| self.lane_by_lane(builder, access))
     }
 
-    /// The vector of an offset, in 32 bits if it was computed so.
-    pub(super) fn offsets(&self, builder: &mut Builder, offset: Value) -> Value {
-        let offsets = self.vector(builder, offset);
-        match builder.function.producer(offsets) {
-            Some((Op::Cast, &[narrow]))
-                if builder.ty(narrow).scalar == Scalar::I32 && self.context.has_small_offsets =>
-            {
-                narrow
+    /// An offset as a scalar plus a vector, which has 32 bits if it was computed so. Neighbours such as
+    /// `a[k]` and `a[k + 1]` then share the vector.
+    pub(super) fn offsets(&self, builder: &mut Builder, offset: Value) -> (Value, Value) {
+        let split = self.shapes.split_sum(self.source, offset);
+        let shared = split.map_or(builder.int(0), |(_, shared)| self.base(builder, shared));
+        let own = self.vector(builder, split.map_or(offset, |(own, _)| own));
+        match builder.function.producer(own) {
+            Some((Op::Cast, &[narrow])) if builder.ty(narrow).scalar == Scalar::I32 => {
+                let is_whole = split.is_none() && self.context.has_small_offsets;
+                let (narrow, displacement) =
+                    if is_whole { displaced(&builder.function, narrow) } else { (narrow, 0) };
+                (builder.binary_with(Binary::Add, shared, displacement.into()), narrow)
             }
-            _ => offsets,
+            _ => (shared, own),
         }
     }
 
@@ -256,11 +281,11 @@ impl Widener<'_> {
         if !self.shapes.is_uniform(access.buffer) {
             return self.lane_by_lane(builder, access);
         }
-        let offsets = self.offsets(builder, access.offset);
-        // Neighbours such as `a[k]` and `a[k + 1]` then share their offsets.
-        let (offsets, displacement) = displaced(&builder.function, offsets);
-        let displacement = builder.int(displacement);
-        if self.can_gather(access) {
+        let (displacement, offsets) = self.offsets(builder, access.offset);
+        // Once offsets are out of their register, scalar loads beat a gather instruction.
+        let is_reused =
+            self.shapes.split_sum(self.source, access.offset).is_some_and(|(own, _)| self.uses[own] > 2);
+        if self.can_gather(access) && !is_reused {
             return self.emit_access(
                 builder,
                 access,

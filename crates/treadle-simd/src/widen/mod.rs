@@ -79,6 +79,7 @@ pub(crate) fn widen(
         frames: Vec::new(),
         loop_depth: 0,
         variables: 0,
+        prefetched: Vec::new(),
         remarks: Vec::new(),
     };
     for &param in source.params() {
@@ -130,6 +131,8 @@ struct Widener<'a> {
     frames: Vec<Frame>,
     loop_depth: u32,
     variables: u32,
+    /// The buffer and the offset of each stream that is already read ahead.
+    prefetched: Vec<(Value, Value)>,
     remarks: Vec<Remark>,
 }
 
