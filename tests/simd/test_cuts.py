@@ -131,3 +131,52 @@ def test_nested_grid_stride_loops_may_end_early():
         fill[(3, 2), (16, 4)](out, stops_early)
         i, j = np.indices(out.shape)
         assert (out == np.where(i < rows, i * 1000 + j, 0)).all()
+
+
+def test_what_a_thread_writes_after_skipping_a_barrier_is_seen_by_those_that_wait():
+    @cuda.jit
+    def tree(x, out):
+        totals = cuda.shared.array(64, treadle.int64)
+        thread, total, distance = cuda.threadIdx.x, x[cuda.grid(1)], 1
+        while thread % (2 * distance) == 0 and distance < 64:
+            cuda.syncthreads()
+            total += totals[thread + distance]
+            distance *= 2
+        totals[thread] = total
+        if thread == 0:
+            out[cuda.blockIdx.x] = total
+
+    @cuda.jit
+    def broadcast(x, out):
+        shared = cuda.shared.array(1, treadle.int64)
+        value = x[cuda.grid(1)]
+        if cuda.threadIdx.x != 5:
+            cuda.syncthreads()
+            value = shared[0]
+        if cuda.threadIdx.x == 5:
+            shared[0] = value
+        out[cuda.grid(1)] = value
+
+    x, out = np.arange(192) ** 2, np.zeros(192, np.int64)
+    tree[3, 64](x, out)
+    assert (out[:3] == x.reshape(3, 64).sum(axis=1)).all()
+    broadcast[3, 64](x, out)
+    assert (out == x[5::64].repeat(64)).all()
+
+
+def test_a_whole_group_may_return_from_a_loop_where_single_threads_might_too():
+    @cuda.jit
+    def count(out, limit):
+        thread = cuda.threadIdx.x
+        for trip in range(out.size):
+            out[thread] += 1
+            cuda.syncthreads()
+            if trip == limit:
+                return
+        for _ in range(out[thread]):
+            cuda.syncthreads()
+        out[thread] = -1
+
+    out = np.zeros(24, np.int64)
+    count[1, 24](out, 2)
+    assert (out == 3).all()

@@ -23,7 +23,14 @@ pub trait Rule: Sized {
     }
 
     /// Emits what stands for leaving a region that is not being copied.
-    fn escape(&mut self, _copier: &Copier<'_>, _builder: &mut Builder, _target: Region, _values: &[Value]) {}
+    fn escape(
+        &mut self,
+        _copier: &mut Copier<'_>,
+        _builder: &mut Builder,
+        _target: Region,
+        _values: &[Value],
+    ) {
+    }
 }
 
 /// A rule that replaces instructions without looking inside them.
@@ -127,6 +134,12 @@ impl<'a> Copier<'a> {
         self.regions[region] = (copy.into(), types.into());
         builder.function[copy].is_cold |= source[region].is_cold;
         self.copy_all(builder, rule, &source[region].insts);
+        self.copy_exit(builder, rule, region);
+    }
+
+    /// Copies the exit of `region` to the current point, if control gets there.
+    pub fn copy_exit(&mut self, builder: &mut Builder, rule: &mut impl Rule, region: Region) {
+        let source = self.source;
         if let (Exit::Leave(target, values), false) = (&source[region].exit, builder.has_ended()) {
             let (copy, types) = &self.regions[*target];
             match copy.expand() {

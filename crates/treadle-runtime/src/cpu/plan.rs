@@ -170,7 +170,13 @@ impl Planner {
         let schedule = if self.is_cooperative {
             Schedule::Cooperative
         } else {
-            schedule(origin, whole, gang, first_gang, work)
+            schedule(
+                origin,
+                whole,
+                if interior.is_some() { gang } else { version.gang(origin, Rows::AnyLength) },
+                first_gang,
+                work,
+            )
         };
         let accumulators = self.layout.accumulators(&self.layout.memory(launch));
         let interior =

@@ -6,7 +6,7 @@ use treadle_ir::{Function, Remark, verify};
 use treadle_llvm::{Code, Unit};
 use treadle_opt::ranges::Answers;
 use treadle_opt::{Prepared, Specialization, hoist_checks, promote_elements, specialize};
-use treadle_simd::{Choice, Context, Group, choose, vectorize};
+use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
 use super::facts::Facts;
 use super::settings::Settings;
@@ -101,6 +101,15 @@ impl Version {
         }
     }
 
+    pub(super) fn gang(&self, origin: &Origin, rows: Rows) -> Gang {
+        let (gang, one_register) =
+            (self.choice.gang, origin.settings.isa.register_bytes() / self.choice.lane_bytes);
+        match rows {
+            Rows::WholeGangs => gang,
+            Rows::AnyLength => Gang { width: gang.width.min(one_register), is_masked: true, ..gang },
+        }
+    }
+
     pub(super) fn code(&self, origin: &Origin, rows: Rows) -> Result<Arc<Code>, Error> {
         let rows = if self.choice.gang.width == 1 { Rows::WholeGangs } else { rows };
         let slot = &self.codes[rows as usize];
@@ -122,11 +131,8 @@ impl Version {
         rows: Rows,
         compile: impl FnOnce(Unit<'_>) -> Result<T, treadle_llvm::Error>,
     ) -> Result<(T, Choice, Vec<Remark>), Error> {
-        let (isa, mut choice) = (origin.settings.isa, self.choice.clone());
-        if let Rows::AnyLength = rows {
-            choice.gang.is_masked = true;
-            choice.gang.width = choice.gang.width.min(isa.register_bytes() / choice.lane_bytes);
-        }
+        let (isa, choice) =
+            (origin.settings.isa, Choice { gang: self.gang(origin, rows), ..self.choice.clone() });
         let result = origin.with_context(&self.facts, self.forced_width, |context| {
             vectorize(&self.function, context, &choice)
         });

@@ -267,7 +267,14 @@ impl<'a> Cutter<'a> {
                 _ => {}
             }
         }
-        let loses_items = spine.shapes.loses_lanes(body);
+        // Even if all leave together, they do so by their marks if others may wait at the same place.
+        let mut loses_items = false;
+        source.walk_regions(body, &mut |region| {
+            if let Exit::Leave(target, _) = source[region].exit {
+                loses_items |= spine.shapes.gathers_lanes(target)
+                    && self.frames.iter().any(|frame| frame.source == target);
+            }
+        });
         if loses_items {
             self.waiting_until = self.waiting_until.max(places.after + 1);
         }

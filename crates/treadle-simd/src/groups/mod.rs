@@ -8,6 +8,7 @@ mod extent;
 mod segment;
 mod spine;
 mod strided;
+mod tails;
 mod unstride;
 
 pub use bind::{Bound, GroupShape, bind_groups};
@@ -58,6 +59,7 @@ pub(crate) fn cut(
 ) -> Function {
     let module = &mut result.module;
     let function = strided::peel(collectives::lower(function, group, module), group);
+    let function = tails::copy_tails(with_spine(function).0);
     let fastest = choose(&function, Context { forced_width: None, ..context }).gang.dimension;
     let (function, spine) = with_spine(function);
     let owners = Owners {

@@ -297,7 +297,7 @@ impl Rule for Segment<'_, '_> {
         None
     }
 
-    fn escape(&mut self, copier: &Copier<'_>, builder: &mut Builder, target: Region, values: &[Value]) {
+    fn escape(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, target: Region, values: &[Value]) {
         if let Some(place) = self.arrive(copier, builder, target, values) {
             self.wait_until(builder, place);
         }
