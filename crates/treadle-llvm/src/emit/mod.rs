@@ -4,6 +4,7 @@
 //! results. Values that cross the edge of a region go through stack slots, which LLVM makes into phis.
 
 mod arithmetic;
+mod calls;
 mod memory;
 mod operand;
 mod vectors;
@@ -14,7 +15,7 @@ use std::mem::offset_of;
 
 use cranelift_entity::SecondaryMap;
 use treadle_ir::{
-    Ambient, Exit, Function, Inlining, Inst, LocalId, LocalMemory, MessageId, Op, Region, Scalar, Type, Value,
+    Ambient, Exit, Function, Inlining, Inst, LocalId, LocalMemory, Op, Region, Scalar, Type, Value,
 };
 
 use self::operand::{Operand, Ty};
@@ -240,11 +241,7 @@ impl<'a> Emitter<'a> {
             Op::Poll => self.poll(args[0]),
             Op::Prefetch => self.prefetch(inst, &args),
             Op::Fence => put!(self, "fence seq_cst"),
-            Op::Barrier(_) => {
-                let synchronize = self.read_field(Ty::PTR, offset_of!(Context<'_>, synchronize)).bare();
-                let goes_on = value!(self, Ty::I64, "call i64 {synchronize}(ptr %context) nounwind");
-                self.fail_if("eq", goes_on);
-            }
+            Op::Barrier(_) => self.synchronize(),
             Op::Set(number) => {
                 let variable = self.variable(number, args[0].ty);
                 put!(self, "store {}, {variable}", args[0]);
@@ -365,64 +362,5 @@ impl<'a> Emitter<'a> {
         let ty = self.ty(if scalar == Scalar::Bool { Scalar::U8 } else { scalar }.into());
         let loaded = value!(self, ty, "load {ty}, {address}, !invariant.load !2");
         if scalar == Scalar::Bool { self.resize(loaded, 1, false) } else { loaded }
-    }
-
-    /// Leaves the function with a failure if `number` compares so with zero.
-    fn fail_if(&mut self, comparison: &str, number: Operand) {
-        let (fails, next) = (value!(self, Ty::I1, "icmp {comparison} {number}, 0"), self.name());
-        put!(self, "br {fails}, label %failed, label %b{next}, !prof !0\nb{next}:");
-    }
-
-    fn call(&mut self, callee: &str, args: &[Operand], results: &[Value]) {
-        let result_type = self.result_type(&self.function.types(results));
-        let args: String = args.iter().map(|arg| format!(", {arg}")).collect();
-        let all = value!(self, Ty::PTR, "call fastcc {result_type} @{callee}(ptr %context{args})").bare();
-        let status = value!(self, Ty::I32, "extractvalue {result_type} {all}, 0");
-        self.fail_if("ne", status);
-        for (position, &result) in results.iter().enumerate() {
-            let ty = self.ty(self.function.ty(result));
-            self.operands[result] =
-                Some(value!(self, ty, "extractvalue {result_type} {all}, {}", position + 1));
-        }
-    }
-
-    fn report(&mut self, inst: Inst, message: MessageId) {
-        let data = &self.function[inst];
-        let (site, value_count) = (self.shared.sites.len(), data.args.len());
-        self.shared.sites.push(Site { message, span: data.span, value_count });
-        let values =
-            self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca [{value_count} x i64], align 8"));
-        for (position, &arg) in data.args.iter().enumerate() {
-            let arg = self.operand(arg);
-            let bits = self.bitcast(arg, arg.ty.with_int(arg.ty.bits()));
-            let word = self.resize(bits, 64, false);
-            let address = value!(self, Ty::PTR, "getelementptr i64, {values}, i64 {position}");
-            put!(self, "store {word}, {address}");
-        }
-        let report = self.read_field(Ty::PTR, offset_of!(Context<'_>, report)).bare();
-        put!(
-            self,
-            "call void {report}(ptr %context, i64 {site}, {values}) nounwind memory(argmem: read, inaccessiblemem: readwrite)"
-        );
-    }
-
-    fn poll(&mut self, trips: Operand) {
-        let (cold, next) = (self.name(), self.name());
-        let fuel = value!(self, Ty::I64, "load i64, ptr %fuel");
-        let left = self.instruction("sub", fuel, trips);
-        let is_empty = value!(self, Ty::I1, "icmp ult {fuel}, {}", trips.bare());
-        put!(
-            self,
-            "store {left}, ptr %fuel\nbr {is_empty}, label %b{cold}, label %b{next}, !prof !0\nb{cold}:"
-        );
-        let poll = self.read_field(Ty::PTR, offset_of!(Context<'_>, poll)).bare();
-        let more = value!(
-            self,
-            Ty::I64,
-            "call i64 {poll}(ptr %context) nounwind willreturn memory(inaccessiblemem: readwrite)"
-        );
-        put!(self, "store {more}, ptr %fuel");
-        self.fail_if("eq", more);
-        put!(self, "br label %b{next}\nb{next}:");
     }
 }

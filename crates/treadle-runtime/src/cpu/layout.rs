@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Argument, Atomic, Constant, Function, Op, Scalar};
+use treadle_ir::{Argument, Atomic, Constant, Scalar};
 use treadle_opt::ranges::Interval;
 
 use super::accumulate::Accumulator;
 use super::facts::{Facts, Memory, ORDINARY_EXTENT};
 use super::tile::Tile;
+use super::usage::Usage;
 use super::version::Origin;
 use crate::Launch;
 
@@ -51,48 +52,6 @@ pub(super) struct Array {
     is_output: bool,
     /// Set if all that the kernel does with it is this atomic, whose result it ignores.
     update: Option<(Atomic, Scalar)>,
-}
-
-/// What a kernel does with a word.
-#[derive(Clone, Copy, Default)]
-struct Usage {
-    is_read: bool,
-    is_written: bool,
-    /// An atomic update whose result is ignored.
-    update: Option<(Atomic, Scalar)>,
-    /// The uses that are not that update.
-    other_uses: u32,
-    stores: u32,
-}
-
-impl Usage {
-    fn add(function: &Function, usage: &mut [Self]) {
-        let uses = function.use_counts();
-        function.walk(function.body, &mut |inst| {
-            let data = &function[inst];
-            match (data.op, data.args.first().and_then(|&buffer| function.producer(buffer))) {
-                (Op::Ambient(Ambient::Word(word)), _) => {
-                    usage[word as usize].is_read = true;
-                    usage[word as usize].other_uses += uses[data.results[0]];
-                }
-                (Op::Store | Op::Atomic(_), Some((Op::Ambient(Ambient::Word(word)), _))) => {
-                    let usage = &mut usage[word as usize];
-                    usage.is_written = true;
-                    usage.stores += u32::from(data.op == Op::Store);
-                    if let Op::Atomic(op) = data.op
-                        && op.is_associative()
-                        && uses[data.results[0]] == 0
-                    {
-                        let update = (op, function.scalar(data.results[0]));
-                        usage.other_uses -= u32::from(*usage.update.get_or_insert(update) == update);
-                    }
-                }
-                (_, Some((Op::Local(_) | Op::Private { .. }, _))) => {}
-                (Op::Store | Op::Atomic(_), _) => usage.iter_mut().for_each(|usage| usage.is_written = true),
-                _ => {}
-            }
-        });
-    }
 }
 
 impl Array {

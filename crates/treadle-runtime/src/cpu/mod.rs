@@ -17,6 +17,7 @@ mod program;
 mod settings;
 mod survey;
 mod tile;
+mod usage;
 mod version;
 mod worker;
 

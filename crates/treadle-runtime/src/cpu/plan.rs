@@ -26,6 +26,9 @@ const SERIAL_WORK: f64 = 30_000.0;
 const CHUNK_WORK: f64 = 60_000.0;
 /// After this many versions, each new one gives up facts so as to serve more launches.
 const EXACT_VERSIONS: usize = 6;
+/// A launch of this much work, some milliseconds, repays a version of its own for longer.
+const HEAVY_WORK: f64 = 2e7;
+const HEAVY_VERSIONS: usize = 24;
 const KEPT_PLANS: usize = 8;
 
 pub(super) struct Plan {
@@ -163,20 +166,15 @@ impl Planner {
             _ if is_trivial(left) || is_slight => Some(self.plain_code(origin)?),
             _ => {
                 let facts = self.layout.facts(launch, self.survey.proved(&ranges));
-                Some(self.version(origin, facts).code(origin, Rows::AnyLength)?)
+                Some(self.version(origin, facts, EXACT_VERSIONS).code(origin, Rows::AnyLength)?)
             }
         };
         let first_gang = interior.map_or(0, |tile| tile.start[gang.dimension]);
         let schedule = if self.is_cooperative {
             Schedule::Cooperative
         } else {
-            schedule(
-                origin,
-                whole,
-                if interior.is_some() { gang } else { version.gang(origin, Rows::AnyLength) },
-                first_gang,
-                work,
-            )
+            let rows = if interior.is_some() { Rows::WholeGangs } else { Rows::AnyLength };
+            schedule(origin, whole, version.gang(origin, rows), first_gang, work)
         };
         let accumulators = self.layout.accumulators(&self.layout.memory(launch));
         let interior =
@@ -187,14 +185,16 @@ impl Planner {
     /// What is true of the middle of a launch is likely to be true of all but its borders.
     pub(super) fn fit(&mut self, origin: &Origin, launch: Launch<'_>) -> Fit {
         let centre = origin.tile(launch).centre();
-        let proved = self.survey.proved(&self.survey.ranges(launch, centre));
-        let version = self.version(origin, self.layout.facts(launch, proved));
+        let ranges = self.survey.ranges(launch, centre);
+        let is_heavy = centre.items() as f64 * self.survey.work(&ranges).estimate > HEAVY_WORK;
+        let facts = self.layout.facts(launch, self.survey.proved(&ranges));
+        let version = self.version(origin, facts, if is_heavy { HEAVY_VERSIONS } else { EXACT_VERSIONS });
         Fit { interior: self.survey.interior(launch, &version.facts, centre, origin.tile(launch)), version }
     }
 
     /// A version that relies on no more than `facts`.
-    fn version(&mut self, origin: &Origin, mut facts: Facts) -> Arc<Version> {
-        let has_room = self.versions.len() < EXACT_VERSIONS;
+    fn version(&mut self, origin: &Origin, mut facts: Facts, room: usize) -> Arc<Version> {
+        let has_room = self.versions.len() < room;
         let exact = self.versions.iter().find(|version| version.facts == facts);
         let looser = || {
             self.versions

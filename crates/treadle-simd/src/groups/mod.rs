@@ -74,7 +74,6 @@ pub(crate) fn cut(
 
     let first = module.functions.len();
     let driver = cut::cut(&function, &spine, group, fastest, context.kernel.messages.barrier, module);
-    result.widest.gang.width = 0;
     for id in Vec::from_iter(module.functions.keys().skip(first)) {
         let segment = module.functions[id].clone();
         let mut limits = extent::busy_limits(&segment, context, group);
@@ -90,11 +89,10 @@ pub(crate) fn cut(
         module.functions[id] = widened;
         result.called.push(id);
         result.remarks.extend(remarks);
-        if choice.gang.width > result.widest.gang.width {
+        if choice.gang.width > result.widest.gang.width || result.widest.reason.is_empty() {
             result.widest = choice;
         }
     }
-    result.widest.gang.width = result.widest.gang.width.max(1);
     driver
 }
 

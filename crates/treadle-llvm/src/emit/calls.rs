@@ -1,0 +1,77 @@
+//! Calls: of other functions, and back into the host.
+
+use std::mem::offset_of;
+
+use treadle_ir::{Inst, MessageId, Value};
+
+use super::operand::{Operand, Ty};
+use super::{Emitter, put, value};
+use crate::Site;
+use crate::code::Context;
+
+impl Emitter<'_> {
+    /// Leaves the function with a failure if `number` compares so with zero.
+    fn fail_if(&mut self, comparison: &str, number: Operand) {
+        let (fails, next) = (value!(self, Ty::I1, "icmp {comparison} {number}, 0"), self.name());
+        put!(self, "br {fails}, label %failed, label %b{next}, !prof !0\nb{next}:");
+    }
+
+    pub(super) fn call(&mut self, callee: &str, args: &[Operand], results: &[Value]) {
+        let result_type = self.result_type(&self.function.types(results));
+        let args: String = args.iter().map(|arg| format!(", {arg}")).collect();
+        let all = value!(self, Ty::PTR, "call fastcc {result_type} @{callee}(ptr %context{args})").bare();
+        let status = value!(self, Ty::I32, "extractvalue {result_type} {all}, 0");
+        self.fail_if("ne", status);
+        for (position, &result) in results.iter().enumerate() {
+            let ty = self.ty(self.function.ty(result));
+            self.operands[result] =
+                Some(value!(self, ty, "extractvalue {result_type} {all}, {}", position + 1));
+        }
+    }
+
+    pub(super) fn report(&mut self, inst: Inst, message: MessageId) {
+        let data = &self.function[inst];
+        let (site, value_count) = (self.shared.sites.len(), data.args.len());
+        self.shared.sites.push(Site { message, span: data.span, value_count });
+        let values =
+            self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca [{value_count} x i64], align 8"));
+        for (position, &arg) in data.args.iter().enumerate() {
+            let arg = self.operand(arg);
+            let bits = self.bitcast(arg, arg.ty.with_int(arg.ty.bits()));
+            let word = self.resize(bits, 64, false);
+            let address = value!(self, Ty::PTR, "getelementptr i64, {values}, i64 {position}");
+            put!(self, "store {word}, {address}");
+        }
+        let report = self.read_field(Ty::PTR, offset_of!(Context<'_>, report)).bare();
+        put!(
+            self,
+            "call void {report}(ptr %context, i64 {site}, {values}) nounwind memory(argmem: read, inaccessiblemem: readwrite)"
+        );
+    }
+
+    pub(super) fn poll(&mut self, trips: Operand) {
+        let (cold, next) = (self.name(), self.name());
+        let fuel = value!(self, Ty::I64, "load i64, ptr %fuel");
+        let left = self.instruction("sub", fuel, trips);
+        let is_empty = value!(self, Ty::I1, "icmp ult {fuel}, {}", trips.bare());
+        put!(
+            self,
+            "store {left}, ptr %fuel\nbr {is_empty}, label %b{cold}, label %b{next}, !prof !0\nb{cold}:"
+        );
+        let poll = self.read_field(Ty::PTR, offset_of!(Context<'_>, poll)).bare();
+        let more = value!(
+            self,
+            Ty::I64,
+            "call i64 {poll}(ptr %context) nounwind willreturn memory(inaccessiblemem: readwrite)"
+        );
+        put!(self, "store {more}, ptr %fuel");
+        self.fail_if("eq", more);
+        put!(self, "br label %b{next}\nb{next}:");
+    }
+
+    pub(super) fn synchronize(&mut self) {
+        let synchronize = self.read_field(Ty::PTR, offset_of!(Context<'_>, synchronize)).bare();
+        let goes_on = value!(self, Ty::I64, "call i64 {synchronize}(ptr %context) nounwind");
+        self.fail_if("eq", goes_on);
+    }
+}
