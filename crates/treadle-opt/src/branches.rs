@@ -55,7 +55,9 @@ impl Builder {
         if let Some(results) = self.merge_stores(condition, arms, types, first_inner) {
             return results;
         }
-        let is_pure = |arm| self.leavers[arm] == [arm];
+        // A branch that is seldom taken costs less than a select.
+        let is_pure =
+            |arm: Region| self.leavers[arm] == [arm] && self.function[arm].is_cold == self.is_cold();
         let insts = arms.iter().flat_map(|&arm| &self.function[arm].insts);
         if !self.has_ended && arms.into_iter().all(is_pure) && self.is_cheap(insts) {
             let [then, otherwise] = arms.map(|arm| self.splice(arm, types));

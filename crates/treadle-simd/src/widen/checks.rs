@@ -1,6 +1,6 @@
 //! Checks and indices: one test on the usual path, and the rest in cold code.
 
-use treadle_ir::{Binary, Inst, MessageId, Op, Scalar, Value, Values};
+use treadle_ir::{Binary, Compare, Inst, MessageId, Op, Scalar, Value, Values};
 use treadle_opt::Builder;
 
 use super::Widener;
@@ -63,18 +63,23 @@ impl Widener<'_> {
             Shape::Uniform => [0, 1].map(|position| self.base(builder, data.args[position])),
             Shape::Varying => [0, 1].map(|position| self.vector(builder, data.args[position])),
         };
-        let result = if checked {
-            let is_plain = builder.is_within(index, extent);
-            let unusual = self.failing(builder, is_plain);
-            let is_unusual = self.any(builder, unusual);
-            let wrapped = |builder: &mut Builder| {
-                builder.mark_cold();
-                Values::from_elem(self.wrap_and_check(builder, [index, extent], axis, None), 1)
-            };
-            builder.choose(is_unusual, &[builder.ty(index)], wrapped, |_| Values::from_elem(index, 1))[0]
+        let is_plain = if checked {
+            builder.is_within(index, extent)
         } else {
-            builder.wrap_index(index, extent)
+            builder.compare_with(Compare::Ge, index, 0)
         };
+        let unusual = self.failing(builder, is_plain);
+        let is_unusual = self.any(builder, unusual);
+        let wrapped = |builder: &mut Builder| {
+            builder.mark_cold();
+            let wrapped = match checked {
+                true => self.wrap_and_check(builder, [index, extent], axis, None),
+                false => builder.wrap_index(index, extent),
+            };
+            Values::from_elem(wrapped, 1)
+        };
+        let result =
+            builder.choose(is_unusual, &[builder.ty(index)], wrapped, |_| Values::from_elem(index, 1))[0];
         if shape == Shape::Uniform { Form::Uniform(result) } else { Form::Vector(result) }
     }
 
