@@ -193,6 +193,17 @@ impl Function {
         }
     }
 
+    /// The type that `inst` reads or writes, if it is an access.
+    pub fn accessed(&self, inst: Inst) -> Option<Type> {
+        let data = &self[inst];
+        data.results.first().or(data.args.last()).filter(|_| data.op.is_access()).map(|&value| self.ty(value))
+    }
+
+    /// Whether there is a loop in or below `region`.
+    pub fn has_loop(&self, region: Region) -> bool {
+        self.contains(region, &|op| matches!(op, Op::For(_) | Op::Loop(_)))
+    }
+
     /// The number of the launch's word, if that is what `value` is.
     pub fn as_word(&self, value: Value) -> Option<u32> {
         if let (Op::Ambient(Ambient::Word(word)), _) = self.producer(value)? { Some(word) } else { None }

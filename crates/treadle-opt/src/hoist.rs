@@ -14,9 +14,9 @@ pub fn hoist_checks(function: &Function) -> Function {
     replace(function, |copier, builder, inst| {
         let source = copier.source;
         let Op::For(body) = source[inst].op else { return None };
-        let is_too_much = |op: Op| op.is_collective() || matches!(op, Op::For(_) | Op::Loop(_));
         if !source[body].bounds.is_rising
-            || source.contains(body, &is_too_much)
+            || source.has_loop(body)
+            || source.contains(body, &Op::is_collective)
             || source.size(body) > LARGEST_BODY
         {
             return None;

@@ -106,7 +106,7 @@ fn elements(
             source[body].insts.contains(&inst).then_some(())?;
             let (buffer, offset) =
                 (inside.hoist(copier, builder, data.args[0])?, inside.hoist(copier, builder, data.args[1])?);
-            let ty = source.ty(*data.results.first().or(data.args.last())?);
+            let ty = source.accessed(inst)?;
             let is_apart = |other: &Element| {
                 let ((root, here), (other_root, there)) =
                     (displaced(&builder.function, offset), displaced(&builder.function, other.offset));

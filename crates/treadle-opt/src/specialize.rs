@@ -34,16 +34,21 @@ impl Rule for Specialization<'_> {
     }
 
     fn bounds(&self, source: &Function, inst: Inst, known: LoopBounds) -> LoopBounds {
-        let is_one_pass = matches!(source[inst].op, Op::For(body) if {
-            let scans = |&inst: &Inst| matches!(source[inst].op, Op::Index { .. }) && source[inst].args[0] == source[body].params[0];
-            source[body].insts.iter().any(scans) && !source.contains(body, &|op| matches!(op, Op::For(_) | Op::Loop(_)))
-        });
         LoopBounds {
-            is_one_pass: known.is_one_pass || is_one_pass,
+            is_one_pass: known.is_one_pass || is_one_pass(source, inst),
             is_short: known.is_short || self.answers.holds(inst, Claim::Short),
             is_rising: known.is_rising || self.answers.holds(inst, Claim::Natural),
         }
     }
+}
+
+/// Whether `inst` is an innermost `For` whose index goes straight into an array.
+fn is_one_pass(function: &Function, inst: Inst) -> bool {
+    let Op::For(body) = function[inst].op else { return false };
+    let index = function[body].params[0];
+    let scans =
+        |&inst: &Inst| matches!(function[inst].op, Op::Index { .. }) && function[inst].args[0] == index;
+    function[body].insts.iter().any(scans) && !function.has_loop(body)
 }
 
 impl Specialization<'_> {

@@ -13,7 +13,7 @@ use crate::widen::is_shuffled;
 use crate::{Context, Gang, Machine};
 
 /// The guess for a loop whose trips are unknown.
-const USUAL_TRIPS: f64 = 32.0;
+pub const USUAL_TRIPS: f64 = 32.0;
 /// Lanes that have finished a loop wait for the slowest.
 const IDLE_LANE_FACTOR: f64 = 1.5;
 /// A kernel of more instructions than this has enough independent work in one register.

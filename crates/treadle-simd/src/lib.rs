@@ -14,7 +14,7 @@ mod private;
 mod shapes;
 mod widen;
 
-pub use choose::{Choice, work};
+pub use choose::{Choice, USUAL_TRIPS, work};
 pub use groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 use treadle_ir::{Ambient, FuncId, Function, Module, Remark, Scalar};
 use treadle_opt::Prepared;

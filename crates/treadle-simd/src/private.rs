@@ -72,8 +72,8 @@ fn units(function: &Function) -> SecondaryMap<Value, Option<u32>> {
     let (mut units, mut other_uses) = (SecondaryMap::<Value, Option<u32>>::new(), function.use_counts());
     function.walk(function.body, &mut |inst| {
         let data = &function[inst];
-        if let (true, Some(&value)) = (data.op.is_access(), data.results.first().or(data.args.last())) {
-            let bytes = function.scalar(value).bytes();
+        if let Some(ty) = function.accessed(inst) {
+            let bytes = ty.scalar.bytes();
             other_uses[data.args[0]] -= u32::from(*units[data.args[0]].get_or_insert(bytes) == bytes);
         }
     });

@@ -2,14 +2,12 @@
 
 use treadle_ir::{Ambient, Constant, Function, Op, Region, Scalar};
 use treadle_opt::ranges::{Answers, Interval, NodeId, Question, Ranges, Tape};
-use treadle_simd::work;
+use treadle_simd::{USUAL_TRIPS, work};
 
 use super::facts::Facts;
 use super::tile::Tile;
 use crate::Launch;
 
-/// The guess for a loop whose trips are unknown.
-const USUAL_TRIPS: f64 = 32.0;
 /// A bound above this says more about a type than about the data.
 const CREDIBLE_TRIPS: i128 = 1 << 30;
 

@@ -40,7 +40,7 @@ pub(super) fn find(
     let mut found = SecondaryMap::new();
     let field = |inst: Inst| {
         let data = &function[inst];
-        let bytes = function.scalar(*data.results.first().or(data.args.last())?).bytes().into();
+        let bytes = function.accessed(inst)?.scalar.bytes().into();
         let Shape::Affine { stride: Some(stride @ 1..), exact: true } = shapes.of(data.args[1]) else {
             return None;
         };
