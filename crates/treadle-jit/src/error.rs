@@ -42,6 +42,10 @@ impl From<treadle_runtime::Error> for Error {
             Runtime::Fault(fault) => Self::Fault { exception: fault.exception, message: fault.message },
             Runtime::Interrupted => Self::Interrupted,
             Runtime::Setting(message) | Runtime::Limit(message) => Self::Value(message),
+            Runtime::Unavailable(_) | Runtime::Driver { .. } | Runtime::OutOfMemory { .. } => {
+                Self::Value(error.to_string())
+            }
+            Runtime::Unsupported { what, .. } => Diagnostic::new(DiagnosticKind::Unsupported, what).into(),
             Runtime::Internal(_) => Diagnostic::new(DiagnosticKind::Internal, error.to_string()).into(),
         }
     }

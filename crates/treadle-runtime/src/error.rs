@@ -14,6 +14,17 @@ pub enum Error {
     /// An environment variable has a value that cannot be used.
     #[error("{0}")]
     Setting(String),
+    /// An adapter has no device or no compiler: the reason, and what to install.
+    #[error("{0}")]
+    Unavailable(String),
+    /// A vendor's call failed, with the vendor's code and its words for that.
+    #[error("{call} failed: {words} (code {code})")]
+    Driver { call: &'static str, code: i32, words: String },
+    #[error("cannot allocate {bytes} bytes: the device is out of memory")]
+    OutOfMemory { bytes: u64 },
+    /// The kernel uses something, at this place, that the device lacks.
+    #[error("{what}")]
+    Unsupported { what: String, span: Span },
     #[error("internal error, please report it: {0}")]
     Internal(String),
 }

@@ -2,10 +2,13 @@
 
 mod adapter;
 mod cpu;
+mod driver;
 mod error;
+pub mod gpu;
 mod message;
 
 pub use adapter::{Adapter, Caller, Device, Explanation, Launch, Limits, Program};
+pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Error, Fault};
 
 /// The device that runs a launch if nothing chooses another.

@@ -1,0 +1,5 @@
+//! IR to CUDA C, HIP or OpenCL C: one printer and three dialect tables.
+
+mod target;
+
+pub use target::{Dialect, Target};
