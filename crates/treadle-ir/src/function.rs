@@ -29,8 +29,11 @@ pub struct Function {
     pub body: Region,
     pub results: Vec<Type>,
     pub inlining: Inlining,
-    /// Library code is reported at its caller's line, and its float operations are never fused.
+    /// Library code is reported at its caller's line.
     pub is_library: bool,
+    /// Whether its float operations must each be rounded as written, rather than fused. Those of library
+    /// code always are.
+    pub is_strict: bool,
     /// In widened code, the size of the elements that masks mostly select.
     pub lane_bytes: u32,
     values: PrimaryMap<Value, (Type, Def)>,
@@ -84,6 +87,11 @@ pub struct LoopBounds {
     pub is_one_pass: bool,
     /// It is a `For` whose step is positive and cannot carry its index past the largest `I64`.
     pub is_rising: bool,
+    /// It is a `For` none of whose trips touches memory that another writes. They may run in any order,
+    /// and any of those that fail may be the one reported.
+    pub is_independent: bool,
+    /// The floats that it carries may be summed or multiplied in any order.
+    pub may_reorder: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -114,6 +122,7 @@ impl Function {
             results: Vec::new(),
             inlining: Inlining::default(),
             is_library: false,
+            is_strict: false,
             lane_bytes: 8,
             values: PrimaryMap::new(),
             insts: PrimaryMap::new(),

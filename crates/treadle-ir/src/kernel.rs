@@ -7,12 +7,14 @@ use crate::{Function, Scalar, Source, SourceId, Span};
 /// What one work-item does.
 ///
 /// A launch passes `arguments` as 64-bit *words*, in order. Code reads them with
-/// [`crate::Ambient::Word`], so `entry` has neither parameters nor results.
+/// [`crate::Ambient::Word`], so `entry` has no parameters.
+///
+/// A kernel of rank 0 is a *routine*: it runs once, on the CPU. Only a routine has results.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub module: Module,
     pub entry: FuncId,
-    /// The number of dimensions of the launch: 1, 2 or 3.
+    /// The number of dimensions of the launch, up to 3.
     pub rank: usize,
     pub arguments: Vec<Argument>,
     /// What the front end has to say in `explain()`.
@@ -48,12 +50,14 @@ pub struct Remark {
     pub text: String,
 }
 
-/// Functions do not recurse.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub messages: PrimaryMap<MessageId, Message>,
     pub locals: PrimaryMap<LocalId, LocalMemory>,
+    pub sweeps: PrimaryMap<SweepId, Sweep>,
+    /// The name of each of the runtime's functions that is called.
+    pub natives: PrimaryMap<NativeId, String>,
     pub data: PrimaryMap<DataId, Vec<u8>>,
     pub sources: PrimaryMap<SourceId, Source>,
 }
@@ -73,6 +77,26 @@ entity_impl!(DataId, "data");
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct LocalId(u32);
 entity_impl!(LocalId, "local");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SweepId(u32);
+entity_impl!(SweepId, "sweep");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NativeId(u32);
+entity_impl!(NativeId, "native");
+
+/// A parallel loop. A routine launches it as a kernel; inside a kernel it is a nest of loops.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    /// Takes an index (`I64`) for each dimension and then the arguments, and gives nothing.
+    pub function: FuncId,
+    /// 1, 2 or 3.
+    pub rank: usize,
+    /// An array is passed as a buffer, a byte offset, its extents and its byte strides. A buffer that the
+    /// function writes must be among these, or be its own.
+    pub arguments: Vec<Argument>,
+}
 
 /// The size of some memory that each group has. Two of them never overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

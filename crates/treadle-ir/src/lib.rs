@@ -16,8 +16,12 @@
 //! A value is visible from its definition to the end of its region, nested regions included, and gets
 //! out only through an exit. Constants are visible everywhere.
 //!
+//! # Memory
+//! [`Op::Allocate`] has no matching release. Its memory lasts while the buffer itself, not an address made
+//! of it, is still to be used, is returned, or is stored in [`Contents::Buffers`] that last.
+//!
 //! # Errors
-//! [`Op::Check`] and [`Op::Index`] end the work-item, through any number of calls, and fail the launch.
+//! [`Op::Check`], [`Op::Index`] and the operations that say so end the work-item, through any number of calls, and fail the launch.
 //! No other operation that a front end emits can trap, whatever its operands.
 
 mod evaluate;
@@ -34,10 +38,10 @@ pub use function::{
     Def, Exit, Function, Inlining, Inst, InstData, LoopBounds, Region, RegionData, Value, Values,
 };
 pub use kernel::{
-    Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, Piece,
-    Remark,
+    Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, NativeId,
+    Piece, Remark, Sweep, SweepId,
 };
-pub use op::{Ambient, Atomic, Binary, Compare, Op, Scope, Unary};
+pub use op::{Ambient, Atomic, Binary, Compare, Contents, Op, Scope, Unary};
 pub use source::{Source, SourceId, Span};
 pub use types::{Constant, Scalar, Type};
 pub use verify::verify;

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Constant, DataId, FuncId, LocalId, MessageId, Region, Scalar};
+use crate::{Constant, DataId, FuncId, LocalId, MessageId, NativeId, Region, Scalar, SweepId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -33,12 +33,24 @@ pub enum Op {
     Check(MessageId),
     /// `(values...)`: writes the message to standard output.
     Print(MessageId),
-    /// `(buffer: Ptr, byte_offset: I64) -> T`, for a number `T`. With several lanes they are adjacent.
+    /// `(buffer: Ptr, byte_offset: I64) -> T`, for a number or a buffer `T`. With several lanes they are adjacent.
     Load,
     /// `(buffer: Ptr, byte_offset: I64, value: T)`
     Store,
     /// `(arguments...) -> results...`
     Call(FuncId),
+
+    /// `(count: I64) -> Ptr`: new memory, which lasts while its buffer can be reached. It fails with a
+    /// `MemoryError` if there is not enough. Only the CPU has it.
+    Allocate { item_bytes: u32, contents: Contents },
+    /// `(sizes: I64..., arguments...)`: calls a [`crate::Sweep`]'s function for each index within the sizes,
+    /// in any order and perhaps on several threads.
+    Launch(SweepId),
+    /// `(operands...) -> T`: a function of the runtime, which may read and write through any pointer that it
+    /// is given, and may fail. Only the CPU has these.
+    Native(NativeId),
+    /// `() -> Bool`: whether the stack has room for another call. A call that may recurse checks it first.
+    HasStack,
 
     /// `() -> Ptr`: memory that the work-items of one group share. Its first contents are unspecified.
     Local(LocalId),
@@ -72,6 +84,8 @@ pub enum Op {
     // Passes make the operations below; a front end does not.
     /// `(values..., work_item: I64...)`: a `Print` of the message, or a failure if it has an exception.
     Report(MessageId),
+    /// `(buffers: Ptr...)`: may free what this call of the function has allocated, and cannot reach from these.
+    Collect,
     /// `(trips: I64)`: counts trips of loops, and now and then lets the host stop the launch.
     Poll,
     /// `() -> Ptr`: this many bytes that last as long as the function's call.
@@ -143,6 +157,15 @@ impl Op {
             _ => false,
         }
     }
+}
+
+/// What new memory holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Contents {
+    Unspecified,
+    Zeros,
+    /// Zeros at first. Buffers may be stored in it, at multiples of 8 bytes, and are then reached through it.
+    Buffers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

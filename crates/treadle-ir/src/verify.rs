@@ -91,6 +91,14 @@ impl Verifier<'_> {
             (Op::Fence | Op::Barrier(_), [], []) | (Op::Vote(Scope::Warp | Scope::Group), [BOOL], [I64]) => {
                 true
             }
+            (Op::Allocate { .. }, [I64], [PTR]) | (Op::HasStack, [], [BOOL]) | (Op::Native(_), _, [_]) => {
+                true
+            }
+            (Op::Collect, buffers, []) => buffers.iter().all(|&buffer| buffer == PTR),
+            (Op::Launch(sweep), args, []) => {
+                let body = &self.module.functions[self.module.sweeps[sweep].function];
+                args == &body.types(body.params())[..]
+            }
             (Op::Shuffle, [x, I64], [r]) => x == r,
             (Op::Atomic(op), [PTR, I64, operands @ ..], [old]) => {
                 let count = usize::from(op != Atomic::Load) + usize::from(op == Atomic::CompareExchange);

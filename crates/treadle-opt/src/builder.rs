@@ -36,7 +36,7 @@ impl Builder {
         let mut function = Function::new(&model.name);
         function.results.clone_from(&model.results);
         (function.inlining, function.is_library) = (model.inlining, model.is_library);
-        function.lane_bytes = model.lane_bytes;
+        (function.is_strict, function.lane_bytes) = (model.is_strict, model.lane_bytes);
         Self {
             region: function.body,
             function,

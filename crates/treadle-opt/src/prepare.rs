@@ -54,7 +54,7 @@ pub fn prepare(kernel: &Kernel, fuse: bool) -> Prepared {
     let mut module = kernel.module.clone();
     for id in callees_first(&module, kernel.entry) {
         let source = &module.functions[id];
-        let uses = (fuse && !source.is_library).then(|| source.use_counts());
+        let uses = (fuse && !source.is_library && !source.is_strict).then(|| source.use_counts());
         module.functions[id] = rewrite(source, &mut Inline { module: &module, uses });
     }
     let mut called = callees_first(&module, kernel.entry);

@@ -38,6 +38,7 @@ impl Rule for Specialization<'_> {
             is_one_pass: known.is_one_pass || is_one_pass(source, inst),
             is_short: known.is_short || self.answers.holds(inst, Claim::Short),
             is_rising: known.is_rising || self.answers.holds(inst, Claim::Natural),
+            ..known
         }
     }
 }
