@@ -95,6 +95,12 @@ class Item: ...
 class NdItem: ...
 class Group: ...
 
+def has_heap() -> bool:
+    """Whether this is under a routine, and not a kernel, so that it can allocate and call natives."""
+
+def is_parallel() -> bool:
+    """Whether the user's function that led here has `parallel=True`, and is under a routine."""
+
 def is_cuda() -> bool:
     """Whether the kernel is one of `cuda.jit`, on whatever device."""
 

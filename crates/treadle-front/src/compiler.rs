@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use treadle_ir::{Argument, FuncId, Kernel, Module, Remark, Source, SourceId, Span};
 
+use crate::options::{DeclaredOptions, Options};
 use crate::promotion::Promotion;
 use crate::shared::SharedMemory;
 use crate::syntax::Definition;
@@ -48,6 +49,8 @@ pub(crate) enum Launch {
     Groups(u8),
     /// As `Groups(3)`, under `cuda.jit`.
     Cuda,
+    /// One call from the host.
+    Routine,
 }
 
 impl Launch {
@@ -64,6 +67,7 @@ impl Launch {
         match self {
             Self::Range(rank) | Self::Groups(rank) => rank,
             Self::Cuda => 3,
+            Self::Routine => 0,
         }
     }
 }
@@ -78,7 +82,8 @@ pub(crate) struct Callable {
     pub promotion: Promotion,
     pub defaults: Option<Vec<(Arc<str>, Object)>>,
     pub signatures: Vec<Signature>,
-    pub boundscheck: Option<bool>,
+    pub options: DeclaredOptions,
+    pub locals: Vec<(Arc<str>, Type)>,
 }
 
 impl Callable {
@@ -88,7 +93,8 @@ impl Callable {
         source: SourceId,
         promotion: Promotion,
     ) -> Self {
-        Self { id, definition, source, promotion, defaults: None, signatures: Vec::new(), boundscheck: None }
+        let (defaults, signatures, options, locals) = Default::default();
+        Self { id, definition, source, promotion, defaults, signatures, options, locals }
     }
 }
 
@@ -98,7 +104,7 @@ pub(crate) struct Request {
     pub function: FunctionId,
     /// One for each parameter.
     pub arguments: Vec<Outline>,
-    pub boundscheck: bool,
+    pub options: Options,
 }
 
 /// A function, compiled for one [`Request`].
@@ -164,7 +170,8 @@ impl<'h> Compiler<'h> {
                 Callable {
                     defaults: found.defaults,
                     signatures: found.signatures,
-                    boundscheck: found.boundscheck,
+                    options: found.options,
+                    locals: found.locals,
                     ..Callable::new(id, definition, self.source_id(&found.source), found.promotion)
                 }
             }

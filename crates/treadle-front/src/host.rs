@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use treadle_ir::{Constant, Source};
 
-use crate::{Diagnostic, Element, Number, Promotion, Target, Type};
+use crate::{DeclaredOptions, Diagnostic, Element, Number, Promotion, Target, Type};
 
 /// An error from a host has no location: the front end adds the place that asked.
 pub trait Host {
@@ -94,8 +94,9 @@ pub struct FunctionDefinition {
     pub defaults: Option<Vec<(Arc<str>, Object)>>,
     /// If there are any, a call converts its arguments to the one that fits best.
     pub signatures: Vec<Signature>,
-    /// `None`: as its caller, and on for a kernel.
-    pub boundscheck: Option<bool>,
+    pub options: DeclaredOptions,
+    /// The variables whose types are declared.
+    pub locals: Vec<(Arc<str>, Type)>,
     pub promotion: Promotion,
 }
 

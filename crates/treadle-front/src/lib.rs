@@ -8,6 +8,7 @@ mod host;
 mod library;
 mod limits;
 mod lower;
+mod options;
 mod promotion;
 mod records;
 mod shared;
@@ -16,9 +17,12 @@ mod target;
 mod types;
 mod value;
 
+use std::sync::Arc;
+
 use compiler::{Compiler, Launch};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
 pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Signature};
+pub use options::DeclaredOptions;
 pub use promotion::Promotion;
 pub use records::{Field, RecordId, RecordType};
 pub use target::Target;
@@ -60,6 +64,32 @@ pub fn compile_cuda_kernel(
 ) -> Result<CompiledKernel, Diagnostic> {
     compile(host, target, Launch::Cuda, |compiler| lower::kernel_entry(compiler, function, arguments))
         .map(|(compiler, entry)| compiler.finish(entry))
+}
+
+/// A call of a function from its host.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub function: Handle,
+    pub arguments: &'a [Type],
+    /// The names of the last arguments.
+    pub keywords: &'a [Arc<str>],
+    /// `None`: inferred, unless the function's own signatures give it.
+    pub result: Option<&'a Type>,
+}
+
+/// A function, compiled for one list of argument types.
+pub struct CompiledFunction {
+    /// A kernel of rank 0.
+    pub routine: CompiledKernel,
+    /// The routine gives it as an argument is passed, but with a byte offset after each array's buffer.
+    pub result: Type,
+}
+
+/// Compiles a function as a routine for the CPU.
+pub fn compile_function(host: &mut dyn Host, call: Call) -> Result<CompiledFunction, Diagnostic> {
+    let (compiler, (entry, result)) =
+        compile(host, Target::Cpu, Launch::Routine, |compiler| lower::routine_entry(compiler, call))?;
+    Ok(CompiledFunction { routine: compiler.finish(entry), result })
 }
 
 /// Checks that `function` compiles as a device function for `arguments`, and gives its result's type.

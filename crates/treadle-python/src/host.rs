@@ -8,7 +8,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyModule, PyString, PyType};
 use rustc_hash::FxHashMap;
 use treadle_front::{
-    Callee, Diagnostic, DiagnosticKind, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Type,
+    Callee, DeclaredOptions, Diagnostic, DiagnosticKind, FunctionDefinition, Handle, Host, Object, Overload,
+    OverloadId, Type,
 };
 use treadle_ir::Source;
 use treadle_jit::{Arguments, Token, Value};
@@ -186,7 +187,8 @@ impl Host for PythonHost<'_, '_> {
             defaults: Some(defaults),
             // A kernel's arguments are fitted to its signatures by its dispatcher.
             signatures: if dispatcher.is_some() { Vec::new() } else { signatures.clone() },
-            boundscheck,
+            options: DeclaredOptions { boundscheck, ..Default::default() },
+            locals: Vec::new(),
             promotion: *promotion,
         })
     }

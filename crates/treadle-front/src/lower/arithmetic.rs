@@ -49,7 +49,11 @@ impl Lowering<'_, '_> {
                 self.check_divisor(y.parts[0], "division by zero");
                 (Binary::Div, as_float64(&ty))
             }
-            Operator::Div => (Binary::Div, ty),
+            Operator::Div => {
+                let kind = if ty.scalar().is_some() { "float" } else { "complex" };
+                self.check_float_divisor(y, &format!("{kind} division by zero"))?;
+                (Binary::Div, ty)
+            }
             Operator::BitAnd if ty.is_integral() => (Binary::And, ty),
             Operator::BitOr if ty.is_integral() => (Binary::Or, ty),
             Operator::BitXor if ty.is_integral() => (Binary::Xor, ty),
@@ -102,11 +106,20 @@ impl Lowering<'_, '_> {
         self.check(self.ir.compare_with(Compare::Ne, divisor, 0), "ZeroDivisionError", message);
     }
 
+    fn check_float_divisor(&mut self, divisor: &Value, message: &str) -> Flow<()> {
+        if self.raises_on_zero() {
+            self.check(self.truth(divisor)?, "ZeroDivisionError", message);
+        }
+        Ok(())
+    }
+
     /// `//` or `%`.
     fn divide(&mut self, op: Binary, x: &Value, y: &Value, ty: Ty) -> Flow {
         let pick = |pair: Value| pair.items().swap_remove(usize::from(op == Binary::Mod));
         let promoted = vec![self.promote(x, &ty)?, self.promote(y, &ty)?];
         if !ty.is_integral() {
+            let operation = if op == Binary::Mod { "modulo" } else { "floor division" };
+            self.check_float_divisor(y, &format!("float {operation} by zero"))?;
             let name = if op == Binary::Mod { "treadle.float_modulo" } else { "treadle.float_floor_divide" };
             return self.call_named(name, promoted);
         }

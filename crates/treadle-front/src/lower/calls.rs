@@ -47,7 +47,8 @@ impl Lowering<'_, '_> {
         }
         match &callee.ty {
             Ty::Static(Static::Named { name, handle: None, .. }) if name.starts_with("intrinsics.") => {
-                self.intrinsic(&name["intrinsics.".len()..], &arguments.positional)
+                let name = &name["intrinsics.".len()..];
+                self.option_intrinsic(name).map_or_else(|| self.intrinsic(name, &arguments.positional), Ok)
             }
             Ty::Static(Static::Named { name, kind, handle }) => {
                 let callee = Callee::Function { name: name.clone(), handle: *handle };
@@ -120,7 +121,7 @@ impl Lowering<'_, '_> {
             passed.extend(unknown.map(|(&part, _)| part));
             outlines.push(outline);
         }
-        let boundscheck = callable.boundscheck.unwrap_or(self.boundscheck);
+        let options = self.options.with(callable.options);
 
         let outer_site = self.compiler.call_site.clone();
         if !self.is_library() {
@@ -128,7 +129,7 @@ impl Lowering<'_, '_> {
             let caller: Rc<str> = format!("{role}`{}`", self.function.definition.name).into();
             self.compiler.call_site = Some((self.ir.span, caller));
         }
-        let mut instance = self.instance(Request { function, arguments: outlines, boundscheck });
+        let mut instance = self.instance(Request { function, arguments: outlines, options });
         if let (Err(Stop::Error(error)), false) = (&mut instance, is_library) {
             self.note_call(error, &callable.definition.name);
         }

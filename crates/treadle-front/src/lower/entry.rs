@@ -6,9 +6,10 @@ use treadle_ir::{FuncId, verify};
 
 use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, over_limit, recursion, typing};
-use crate::compiler::{Compiler, Instance, Request};
+use crate::compiler::{Compiler, Instance, Launch, Request};
 use crate::limits::CALL_DEPTH;
-use crate::value::{FunctionId, Outline, Value};
+use crate::options::Options;
+use crate::value::{FunctionId, Outline, Ty, Value};
 use crate::{Diagnostic, DiagnosticKind, Handle, Type};
 
 /// Compiles a kernel, which reads its arguments from the launch.
@@ -39,7 +40,7 @@ pub(crate) fn function_result(
 }
 
 impl Stop {
-    fn into_diagnostic(self) -> Diagnostic {
+    pub(super) fn into_diagnostic(self) -> Diagnostic {
         match self {
             Self::Error(diagnostic) => *diagnostic,
             _ => Diagnostic::new(DiagnosticKind::Internal, "lowering stopped with no reason"),
@@ -48,10 +49,11 @@ impl Stop {
 }
 
 impl<'c, 'h> Lowering<'c, 'h> {
-    fn root(compiler: &'c mut Compiler<'h>, function: Handle) -> Result<Self, Diagnostic> {
+    pub(super) fn root(compiler: &'c mut Compiler<'h>, function: Handle) -> Result<Self, Diagnostic> {
         let function = compiler.callable(FunctionId::User(function))?;
-        let boundscheck = function.boundscheck.unwrap_or(true);
-        Ok(Self::new(compiler, function, boundscheck))
+        let usual = if compiler.launch == Launch::Routine { Options::ROUTINE } else { Options::KERNEL };
+        let options = usual.with(function.options);
+        Ok(Self::new(compiler, function, options))
     }
 
     fn with_arguments(
@@ -74,7 +76,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
                 }
                 error
             })?;
-            this.body(bound)
+            this.body(bound, None)
         })
     }
 
@@ -91,7 +93,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             return Err(over_limit("calls are nested too deeply, perhaps by recursion", CALL_DEPTH));
         }
         self.compiler.active.push(request.clone());
-        let lowered = Lowering::new(self.compiler, function, request.boundscheck).callee(&request.arguments);
+        let lowered = Lowering::new(self.compiler, function, request.options).callee(&request.arguments);
         self.compiler.active.pop();
         let instance = match lowered {
             Ok(instance) => Some(Rc::new(instance)),
@@ -106,7 +108,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
         let body = self.ir.region;
         let parameter = |scalar| self.ir.function().add_param(body, scalar);
         let arguments = outlines.iter().map(|outline| self.ir.fill(outline, parameter)).collect();
-        let result = self.body(arguments)?;
+        let result = self.body(arguments, None)?;
         let is_known = result.as_ref().is_some_and(|result| result.constants.iter().all(Option::is_some));
         let is_empty = is_known && self.ir.function()[body].insts.is_empty();
         let control_depth = self.deepest_control;
@@ -114,9 +116,9 @@ impl<'c, 'h> Lowering<'c, 'h> {
     }
 
     /// Lowers the function's statements, and gives its result if it can return.
-    fn body(&mut self, arguments: Vec<Value>) -> Flow<Option<Outline>> {
+    pub(super) fn body(&mut self, arguments: Vec<Value>, result: Option<Ty>) -> Flow<Option<Outline>> {
         let function = self.function.clone();
-        let declared = self.receive(arguments)?;
+        let declared = self.receive(arguments)?.or(result);
         let ended = self.statements(&function.definition.body).and_then(|()| self.return_value(Value::NONE));
         if let Err(stop @ (Stop::Error(_) | Stop::Declined)) = ended {
             return Err(stop);
@@ -137,7 +139,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
         Err(self.leave(0, vec![value]))
     }
 
-    fn finish(self) -> Flow<FuncId> {
+    pub(super) fn finish(self) -> Flow<FuncId> {
         let function = self.ir.finish();
         if cfg!(debug_assertions) {
             verify(&self.compiler.module, &function)

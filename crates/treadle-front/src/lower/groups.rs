@@ -51,6 +51,7 @@ impl Lowering<'_, '_> {
             Launch::Range(_) => {
                 Err(typing("this needs work-groups, which a launch over a Range lacks; use an NdRange"))
             }
+            Launch::Routine => Err(typing("this can be used only in a kernel")),
             Launch::Groups(_) | Launch::Cuda => Ok(()),
         }
     }

@@ -30,6 +30,7 @@ mod operators;
 mod optional;
 mod overloads;
 mod records;
+mod routines;
 mod statements;
 mod subscripts;
 mod text;
@@ -44,9 +45,11 @@ use treadle_ir::{Function, Inlining, Span};
 use self::control_flow::Label;
 pub(crate) use self::entry::{function_result, kernel_entry};
 use self::loops::{LoopKey, LoopLabels};
+pub(crate) use self::routines::routine_entry;
 use crate::builder::Builder;
 use crate::compiler::{Callable, Compiler};
 use crate::limits::{SYNTAX_DEPTH, descend};
+use crate::options::Options;
 use crate::value::{FunctionId, Ty, Value};
 use crate::{Diagnostic, DiagnosticKind};
 
@@ -93,8 +96,10 @@ struct Lowering<'c, 'h> {
     compiler: &'c mut Compiler<'h>,
     function: Rc<Callable>,
     ir: Builder,
-    boundscheck: bool,
+    options: Options,
     is_kernel: bool,
+    /// Whether the host calls it, and takes every part of its result.
+    is_routine: bool,
     /// By their numbers in [`crate::syntax::Definition::locals`].
     variables: Vec<Value>,
     /// The regions that can be left from here. The first is the function's body.
@@ -110,18 +115,20 @@ struct Lowering<'c, 'h> {
 }
 
 impl<'c, 'h> Lowering<'c, 'h> {
-    fn new(compiler: &'c mut Compiler<'h>, function: Rc<Callable>, boundscheck: bool) -> Self {
+    fn new(compiler: &'c mut Compiler<'h>, function: Rc<Callable>, options: Options) -> Self {
         let definition = &function.definition;
         let mut code = Function::new(&*definition.name);
         code.is_library = matches!(function.id, FunctionId::Library(_));
+        code.is_strict = !options.may_fuse;
         code.inlining = if definition.is_rare { Inlining::Never } else { Inlining::Budgeted };
         Self {
             compiler,
             labels: vec![Label::new(code.body)],
             ir: Builder::new(code, span(&function, definition.range)),
             function,
-            boundscheck,
+            options,
             is_kernel: false,
+            is_routine: false,
             variables: Vec::new(),
             loops: Vec::new(),
             carried_types: FxHashMap::default(),

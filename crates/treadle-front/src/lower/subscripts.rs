@@ -70,7 +70,7 @@ impl Lowering<'_, '_> {
     /// `index` as a position from the start of an axis, checked unless checks are off.
     pub(super) fn position(&self, index: Part, extent: Part, axis: usize) -> Part {
         self.ir.compute(
-            Op::Index { axis: axis as u8, checked: self.boundscheck },
+            Op::Index { axis: axis as u8, checked: self.options.boundscheck },
             &[index, extent],
             Scalar::I64,
         )
@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
                             "an array index must be an integer or a slice, not {ty}"
                         )));
                     };
-                    let index = match self.boundscheck && scalar == Scalar::U64 {
+                    let index = match self.options.boundscheck && scalar == Scalar::U64 {
                         true => self.as_int64(index, "IndexError", "index")?,
                         false => self.ir.cast(index.parts[0], Scalar::I64),
                     };

@@ -61,7 +61,8 @@ impl Host for TextHost {
             offset: self.offset(&self.names[function.0 as usize]).unwrap() as u32,
             defaults: None,
             signatures: Vec::new(),
-            boundscheck: None,
+            options: Default::default(),
+            locals: Vec::new(),
             promotion: Promotion::Numba,
         })
     }

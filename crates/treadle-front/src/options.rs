@@ -1,0 +1,47 @@
+//! The options that change a function's code.
+
+/// What a function says. For an option that is `None`, it follows its caller.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeclaredOptions {
+    pub boundscheck: Option<bool>,
+    pub is_parallel: Option<bool>,
+    pub may_fuse: Option<bool>,
+    pub may_reorder: Option<bool>,
+    pub raises_on_zero: Option<bool>,
+}
+
+/// What holds in one copy of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Options {
+    pub boundscheck: bool,
+    /// Whether `prange` and work on whole arrays may use threads.
+    pub is_parallel: bool,
+    /// Whether a product and a sum of floats may be rounded once.
+    pub may_fuse: bool,
+    /// Whether a loop may sum or multiply floats in any order.
+    pub may_reorder: bool,
+    /// Whether dividing a float by zero raises.
+    pub raises_on_zero: bool,
+}
+
+impl Options {
+    pub(crate) const KERNEL: Self = Self {
+        boundscheck: true,
+        is_parallel: false,
+        may_fuse: true,
+        may_reorder: false,
+        raises_on_zero: false,
+    };
+    pub(crate) const ROUTINE: Self = Self { may_fuse: false, raises_on_zero: true, ..Self::KERNEL };
+
+    /// Those of a callee that says `declared`.
+    pub(crate) fn with(self, declared: DeclaredOptions) -> Self {
+        Self {
+            boundscheck: declared.boundscheck.unwrap_or(self.boundscheck),
+            is_parallel: declared.is_parallel.unwrap_or(self.is_parallel),
+            may_fuse: declared.may_fuse.unwrap_or(self.may_fuse),
+            may_reorder: declared.may_reorder.unwrap_or(self.may_reorder),
+            raises_on_zero: declared.raises_on_zero.unwrap_or(self.raises_on_zero),
+        }
+    }
+}
