@@ -48,7 +48,7 @@ pub enum Inlining {
     Budgeted,
     /// A rare path: really called, by one work-item at a time.
     Never,
-    /// Made by passes: the code generator inlines it.
+    /// Made by passes.
     Always,
 }
 

@@ -51,6 +51,9 @@ pub enum Op {
     Native(NativeId),
     /// `() -> Bool`: whether the stack has room for another call. A call that may recurse checks it first.
     HasStack,
+    /// `(target: Ptr, other: Ptr) -> Bool`: false only if no write through the first buffer can be seen through
+    /// the second. Passes replace it by a constant.
+    MayAlias,
 
     /// `() -> Ptr`: memory that the work-items of one group share. Its first contents are unspecified.
     Local(LocalId),
@@ -84,7 +87,9 @@ pub enum Op {
     // Passes make the operations below; a front end does not.
     /// `(values..., work_item: I64...)`: a `Print` of the message, or a failure if it has an exception.
     Report(MessageId),
-    /// `(buffers: Ptr...)`: may free what this call of the function has allocated, and cannot reach from these.
+    /// `() -> I64`: stands for all that has been allocated so far.
+    Mark,
+    /// `(mark: I64, buffers: Ptr...)`: may free what was allocated after the mark, unless it can be reached.
     Collect,
     /// `(trips: I64)`: counts trips of loops, and now and then lets the host stop the launch.
     Poll,
@@ -151,7 +156,7 @@ impl Op {
         use Op::*;
         match self {
             Unary(_) | Binary(_) | Compare(_) | Fma | Select | Cast | Bitcast | Ambient(_) | Data(_)
-            | Local(_) => true,
+            | Local(_) | MayAlias => true,
             Lane | Splat | Extract | Pack | Pick { .. } | Interleave | Any | MaskBits => true,
             Index { checked, .. } => !checked,
             _ => false,
@@ -181,6 +186,8 @@ pub enum Ambient {
     GroupCount(u8),
     /// The launch's word with this number (see [`crate::Kernel`]).
     Word(u32),
+    /// Not an operation: how analyses name the function's parameter with this number.
+    Parameter(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

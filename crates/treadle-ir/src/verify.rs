@@ -94,7 +94,8 @@ impl Verifier<'_> {
             (Op::Allocate { .. }, [I64], [PTR]) | (Op::HasStack, [], [BOOL]) | (Op::Native(_), _, [_]) => {
                 true
             }
-            (Op::Collect, buffers, []) => buffers.iter().all(|&buffer| buffer == PTR),
+            (Op::Mark, [], [I64]) | (Op::MayAlias, [PTR, PTR], [BOOL]) => true,
+            (Op::Collect, [I64, buffers @ ..], []) => buffers.iter().all(|&buffer| buffer == PTR),
             (Op::Launch(sweep), args, []) => {
                 let body = &self.module.functions[self.module.sweeps[sweep].function];
                 args == &body.types(body.params())[..]

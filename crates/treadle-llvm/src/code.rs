@@ -1,9 +1,10 @@
 //! Compiled code, and the convention by which it is called and calls back.
 #![expect(unsafe_code, reason = "calls into generated code")]
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use treadle_ir::{MessageId, Span};
+use treadle_ir::{Op, Span};
 
 use crate::llvm::{self, Linked, Output};
 use crate::{Error, Isa, Unit, emit};
@@ -12,6 +13,7 @@ pub struct Code {
     linked: Linked,
     sites: Vec<Site>,
     scratch_bytes: u64,
+    recurses: bool,
 }
 
 /// The local and private memory of one thread.
@@ -22,9 +24,26 @@ pub struct Scratch(Vec<CacheLine>);
 #[repr(C, align(64))]
 struct CacheLine([u8; 64]);
 
+thread_local! {
+    /// Clearing new memory would take longer than a small call.
+    static SPARE: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };
+}
+const SPARE_LINES: usize = 4096;
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if (1..=SPARE_LINES).contains(&self.0.len()) {
+            let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.0)));
+        }
+    }
+}
+
 impl Scratch {
     /// Makes room for `code`, and says whether there was enough memory.
     pub fn reserve(&mut self, code: &Code) -> bool {
+        if self.0.is_empty() && code.scratch_bytes > 0 {
+            self.0 = SPARE.try_with(Cell::take).unwrap_or_default();
+        }
         let lines = self.0.len().max(code.scratch_bytes.div_ceil(64) as usize);
         let has_room = self.0.try_reserve_exact(lines - self.0.len()).is_ok();
         if has_room {
@@ -34,18 +53,19 @@ impl Scratch {
     }
 }
 
-/// A place where code prints or fails.
+/// A place where code leaves an operation to its host: a report, an allocation, a launch, or a call of
+/// something outside its unit.
 #[derive(Clone, Copy, Debug)]
 pub struct Site {
-    pub message: MessageId,
+    pub op: Op,
     pub span: Span,
     pub(crate) value_count: usize,
 }
 
 /// Hears from running code.
 pub trait Observer {
-    /// Takes the operands of a `Report`, one word each.
-    fn report(&mut self, site: Site, values: &[u64]);
+    /// Does a site's operation, and says whether to go on. `words` holds the operands, and then the results.
+    fn serve(&mut self, site: Site, words: &mut [u64]) -> bool;
 
     /// Says how many loop trips may pass before the next poll. Zero stops the code.
     fn poll(&mut self) -> u64;
@@ -61,7 +81,9 @@ pub(crate) struct Context<'a> {
     pub(crate) sizes: [i64; 3],
     pub(crate) scratch: *mut u8,
     pub(crate) fuel: u64,
-    pub(crate) report: unsafe extern "C" fn(&mut Context<'_>, usize, *const u64),
+    /// The lowest address that the stack may have reached when a function recurses.
+    pub(crate) stack_limit: usize,
+    pub(crate) serve: unsafe extern "C" fn(&mut Context<'_>, usize, *mut u64) -> u64,
     pub(crate) poll: extern "C" fn(&mut Context<'_>) -> u64,
     pub(crate) synchronize: extern "C" fn(&mut Context<'_>) -> u64,
     observer: &'a mut dyn Observer,
@@ -72,17 +94,20 @@ type Entry = unsafe extern "C" fn(*mut Context<'_>, i64, i64, i64, i64, i64, i64
 
 /// Loop trips before the first poll.
 const FIRST_FUEL: u64 = 256;
+/// Recursion leaves this much of the stack for the last frame, and for what that calls.
+const STACK_RESERVE: usize = 256 << 10;
 
 impl Code {
     /// Code shaped for an instruction set that this machine lacks is made of the instructions that it has.
     pub fn compile(unit: Unit<'_>) -> Result<Self, Error> {
         let isa = if unit.isa.runs_here() { unit.isa } else { Isa::native() };
         let symbol = llvm::fresh_symbol();
-        let emit::Emitted { text, sites, scratch_bytes } = emit::emit(unit, &symbol)?;
+        let emit::Emitted { text, sites, scratch_bytes, recurses } = emit::emit(unit, &symbol)?;
         Ok(Self {
             linked: llvm::link(&llvm::compile(&text, isa, unit.vectorizes_loops, Output::Object)?, &symbol)?,
             sites,
             scratch_bytes,
+            recurses,
         })
     }
 
@@ -106,7 +131,8 @@ impl Code {
             sizes,
             scratch: scratch.0.as_mut_ptr().cast(),
             fuel: FIRST_FUEL,
-            report,
+            stack_limit: if self.recurses { stack_limit() } else { 0 },
+            serve,
             poll,
             synchronize,
             observer,
@@ -129,13 +155,19 @@ pub fn assembly(unit: Unit<'_>) -> Result<String, Error> {
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
+fn stack_limit() -> usize {
+    let here = 0u8;
+    let room = stacker::remaining_stack().unwrap_or(2 * STACK_RESERVE);
+    (&raw const here).addr() - room + STACK_RESERVE.min(room / 2)
+}
+
 // A panic cannot unwind through generated code, so the callbacks stop it.
 
-unsafe extern "C" fn report(context: &mut Context<'_>, site: usize, values: *const u64) {
+unsafe extern "C" fn serve(context: &mut Context<'_>, site: usize, words: *mut u64) -> u64 {
     let site = context.sites[site];
-    // SAFETY: generated code has just written this site's values there.
-    let values = unsafe { std::slice::from_raw_parts(values, site.value_count) };
-    let _ = catch_unwind(AssertUnwindSafe(|| context.observer.report(site, values)));
+    // SAFETY: generated code has just written this site's words there.
+    let words = unsafe { std::slice::from_raw_parts_mut(words, site.value_count) };
+    catch_unwind(AssertUnwindSafe(|| context.observer.serve(site, words))).unwrap_or(false).into()
 }
 
 extern "C" fn poll(context: &mut Context<'_>) -> u64 {

@@ -18,7 +18,7 @@ use treadle_ir::{FuncId, Function, Module};
 pub struct Unit<'a> {
     /// Takes the start and the end of three dimensions, and gives nothing.
     pub entry: &'a Function,
-    /// The functions of `module` that are called.
+    /// The functions of `module` that are called. A call of any other is left to the host.
     pub called: &'a [FuncId],
     pub module: &'a Module,
     pub isa: Isa,

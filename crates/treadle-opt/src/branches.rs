@@ -117,7 +117,7 @@ impl Builder {
     }
 
     /// Emits a `For` with these operands. `trip` gets its parameters, and gives the next carried values.
-    pub(crate) fn count(
+    pub fn count(
         &mut self,
         args: &[Value],
         bounds: LoopBounds,

@@ -21,6 +21,10 @@ impl Inside {
         Self(values)
     }
 
+    pub fn contains(&self, value: Value) -> bool {
+        self.0.contains(value)
+    }
+
     /// Emits `value` before the loop is copied, if it is the same on every trip.
     pub fn hoist(&self, copier: &Copier<'_>, builder: &mut Builder, value: Value) -> Option<Value> {
         self.follow(copier, builder, value, DEPTH)

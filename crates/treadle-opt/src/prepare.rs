@@ -1,12 +1,14 @@
 //! The work that every launch of a kernel shares: fusing multiply-adds and inlining.
 
+use std::ops::Range;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{
-    Argument, Binary, Exception, FuncId, Function, Inlining, Inst, Kernel, Message, MessageId, Module, Op,
-    Piece, Scalar, Unary, Value, Values,
+    Argument, Binary, Exception, FuncId, Function, Inlining, Inst, Kernel, LoopBounds, Message, MessageId,
+    Module, Op, Piece, Scalar, Unary, Value, Values,
 };
 
-use crate::{Builder, Copier, Rule, keep, replace, rewrite};
+use crate::{Builder, Copier, Rule, keep, replace, resolve_aliases, rewrite};
 
 /// A function of more instructions than this is really called.
 const LARGEST_INLINED: usize = 8_000;
@@ -51,17 +53,52 @@ impl Prepared {
 
 /// Multiply-adds are fused here, if `fuse` is set, so that every later form of the kernel rounds alike.
 pub fn prepare(kernel: &Kernel, fuse: bool) -> Prepared {
-    let mut module = kernel.module.clone();
-    for id in callees_first(&module, kernel.entry) {
+    inline_all(kernel.clone(), fuse, false)
+}
+
+/// As [`prepare`], for a routine or a part of one. Rare paths that take a buffer are left out of `called`, to be
+/// compiled when they are first taken. A routine keeps its launches and its `MayAlias`es, and gets one dimension.
+pub fn prepare_for_host(kernel: Kernel, fuse: bool) -> Prepared {
+    inline_all(kernel, fuse, true)
+}
+
+fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
+    let Kernel { mut module, entry, rank, arguments, .. } = kernel;
+    let takes_buffer = |function: &Function| function.types(function.params()).contains(&Scalar::Ptr.into());
+    let is_rare =
+        |(_, function): &(FuncId, &Function)| function.inlining == Inlining::Never && takes_buffer(function);
+    let mut deferred = EntitySet::new();
+    deferred.extend(module.functions.iter().filter(|it| defers && is_rare(it)).map(|it| it.0));
+    // The part that a rare path becomes is nothing but a call of it.
+    if defers {
+        for id in callees(&module, entry, false) {
+            module.functions[id].inlining = Inlining::Always;
+            deferred.remove(id);
+        }
+    }
+    let (mut finished, lowers_launches) = (EntitySet::new(), rank > 0);
+    for id in callees_first(&module, entry, &deferred, lowers_launches) {
         let source = &module.functions[id];
         let uses = (fuse && !source.is_library && !source.is_strict).then(|| source.use_counts());
-        module.functions[id] = rewrite(source, &mut Inline { module: &module, uses });
+        let inlined =
+            rewrite(source, &mut Inline { module: &module, finished: &finished, lowers_launches, uses });
+        module.functions[id] = inlined;
+        finished.insert(id);
     }
-    let mut called = callees_first(&module, kernel.entry);
+    let mut called = callees_first(&module, entry, &deferred, false);
     called.pop();
+    for &id in &called {
+        let function = std::mem::replace(&mut module.functions[id], Function::new(""));
+        module.functions[id] = resolve_aliases(function, false);
+        if module.functions[id].inlining == Inlining::Always {
+            module.functions[id].inlining = Inlining::Budgeted;
+        }
+    }
     // Once more: inlining has turned parameters into constants, and early returns into guards.
-    let entry = replace(&module.functions[kernel.entry], keep);
-    for (_, unused) in module.functions.iter_mut().filter(|(id, _)| !called.contains(id)) {
+    let entry = replace(&module.functions[entry], keep);
+    let entry = if rank > 0 { resolve_aliases(entry, false) } else { entry };
+    // A routine's parts are described by functions that it does not call.
+    for (_, unused) in module.functions.iter_mut().filter(|(id, _)| !defers && !called.contains(id)) {
         *unused = Function::new("");
     }
     let mut add = |class, text, scalar| module.messages.push(message(class, text, scalar));
@@ -78,7 +115,7 @@ pub fn prepare(kernel: &Kernel, fuse: bool) -> Prepared {
             Scalar::I64,
         ),
     };
-    Prepared { entry, called, module, messages, rank: kernel.rank, arguments: kernel.arguments.clone() }
+    Prepared { entry, called, module, messages, rank: rank.max(1), arguments }
 }
 
 /// `text` has `{}` for each number.
@@ -87,20 +124,31 @@ fn message(class: &str, text: &str, scalar: Scalar) -> Message {
     Message { exception: Some(Exception::Builtin(class.into())), pieces: pieces.collect() }
 }
 
-/// `root` and all that it calls, each after its own callees.
-fn callees_first(module: &Module, root: FuncId) -> Vec<FuncId> {
-    let (mut order, mut seen, mut stack) = (Vec::new(), EntitySet::new(), vec![(root, false)]);
+/// The functions that one calls, and perhaps those that it launches.
+fn callees(module: &Module, id: FuncId, follows_launches: bool) -> Vec<FuncId> {
+    let (function, mut found) = (&module.functions[id], Vec::new());
+    function.walk(function.body, &mut |inst| match function[inst].op {
+        Op::Call(callee) => found.push(callee),
+        Op::Launch(sweep) if follows_launches => found.push(module.sweeps[sweep].function),
+        _ => {}
+    });
+    found
+}
+
+/// `root` and all that it reaches, each after its own callees unless they recurse.
+fn callees_first(
+    module: &Module,
+    root: FuncId,
+    skipped: &EntitySet<FuncId>,
+    follows_launches: bool,
+) -> Vec<FuncId> {
+    let (mut order, mut seen, mut stack) = (Vec::new(), skipped.clone(), vec![(root, false)]);
     while let Some((id, is_done)) = stack.pop() {
         if is_done {
             order.push(id);
         } else if seen.insert(id) {
             stack.push((id, true));
-            let function = &module.functions[id];
-            function.walk(function.body, &mut |inst| {
-                if let Op::Call(callee) = function[inst].op {
-                    stack.push((callee, false));
-                }
-            });
+            stack.extend(callees(module, id, follows_launches).into_iter().map(|callee| (callee, false)));
         }
     }
     order
@@ -108,6 +156,9 @@ fn callees_first(module: &Module, root: FuncId) -> Vec<FuncId> {
 
 struct Inline<'a> {
     module: &'a Module,
+    /// The functions that have had their own calls inlined. Any other is deferred, or recursive.
+    finished: &'a EntitySet<FuncId>,
+    lowers_launches: bool,
     /// How often each value is used, if multiply-adds are to be fused.
     uses: Option<SecondaryMap<Value, u32>>,
 }
@@ -116,24 +167,13 @@ impl Rule for Inline<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         match copier.source[inst].op {
             Op::Call(callee) => {
-                let callee = &self.module.functions[callee];
-                let fits = builder.function.value_count() < LARGEST_CALLER
-                    && callee.size(callee.body) < LARGEST_INLINED;
-                if callee.inlining == Inlining::Never {
-                    builder.mark_cold();
-                }
-                // A vectoriser must see every place where work-items meet.
-                let meets = |op: Op| {
-                    op.is_collective()
-                        || matches!(op, Op::Atomic(_) | Op::Fence | Op::Local(_) | Op::Private { .. })
-                };
-                if (callee.inlining == Inlining::Never || !fits) && !callee.contains(callee.body, &meets) {
-                    return None;
-                }
                 let args = copier.args(builder, inst);
-                let mut inner = Copier::new(callee);
-                inner.span = callee.is_library.then_some(builder.span);
-                Some(inner.inline(builder, &mut keep, callee.body, &args, &callee.results))
+                Some(self.call(builder, callee, &args))
+            }
+            Op::Launch(sweep) if self.lowers_launches => {
+                let (sweep, mut args) = (&self.module.sweeps[sweep], copier.args(builder, inst));
+                self.nest(builder, sweep.function, &mut args, 0..sweep.rank);
+                Some(Values::new())
             }
             Op::Binary(op @ (Binary::Add | Binary::Sub)) => self.fuse(copier, builder, inst, op),
             _ => None,
@@ -142,6 +182,44 @@ impl Rule for Inline<'_> {
 }
 
 impl Inline<'_> {
+    fn call(&self, builder: &mut Builder, id: FuncId, args: &[Value]) -> Values {
+        let callee = &self.module.functions[id];
+        let fits =
+            || builder.function.value_count() < LARGEST_CALLER && callee.size(callee.body) < LARGEST_INLINED;
+        let is_wanted = match callee.inlining {
+            Inlining::Budgeted => fits(),
+            inlining => inlining == Inlining::Always,
+        };
+        if callee.inlining == Inlining::Never {
+            builder.mark_cold();
+        }
+        // A vectoriser must see every place where work-items meet.
+        let meets = |op: Op| {
+            op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence | Op::Local(_) | Op::Private { .. })
+        };
+        if !self.finished.contains(id) || !(is_wanted || callee.contains(callee.body, &meets)) {
+            return builder.emit(Op::Call(id), args, &callee.results);
+        }
+        let mut inner = Copier::new(callee);
+        inner.span = callee.is_library.then_some(builder.span);
+        inner.inline(builder, &mut keep, callee.body, args, &callee.results)
+    }
+
+    /// Loops over these dimensions of a sweep, putting each index in the place of its size.
+    fn nest(&self, builder: &mut Builder, id: FuncId, args: &mut [Value], mut dimensions: Range<usize>) {
+        let Some(dimension) = dimensions.next() else { return drop(self.call(builder, id, args)) };
+        let range = [builder.int(0), args[dimension], builder.int(1)];
+        builder.count(
+            &range,
+            LoopBounds { is_independent: true, ..LoopBounds::default() },
+            |builder, index| {
+                args[dimension] = index[0];
+                self.nest(builder, id, args, dimensions);
+                Values::new()
+            },
+        );
+    }
+
     /// Fuses a float sum with a product that has no other use.
     fn fuse(&self, copier: &Copier<'_>, builder: &mut Builder, inst: Inst, op: Binary) -> Option<Values> {
         let (source, uses) = (copier.source, self.uses.as_ref()?);

@@ -75,7 +75,13 @@ impl Liveness<'_> {
             }
             let only_reads = matches!(
                 op,
-                Op::Load | Op::MaskedLoad | Op::Gather | Op::Get(_) | Op::Stack(_) | Op::Private { .. }
+                Op::Load
+                    | Op::MaskedLoad
+                    | Op::Gather
+                    | Op::Get(_)
+                    | Op::Stack(_)
+                    | Op::Private { .. }
+                    | Op::HasStack
             );
             if !(op.is_pure() || only_reads || matches!(op, Op::If(..) | Op::Block(_) | Op::For(_))) {
                 self.need_inst(inst);

@@ -8,6 +8,7 @@ pub mod gpu;
 mod message;
 
 pub use adapter::{Adapter, Caller, Device, Explanation, Launch, Limits, Program};
+pub use cpu::{Block, Heap, Routine, set_thread_count, thread_count, thread_id};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Error, Fault};
 

@@ -3,7 +3,7 @@
 //! Costs are rough counts of machine operations.
 
 use treadle_ir::{Binary, Function, Inst, Module, Op, Region, Scalar, Unary, Value};
-use treadle_opt::{Builder, constant_trips, control_args};
+use treadle_opt::{Builder, allocates, constant_trips, control_args};
 
 use crate::locality::{is_streaming_loop, reuses_along};
 use crate::narrow::narrow;
@@ -46,6 +46,9 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
     if may_spin(function) {
         return Choice::scalar(rank - 1, "a loop may wait for another work-item".into());
     }
+    if !can_widen(function, function.body, &context.kernel.module) {
+        return Choice::scalar(rank - 1, "each work-item takes memory from the heap, or recurses".into());
+    }
     let size = |dimension| {
         let ids = (context.inputs)(context.lane_id(dimension), Scalar::I64);
         ids.high - ids.low + 1
@@ -75,6 +78,16 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
     best
 }
 
+/// Lanes may take turns at a call that allocates, but they cannot keep its memory alive.
+pub(crate) fn can_widen(function: &Function, region: Region, module: &Module) -> bool {
+    !function.contains(region, &|op| match op {
+        Op::Call(callee) => {
+            allocates(module, op) && module.functions[callee].results.contains(&Scalar::Ptr.into())
+        }
+        _ => matches!(op, Op::Allocate { .. } | Op::HasStack | Op::Launch(_)),
+    })
+}
+
 /// Whether a `while` loop reads what other work-items may write. If it waits for a lock that another lane
 /// of its gang holds, that lane never gets to release it.
 pub(crate) fn may_spin(function: &Function) -> bool {
@@ -96,7 +109,7 @@ pub fn work(op: Op) -> f64 {
         Op::Ambient(_) | Op::Data(_) | Op::Block(_) | Op::Bitcast => 0.0,
         Op::Binary(Binary::Div) | Op::Unary(Unary::Sqrt) => 8.0,
         Op::Binary(Binary::FloorDiv | Binary::Mod) => 12.0,
-        Op::Call(_) | Op::Print(_) => 50.0,
+        Op::Call(_) | Op::Print(_) | Op::Native(_) | Op::Allocate { .. } | Op::Launch(_) => 50.0,
         _ => 1.0,
     }
 }
@@ -241,7 +254,7 @@ impl Estimate<'_> {
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
             Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 5.0,
-            Op::Call(_) | Op::Print(_) => self.totals.serial += runs * (work(data.op) + 2.0),
+            Op::Call(_) | Op::Print(_) | Op::Native(_) => self.totals.serial += runs * (work(data.op) + 2.0),
             op => match data.results.first().filter(|&&result| self.shapes.is_varying(result)) {
                 Some(&result) => self.arithmetic(op, &data.args, result, gang_runs),
                 None => self.totals.shared += gang_runs * work(op),

@@ -17,8 +17,8 @@ mod widen;
 pub use choose::{Choice, USUAL_TRIPS, work};
 pub use groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 use treadle_ir::{Ambient, FuncId, Function, Module, Remark, Scalar};
-use treadle_opt::Prepared;
 use treadle_opt::ranges::Interval;
+use treadle_opt::{Prepared, collect_garbage};
 
 use crate::widen::{Sweep, widen};
 
@@ -124,9 +124,14 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
     };
     for &id in &kernel.called {
         let scalar = Choice::scalar(0, String::new());
+        let callee = &kernel.module.functions[id];
+        let collecting = collect_garbage(callee, &kernel.module, false);
         result.module.functions[id] =
-            widen(&kernel.module.functions[id], context, &scalar, Sweep::Item, &mut result.module).0;
+            widen(collecting.as_ref().unwrap_or(callee), context, &scalar, Sweep::Item, &mut result.module).0;
     }
+    let collecting =
+        (choice.gang.width == 1).then(|| collect_garbage(function, &kernel.module, true)).flatten();
+    let function = collecting.as_ref().unwrap_or(function);
     let driver = context.group.map(|group| groups::cut(function, context, group, &mut result));
     let (entry, remarks) =
         widen(driver.as_ref().unwrap_or(function), context, choice, Sweep::Box, &mut result.module);

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use treadle_ir::{Inst, MessageId, Value};
+use treadle_ir::{Inst, Op, Value};
 
 use super::operand::{Operand, Ty};
 use super::{Emitter, put, value};
@@ -29,24 +29,46 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn report(&mut self, inst: Inst, message: MessageId) {
+    /// Leaves an instruction to the host.
+    pub(super) fn serve(&mut self, inst: Inst) {
         let data = &self.function[inst];
-        let (site, value_count) = (self.shared.sites.len(), data.args.len());
-        self.shared.sites.push(Site { message, span: data.span, value_count });
-        let values =
-            self.in_prologue(|emitter| value!(emitter, Ty::PTR, "alloca [{value_count} x i64], align 8"));
-        for (position, &arg) in data.args.iter().enumerate() {
-            let arg = self.operand(arg);
-            let bits = self.bitcast(arg, arg.ty.with_int(arg.ty.bits()));
-            let word = self.resize(bits, 64, false);
-            let address = value!(self, Ty::PTR, "getelementptr i64, {values}, i64 {position}");
+        let (site, value_count) = (self.shared.sites.len(), data.args.len().max(data.results.len()));
+        self.shared.sites.push(Site { op: data.op, span: data.span, value_count });
+        // One place for all of a function's sites keeps its frame small.
+        self.served_words = self.served_words.max(Some(value_count));
+        let place = |emitter: &mut Self, position: usize| {
+            value!(emitter, Ty::PTR, "getelementptr i64, ptr %served, i64 {position}")
+        };
+        for position in 0..value_count {
+            let word = data.args.get(position).map_or(Operand::bits(Ty::I64, 0), |&arg| {
+                let arg = self.operand(arg);
+                let bits = self.bitcast(arg, arg.ty.with_int(arg.ty.bits()));
+                self.resize(bits, 64, false)
+            });
+            let address = place(self, position);
             put!(self, "store {word}, {address}");
         }
-        let report = self.read_field(Ty::PTR, offset_of!(Context<'_>, report)).bare();
-        put!(
-            self,
-            "call void {report}(ptr %context, i64 {site}, {values}) nounwind memory(argmem: read, inaccessiblemem: readwrite)"
-        );
+        let serve = self.read_field(Ty::PTR, offset_of!(Context<'_>, serve)).bare();
+        let call = format!("call i64 {serve}(ptr %context, i64 {site}, ptr %served) nounwind");
+        if let Op::Report(_) = data.op {
+            value!(self, Ty::I64, "{call} memory(argmem: read, inaccessiblemem: readwrite)");
+            return;
+        }
+        let goes_on = value!(self, Ty::I64, "{call}");
+        self.fail_if("eq", goes_on);
+        for (position, &result) in data.results.iter().enumerate() {
+            let (ty, address) = (self.ty(self.function.ty(result)), place(self, position));
+            let word = value!(self, Ty::I64, "load i64, {address}");
+            let bits = self.resize(word, ty.bits(), false);
+            self.operands[result] = Some(self.bitcast(bits, ty));
+        }
+    }
+
+    pub(super) fn has_stack(&mut self) -> Operand {
+        self.shared.recurses = true;
+        let limit = self.read_field(Ty::PTR, offset_of!(Context<'_>, stack_limit));
+        let top = value!(self, Ty::PTR, "call ptr @llvm.stacksave.p0()");
+        value!(self, Ty::I1, "icmp ugt {top}, {}", limit.bare())
     }
 
     pub(super) fn poll(&mut self, trips: Operand) {

@@ -44,6 +44,7 @@ pub(crate) struct Emitted {
     pub(crate) text: String,
     pub(crate) sites: Vec<Site>,
     pub(crate) scratch_bytes: u64,
+    pub(crate) recurses: bool,
 }
 
 pub(crate) fn emit(unit: Unit<'_>, symbol: &str) -> Result<Emitted, Error> {
@@ -65,13 +66,14 @@ pub(crate) fn emit(unit: Unit<'_>, symbol: &str) -> Result<Emitted, Error> {
     }
     text += METADATA;
     text.extend(shared.tags.iter().map(|&tag| memory::tag_metadata(tag)));
-    Ok(Emitted { text, sites: shared.sites, scratch_bytes })
+    Ok(Emitted { text, sites: shared.sites, scratch_bytes, recurses: shared.recurses })
 }
 
 #[derive(Default)]
 struct Shared {
     sites: Vec<Site>,
     tags: BTreeSet<u32>,
+    recurses: bool,
     local_offsets: SecondaryMap<LocalId, u64>,
 }
 
@@ -87,6 +89,8 @@ struct Emitter<'a> {
     exits: SecondaryMap<Region, (u32, Vec<Operand>)>,
     variables: Vec<Option<Operand>>,
     names: u32,
+    /// The most words that a site passes to the host.
+    served_words: Option<usize>,
 }
 
 impl<'a> Emitter<'a> {
@@ -102,6 +106,7 @@ impl<'a> Emitter<'a> {
             exits: SecondaryMap::new(),
             variables,
             names: 0,
+            served_words: None,
         }
     }
 
@@ -192,6 +197,9 @@ impl<'a> Emitter<'a> {
             });
             put!(self, "%left = load i64, ptr %fuel\nstore i64 %left, {tank}");
         }
+        if let Some(count) = self.served_words {
+            self.in_prologue(|emitter| put!(emitter, "%served = alloca [{count} x i64], align 8"));
+        }
         let Self { prologue, body, .. } = self;
         Ok(format!(
             "define {linkage} {result_type} @{name}(ptr %context{params}) {attributes} {{\n{prologue}{body}\
@@ -236,8 +244,11 @@ impl<'a> Emitter<'a> {
         let args: Vec<Operand> = data.args.iter().map(|&arg| self.operand(arg)).collect();
         match data.op {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => self.control(inst)?,
-            Op::Call(callee) => self.call(&callee.to_string(), &args, &data.results),
-            Op::Report(message) => self.report(inst, message),
+            Op::Call(callee) if self.unit.called.contains(&callee) => {
+                self.call(&callee.to_string(), &args, &data.results)
+            }
+            Op::Call(_) | Op::Report(_) | Op::Launch(_) | Op::Native(_) => self.serve(inst),
+            Op::Allocate { .. } | Op::Mark | Op::Collect => self.serve(inst),
             Op::Poll => self.poll(args[0]),
             Op::Prefetch => self.prefetch(inst, &args),
             Op::Fence => put!(self, "fence seq_cst"),
@@ -272,6 +283,7 @@ impl<'a> Emitter<'a> {
                 );
                 value!(self, Ty::PTR, "getelementptr i8, {scratch}, i64 {offset}")
             }
+            Op::HasStack => self.has_stack(),
             Op::Atomic(op) => self.atomic(inst, op, args),
             Op::Data(id) => value!(self, Ty::PTR, "getelementptr i8, ptr @{id}, i64 0"),
             Op::Ambient(Ambient::Word(word)) => {

@@ -2,14 +2,19 @@
 #![expect(unsafe_code, reason = "calls into generated code")]
 
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
 
+use treadle_ir::Remark;
 use treadle_llvm::Code;
+use treadle_simd::Choice;
 
 use super::cooperate::cooperate;
+use super::heap::Heap;
 use super::job::share;
 use super::plan::{Fit, Planner, Schedule, TRIVIAL_WORK};
+use super::tile::Tile;
 use super::version::Origin;
-use super::worker::{Hooks, Outcome, Worker, lock};
+use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
 use crate::{Caller, Error, Explanation, Launch};
 
 pub(super) struct Executor {
@@ -65,6 +70,52 @@ impl Executor {
         outcome.finish(caller)
     }
 
+    /// Runs a kernel that has one work-item.
+    ///
+    /// # Safety
+    /// As for [`crate::Program::launch`].
+    #[inline]
+    pub(super) unsafe fn call(
+        &self,
+        words: &[u64],
+        heap: &mut Heap,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        let (launch, outcome) = (Launch { sizes: &[1], group: &[], words }, Outcome::default());
+        let fitted;
+        let code = if self.trivial_items > 0 {
+            self.plain_code()?
+        } else {
+            fitted = lock(&self.planner).code_for_call(&self.origin, launch)?;
+            &fitted
+        };
+        let mut attended = None;
+        let on_poll = &mut || {
+            if attended.get_or_insert_with(Instant::now).elapsed() > ATTENTION {
+                outcome.attend(caller);
+                attended = None;
+            }
+        };
+        let mut worker = Worker::new(&self.origin, &outcome, launch);
+        worker.caller = Some(caller);
+        std::mem::swap(&mut worker.heap, heap);
+        // SAFETY: our caller vouches for the words, and the code is made for them.
+        unsafe { worker.run(code, Tile::whole(&[1]), &mut Hooks { on_poll, on_barrier: &|| true }) };
+        std::mem::swap(&mut worker.heap, heap);
+        outcome.finish(caller)
+    }
+
+    /// Describes the version that was made last, if there is one.
+    pub(super) fn explain_latest(&self) -> Result<Option<Explanation>, Error> {
+        let Some(version) = lock(&self.planner).latest() else { return Ok(None) };
+        let (assembly, Choice { gang, reason, .. }, mut remarks) = version.describe(&self.origin)?;
+        let entry = &self.origin.kernel.entry;
+        let span =
+            entry[entry.body].insts.iter().map(|&inst| entry[inst].span).next_back().unwrap_or_default();
+        remarks.push(Remark { span, text: format!("parallel loop, gang width {}: {reason}", gang.width) });
+        Ok(Some(Explanation { gang_width: gang.width, summary: Vec::new(), remarks, assembly }))
+    }
+
     pub(super) fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
         let (origin, mut planner) = (&self.origin, lock(&self.planner));
         let sizes = if launch.sizes.is_empty() {
@@ -80,6 +131,9 @@ impl Executor {
             format!("instruction set: {}, on {} threads", settings.isa.name(), settings.threads),
             format!("gang width {} along dimension {}: {}", gang.width, gang.dimension, choice.reason),
         ];
+        if origin.role.runs_once() {
+            summary.truncate(1);
+        }
         if interior != origin.tile(launch) {
             let scale = origin.group.map_or([1; 3], |group| group.sizes);
             let range = |d: usize| format!("{}:{}", interior.start[d] * scale[d], interior.end[d] * scale[d]);

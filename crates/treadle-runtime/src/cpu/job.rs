@@ -8,10 +8,10 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use super::plan::Plan;
-use super::pool;
 use super::tile::{Chunks, Tile};
 use super::version::Origin;
 use super::worker::{ATTENTION, Hooks, Outcome, Worker};
+use super::{pool, threads};
 use crate::{Caller, Error, Launch};
 
 /// A launch that has run this long is worth more threads.
@@ -30,7 +30,8 @@ pub(super) unsafe fn share(
     caller: &dyn Caller,
 ) -> Result<(), Error> {
     let count = chunks.count();
-    let threads = count.min(origin.settings.threads as u64);
+    let allowed = threads::allowed(origin.settings);
+    let threads = count.min(allowed as u64);
     let edge = |thread| (u128::from(count) * u128::from(thread) / u128::from(threads)) as u64;
     let job = Arc::new(Job {
         origin: origin.clone(),
@@ -38,6 +39,7 @@ pub(super) unsafe fn share(
         words: launch.words.into(),
         sizes: Tile::whole(launch.sizes).end,
         chunks,
+        allowed,
         shares: (0..threads)
             .map(|thread| Share { next: edge(thread).into(), end: edge(thread + 1) })
             .collect(),
@@ -58,6 +60,7 @@ struct Job {
     words: Box<[u64]>,
     sizes: [i64; 3],
     chunks: Chunks,
+    allowed: usize,
     /// Each thread starts on its own run of chunks, so that it finds the same data in its cache on the
     /// next launch. It then takes from the others'.
     shares: Box<[Share]>,
@@ -111,6 +114,7 @@ impl Job {
         {
             let job = self.clone();
             pool.spawn(move || {
+                threads::enlist(share, job.allowed);
                 job.helping.fetch_add(1, SeqCst);
                 job.work(share, &mut || {});
                 if job.helping.fetch_sub(1, SeqCst) == 1 {

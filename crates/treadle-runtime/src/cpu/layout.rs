@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use treadle_ir::{Argument, Atomic, Constant, Scalar};
+use treadle_ir::{Argument, Atomic, Constant, Function, Op, Scalar};
 use treadle_opt::ranges::Interval;
 
 use super::accumulate::Accumulator;
 use super::facts::{Facts, Memory, ORDINARY_EXTENT};
 use super::tile::Tile;
 use super::usage::Usage;
-use super::version::Origin;
+use super::version::{self, Origin};
 use crate::Launch;
 
 /// An extent or a count up to this is a constant, and so is a stride of up to this many elements.
@@ -27,6 +27,11 @@ pub(super) struct Layout {
     arrays: Vec<Array>,
     rank: usize,
     group: [i64; 3],
+    /// Whether a buffer is passed with no shape, and so may overlap anything.
+    has_bare_buffer: bool,
+    /// Whether every large buffer is one of `arrays`.
+    are_sizes_known: bool,
+    is_parallel: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -95,7 +100,9 @@ impl Layout {
         let (mut roles, mut arrays) = (Vec::new(), Vec::new());
         for (word, argument) in kernel.argument_words() {
             match argument {
-                Argument::Scalar(scalar) if !scalar.is_float() => roles.push(Role::Integer(scalar)),
+                Argument::Scalar(scalar) if !scalar.is_float() && scalar != Scalar::Ptr => {
+                    roles.push(Role::Integer(scalar))
+                }
                 Argument::Scalar(_) | Argument::Local { .. } => {
                     roles.extend(argument.words().map(Role::Other))
                 }
@@ -123,7 +130,32 @@ impl Layout {
         for word in (0..roles.len()).filter(|&word| !usage[word].is_read) {
             roles[word] = Role::Other(types[word]);
         }
-        Self { roles, arrays, rank: kernel.rank, group: origin.group.map_or([1; 3], |group| group.sizes) }
+        arrays.retain(|array| usage[array.word].is_read);
+        let is_bare = |(word, argument): (u32, Argument)| {
+            argument == Argument::Scalar(Scalar::Ptr) && usage[word as usize].is_read
+        };
+        let has_bare_buffer = kernel.argument_words().any(is_bare);
+        let makes_buffer = |function: &Function| {
+            let mut found = false;
+            function.walk(function.body, &mut |inst| {
+                let data = &function[inst];
+                let gives_buffer = function.types(&data.results).contains(&Scalar::Ptr.into());
+                found |= gives_buffer
+                    && matches!(data.op, Op::Allocate { .. } | Op::Load | Op::Native(_) | Op::Call(_));
+            });
+            found
+        };
+        let are_sizes_known = !has_bare_buffer
+            && (origin.role == version::Role::Kernel || !kernel.functions().any(makes_buffer));
+        Self {
+            has_bare_buffer,
+            are_sizes_known,
+            is_parallel: !origin.role.runs_once(),
+            roles,
+            arrays,
+            rank: kernel.rank,
+            group: origin.group.map_or([1; 3], |group| group.sizes),
+        }
     }
 
     pub(super) fn mark_as_count(&mut self, word: usize) {
@@ -203,9 +235,9 @@ impl Layout {
                 .enumerate()
                 .any(|(other, bytes)| other != written && bytes.start < span.end && span.start < bytes.end)
         };
-        let are_arrays_apart =
-            !(0..spans.len()).any(|array| self.arrays[array].is_written && overlaps_another(array));
-        let items = i128::from(Tile::whole(launch.sizes).items());
+        let are_arrays_apart = !self.has_bare_buffer
+            && !(0..spans.len()).any(|array| self.arrays[array].is_written && overlaps_another(array));
+        let items = if self.is_parallel { i128::from(Tile::whole(launch.sizes).items()) } else { 0 };
         let is_worth_copying = |(array, bytes): &(&Array, &Range<i128>)| {
             let most = (items / ITEMS_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
             are_arrays_apart && bytes.end - bytes.start <= most && array.is_aligned(launch.words)
@@ -225,7 +257,8 @@ impl Layout {
                 .map(|(array, _)| array.word as u32)
                 .collect(),
             are_arrays_apart,
-            has_small_offsets: spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30),
+            has_small_offsets: self.are_sizes_known
+                && spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30),
             unshared_words: updated.filter(is_worth_copying).map(|(array, _)| array.word as u32).collect(),
         }
     }

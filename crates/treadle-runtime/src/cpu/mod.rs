@@ -9,13 +9,18 @@ mod accumulate;
 mod cooperate;
 mod execute;
 mod facts;
+mod heap;
 mod job;
 mod layout;
+mod listener;
+mod native;
 mod plan;
 mod pool;
 mod program;
+mod routine;
 mod settings;
 mod survey;
+mod threads;
 mod tile;
 mod usage;
 mod version;
@@ -25,6 +30,9 @@ use std::sync::Arc;
 
 use treadle_ir::Kernel;
 
+pub use self::heap::{Block, Heap};
+pub use self::routine::Routine;
+pub use self::threads::{set_thread_count, thread_count, thread_id};
 use crate::{Adapter, Device, Error, Limits, Program};
 
 const LIMITS: Limits =

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use treadle_ir::{Op, Scope};
+use treadle_ir::{Inlining, Op, Scope};
 use treadle_llvm::Code;
 use treadle_opt::ranges::Interval;
 use treadle_simd::Gang;
@@ -14,7 +14,7 @@ use super::facts::{Facts, Memory};
 use super::layout::Layout;
 use super::survey::{Survey, Work};
 use super::tile::{Chunks, TILE_ROWS, Tile};
-use super::version::{Origin, Rows, Version};
+use super::version::{Origin, Role, Rows, Version};
 use super::{LIMITS, within_limit};
 use crate::{Error, Launch};
 
@@ -30,6 +30,11 @@ const EXACT_VERSIONS: usize = 6;
 const HEAVY_WORK: f64 = 2e7;
 const HEAVY_VERSIONS: usize = 24;
 const KEPT_PLANS: usize = 8;
+/// When this many brief calls have each needed a survey, which costs more than it saves them...
+const PATIENT_SURVEYS: u32 = 64;
+/// ...only one call in this many gets one.
+const UNSURVEYED_CALLS: u32 = 256;
+const COMPILER_STACK: usize = 1 << 20;
 
 pub(super) struct Plan {
     pub(super) whole: Tile,
@@ -54,6 +59,7 @@ pub(super) enum Schedule {
 /// All that a plan depends on.
 #[derive(PartialEq, Eq)]
 struct Key {
+    is_surveyed: bool,
     sizes: [i64; 3],
     words: SmallVec<[Interval; 16]>,
     memory: Memory,
@@ -68,6 +74,9 @@ pub(super) struct Planner {
     plain: Version,
     versions: Vec<Arc<Version>>,
     recent: VecDeque<(Key, Arc<Plan>)>,
+    /// How many surveys in a row have been of brief calls.
+    brief_surveys: u32,
+    unsurveyed_calls: u32,
 }
 
 /// The fast version for a launch, and where it may run.
@@ -79,10 +88,18 @@ pub(super) struct Fit {
 impl Planner {
     pub(super) fn new(origin: &Origin) -> Self {
         let kernel = &origin.kernel;
-        let callees = || kernel.called.iter().map(|&id| &kernel.module.functions[id]);
+        let may_be_long = |op: Op| match op {
+            Op::Call(callee) => {
+                origin.role != Role::Kernel
+                    && kernel.called.contains(&callee)
+                    && kernel.module.functions[callee].inlining != Inlining::Never
+            }
+            _ => matches!(op, Op::Native(_) | Op::Launch(_)),
+        };
+        let calls_loop = kernel.functions().take(kernel.called.len()).any(|callee| !callee.is_library)
+            || kernel.entry.contains(kernel.entry.body, &may_be_long);
         let mut layout = Layout::new(origin);
-        let survey =
-            Survey::new(&kernel.entry, &layout.no_facts(), callees().any(|callee| !callee.is_library));
+        let survey = Survey::new(&kernel.entry, &layout.no_facts(), calls_loop);
         survey.counts().for_each(|word| layout.mark_as_count(word));
         let key_words =
             layout.classified_words().map(|word| (word, survey.words().any(|read| read == word))).collect();
@@ -96,6 +113,8 @@ impl Planner {
             plain,
             versions: Vec::new(),
             recent: VecDeque::new(),
+            brief_surveys: 0,
+            unsurveyed_calls: 0,
         }
     }
 
@@ -107,21 +126,75 @@ impl Planner {
         self.plain.code(origin, Rows::AnyLength)
     }
 
+    pub(super) fn latest(&self) -> Option<Arc<Version>> {
+        self.versions.last().cloned()
+    }
+
     /// The launch must have work-items.
     pub(super) fn plan(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Plan>, Error> {
-        let word = |&(word, is_exact): &(usize, bool)| match is_exact {
+        let key = self.key(launch, true);
+        self.recall(&key).map_or_else(|| self.remember(key, |this| this.new_plan(origin, launch)), Ok)
+    }
+
+    /// The code for a kernel that has one work-item.
+    pub(super) fn code_for_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Code>, Error> {
+        let is_surveyed = self.unsurveyed_calls == 0 && origin.role != Role::RarePath;
+        self.unsurveyed_calls = self.unsurveyed_calls.saturating_sub(1);
+        let key = self.key(launch, is_surveyed);
+        let make = |this: &mut Self| {
+            let (whole, mut proved, mut room) =
+                (origin.tile(launch), this.survey.nothing_proved(), EXACT_VERSIONS);
+            let mut is_trivial = false;
+            if is_surveyed {
+                let ranges = this.survey.ranges(launch, whole);
+                let work = this.survey.work(&ranges);
+                is_trivial =
+                    work.is_bound && work.estimate <= TRIVIAL_WORK && origin.settings.forced_width.is_none();
+                proved = this.survey.proved(&ranges);
+                room = if work.estimate > HEAVY_WORK { HEAVY_VERSIONS } else { room };
+                this.brief_surveys = if work.estimate < SERIAL_WORK { this.brief_surveys + 1 } else { 0 };
+                if this.brief_surveys > PATIENT_SURVEYS {
+                    this.unsurveyed_calls = UNSURVEYED_CALLS;
+                }
+            }
+            let code = match is_trivial {
+                true => this.plain_code(origin)?,
+                false => this
+                    .version(origin, this.layout.facts(launch, proved), room)
+                    .code(origin, Rows::WholeGangs)?,
+            };
+            Ok(Plan {
+                whole,
+                interior: None,
+                rest: Some(code),
+                accumulators: Vec::new(),
+                schedule: Schedule::Brief,
+            })
+        };
+        let plan = self.recall(&key).map_or_else(|| self.remember(key, make), Ok)?;
+        plan.rest.clone().ok_or_else(|| Error::Internal("a call has no code".into()))
+    }
+
+    fn key(&self, launch: Launch<'_>, is_surveyed: bool) -> Key {
+        let word = |&(word, is_exact): &(usize, bool)| match is_exact && is_surveyed {
             true => Interval::point(launch.words[word]),
             false => self.layout.class(word, launch.words),
         };
-        let key = Key {
-            sizes: Tile::whole(launch.sizes).end,
-            words: self.key_words.iter().map(word).collect(),
-            memory: self.layout.memory(launch),
-        };
-        if let Some((_, plan)) = self.recent.iter().find(|(other, _)| *other == key) {
-            return Ok(plan.clone());
-        }
-        let plan = Arc::new(self.new_plan(origin, launch)?);
+        let (sizes, words) = (Tile::whole(launch.sizes).end, self.key_words.iter().map(word).collect());
+        Key { is_surveyed, sizes, words, memory: self.layout.memory(launch) }
+    }
+
+    fn recall(&self, key: &Key) -> Option<Arc<Plan>> {
+        self.recent.iter().find(|(other, _)| other == key).map(|(_, plan)| plan.clone())
+    }
+
+    fn remember(
+        &mut self,
+        key: Key,
+        make: impl FnOnce(&mut Self) -> Result<Plan, Error>,
+    ) -> Result<Arc<Plan>, Error> {
+        // Deep in a recursion, there may be too little stack left to compile on.
+        let plan = Arc::new(stacker::maybe_grow(COMPILER_STACK, 4 * COMPILER_STACK, || make(self))?);
         self.recent.truncate(KEPT_PLANS - 1);
         self.recent.push_front((key, plan.clone()));
         Ok(plan)

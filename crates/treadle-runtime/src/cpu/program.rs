@@ -1,7 +1,7 @@
 //! A kernel on the CPU: an executor for each shape of group that it is launched with.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use smallvec::SmallVec;
 use treadle_ir::{Argument, Kernel, LocalMemory, Op};
@@ -11,7 +11,7 @@ use treadle_simd::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided
 use super::execute::Executor;
 use super::settings::Settings;
 use super::tile::Tile;
-use super::version::Origin;
+use super::version::{Origin, Role};
 use super::worker::lock;
 use super::{LIMITS, within_limit};
 use crate::{Caller, Error, Explanation, Launch, Program};
@@ -85,7 +85,13 @@ impl CpuProgram {
     }
 
     fn executor(&self, kernel: Prepared, group: Option<Group>) -> Executor {
-        Executor::new(Origin { kernel, group, settings: self.settings })
+        Executor::new(Origin {
+            kernel,
+            group,
+            settings: self.settings,
+            role: Role::Kernel,
+            family: Weak::new(),
+        })
     }
 
     fn grouped(&self, launch: Launch<'_>) -> Result<Arc<Grouped>, Error> {

@@ -94,6 +94,10 @@ impl Survey {
         self.questions.iter().map(|question| ranges.proves(question)).collect()
     }
 
+    pub(super) fn nothing_proved(&self) -> Vec<bool> {
+        vec![false; self.questions.len()]
+    }
+
     pub(super) fn answers(&self, facts: &Facts) -> Answers {
         self.assumed(facts).chain(&self.settled).collect()
     }

@@ -1,14 +1,17 @@
 //! A kernel compiled for some facts.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use treadle_ir::{Function, Remark, verify};
 use treadle_llvm::{Code, Unit};
 use treadle_opt::ranges::Answers;
-use treadle_opt::{Prepared, Specialization, hoist_checks, promote_elements, specialize};
+use treadle_opt::{
+    Prepared, Specialization, hoist_checks, keep_off_heap, promote_elements, resolve_aliases, specialize,
+};
 use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
 use super::facts::Facts;
+use super::routine::Family;
 use super::settings::Settings;
 use super::tile::Tile;
 use crate::{Error, Launch};
@@ -19,6 +22,23 @@ pub(super) struct Origin {
     /// If there are groups, those are what tiles count.
     pub(super) group: Option<Group>,
     pub(super) settings: Settings,
+    pub(super) role: Role,
+    /// The routine that this is a part of.
+    pub(super) family: Weak<Family>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Kernel,
+    Routine,
+    Sweep,
+    RarePath,
+}
+
+impl Role {
+    pub(super) fn runs_once(self) -> bool {
+        matches!(self, Self::Routine | Self::RarePath)
+    }
 }
 
 impl Origin {
@@ -81,11 +101,16 @@ impl Version {
     pub(super) fn tuned(origin: &Origin, facts: Facts, answers: Answers) -> Self {
         let inputs = &|ambient, _| facts.input(ambient);
         let function = specialize(&origin.kernel.entry, Specialization { inputs, answers, unrolls: true });
+        let function =
+            keep_off_heap(resolve_aliases(function, facts.memory.are_arrays_apart), &origin.kernel.module);
         let (mut function, forced_width) = (hoist_checks(&function), origin.settings.forced_width);
         if facts.memory.are_arrays_apart {
             function = promote_elements(&function, &origin.kernel.module);
         }
-        let choice = origin.with_context(&facts, forced_width, |context| choose(&function, context));
+        let choice = match origin.role.runs_once() {
+            true => Choice::scalar(0, String::new()),
+            false => origin.with_context(&facts, forced_width, |context| choose(&function, context)),
+        };
         Self { facts, choice, forced_width, function, codes: Default::default() }
     }
 
@@ -96,7 +121,7 @@ impl Version {
             facts: no_facts,
             choice,
             forced_width: Some(1),
-            function: origin.kernel.entry.clone(),
+            function: resolve_aliases(origin.kernel.entry.clone(), false),
             codes: Default::default(),
         }
     }

@@ -5,18 +5,18 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use treadle_llvm::{Code, Observer, Scratch, Site};
+use treadle_llvm::{Code, Scratch};
 
 use super::accumulate::Copies;
+use super::heap::Heap;
+use super::listener::Listener;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::version::Origin;
-use crate::{Caller, Error, Fault, Launch, message};
+use crate::{Caller, Error, Launch};
 
 /// How often the caller is asked whether to stop, and handed what has been printed.
 pub(super) const ATTENTION: Duration = Duration::from_millis(20);
-/// Loop trips between two polls.
-const FUEL: u64 = 4096;
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -41,7 +41,7 @@ impl Outcome {
         self.has_stopped.store(true, SeqCst);
     }
 
-    fn flush(&self, caller: &dyn Caller) {
+    pub(super) fn flush(&self, caller: &dyn Caller) {
         if self.has_printed.load(Relaxed) {
             let text = std::mem::take(&mut *lock(&self.printed));
             caller.print(&text);
@@ -76,6 +76,9 @@ pub(super) struct Worker<'a> {
     scratch: Scratch,
     /// Made for the first chunk, and added to the real arrays when the worker is dropped.
     copies: Option<Copies>,
+    pub(super) heap: Heap,
+    /// Set unless this is one thread of a launch.
+    pub(super) caller: Option<&'a dyn Caller>,
 }
 
 impl<'a> Worker<'a> {
@@ -87,6 +90,8 @@ impl<'a> Worker<'a> {
             sizes: Tile::whole(launch.sizes).end,
             scratch: Scratch::default(),
             copies: None,
+            heap: Heap::default(),
+            caller: None,
         }
     }
 
@@ -100,7 +105,8 @@ impl<'a> Worker<'a> {
             ));
         }
         let words = self.copies.as_ref().map_or(self.words, Copies::words);
-        let listener = &mut Listener { origin, outcome, hooks };
+        let (floor, caller) = (if origin.role.runs_once() { self.heap.mark() } else { 0 }, self.caller);
+        let listener = &mut Listener { origin, outcome, hooks, words, heap: &mut self.heap, floor, caller };
         // SAFETY: passed on to our caller.
         let is_done = outcome.has_stopped.load(Relaxed)
             || unsafe { code.run(words, self.sizes, tile.start, tile.end, &mut self.scratch, listener) };
@@ -132,41 +138,18 @@ impl<'a> Worker<'a> {
     }
 }
 
-struct Listener<'a, 'h> {
-    origin: &'a Origin,
-    outcome: &'a Outcome,
-    hooks: &'a mut Hooks<'h>,
-}
-
-impl Observer for Listener<'_, '_> {
-    fn report(&mut self, site: Site, values: &[u64]) {
-        let template = &self.origin.kernel.module.messages[site.message];
-        let (message, ids) = message::fill(template, values);
-        if let Some(exception) = template.exception.clone() {
-            let rank = self.origin.kernel.rank;
-            let id = |dimension: usize| match self.origin.group {
-                Some(group) => ids[dimension] as i64 * group.sizes[dimension] + ids[rank + dimension] as i64,
-                None => ids[dimension] as i64,
-            };
-            let work_item = (0..rank).map(id).collect();
-            self.outcome.stop(Error::Fault(Box::new(Fault {
-                exception,
-                message,
-                span: site.span,
-                work_item,
-            })));
-        } else {
-            lock(&self.outcome.printed).push_str(&message);
-            self.outcome.has_printed.store(true, Relaxed);
-        }
+/// Stands for the caller of a launch, in what one of its threads calls in turn.
+impl Caller for Outcome {
+    fn block_on(&self, work: &mut (dyn FnMut() + Send)) {
+        work();
     }
 
-    fn poll(&mut self) -> u64 {
-        (self.hooks.on_poll)();
-        if self.outcome.has_stopped.load(Relaxed) { 0 } else { FUEL }
+    fn interrupted(&self) -> bool {
+        false
     }
 
-    fn synchronize(&mut self) -> bool {
-        (self.hooks.on_barrier)()
+    fn print(&self, text: &str) {
+        lock(&self.printed).push_str(text);
+        self.has_printed.store(true, Relaxed);
     }
 }

@@ -39,6 +39,7 @@ pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> Bound {
         Ambient::LocalId(dimension) => Interval::new(0, size(dimension) - 1),
         Ambient::GroupId(_) | Ambient::GroupCount(_) => Interval::new(0, most_groups),
         Ambient::Id(_) | Ambient::Size(_) => Interval::new(0, i64::MAX.into()),
+        Ambient::Parameter(_) => Interval::of(scalar),
     };
     // `LocalId` is kept even where it must be zero, so that `flatten` can still cancel it.
     let kept = &|ambient, scalar| match (ambient, inputs(ambient, scalar)) {

@@ -153,7 +153,14 @@ impl Widener<'_> {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => return self.control(builder, inst),
             Op::Store => return self.store(builder, inst),
             Op::Check(message) => return self.check(builder, message, data.args[0], &data.args[1..]),
-            Op::Print(_) | Op::Call(_) => return self.serialize(builder, inst),
+            Op::Print(_) | Op::Call(_) | Op::Native(_) => return self.serialize(builder, inst),
+            // Only scalar code has these.
+            Op::Allocate { .. } | Op::Mark | Op::Collect | Op::Launch(_) | Op::HasStack => {
+                let args: Values = data.args.iter().map(|&arg| self.base(builder, arg)).collect();
+                let results = builder.emit(data.op, &args, &source.types(&data.results));
+                let Some(&result) = results.first() else { return };
+                Form::Uniform(result)
+            }
             Op::Poll => {
                 let lane = self.first_lane(builder, self.mask);
                 let trips = self.in_lane(builder, &data.args, lane);
@@ -223,7 +230,9 @@ impl Widener<'_> {
         let types = self.source.types(&data.results);
         let results = self.each_lane(builder, &types, |widener, builder, lane| {
             let mut args = widener.in_lane(builder, &data.args, lane);
-            args.extend(widener.work_item(builder, lane));
+            if !matches!(op, Op::Native(_)) {
+                args.extend(widener.work_item(builder, lane));
+            }
             builder.emit(op, &args, &types)
         });
         for (&result, value) in data.results.iter().zip(results) {

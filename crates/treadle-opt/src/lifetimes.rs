@@ -1,0 +1,210 @@
+//! How long allocations live: small ones that stay in their place go on the stack, and the rest are freed
+//! by the next allocation after their last use.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use treadle_ir::{Contents, FuncId, Function, Inst, LoopBounds, Module, Op, Region, Scalar, Value, Values};
+
+use crate::roots::{Root, Roots};
+use crate::{Builder, Inside, replace};
+
+/// The most bytes of one allocation that go on the stack, and of all those of a function.
+const LARGEST: i128 = 1 << 10;
+const ROOM: i128 = 16 << 10;
+
+/// Makes private memory of each allocation of a small, constant size that is dead when it is next made.
+pub fn keep_off_heap(function: Function, module: &Module) -> Function {
+    let mut candidates = Vec::new();
+    find_candidates(&function, function.body, None, &mut candidates);
+    if candidates.is_empty() {
+        return function;
+    }
+    let (roots, leavers) = (Roots::new(&function, false), function.leavers());
+    let mut escaping = EntitySet::<Inst>::new();
+    let mut escape = |values: &[Value], is_affected: &dyn Fn(Inst) -> bool| {
+        let made = values.iter().flat_map(|&value| roots.of(value));
+        escaping.extend(made.filter_map(|&root| match root {
+            Root::Made(inst) if is_affected(inst) => Some(inst),
+            _ => None,
+        }));
+    };
+    function.walk(function.body, &mut |inst| {
+        let data = &function[inst];
+        match data.op {
+            Op::Store => escape(&data.args[2..], &|_| true),
+            Op::Call(callee) if may_keep(module, callee) => escape(&data.args, &|_| true),
+            Op::Loop(body) | Op::For(body) if candidates.iter().any(|&(_, looped)| looped.is_some()) => {
+                let inside = Inside::new(&function, body);
+                escape(&function[body].params, &|made| inside.contains(function[made].results[0]));
+            }
+            _ => {}
+        }
+    });
+    leavers[function.body].iter().for_each(|&leaver| escape(function[leaver].exit.values(), &|_| true));
+
+    let mut room = ROOM;
+    replace(&function, |_, builder, inst| {
+        let Op::Allocate { item_bytes, contents } = function[inst].op else { return None };
+        let count = function.as_int(function[inst].args[0])?;
+        let is_chosen = candidates.iter().any(|&(other, _)| other == inst) && !escaping.contains(inst);
+        room = Some(room - count * i128::from(item_bytes)).filter(|&left| is_chosen && left >= 0)?;
+        let buffer =
+            builder.emit(Op::Private { item_bytes, count: count as u32 }, &[], &[Scalar::Ptr.into()]);
+        if contents == Contents::Zeros {
+            clear(builder, buffer[0], item_bytes, count as i64);
+        }
+        Some(buffer)
+    })
+}
+
+/// Each comes with the innermost loop around it.
+fn find_candidates(
+    function: &Function,
+    region: Region,
+    looped: Option<Region>,
+    found: &mut Vec<(Inst, Option<Region>)>,
+) {
+    for &inst in &function[region].insts {
+        match function[inst].op {
+            Op::Allocate { item_bytes, contents } if contents != Contents::Buffers => {
+                let bytes =
+                    function.as_int(function[inst].args[0]).map(|count| count * i128::from(item_bytes));
+                found.extend(matches!(bytes, Some(1..=LARGEST)).then_some((inst, looped)));
+            }
+            Op::Loop(body) | Op::For(body) => find_candidates(function, body, Some(body), found),
+            op => op.regions().into_iter().for_each(|inner| find_candidates(function, inner, looped, found)),
+        }
+    }
+}
+
+fn clear(builder: &mut Builder, buffer: Value, item_bytes: u32, count: i64) {
+    let unit = 1 << item_bytes.trailing_zeros().min(3);
+    let zero = builder.number(Scalar::int(8 * unit, false), 0);
+    let range = [0, count * i64::from(item_bytes), unit.into()].map(|number| builder.int(number));
+    let bounds =
+        LoopBounds { is_short: true, is_rising: true, is_independent: true, ..LoopBounds::default() };
+    builder.count(&range, bounds, |builder, offset| {
+        builder.store(buffer, offset[0], zero);
+        Values::new()
+    });
+}
+
+/// Whether `test` holds for an instruction of a function, or of one that it calls.
+pub fn reaches(module: &Module, root: FuncId, test: &impl Fn(&Function, Inst) -> bool) -> bool {
+    let (mut seen, mut pending, mut is_found) = (EntitySet::new(), vec![root], false);
+    while let Some(id) = pending.pop().filter(|_| !is_found) {
+        if seen.insert(id) {
+            let function = &module.functions[id];
+            function.walk(function.body, &mut |inst| {
+                is_found |= test(function, inst);
+                if let Op::Call(callee) = function[inst].op {
+                    pending.push(callee);
+                }
+            });
+        }
+    }
+    is_found
+}
+
+/// Whether a buffer that is passed to `callee` may outlive the call.
+fn may_keep(module: &Module, callee: FuncId) -> bool {
+    let stores_buffer = |function: &Function, inst: Inst| {
+        function[inst].op == Op::Store && function.scalar(function[inst].args[2]) == Scalar::Ptr
+    };
+    module.functions[callee].results.contains(&Scalar::Ptr.into()) || reaches(module, callee, &stores_buffer)
+}
+
+/// Whether an operation takes memory from the heap.
+pub fn allocates(module: &Module, op: Op) -> bool {
+    match op {
+        Op::Call(callee) => {
+            reaches(module, callee, &|function, inst| matches!(function[inst].op, Op::Allocate { .. }))
+        }
+        _ => matches!(op, Op::Allocate { .. }),
+    }
+}
+
+/// Puts a `Collect` in front of each allocation. An entry's frame is all that its thread has allocated.
+pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> Option<Function> {
+    let mut spans =
+        Spans { function, module, now: 0, lives: SecondaryMap::new(), loops: Vec::new(), sites: Vec::new() };
+    spans.region(function.body);
+    let Spans { lives, sites, .. } = spans;
+    (!sites.is_empty()).then_some(())?;
+    let roots = Roots::new(function, false);
+    let may_be_on_heap = |buffer| {
+        roots.of(buffer).iter().any(|root| match *root {
+            Root::Made(inst) => matches!(function[inst].op, Op::Allocate { .. }),
+            other => other == Root::Unknown,
+        })
+    };
+    let lives: Vec<_> = lives
+        .iter()
+        .filter_map(|(buffer, life)| Some((buffer, (*life)?)).filter(|_| may_be_on_heap(buffer)))
+        .collect();
+    let mut mark = None;
+    Some(replace(function, |copier, builder, inst| {
+        // The first instruction comes before all others.
+        let mark = *mark.get_or_insert_with(|| match is_entry {
+            true => builder.int(0),
+            false => builder.emit(Op::Mark, &[], &[Scalar::I64.into()])[0],
+        });
+        let &(_, time) = sites.iter().find(|&&(site, _)| site == inst)?;
+        let live = lives.iter().filter(|(_, (born, last_used))| (*born + 1..=*last_used).contains(&time));
+        let args: Values =
+            [mark].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))).collect();
+        builder.emit(Op::Collect, &args, &[]);
+        None
+    }))
+}
+
+/// Numbers the instructions in order, and finds when each buffer is defined and last used.
+struct Spans<'a> {
+    function: &'a Function,
+    module: &'a Module,
+    now: u32,
+    lives: SecondaryMap<Value, Option<(u32, u32)>>,
+    /// When each loop around here starts, and the older buffers that it uses, which last to its end.
+    loops: Vec<(u32, Vec<Value>)>,
+    sites: Vec<(Inst, u32)>,
+}
+
+impl Spans<'_> {
+    fn define(&mut self, values: &[Value]) {
+        for &buffer in values.iter().filter(|&&value| self.function.scalar(value) == Scalar::Ptr) {
+            self.lives[buffer] = Some((self.now, self.now));
+        }
+    }
+
+    fn use_now(&mut self, values: &[Value]) {
+        for &value in values {
+            let Some((born, last_used)) = &mut self.lives[value] else { continue };
+            *last_used = self.now;
+            if let Some((_, used)) = self.loops.iter_mut().find(|(start, _)| start > born) {
+                used.push(value);
+            }
+        }
+    }
+
+    fn region(&mut self, region: Region) {
+        let function = self.function;
+        self.define(&function[region].params);
+        for &inst in &function[region].insts {
+            let data = &function[inst];
+            self.now += 1;
+            self.use_now(&data.args);
+            self.sites.extend(allocates(self.module, data.op).then_some((inst, self.now)));
+            if let Op::Loop(body) | Op::For(body) = data.op {
+                self.now += 1;
+                self.loops.push((self.now, Vec::new()));
+                self.region(body);
+                let (_, used) = self.loops.pop().unwrap_or_default();
+                self.use_now(&used);
+            } else {
+                data.op.regions().into_iter().for_each(|nested| self.region(nested));
+            }
+            self.define(&data.results);
+        }
+        self.now += 1;
+        self.use_now(function[region].exit.values());
+    }
+}

@@ -1,0 +1,104 @@
+//! Where each buffer may have come from, and so which buffers may be the same memory.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use treadle_ir::{Ambient, Function, Inst, LocalId, Op, Scalar, Value, Values};
+
+use crate::prune::{control_args, index_params};
+use crate::replace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    Word(u32),
+    /// Memory that this instruction makes.
+    Made(Inst),
+    Local(LocalId),
+    Data,
+    /// A parameter, which is older than all that the function makes.
+    Passed,
+    Unknown,
+}
+
+pub struct Roots {
+    roots: SecondaryMap<Value, SmallVec<[Root; 2]>>,
+    are_words_apart: bool,
+}
+
+impl Roots {
+    /// `are_words_apart` if no argument that is written overlaps another.
+    pub fn new(function: &Function, are_words_apart: bool) -> Self {
+        let is_buffer = |value: &&Value| function.scalar(**value) == Scalar::Ptr;
+        let mut pending: Vec<_> =
+            function.params().iter().filter(is_buffer).map(|&param| (param, Root::Passed)).collect();
+        function.walk(function.body, &mut |inst| {
+            let root = match function[inst].op {
+                Op::Ambient(Ambient::Word(word)) => Root::Word(word),
+                Op::Allocate { .. } | Op::Private { .. } | Op::Stack(_) => Root::Made(inst),
+                Op::Local(id) => Root::Local(id),
+                Op::Data(_) => Root::Data,
+                Op::Select | Op::If(..) | Op::Block(_) | Op::For(_) => return,
+                _ => Root::Unknown,
+            };
+            pending.extend(function[inst].results.iter().filter(is_buffer).map(|&result| (result, root)));
+        });
+        let mut onward = SecondaryMap::<Value, Values>::new();
+        for_each_flow(function, |from, to| onward[from].extend(is_buffer(&&to).then_some(to)));
+        let mut roots = SecondaryMap::<Value, SmallVec<[Root; 2]>>::new();
+        while let Some((value, root)) = pending.pop() {
+            if !roots[value].contains(&root) {
+                roots[value].push(root);
+                pending.extend(onward[value].iter().map(|&next| (next, root)));
+            }
+        }
+        Self { roots, are_words_apart }
+    }
+
+    /// A null buffer has none.
+    pub fn of(&self, buffer: Value) -> &[Root] {
+        &self.roots[buffer]
+    }
+
+    /// Whether a write through one of two buffers may be seen through the other.
+    pub fn may_alias(&self, x: Value, y: Value) -> bool {
+        use Root::*;
+        let meet = |x: Root, y: Root| match (x, y) {
+            (Data, _) | (_, Data) => false,
+            (Unknown, _) | (_, Unknown) | (Passed, Word(_) | Local(_)) | (Word(_) | Local(_), Passed) => true,
+            (Word(_), Word(_)) => x == y || !self.are_words_apart,
+            _ => x == y,
+        };
+        self.of(x).iter().any(|&x| self.of(y).iter().any(|&y| meet(x, y)))
+    }
+}
+
+/// Visits each pair of values of which the second may be a copy of the first.
+pub(crate) fn for_each_flow(function: &Function, mut visit: impl FnMut(Value, Value)) {
+    let leavers = function.leavers();
+    function.walk(function.body, &mut |inst| {
+        let data = &function[inst];
+        let mut pair = |from: &[Value], to: &[Value]| from.iter().zip(to).for_each(|(&x, &y)| visit(x, y));
+        if data.op == Op::Select {
+            data.args[1..].iter().for_each(|&side| pair(&[side], &data.results));
+        }
+        for region in data.op.regions() {
+            let carried = &function[region].params[index_params(data.op)..];
+            pair(&data.args[control_args(data.op)..], carried);
+            pair(carried, &data.results);
+            let joined = if carried.is_empty() { &data.results[..] } else { carried };
+            leavers[region].iter().for_each(|&leaver| pair(function[leaver].exit.values(), joined));
+        }
+    });
+}
+
+/// Gives each `MayAlias` its answer.
+pub fn resolve_aliases(function: Function, are_words_apart: bool) -> Function {
+    if !function.contains(function.body, &|op| op == Op::MayAlias) {
+        return function;
+    }
+    let roots = Roots::new(&function, are_words_apart);
+    replace(&function, |_, builder, inst| {
+        let data = &function[inst];
+        let answer = (data.op == Op::MayAlias).then(|| roots.may_alias(data.args[0], data.args[1]))?;
+        Some(Values::from_elem(builder.number(Scalar::Bool, answer.into()), 1))
+    })
+}

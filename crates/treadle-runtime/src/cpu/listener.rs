@@ -1,0 +1,108 @@
+//! Does what running code leaves to its host.
+#![expect(unsafe_code, reason = "the operands hold raw addresses")]
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use treadle_ir::{MessageId, Op, Span};
+use treadle_llvm::{Observer, Site};
+
+use super::heap::Heap;
+use super::native::Environment;
+use super::routine::Family;
+use super::threads;
+use super::version::Origin;
+use super::worker::{Hooks, Outcome};
+use crate::{Caller, Error, Fault, message};
+
+/// Loop trips between two polls.
+const FUEL: u64 = 4096;
+
+pub(super) struct Listener<'a, 'h> {
+    pub(super) origin: &'a Origin,
+    pub(super) outcome: &'a Outcome,
+    pub(super) hooks: &'a mut Hooks<'h>,
+    pub(super) words: &'a [u64],
+    pub(super) heap: &'a mut Heap,
+    /// The mark of what the heap held before this code started.
+    pub(super) floor: usize,
+    pub(super) caller: Option<&'a dyn Caller>,
+}
+
+impl Observer for Listener<'_, '_> {
+    fn serve(&mut self, site: Site, words: &mut [u64]) -> bool {
+        self.perform(site, words).map_err(|error| self.outcome.stop(error)).is_ok()
+    }
+
+    fn poll(&mut self) -> u64 {
+        (self.hooks.on_poll)();
+        if self.outcome.has_stopped.load(Relaxed) { 0 } else { FUEL }
+    }
+
+    fn synchronize(&mut self) -> bool {
+        (self.hooks.on_barrier)()
+    }
+}
+
+impl<'a> Listener<'a, '_> {
+    fn perform(&mut self, Site { op, span, .. }: Site, words: &mut [u64]) -> Result<(), Error> {
+        match op {
+            Op::Report(message) => return self.report(message, span, words),
+            Op::Mark => words[0] = self.heap.mark() as u64,
+            Op::Collect => self.heap.collect(self.floor.max(words[0] as usize), &words[1..]),
+            Op::Allocate { item_bytes, contents } => {
+                let bytes = u128::from(words[0]) * u128::from(item_bytes);
+                let address =
+                    usize::try_from(bytes).ok().and_then(|bytes| self.heap.allocate(bytes, contents));
+                let refuse =
+                    || self.environment(span).raise("MemoryError", format!("cannot allocate {bytes} bytes"));
+                words[0] = address.ok_or_else(refuse)? as u64;
+            }
+            // SAFETY: the library passes each native function what it documents.
+            Op::Native(id) => unsafe {
+                let native = self.family()?.natives[id.as_u32() as usize];
+                words[0] = native(words, &mut self.environment(span))?;
+            },
+            // SAFETY: the words and the operands are those of the code that is running.
+            Op::Launch(id) => unsafe { self.family()?.launch(id, self.words, words, self.hand_over())? },
+            // SAFETY: as above.
+            Op::Call(id) => unsafe {
+                let caller = self.hand_over();
+                self.family()?.call(id, self.words, words, self.heap, caller)?;
+            },
+            _ => return Err(Error::Internal(format!("{op:?} was left to the host"))),
+        }
+        Ok(())
+    }
+
+    fn family(&self) -> Result<Arc<Family>, Error> {
+        self.origin.family.upgrade().ok_or_else(|| Error::Internal("a kernel called into the runtime".into()))
+    }
+
+    fn environment(&self, span: Span) -> Environment {
+        Environment { threads: self.caller.map_or(1, |_| threads::allowed(self.origin.settings)), span }
+    }
+
+    /// The caller of a part, who has been given all that was printed before it.
+    fn hand_over(&self) -> &'a dyn Caller {
+        self.caller.inspect(|&caller| self.outcome.flush(caller)).unwrap_or(self.outcome)
+    }
+
+    fn report(&self, message: MessageId, span: Span, words: &[u64]) -> Result<(), Error> {
+        let Origin { kernel, group, role, .. } = self.origin;
+        let template = &kernel.module.messages[message];
+        let (message, ids) = message::fill(template, words);
+        let Some(exception) = template.exception.clone() else {
+            self.outcome.print(&message);
+            return Ok(());
+        };
+        let id = |dimension: usize| match group {
+            Some(group) => {
+                ids[dimension] as i64 * group.sizes[dimension] + ids[kernel.rank + dimension] as i64
+            }
+            None => ids[dimension] as i64,
+        };
+        let work_item = (0..if role.runs_once() { 0 } else { kernel.rank }).map(id).collect();
+        Err(Error::Fault(Box::new(Fault { exception, message, span, work_item })))
+    }
+}

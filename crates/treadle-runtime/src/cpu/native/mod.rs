@@ -1,0 +1,39 @@
+//! The functions of the runtime that compiled code calls by name.
+
+use treadle_ir::{Exception, Span};
+
+use super::threads;
+use crate::{Error, Fault};
+
+/// Takes one word for each operand, and gives the word of its result.
+///
+/// # Safety
+/// The operands must be as the function's own documentation says.
+pub(super) type Native = unsafe fn(&[u64], &mut Environment) -> Result<u64, Error>;
+
+/// What a native function knows of its caller.
+pub(super) struct Environment {
+    /// How many threads it may use: one, inside a parallel loop.
+    pub(super) threads: usize,
+    pub(super) span: Span,
+}
+
+impl Environment {
+    /// An exception of the class with this name in `builtins`.
+    pub(super) fn raise(&self, class: &str, message: String) -> Error {
+        let exception = Exception::Builtin(class.into());
+        Error::Fault(Box::new(Fault { exception, message, span: self.span, work_item: Vec::new() }))
+    }
+}
+
+pub(super) fn find(name: &str) -> Option<Native> {
+    Some(match name {
+        "thread_count" => |_, _| Ok(threads::thread_count()? as u64),
+        "thread_id" => |_, _| Ok(threads::thread_id() as u64),
+        "set_thread_count" => |operands, environment| match threads::set_thread_count(operands[0] as i64) {
+            Err(Error::Limit(message)) => Err(environment.raise("ValueError", message)),
+            outcome => outcome.map(|()| 0),
+        },
+        _ => return None,
+    })
+}

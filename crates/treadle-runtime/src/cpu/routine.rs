@@ -1,0 +1,205 @@
+//! A function that runs once on the calling thread, and its *parts*: the parallel loops that it launches
+//! and the rare paths that it calls. Each part is a kernel of its own, compiled when it is first needed.
+#![expect(unsafe_code, reason = "the words hold raw addresses")]
+
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+use treadle_ir::{Ambient, Argument, Binary, FuncId, Function, Kernel, Op, Scalar, SweepId, Values};
+use treadle_opt::{Builder, prepare_for_host};
+
+use super::execute::Executor;
+use super::heap::Heap;
+use super::native::{self, Native};
+use super::settings::Settings;
+use super::version::{Origin, Role};
+use crate::{Caller, Error, Explanation, Launch};
+
+type Words = SmallVec<[u64; 64]>;
+
+pub struct Routine {
+    main: Executor,
+    family: Arc<Family>,
+}
+
+/// A part takes the routine's words, which any function may read, and then its own.
+pub(super) struct Family {
+    kernel: Kernel,
+    settings: Settings,
+    word_count: usize,
+    pub(super) natives: Vec<Native>,
+    sweeps: Vec<OnceLock<Executor>>,
+    /// By function.
+    rare_paths: Vec<OnceLock<Executor>>,
+}
+
+impl Routine {
+    /// `kernel` has rank 0.
+    pub fn new(kernel: &Kernel) -> Result<Self, Error> {
+        let module = &kernel.module;
+        let find =
+            |name: &String| native::find(name).ok_or_else(|| Error::Internal(format!("no native `{name}`")));
+        let family = Arc::new(Family {
+            kernel: kernel.clone(),
+            settings: Settings::from_environment()?,
+            word_count: kernel.arguments.iter().flat_map(|argument| argument.words()).count(),
+            natives: module.natives.values().map(find).collect::<Result<_, _>>()?,
+            sweeps: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
+            rare_paths: module.functions.keys().map(|_| OnceLock::new()).collect(),
+        });
+        Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine), family })
+    }
+
+    /// Runs the routine, and puts the word of each result in `results`. A buffer among them is that of an
+    /// argument, data of the routine, or a block of `heap`.
+    ///
+    /// # Safety
+    /// As for [`crate::Program::launch`]. There must be room for every result.
+    #[inline]
+    pub unsafe fn call(
+        &self,
+        words: &[u64],
+        results: &mut [u64],
+        heap: &mut Heap,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        let mut words = Words::from_slice(words);
+        words.push(results.as_mut_ptr().expose_provenance() as u64);
+        // SAFETY: passed on to our caller.
+        unsafe { self.main.call(&words, heap, caller) }
+    }
+
+    /// Says how a call would run. The parallel loops that have already run are described as they last did.
+    pub fn explain(&self, words: &[u64]) -> Result<Explanation, Error> {
+        let words = [words, &[0]].concat();
+        let mut whole = self.main.explain(Launch { sizes: &[1], group: &[], words: &words })?;
+        for sweep in self.family.sweeps.iter().filter_map(OnceLock::get) {
+            let Some(part) = sweep.explain_latest()? else { continue };
+            whole.gang_width = whole.gang_width.max(part.gang_width);
+            whole.remarks.extend(part.remarks);
+            whole.assembly += &part.assembly;
+        }
+        Ok(whole)
+    }
+}
+
+impl Family {
+    /// Runs a `Launch` with these operands.
+    ///
+    /// # Safety
+    /// `words` must start with those of a running call, whose code has passed the operands.
+    pub(super) unsafe fn launch(
+        self: &Arc<Self>,
+        id: SweepId,
+        words: &[u64],
+        operands: &[u64],
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        let sweep = &self.kernel.module.sweeps[id];
+        let make = || self.part(sweep.function, sweep.rank, &sweep.arguments, Role::Sweep);
+        let (sizes, mut operands) = operands.split_at(sweep.rank);
+        let sizes: SmallVec<[i64; 3]> = sizes.iter().map(|&size| (size as i64).max(0)).collect();
+        if sizes.iter().try_fold(1, |items: i64, &size| items.checked_mul(size)).is_none() {
+            return Err(Error::Limit("a parallel loop cannot have 2**63 iterations".into()));
+        }
+        let mut words = Words::from_slice(&self.shared(words));
+        for argument in &sweep.arguments {
+            let (first, skipped) = match argument {
+                Argument::Array { .. } => (operands[0].wrapping_add(operands[1]), 2),
+                _ => (operands[0], 1),
+            };
+            let (rest, later) = operands[skipped..].split_at(argument.words().count() - 1);
+            words.push(first);
+            words.extend_from_slice(rest);
+            operands = later;
+        }
+        let executor = self.sweeps[id.as_u32() as usize].get_or_init(make);
+        // SAFETY: passed on to our caller.
+        unsafe { executor.launch(Launch { sizes: &sizes, group: &[], words: &words }, caller) }
+    }
+
+    /// Calls a rare path with the first of `operands`, and puts its results in their place.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    pub(super) unsafe fn call(
+        self: &Arc<Self>,
+        id: FuncId,
+        words: &[u64],
+        operands: &mut [u64],
+        heap: &mut Heap,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        let function = &self.kernel.module.functions[id];
+        let make = || {
+            let arguments = function.params().iter().map(|&param| Argument::Scalar(function.scalar(param)));
+            self.part(id, 0, &Vec::from_iter(arguments), Role::RarePath)
+        };
+        let mut words = Words::from_slice(self.shared(words));
+        words.extend_from_slice(&operands[..function.params().len()]);
+        words.push(operands.as_mut_ptr().expose_provenance() as u64);
+        // SAFETY: passed on to our caller.
+        unsafe { self.rare_paths[id.as_u32() as usize].get_or_init(make).call(&words, heap, caller) }
+    }
+
+    fn shared<'a>(&self, words: &'a [u64]) -> &'a [u64] {
+        &words[..self.word_count]
+    }
+
+    /// A kernel that calls a function. With no dimensions, it takes one more array, for the results.
+    fn part(self: &Arc<Self>, id: FuncId, rank: usize, arguments: &[Argument], role: Role) -> Executor {
+        let callee = &self.kernel.module.functions[id];
+        let mut builder = Builder::new(&Function::new(&callee.name));
+        builder.span = callee[callee.body].insts.first().map(|&inst| callee[inst].span).unwrap_or_default();
+        let mut args: Values =
+            (0..rank as u8).map(|dimension| builder.ambient(Ambient::Id(dimension))).collect();
+        let mut numbers = self.word_count as u32..;
+        let mut word = |builder: &mut Builder, scalar: Scalar| {
+            builder.compute(
+                Op::Ambient(Ambient::Word(numbers.next().unwrap_or_default())),
+                &[],
+                scalar.into(),
+            )
+        };
+        for &argument in arguments {
+            for scalar in argument.words() {
+                args.push(word(&mut builder, scalar));
+                let has_offset = scalar == Scalar::Ptr && matches!(argument, Argument::Array { .. });
+                args.extend(has_offset.then(|| builder.int(0)));
+            }
+        }
+        let results = builder.emit(Op::Call(id), &args, &callee.results);
+        let (buffer, mut offset) = (word(&mut builder, Scalar::Ptr), builder.int(0));
+        for &result in &results {
+            let word = as_word(&mut builder, result);
+            builder.store(buffer, offset, word);
+            offset = builder.binary_with(Binary::Add, offset, 8);
+        }
+        builder.leave(builder.function.body, &[]);
+
+        let mut module = self.kernel.module.clone();
+        let entry = module.functions.push(builder.finish());
+        let room =
+            (rank == 0).then_some(Argument::Array { item_bytes: 8 * results.len().max(1) as u32, rank: 0 });
+        let arguments = self.kernel.arguments.iter().chain(arguments).copied().chain(room).collect();
+        let kernel = Kernel { module, entry, rank, arguments, remarks: Vec::new() };
+        let kernel = prepare_for_host(kernel, self.settings.isa.has_fma());
+        Executor::new(Origin {
+            kernel,
+            group: None,
+            settings: self.settings,
+            role,
+            family: Arc::downgrade(self),
+        })
+    }
+}
+
+/// The bits of a value, with zeros above them. A buffer stays one, so that it is seen to escape.
+fn as_word(builder: &mut Builder, value: treadle_ir::Value) -> treadle_ir::Value {
+    let bits = match builder.ty(value).scalar {
+        Scalar::Ptr => return value,
+        Scalar::Bool => value,
+        scalar => builder.bitcast(value, Scalar::int(scalar.bits(), false)),
+    };
+    builder.cast(bits, Scalar::U64)
+}

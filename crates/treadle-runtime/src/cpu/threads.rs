@@ -1,0 +1,43 @@
+//! How many threads the launches of this thread may use, and its own number among those of a launch.
+
+use std::cell::Cell;
+
+use super::settings::Settings;
+use crate::Error;
+
+thread_local! {
+    static LIMIT: Cell<usize> = const { Cell::new(usize::MAX) };
+    static NUMBER: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn thread_count() -> Result<usize, Error> {
+    match LIMIT.get() {
+        usize::MAX => Ok(Settings::from_environment()?.threads),
+        limit => Ok(limit),
+    }
+}
+
+pub fn set_thread_count(count: i64) -> Result<(), Error> {
+    let most = Settings::from_environment()?.threads;
+    let valid = usize::try_from(count).ok().filter(|count| (1..=most).contains(count));
+    LIMIT.set(
+        valid.ok_or_else(|| Error::Limit(format!("The number of threads must be between 1 and {most}")))?,
+    );
+    Ok(())
+}
+
+/// Zero, except on a thread that is helping with a launch.
+pub fn thread_id() -> usize {
+    NUMBER.get()
+}
+
+/// The threads that a launch from this one may use.
+pub(super) fn allowed(settings: Settings) -> usize {
+    settings.threads.min(LIMIT.get())
+}
+
+/// Makes this thread a helper, in a launch that was allowed `count` of them.
+pub(super) fn enlist(number: usize, count: usize) {
+    NUMBER.set(number);
+    LIMIT.set(count);
+}
