@@ -6,9 +6,12 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from benchmarks import cases, environments, idioms, latency, machine, plot, report, targets, throughput
+from benchmarks.programs import measure as programs
+from benchmarks.programs import report as programs_report
+from benchmarks.programs.runners import STUMPY
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
 
-SECTIONS = ("kernels", "cuda", "latency")
+SECTIONS = ("kernels", "cuda", "latency", "programs")
 
 
 def main() -> int:
@@ -16,7 +19,7 @@ def main() -> int:
     all_cases = cases.load_all()
     options = _parser(all_cases).parse_args()
     if options.command == "install":
-        environments.install(environments.ENVIRONMENTS)
+        environments.install([*environments.ENVIRONMENTS, STUMPY])
         return 0
 
     tools = [TOOLS[name] for name in options.tools]
@@ -42,6 +45,11 @@ def main() -> int:
         blocks += report.latency(latencies)
         verdicts += targets.judge_latency(latencies)
         faulty |= {*latencies.skipped}
+    if "programs" in sections and TREADLE in tools:
+        outcome = programs.measure(options.rounds)
+        blocks += programs_report.tables(outcome)
+        verdicts += programs_report.verdicts(outcome)
+        faulty |= {TREADLE} if outcome.is_faulty else set()
     print(*blocks, *report.targets(verdicts), sep="\n\n")
     return 1 if faulty & {TREADLE, UNCHECKED} else 0
 
