@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 from . import errors, types
 from ._functions import DeviceFunction, Kernel, device_func, kernel
 from ._native import VERSION, Explanation, LocalAccessor, NdRange, Range, Remark, call_kernel, typeof
+from ._native import get_num_threads, get_thread_id, set_num_threads
+from ._njit import Dispatcher, dpjit, jit, njit
+from ._parallel import literal_unroll, pndindex, prange
 from ._source import from_source
 from .errors import TypingError
 from .types import *  # noqa: F403
@@ -16,6 +19,7 @@ __all__ = [
     "AddressSpace",
     "AtomicRef",
     "DeviceFunction",
+    "Dispatcher",
     "Explanation",
     "Group",
     "Item",
@@ -32,13 +36,22 @@ __all__ = [
     "atomic_fence",
     "call_kernel",
     "device_func",
+    "dpjit",
     "errors",
     "extending",
     "from_dtype",
     "from_source",
+    "get_num_threads",
+    "get_thread_id",
     "group_barrier",
+    "jit",
     "kernel",
     "kernel_api",
+    "literal_unroll",
+    "njit",
+    "pndindex",
+    "prange",
+    "set_num_threads",
     "typeof",
     "types",
 ]

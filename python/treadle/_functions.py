@@ -45,15 +45,14 @@ class Decorated(Function):
     _is_debuggable: ClassVar[bool] = True
 
     def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, object]) -> Self:
-        if not isinstance(function, FunctionType):
-            raise TypeError(f"only a `def` or a lambda can be compiled, not {type(function).__name__}")
+        definition = define(function)
         listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
         texts = [signature_text(signature) for signature in listed]
         check_options(options)
         boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
         self = super().__new__(
             cls,
-            Definition(function),
+            definition,
             texts,
             boundscheck=boundscheck,
             promotes_as_numpy=options.get("promotion") == "numpy",
@@ -105,6 +104,12 @@ class DeviceFunction(Decorated):
         return self if instance is None else MethodType(self, instance)
 
 
+def define(function: object) -> Definition:
+    if not isinstance(function, FunctionType):
+        raise TypeError(f"only a `def` or a lambda can be compiled, not {type(function).__name__}")
+    return Definition(function)
+
+
 def check_options(options: Mapping[str, object]) -> None:
     """Refuses any option that would change a result if it were ignored."""
     for name, value in options.items():
@@ -125,10 +130,10 @@ def signature_text(signature: object) -> str:
     raise TypeError(f"{signature!r} is not a signature: write one as `void(float32[:], int64)`")
 
 
-_D = TypeVar("_D", bound=Decorated)
+_D = TypeVar("_D")
 
 
-def decorate(cls: type[_D], first: Any, options: Mapping[str, object]) -> _D | Callable[[Any], _D]:
+def decorate(cls: Callable[..., _D], first: Any, options: Mapping[str, object]) -> _D | Callable[[Any], _D]:
     if callable(first) and not isinstance(first, types.Type):
         return cls(first, None, options)
     return lambda function: cls(function, first, options)

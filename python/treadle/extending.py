@@ -13,8 +13,8 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from . import types
-from ._functions import DeviceFunction, check_options
 from ._native import Function, register_overload
+from ._njit import Dispatcher, check_function_options
 from ._source import remember_file
 
 __all__ = ["is_jitted", "overload", "overload_attribute", "overload_method", "register_jitable"]
@@ -66,7 +66,7 @@ def register_jitable(function: Any = None, /, *, target: str = "generic", **opti
     """Lets kernels call a function, which stays a plain Python function. It may be used bare."""
 
     def register(function: _F) -> _F:
-        compiled = DeviceFunction(function, None, options)
+        compiled = Dispatcher(function, None, options)
         register_overload("function", function, target, lambda *args, **kwargs: compiled)
         return function
 
@@ -82,7 +82,7 @@ def _registrar(
     kind: str, subject: object, receiver: _Receiver | None, target: str, options: Mapping[str, object] | None
 ) -> Callable[[_F], _F]:
     options = dict(options or {})
-    check_options(options)
+    check_function_options(options)
 
     def register(choose: _F) -> _F:
         parameters = inspect.signature(choose)
@@ -100,7 +100,7 @@ def _registrar(
             chosen = choose(*args, **kwargs)
             if chosen is None or isinstance(chosen, Function):
                 return chosen
-            return DeviceFunction(chosen, None, options)
+            return Dispatcher(chosen, None, options)
 
         register_overload(kind, subject, target, select)
         return choose

@@ -17,7 +17,7 @@ __all__ = [
     *("f8", "float16", "float32", "float64", "i1", "i2", "i4", "i8", "int8", "int16", "int32"),
     *("int64", "int_", "intc", "intp", "long_", "longlong", "none", "short", "size_t", "ssize_t", "u1", "u2"),
     *("u4", "u8", "uchar", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong"),
-    *("ulonglong", "ushort", "void"),
+    *("ulonglong", "ushort", "void", "optional"),
 ]
 
 
@@ -253,6 +253,17 @@ BaseNamedTuple = NamedTuple
 
 class NoneType(Type):
     pass
+
+
+class Optional(Type):
+    """A value of the type `type`, or None."""
+
+    def __init__(self, typ: Type) -> None:
+        super().__init__(f"Optional({typ})", f"Optional({typ!r})")
+        self.type = typ
+
+
+optional = Optional
 
 
 class Omitted(Type):

@@ -13,7 +13,7 @@ use crate::shared::SharedMemory;
 use crate::syntax::Definition;
 use crate::value::{FunctionId, Outline, Ty};
 use crate::{
-    Callee, CompiledKernel, Diagnostic, DiagnosticKind, Handle, Host, Object, Overload, OverloadId,
+    Callee, CompiledKernel, Diagnostic, DiagnosticKind, Handle, Host, Object, Overload, OverloadId, Raise,
     Signature, Target, Type,
 };
 
@@ -32,6 +32,9 @@ pub(crate) struct Compiler<'h> {
     pub active: Vec<Request>,
     /// The innermost call in users' code, and how to name the function that it is in.
     pub call_site: Option<(Span, Rc<str>)>,
+    /// What the active calls that recurse are taken to be.
+    pub guesses: FxHashMap<Request, Rc<Instance>>,
+    pub raises: Vec<Raise>,
     pub captures: Vec<Capture>,
     /// Whether every captured number is taken as the constant that it is now.
     pub freezes_captures: bool,
@@ -137,6 +140,8 @@ impl<'h> Compiler<'h> {
             need_constants: FxHashSet::default(),
             active: Vec::new(),
             call_site: None,
+            guesses: FxHashMap::default(),
+            raises: Vec::new(),
             captures: Vec::new(),
             freezes_captures: false,
             arguments: Vec::new(),

@@ -10,6 +10,7 @@ mod limits;
 mod lower;
 mod options;
 mod promotion;
+mod raises;
 mod records;
 mod shared;
 mod syntax;
@@ -24,6 +25,7 @@ pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
 pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Signature};
 pub use options::DeclaredOptions;
 pub use promotion::Promotion;
+pub use raises::{Raise, Thrown};
 pub use records::{Field, RecordId, RecordType};
 pub use target::Target;
 pub use types::{ArrayType, Element, Layout, Number, Type};
@@ -83,13 +85,19 @@ pub struct CompiledFunction {
     pub routine: CompiledKernel,
     /// The routine gives it as an argument is passed, but with a byte offset after each array's buffer.
     pub result: Type,
+    /// What the handle of each [`treadle_ir::Exception::Custom`] stands for.
+    pub raises: Vec<Raise>,
 }
 
 /// Compiles a function as a routine for the CPU.
 pub fn compile_function(host: &mut dyn Host, call: Call) -> Result<CompiledFunction, Diagnostic> {
-    let (compiler, (entry, result)) =
+    let (mut compiler, (entry, result)) =
         compile(host, Target::Cpu, Launch::Routine, |compiler| lower::routine_entry(compiler, call))?;
-    Ok(CompiledFunction { routine: compiler.finish(entry), result })
+    Ok(CompiledFunction {
+        raises: std::mem::take(&mut compiler.raises),
+        routine: compiler.finish(entry),
+        result,
+    })
 }
 
 /// Checks that `function` compiles as a device function for `arguments`, and gives its result's type.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use treadle_ir::Scalar;
 
+use crate::value::Ty;
 use crate::{Handle, RecordId};
 
 /// A launch passes a number as one word (a complex one as two), an array as in
@@ -25,6 +26,8 @@ pub enum Type {
         name: Arc<str>,
         fields: Vec<(Arc<str>, Type)>,
     },
+    /// A boolean, and then a value that counts only if that is true. It is never an argument from a host.
+    Optional(Box<Type>),
     /// A constant string.
     Str(Arc<str>),
     /// The work-item of a launch with this many dimensions.
@@ -40,6 +43,13 @@ pub enum Type {
     Function(Handle),
     /// Something that lives only inside compiled code, such as a range, by its description.
     Opaque(Arc<str>),
+}
+
+impl Type {
+    /// The type of each IR value that holds a value of this type.
+    pub fn parts(&self) -> Vec<Scalar> {
+        Ty::from(self).scalars().into_vec()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -159,6 +169,7 @@ impl fmt::Display for Type {
                 let fields: Vec<_> = fields.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
                 write!(f, "{name}({})", fields.join(", "))
             }
+            Self::Optional(ty) => write!(f, "Optional({ty})"),
             Self::NdItem(rank) => write!(f, "NdItem({rank})"),
             Self::Group(rank) => write!(f, "Group({rank})"),
             Self::Str(text) => write!(f, "Literal[str]({text})"),

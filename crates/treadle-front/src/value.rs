@@ -341,7 +341,7 @@ impl Ty {
                 Static::Named { name, kind, .. } if name.starts_with('<') => opaque(kind),
                 Static::Named { name, kind, .. } => opaque(&format!("{kind} `{}`", short_name(name))),
             },
-            Self::Optional(ty) => opaque(&format!("Optional({ty})")),
+            Self::Optional(ty) => Type::Optional(ty.public().into()),
             Self::MaybeBound(ty) => ty.public(),
             Self::Unbound | Self::Conflict(_) => opaque("no value"),
         }
@@ -364,6 +364,7 @@ impl From<&Type> for Ty {
                 let group = Group::NamedTuple(TupleClass::new(*class, name, fields));
                 return Self::Group(group, fields.iter().map(|(_, ty)| ty.into()).collect());
             }
+            Type::Optional(ty) => return Self::Optional(Rc::new(Self::from(&**ty))),
             Type::None => Static::None,
             Type::NdItem(rank) => Static::NdItem(*rank),
             Type::Group(rank) => Static::WorkGroup(*rank),

@@ -62,6 +62,8 @@ pub enum Token {
     NumberClass(Number),
     DType(Element),
     Function(usize),
+    /// The next argument is given by keyword, for the parameter with this number.
+    Keyword(usize),
 }
 
 impl Value<'_> {
@@ -102,6 +104,16 @@ impl Arguments {
             _ => {}
         }
         self.push_hidden(value);
+    }
+
+    /// Says that the next argument is for the parameter with this number. No positional one may follow.
+    pub fn push_keyword(&mut self, parameter: usize) {
+        self.tokens.push(Token::Keyword(parameter));
+    }
+
+    /// The parameters that the last arguments are for.
+    pub fn keywords(&self) -> impl Iterator<Item = usize> {
+        self.tokens.iter().filter_map(|token| if let Token::Keyword(it) = token { Some(*it) } else { None })
     }
 
     /// Adds a captured value. These follow the caller's arguments, and do not choose the specialisation.
@@ -146,6 +158,7 @@ fn next_type(tokens: &mut impl Iterator<Item = Token>, object: &dyn Fn(usize) ->
             let bytes: Vec<u8> = tokens.take(length).filter_map(byte).collect();
             Type::Str(String::from_utf8_lossy(&bytes).into())
         }
+        Token::Keyword(_) => next_type(tokens, object)?,
         Token::Byte(_) => unreachable!("a string takes its own bytes"),
         Token::Item(rank) => Type::Item(rank),
         Token::NdItem(rank) => Type::NdItem(rank),

@@ -13,6 +13,14 @@ use treadle_front::{
 use crate::Range;
 
 pub fn parse_signature(text: &str) -> Result<Signature, Diagnostic> {
+    parse(text, signature)
+}
+
+pub fn parse_type(text: &str) -> Result<Type, Diagnostic> {
+    parse(text, ty)
+}
+
+fn parse<T>(text: &str, read: fn(&Expr) -> Result<T, Expected>) -> Result<T, Diagnostic> {
     // Each level of nesting takes a bracket or an operator, and some of the caller's stack.
     const MAX_PUNCTUATION: usize = 4000;
     let text = text.trim();
@@ -24,8 +32,7 @@ pub fn parse_signature(text: &str) -> Result<Signature, Diagnostic> {
     };
     let parsed =
         ruff_python_parser::parse_expression(text).map_err(|error| refuse(error.error.to_string()))?;
-    signature(parsed.expr())
-        .map_err(|Expected(what, range)| refuse(format!("`{}` is not {what}", &text[range])))
+    read(parsed.expr()).map_err(|Expected(what, range)| refuse(format!("`{}` is not {what}", &text[range])))
 }
 
 /// The number that Numba's `types` module has under this name.
@@ -174,6 +181,7 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
         }
         Some("UniTuple") => Ok(Type::Tuple(vec![ty(argument("dtype", 0)?)?; count_of("count", 1)?.into()])),
         Some("Tuple") => types(items(argument("types", 0)?)?).map(Type::Tuple),
+        Some("Optional" | "optional") => Ok(Type::Optional(ty(argument("typ", 0)?)?.into())),
         Some("Item" | "ItemType") => launch_rank().map(Type::Item),
         Some("NdItem" | "NdItemType") => launch_rank().map(Type::NdItem),
         Some("Group" | "GroupType") => launch_rank().map(Type::Group),

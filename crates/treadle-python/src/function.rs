@@ -41,7 +41,7 @@ pub(crate) struct Function {
 impl Function {
     #[new]
     #[pyo3(signature = (definition, signatures, *, boundscheck, promotes_as_numpy, is_kernel, is_cuda, is_debuggable))]
-    fn new(
+    pub(crate) fn new(
         definition: Bound<'_, PyAny>,
         signatures: Vec<String>,
         boundscheck: Option<bool>,
@@ -222,7 +222,7 @@ impl Function {
     }
 
     #[cold]
-    fn refuse(&self, py: Python<'_>, position: usize, Refusal(what): Refusal) -> Diagnostic {
+    pub(crate) fn refuse(&self, py: Python<'_>, position: usize, Refusal(what): Refusal) -> Diagnostic {
         let describe = |definition: &Bound<'_, PyAny>| {
             PyResult::Ok(definition.call_method1("describe_parameter", (position,))?.to_string())
         };

@@ -17,6 +17,7 @@ use treadle_jit::{Arguments, Token, Value};
 use crate::bindings::{Bindings, Place, PlaceId};
 use crate::errors::Pending;
 use crate::function::Function;
+use crate::modes::Modes;
 use crate::values::{Refusal, field_names, items, unwrap, value};
 use crate::{names, overloads, types};
 
@@ -181,7 +182,7 @@ impl Host for PythonHost<'_, '_> {
         }
         let Function { signatures, boundscheck, promotion, dispatcher, .. } = function.get();
         let boundscheck = boundscheck.or((self.unchecked == Some(handle)).then_some(false));
-        Ok(FunctionDefinition {
+        self.attempt(|_| Modes::of(&function))?.apply(FunctionDefinition {
             source,
             offset,
             defaults: Some(defaults),

@@ -5,6 +5,7 @@
 
 mod bindings;
 mod caller;
+mod compiled;
 mod configuration;
 mod dtypes;
 mod errors;
@@ -13,15 +14,21 @@ mod groups;
 mod host;
 mod kernel;
 mod limits;
+mod modes;
 mod names;
 mod overloads;
+mod raised;
 mod range;
 mod report;
+mod results;
+mod threads;
 mod types;
 mod values;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::compiled::Compiled;
     #[pymodule_export]
     use crate::configuration::Configuration;
     #[pymodule_export]
@@ -38,6 +45,8 @@ mod _native {
     use crate::range::Range;
     #[pymodule_export]
     use crate::report::{Explanation, Remark};
+    #[pymodule_export]
+    use crate::threads::{get_num_threads, get_thread_id, set_num_threads};
     #[pymodule_export]
     use crate::types::type_of;
 

@@ -59,6 +59,7 @@ pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) ->
             module.call_method1("Array", (element(ty)?, rank, layout, !writable))
         }
         Type::Tuple(items) => module.call_method1("Tuple", (to_tuple(py, items, bindings)?,)),
+        Type::Optional(ty) => module.call_method1("Optional", (to_python(py, ty, bindings)?,)),
         Type::Str(text) => module.call_method1("StringLiteral", (&**text,)),
         Type::Item(rank) => module.call_method1("ItemType", (rank,)),
         Type::NdItem(rank) => module.call_method1("NdItemType", (rank,)),

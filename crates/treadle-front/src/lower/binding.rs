@@ -87,13 +87,19 @@ impl Lowering<'_, '_> {
                 *value = self.default(parameter.name(), default)?;
             }
         }
-        if !function.signatures.is_empty() {
-            arguments = arguments.into_iter().map(|value| self.present(value)).collect::<Flow<_>>()?;
-        }
         // A launch has already converted a kernel's arguments.
         let signature = if self.is_kernel { None } else { best_signature(&function.signatures, &arguments)? };
         for (value, ty) in arguments.iter_mut().zip(signature.iter().flat_map(|it| &it.arguments)) {
-            *value = self.convert(value, &ty.into())?;
+            let ty = Ty::from(ty);
+            if self.is_routine {
+                self.require_room(value, &ty)?;
+            }
+            *value = self.fit(value.clone(), &ty)?;
+        }
+        for (parameter, value) in
+            parameters.iter().zip(&mut arguments).filter(|_| !function.locals.is_empty())
+        {
+            *value = self.as_declared(parameter.name(), value.clone())?;
         }
         arguments.resize(function.definition.locals.len(), Value::UNBOUND);
         self.variables = arguments;
@@ -142,6 +148,8 @@ fn conversion_cost(from: &Ty, to: &Ty) -> Option<u64> {
         (Ty::Array(from), Ty::Array(to)) => from.conversion_cost(*to),
         (Ty::Group(group, from), Ty::Group(other, to)) if group == other => total_cost(from, to),
         _ if from == to => Some(0),
+        (Ty::Optional(from), to) => conversion_cost(from, to.unless_none()?),
+        (from, Ty::Optional(to)) => Some(1 + if *from == Ty::NONE { 0 } else { conversion_cost(from, to)? }),
         _ => from.number()?.conversion_cost(to.number()?),
     }
 }

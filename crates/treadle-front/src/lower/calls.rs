@@ -86,9 +86,12 @@ impl Lowering<'_, '_> {
     /// One copy of a user's function serves any values, unless a type in it depends on a constant argument.
     pub(super) fn call_bound(&mut self, callable: &Callable, values: Vec<Value>) -> Flow {
         let values = values.into_iter().map(|value| self.lend(value)).collect::<Flow<Vec<_>>>()?;
-        if matches!(callable.id, FunctionId::Library(_))
-            || self.compiler.need_constants.contains(&callable.id)
+        let is_library = matches!(callable.id, FunctionId::Library(_));
+        if !is_library && self.has_heap() && self.compiler.active.iter().any(|it| it.function == callable.id)
         {
+            return self.call_instance(callable, values, false);
+        }
+        if is_library || self.compiler.need_constants.contains(&callable.id) {
             return self.call_instance(callable, values, true);
         }
         match self.call_instance(callable, values.clone(), false) {

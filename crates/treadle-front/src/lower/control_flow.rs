@@ -219,7 +219,7 @@ impl Lowering<'_, '_> {
             })
         };
         let ty = declared.map_or_else(|| edges.iter().try_fold(first.values[0].ty.clone(), join), Ok)?;
-        let is_constant = |this: &Self, part| !this.is_routine && this.ir.as_constant(part).is_some();
+        let is_constant = |this: &Self, part| !this.gives_every_part && this.ir.as_constant(part).is_some();
         let (shared, passed) = self.connect(&edges, std::slice::from_ref(&ty), is_constant)?;
         self.ir.function().results = passed.into_iter().map(Into::into).collect();
         Ok(Some(Outline {

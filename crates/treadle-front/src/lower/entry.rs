@@ -5,7 +5,8 @@ use std::rc::Rc;
 use treadle_ir::{FuncId, verify};
 
 use super::binding::Arguments;
-use super::{Flow, Lowering, Stop, over_limit, recursion, typing};
+use super::routines::require_returnable;
+use super::{Flow, Lowering, Stop, over_limit, typing};
 use crate::compiler::{Compiler, Instance, Launch, Request};
 use crate::limits::CALL_DEPTH;
 use crate::options::Options;
@@ -87,13 +88,13 @@ impl<'c, 'h> Lowering<'c, 'h> {
         }
         let function = self.compiler.callable(request.function)?;
         if self.compiler.active.contains(&request) {
-            return Err(recursion(&function.definition.name));
+            return self.recursive_instance(&function, &request);
         }
         if self.compiler.active.len() >= CALL_DEPTH {
             return Err(over_limit("calls are nested too deeply, perhaps by recursion", CALL_DEPTH));
         }
         self.compiler.active.push(request.clone());
-        let lowered = Lowering::new(self.compiler, function, request.options).callee(&request.arguments);
+        let lowered = self.settle(&function, &request);
         self.compiler.active.pop();
         let instance = match lowered {
             Ok(instance) => Some(Rc::new(instance)),
@@ -104,13 +105,13 @@ impl<'c, 'h> Lowering<'c, 'h> {
         instance.ok_or(Stop::Declined)
     }
 
-    fn callee(mut self, outlines: &[Outline]) -> Flow<Instance> {
+    pub(super) fn callee(mut self, outlines: &[Outline]) -> Flow<Instance> {
         let body = self.ir.region;
         let parameter = |scalar| self.ir.function().add_param(body, scalar);
         let arguments = outlines.iter().map(|outline| self.ir.fill(outline, parameter)).collect();
         let result = self.body(arguments, None)?;
         let is_known = result.as_ref().is_some_and(|result| result.constants.iter().all(Option::is_some));
-        let is_empty = is_known && self.ir.function()[body].insts.is_empty();
+        let is_empty = is_known && !self.gives_every_part && self.ir.function()[body].insts.is_empty();
         let control_depth = self.deepest_control;
         Ok(Instance { code: if is_empty { None } else { Some(self.finish()?) }, result, control_depth })
     }
@@ -136,6 +137,9 @@ impl<'c, 'h> Lowering<'c, 'h> {
             return Err(error.into());
         }
         let value = self.give_away(value)?;
+        if self.is_routine {
+            require_returnable(&value.ty)?;
+        }
         Err(self.leave(0, vec![value]))
     }
 

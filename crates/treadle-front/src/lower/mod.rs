@@ -30,6 +30,7 @@ mod operators;
 mod optional;
 mod overloads;
 mod records;
+mod recursion;
 mod routines;
 mod statements;
 mod subscripts;
@@ -98,8 +99,10 @@ struct Lowering<'c, 'h> {
     ir: Builder,
     options: Options,
     is_kernel: bool,
-    /// Whether the host calls it, and takes every part of its result.
+    /// Whether the host calls it.
     is_routine: bool,
+    /// Whether it returns the constant parts of its result too.
+    gives_every_part: bool,
     /// By their numbers in [`crate::syntax::Definition::locals`].
     variables: Vec<Value>,
     /// The regions that can be left from here. The first is the function's body.
@@ -129,6 +132,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             options,
             is_kernel: false,
             is_routine: false,
+            gives_every_part: false,
             variables: Vec::new(),
             loops: Vec::new(),
             carried_types: FxHashMap::default(),

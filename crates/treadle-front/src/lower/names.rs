@@ -48,8 +48,16 @@ impl Lowering<'_, '_> {
 
     pub(super) fn write(&mut self, name: &str, value: Value) -> Flow<()> {
         let slot = self.slot(name).ok_or_else(|| unsupported("assignment in a default value"))?;
-        self.variables[slot] = value;
+        self.variables[slot] = self.as_declared(name, value)?;
         Ok(())
+    }
+
+    /// `value` with the type that `locals=` gives the variable `name`, if it gives one.
+    pub(super) fn as_declared(&mut self, name: &str, value: Value) -> Flow {
+        match self.function.locals.iter().find(|(declared, _)| **declared == *name) {
+            Some((_, ty)) if value.ty != Ty::Unbound => self.fit(value, &ty.into()),
+            _ => Ok(value),
+        }
     }
 
     /// The number of a local variable. There are none yet while defaults are evaluated.
@@ -71,7 +79,10 @@ impl Lowering<'_, '_> {
                 match self.compiler.host.variable(function, name)? {
                     Some(object) => self.object(&object),
                     // A signature compiles a function before its name is bound.
-                    None if *self.function.definition.name == *name => Err(recursion(name)),
+                    None if *self.function.definition.name == *name => match self.has_heap() {
+                        true => self.object(&Object::Function(function)),
+                        false => Err(recursion(name)),
+                    },
                     None => Err(typing(format!("name `{name}` is not defined"))),
                 }
             }

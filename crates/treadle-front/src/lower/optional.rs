@@ -18,6 +18,12 @@ impl Lowering<'_, '_> {
         Ok(content)
     }
 
+    /// `value` as the type that a declaration gives it.
+    pub(super) fn fit(&mut self, value: Value, to: &Ty) -> Flow {
+        let value = if matches!(to, Ty::Optional(_)) { value } else { self.present(value)? };
+        self.convert(&value, to)
+    }
+
     /// As [`Self::present`], and for the items of a tuple too.
     pub(super) fn wholly_present(&mut self, value: Value) -> Flow {
         let value = self.present(value)?;

@@ -7,10 +7,10 @@ use treadle_ir::{Exception, Message, MessageId, Op, Piece, Scalar};
 
 use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, over_limit, typing, unsupported};
-use crate::Number;
 use crate::builder::Builder;
 use crate::limits::TEXT_BYTES;
 use crate::value::{ExceptionClass, Group, Part, Static, Ty, Value};
+use crate::{Number, Raise, Thrown};
 
 /// A message and the values that fill its holes.
 #[derive(Default)]
@@ -63,6 +63,28 @@ impl Writer {
             ty => return Err(unsupported(format!("writing {ty} as text"))),
         }
         Ok(())
+    }
+
+    /// Writes only the numbers in `values`, and gives the rest. See [`Raise`].
+    fn thrown(&mut self, ir: &Builder, values: &[Value]) -> Flow<Vec<Thrown>> {
+        let mut one = |value: &Value| {
+            if let Some(items) = value.as_tuple() {
+                return self.thrown(ir, &items).map(Thrown::Tuple);
+            }
+            let mut alone = Self::default();
+            alone.value(ir, value)?;
+            self.values.extend(alone.values);
+            let pieces = alone.pieces.into_iter().map(|piece| match piece {
+                Piece::Text(text) => Some(text),
+                number => {
+                    self.pieces.extend([number, Piece::Text(" ".into())]);
+                    None
+                }
+            });
+            let text = Thrown::Text(pieces.collect());
+            Ok(if value.is_none() { Thrown::None } else { value.ty.number().map_or(text, Thrown::Number) })
+        };
+        values.iter().map(&mut one).collect()
     }
 }
 
@@ -157,15 +179,20 @@ impl Lowering<'_, '_> {
         else {
             return Err(typing(format!("cannot raise {}, which is not an exception", exception.ty)));
         };
-        let mut writer = Writer::default();
+        let (ExceptionClass { name, handle }, mut writer) = (class, Writer::default());
+        let mut handle = handle.map(|handle| handle.0);
         match &exception.items()[..] {
+            arguments if self.has_heap() && !self.is_library() => {
+                let raise = Raise { class: class.handle, arguments: writer.thrown(&self.ir, arguments)? };
+                handle = Some(self.compiler.raises.len() as u32);
+                self.compiler.raises.push(raise);
+            }
             [] => {}
             [argument] => writer.value(&self.ir, argument)?,
             arguments => writer.value(&self.ir, &Value::group(Group::Tuple, arguments.to_vec()))?,
         }
-        let ExceptionClass { name, handle } = class;
         let exception = match handle {
-            Some(handle) => Exception::Custom { name: name.to_string(), handle: handle.0 },
+            Some(handle) => Exception::Custom { name: name.to_string(), handle },
             None => Exception::Builtin(name.to_string()),
         };
         self.fail_unless(self.ir.bool(false), exception, writer);

@@ -1,0 +1,48 @@
+//! The options of an `njit` function, which are read each time that it is compiled.
+
+use pyo3::prelude::*;
+use treadle_front::{DeclaredOptions, Diagnostic, FunctionDefinition, Signature};
+use treadle_jit::{parse_signature, parse_type};
+
+use crate::compiled::Compiled;
+
+/// A `treadle._njit.Modes`.
+#[derive(Default, FromPyObject)]
+pub(crate) struct Modes {
+    is_parallel: bool,
+    may_fuse: Option<bool>,
+    may_reorder: Option<bool>,
+    raises_on_zero: Option<bool>,
+    locals: Vec<(String, String)>,
+    signatures: Vec<String>,
+    /// Whether every call is converted to one of the signatures.
+    is_closed: bool,
+}
+
+impl Modes {
+    /// Any other kind of function follows its caller.
+    pub(crate) fn of(function: &Bound<'_, PyAny>) -> PyResult<Self> {
+        if !function.is_instance_of::<Compiled>() {
+            return Ok(Self::default());
+        }
+        function.call_method0("_modes")?.extract()
+    }
+
+    pub(crate) fn signatures(&self) -> Result<Vec<Signature>, Diagnostic> {
+        self.signatures.iter().map(|text| parse_signature(text)).collect()
+    }
+
+    pub(crate) fn apply(&self, mut definition: FunctionDefinition) -> Result<FunctionDefinition, Diagnostic> {
+        let Self { is_parallel, may_fuse, may_reorder, raises_on_zero, .. } = *self;
+        let (boundscheck, is_parallel) = (definition.options.boundscheck, Some(is_parallel));
+        definition.options =
+            DeclaredOptions { boundscheck, is_parallel, may_fuse, may_reorder, raises_on_zero };
+        if self.is_closed {
+            definition.signatures = self.signatures()?;
+        }
+        for (name, text) in &self.locals {
+            definition.locals.push((name.as_str().into(), parse_type(text)?));
+        }
+        Ok(definition)
+    }
+}

@@ -1,0 +1,167 @@
+"""`jit`, `njit` and `dpjit`: functions that Python calls, compiled for the types of their arguments."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import update_wrapper
+from types import MethodType
+from typing import Any, NamedTuple, overload
+
+from . import types
+from ._functions import AnySignature, Decorated, Signatures, check_options, decorate, define, signature_text
+from ._native import Compiled
+from .errors import UnsupportedError
+
+_FASTMATH_FLAGS = {"afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "reassoc"}
+
+
+class Modes(NamedTuple):
+    """What the compiler reads of a function's options. None leaves a choice to its caller."""
+
+    is_parallel: bool
+    may_fuse: bool | None
+    may_reorder: bool | None
+    raises_on_zero: bool | None
+    locals: list[tuple[str, str]]
+    signatures: list[str]
+    is_closed: bool
+
+
+class Dispatcher(Compiled):
+    """A compiled function. Python, other compiled functions and kernels can call it."""
+
+    __name__: str
+    __qualname__: str
+    targetoptions: dict[str, Any]
+    locals: dict[str, types.Type | str]
+    # By their text. A signature has no types while it is being checked.
+    _declared: dict[str, types.Signature | None]
+    _is_closed: bool
+
+    def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, Any]) -> "Dispatcher":
+        check_function_options(options)
+        boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
+        self = super().__new__(
+            cls,
+            define(function),
+            boundscheck=boundscheck,
+            promotes_as_numpy=options.get("promotion") == "numpy",
+        )
+        update_wrapper(self, self.py_func)
+        self.targetoptions = {"nopython": True, **options}
+        self.locals = dict(self.targetoptions.pop("locals", None) or {})
+        listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
+        self._declared = dict.fromkeys(map(signature_text, listed))
+        self._is_closed = bool(listed)
+        if not self._is_interpreted:
+            for signature in listed:
+                self.compile(signature)
+        return self
+
+    __repr__ = Decorated.__repr__  # type: ignore[assignment]
+    __reduce__ = Decorated.__reduce__  # type: ignore[assignment]
+
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        return self if instance is None else MethodType(self, instance)
+
+    def _modes(self) -> Modes:
+        flags, model = _fastmath_flags(self.targetoptions), self.targetoptions.get("error_model")
+        return Modes(
+            is_parallel=self.targetoptions.get("parallel") not in (None, False),
+            may_fuse=None if flags is None else bool(flags & {"contract", "fast"}),
+            may_reorder=None if flags is None else bool(flags & {"reassoc", "fast"}),
+            raises_on_zero=None if model is None else model == "python",
+            locals=[(name, ty if isinstance(ty, str) else repr(ty)) for name, ty in self.locals.items()],
+            signatures=list(self._declared),
+            is_closed=self._is_closed,
+        )
+
+    @property
+    def nopython_signatures(self) -> list[types.Signature]:
+        """Those that were declared, and then those that calls have needed."""
+        declared = {it.args: it for it in self._declared.values() if it is not None}
+        called = [] if self._is_closed else self._versions()
+        return [*declared.values(), *(result(*args) for args, result in called if args not in declared)]
+
+    @property
+    def signatures(self) -> list[tuple[types.Type, ...]]:
+        """The argument types of each of `nopython_signatures`."""
+        return [signature.args for signature in self.nopython_signatures]
+
+    @property
+    def overloads(self) -> dict[tuple[types.Type, ...], "Version"]:
+        """The same, by their argument types."""
+        return {signature.args: Version(signature, self) for signature in self.nopython_signatures}
+
+    def compile(self, sig: AnySignature) -> "Dispatcher":
+        """Checks the function for one more signature, whose result type then applies to its calls."""
+        text = signature_text(sig)
+        if self._is_closed and text not in self._declared:
+            raise RuntimeError(f"compilation of `{self.__name__}` is disabled")
+        args, result = self._check(text)
+        self._declared[text] = types.Signature(result, args)
+        return self
+
+    def disable_compile(self, val: bool = True) -> None:
+        """From now on, arguments are converted to a signature that exists, or refused."""
+        if val and not self.signatures:
+            raise RuntimeError(f"`{self.__name__}` has no signature yet")
+        self._declared = {repr(signature): signature for signature in self.nopython_signatures}
+        self._is_closed = val
+        self._forget_versions()
+
+    def recompile(self) -> None:
+        """Applies a change to `targetoptions`. A change to a global needs no such call."""
+        self._forget_versions()
+
+    def enable_caching(self) -> None:
+        """Has no effect, as `cache=True` has none."""
+
+
+class Version(NamedTuple):
+    signature: types.Signature
+    entry_point: Dispatcher
+
+
+def check_function_options(options: Mapping[str, Any]) -> None:
+    """Refuses any option that would change a result if it were ignored."""
+    if options.get("forceobj"):
+        raise UnsupportedError("object mode (`forceobj=True`) is not supported")
+    if (model := options.get("error_model")) not in (None, "python", "numpy"):
+        raise UnsupportedError(f"`error_model` can be 'python' or 'numpy', not {model!r}")
+    if unknown := (_fastmath_flags(options) or set()) - _FASTMATH_FLAGS:
+        raise ValueError(f"`fastmath` has no flag {min(unknown)!r}")
+    own = {"error_model", "forceobj", "locals", "looplift", "nopython", "parallel"}
+    check_options({name: value for name, value in options.items() if name not in own})
+
+
+def _fastmath_flags(options: Mapping[str, Any]) -> set[str] | None:
+    given = options.get("fastmath")
+    if isinstance(given, Mapping):
+        return {flag for flag, is_set in given.items() if is_set}
+    if isinstance(given, Collection):
+        return set(given)
+    return None if given is None else {"fast"} if given else set()
+
+
+@overload
+def jit(signature_or_function: Callable[..., object], **options: object) -> Dispatcher: ...
+@overload
+def jit(
+    signature_or_function: Signatures = None, **options: object
+) -> Callable[[Callable[..., object]], Dispatcher]: ...
+def jit(signature_or_function: Any = None, **options: object) -> Any:
+    """Compiles a function for the CPU, at its first call with each new list of argument types.
+
+    Given a signature or a list of them, it checks those at once and converts arguments to fit.
+    `parallel=True` runs `prange` loops and work on whole arrays on all cores. `fastmath` lets float
+    operations be fused and reordered, `error_model="numpy"` lets floats be divided by zero, and `locals`
+    gives variables their types. `boundscheck` and `promotion` are as for `kernel`.
+    """
+    return decorate(Dispatcher, signature_or_function, options)
+
+
+njit = jit
+
+
+def dpjit(signature_or_function: Any = None, **options: object) -> Any:
+    """`njit` with `parallel=True`."""
+    return jit(signature_or_function, **{"parallel": True, **options})

@@ -1,0 +1,23 @@
+"""What parallel functions use, as it behaves in plain Python."""
+
+from collections.abc import Iterator
+from typing import SupportsIndex, TypeVar
+
+import numpy as np
+
+_T = TypeVar("_T")
+
+
+def prange(*bounds: SupportsIndex) -> range:
+    """A `range` whose iterations may run on several threads, in a function with `parallel=True`."""
+    return range(*bounds)
+
+
+def pndindex(*shape: int | tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    """As `prange`, for `np.ndindex`."""
+    return np.ndindex(*shape)  # type: ignore[arg-type]
+
+
+def literal_unroll(container: _T) -> _T:
+    """Gives `container`: any loop over a tuple of mixed types is unrolled."""
+    return container
