@@ -19,7 +19,11 @@ pub(crate) fn raised(py: Python<'_>, fault: &Fault, version: &Version) -> PyErr 
 }
 
 fn instance<'py>(py: Python<'py>, fault: &Fault, version: &Version) -> PyResult<Bound<'py, PyAny>> {
-    let builtin = |name: &str| py.import("builtins")?.getattr(name);
+    // The library also raises NumPy's exceptions, by their dotted names.
+    let builtin = |name: &str| {
+        let (module, name) = name.rsplit_once('.').unwrap_or(("builtins", name));
+        py.import(module)?.getattr(name)
+    };
     match &fault.exception {
         Exception::Builtin(name) if fault.message.is_empty() => builtin(name)?.call0(),
         Exception::Builtin(name) => builtin(name)?.call1((&fault.message,)),

@@ -1,5 +1,8 @@
 //! The functions of the runtime that compiled code calls by name.
 
+mod linear_algebra;
+mod sorting;
+
 use treadle_ir::{Exception, Span};
 
 use super::threads;
@@ -34,6 +37,9 @@ pub(super) fn find(name: &str) -> Option<Native> {
             Err(Error::Limit(message)) => Err(environment.raise("ValueError", message)),
             outcome => outcome.map(|()| 0),
         },
+        "arrange" => sorting::arrange,
+        "multiply" => linear_algebra::multiply,
+        "decompose" => linear_algebra::decompose,
         _ => return None,
     })
 }

@@ -1,0 +1,132 @@
+//! Decompositions. Like NumPy's, they are computed in double precision whatever the input.
+
+use faer::linalg::solvers::Solve;
+use faer::traits::ComplexField;
+use faer::traits::math_utils::neg;
+use faer::{ColRef, MatRef, Side, c64};
+
+use crate::Matrix;
+
+/// Each lists its results. A vector is a column, and an empty result is not computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decomposition {
+    /// The pivots, signed so that their product is the determinant; right-hand sides, which are solved in place.
+    Lu,
+    /// The lower factor.
+    Cholesky,
+    /// `Q` and `R`, thin or complete as their shapes say.
+    Qr,
+    /// The real singular values; `U` and `V`, thin or full as their shapes say.
+    Singular,
+    /// From the lower triangle: the real eigenvalues, ascending; the eigenvectors.
+    Hermitian,
+    /// The complex eigenvalues; the complex eigenvectors, of any length.
+    Eigen,
+}
+
+impl Decomposition {
+    /// Compiled code names one by its position here.
+    pub const ALL: [Self; 6] =
+        [Self::Lu, Self::Cholesky, Self::Qr, Self::Singular, Self::Hermitian, Self::Eigen];
+
+    /// Whether the matrix has this decomposition, and it converged.
+    ///
+    /// # Safety
+    /// `matrix` must hold complex128 if `is_complex`, and otherwise float64. So must the results, unless they are
+    /// said to be real or complex. They must be aligned, and apart from each other and from `matrix`.
+    pub unsafe fn compute(self, is_complex: bool, matrix: Matrix, results: &[Matrix]) -> bool {
+        let compute = if is_complex { decompose::<c64> } else { decompose::<f64> };
+        // SAFETY: the caller vouches for it.
+        matrix.is_empty() || unsafe { compute(self, matrix, results) }.is_some()
+    }
+}
+
+unsafe fn decompose<T>(decomposition: Decomposition, matrix: Matrix, results: &[Matrix]) -> Option<()>
+where
+    T: ComplexField<Real = f64> + Copy,
+{
+    // SAFETY: see `Decomposition::compute`.
+    unsafe {
+        let mut copy = None;
+        let a = matrix.read::<T>(&mut copy);
+        match decomposition {
+            Decomposition::Lu => {
+                let lu = a.partial_piv_lu();
+                let mut pivots = results[0].write::<T>()?.col_mut(0);
+                pivots.copy_from(lu.U().diagonal().column_vector());
+                if is_odd(lu.P().arrays().0) {
+                    pivots[0] = neg(&pivots[0]);
+                }
+                if let Some(sides) = results[1].write::<T>() {
+                    lu.solve_in_place(sides);
+                }
+            }
+            Decomposition::Cholesky => store(results[0], a.llt(Side::Lower).ok()?.L()),
+            Decomposition::Qr => {
+                let qr = a.qr();
+                if !results[0].is_empty() {
+                    let is_thin = results[0].columns < a.nrows();
+                    store(results[0], if is_thin { qr.compute_thin_Q() } else { qr.compute_Q() }.as_ref());
+                }
+                store(results[1].with_rows(0..qr.thin_R().nrows()), qr.thin_R());
+            }
+            Decomposition::Singular if results[1].is_empty() => {
+                store(results[0], ColRef::from_slice(&a.singular_values().ok()?).as_mat());
+            }
+            Decomposition::Singular => {
+                let is_thin = results[1].columns == results[2].columns;
+                let svd = if is_thin { a.thin_svd() } else { a.svd() }.ok()?;
+                store_real(results[0], svd.S().column_vector());
+                store(results[1], svd.U());
+                store(results[2], svd.V());
+            }
+            Decomposition::Hermitian if results[1].is_empty() => {
+                store(
+                    results[0],
+                    ColRef::from_slice(&a.self_adjoint_eigenvalues(Side::Lower).ok()?).as_mat(),
+                );
+            }
+            Decomposition::Hermitian => {
+                let eigen = a.self_adjoint_eigen(Side::Lower).ok()?;
+                store_real(results[0], eigen.S().column_vector());
+                store(results[1], eigen.U());
+            }
+            Decomposition::Eigen if results[1].is_empty() => {
+                store(results[0], ColRef::from_slice(&a.eigenvalues().ok()?).as_mat());
+            }
+            Decomposition::Eigen => {
+                let eigen = a.eigen().ok()?;
+                store(results[0], eigen.S().column_vector().as_mat());
+                store(results[1], eigen.U());
+            }
+        }
+    }
+    Some(())
+}
+
+unsafe fn store<T: ComplexField>(result: Matrix, value: MatRef<'_, T>) {
+    // SAFETY: see `Decomposition::compute`.
+    if let Some(mut result) = unsafe { result.write::<T>() } {
+        result.copy_from(value);
+    }
+}
+
+unsafe fn store_real<T: ComplexField<Real = f64>>(result: Matrix, values: ColRef<'_, T>) {
+    let values: Vec<f64> = values.iter().map(T::real_part_impl).collect();
+    // SAFETY: see `Decomposition::compute`.
+    unsafe { store(result, ColRef::from_slice(&values).as_mat()) }
+}
+
+/// Whether a permutation takes an odd number of swaps.
+fn is_odd(permutation: &[usize]) -> bool {
+    let (mut rest, mut is_odd) = (permutation.to_vec(), false);
+    for place in 0..rest.len() {
+        while let other = rest[place]
+            && other != place
+        {
+            rest.swap(place, other);
+            is_odd = !is_odd;
+        }
+    }
+    is_odd
+}
