@@ -22,6 +22,16 @@ pub(crate) struct Options {
     pub may_reorder: bool,
     /// Whether dividing a float by zero raises.
     pub raises_on_zero: bool,
+    /// The kind of random stream that it is passed, after its arguments.
+    pub stream: Option<Stream>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Stream {
+    /// One word, which cannot be seeded. Each iteration of a parallel loop has its own.
+    Counter,
+    /// The Mersenne Twisters of NumPy and of Python.
+    Twister,
 }
 
 impl Options {
@@ -31,6 +41,7 @@ impl Options {
         may_fuse: true,
         may_reorder: false,
         raises_on_zero: false,
+        stream: None,
     };
     pub(crate) const ROUTINE: Self = Self { may_fuse: false, raises_on_zero: true, ..Self::KERNEL };
 
@@ -42,6 +53,7 @@ impl Options {
             may_fuse: declared.may_fuse.unwrap_or(self.may_fuse),
             may_reorder: declared.may_reorder.unwrap_or(self.may_reorder),
             raises_on_zero: declared.raises_on_zero.unwrap_or(self.raises_on_zero),
+            stream: self.stream,
         }
     }
 }

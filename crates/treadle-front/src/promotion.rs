@@ -59,6 +59,7 @@ impl Promotion {
                 let layout = if x.layout == y.layout { x.layout } else { Layout::Any };
                 Some(Ty::Array(ArrayType { layout, writable: x.writable && y.writable, ..*x }))
             }
+            (Ty::Container(x), Ty::Container(y)) => x.join(y).map(Ty::from),
             (Ty::Group(Group::Range(_), items), Ty::Group(Group::Range(_), _)) => {
                 Some(Ty::Group(Group::Range(Scalar::I64), items.clone()))
             }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ruff_python_ast::name::Name;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Expr, Parameters, PySourceType, Stmt, StmtFunctionDef, StmtReturn};
+use ruff_python_ast::{Comprehension, Expr, Parameters, PySourceType, Stmt, StmtFunctionDef, StmtReturn};
 use ruff_python_parser::{ParseError, parse_unchecked_source};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use rustc_hash::FxHashMap;
@@ -26,6 +26,8 @@ pub(crate) struct Definition {
     /// The variables that an inner function closes over.
     pub free: Vec<Name>,
     pub is_rare: bool,
+    /// Whether its indices are known to be in range, and not negative.
+    pub is_unchecked: bool,
     /// At least the depth of the syntax tree.
     depth: usize,
 }
@@ -66,9 +68,15 @@ impl Definition {
     fn new(name: &str, range: TextRange, parameters: Parameters, body: Vec<Stmt>) -> Self {
         let (locals, free) = Default::default();
         let mut definition =
-            Self { name: name.into(), range, parameters, body, locals, free, is_rare: false, depth: 0 };
+            Self { name: name.into(), range, parameters, body, locals, free, is_rare: false, is_unchecked: false, depth: 0 };
         definition.number_locals();
         definition
+    }
+
+    /// Whether the parameter with this number takes an array expression as it is.
+    pub(crate) fn takes_lazy(&self, slot: usize) -> bool {
+        let annotation = self.parameters.iter().nth(slot).and_then(|parameter| parameter.annotation());
+        matches!(annotation, Some(Expr::Name(name)) if name.id == "Lazy")
     }
 
     fn number_locals(&mut self) {
@@ -110,29 +118,43 @@ impl Drop for Definition {
 
 /// The names that `statements` assign or delete, with repeats.
 pub(crate) fn assigned_names(statements: &[Stmt]) -> Vec<&Name> {
-    struct Names<'a>(Vec<&'a Name>);
-    impl<'a> Visitor<'a> for Names<'a> {
-        fn visit_stmt(&mut self, statement: &'a Stmt) {
-            match statement {
-                Stmt::FunctionDef(function) => {
-                    self.0.push(&function.name.id);
-                    self.visit_parameters(&function.parameters);
-                }
-                _ => descend(|| walk_stmt(self, statement)),
-            }
-        }
-
-        fn visit_expr(&mut self, expression: &'a Expr) {
-            match expression {
-                Expr::Name(name) if !name.ctx.is_load() => self.0.push(&name.id),
-                Expr::Lambda(lambda) => lambda.parameters.iter().for_each(|it| self.visit_parameters(it)),
-                _ => descend(|| walk_expr(self, expression)),
-            }
-        }
-    }
     let mut names = Names(Vec::new());
     names.visit_body(statements);
     names.0
+}
+
+/// As [`assigned_names`], for a target or an expression.
+pub(crate) fn assigned_in(expression: &Expr) -> Vec<&Name> {
+    let mut names = Names(Vec::new());
+    names.visit_expr(expression);
+    names.0
+}
+
+struct Names<'a>(Vec<&'a Name>);
+
+impl<'a> Visitor<'a> for Names<'a> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        match statement {
+            Stmt::FunctionDef(function) => {
+                self.0.push(&function.name.id);
+                self.visit_parameters(&function.parameters);
+            }
+            _ => descend(|| walk_stmt(self, statement)),
+        }
+    }
+
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        match expression {
+            Expr::Name(name) if !name.ctx.is_load() => self.0.push(&name.id),
+            Expr::Lambda(lambda) => lambda.parameters.iter().for_each(|it| self.visit_parameters(it)),
+            _ => descend(|| walk_expr(self, expression)),
+        }
+    }
+
+    /// Its target is not one of the function's variables.
+    fn visit_comprehension(&mut self, clause: &'a Comprehension) {
+        clause.ifs.iter().for_each(|test| self.visit_expr(test));
+    }
 }
 
 /// Runs ruff's own recursive code, such as a clone or a drop, on a tree this deep.

@@ -112,7 +112,7 @@ impl Lowering<'_, '_> {
 }
 
 /// Whether `ty` is such a type or has one in it.
-fn holds(ty: &Ty, is_wanted: &dyn Fn(&Ty) -> bool) -> bool {
+pub(super) fn holds(ty: &Ty, is_wanted: &dyn Fn(&Ty) -> bool) -> bool {
     is_wanted(ty)
         || match ty {
             Ty::Group(_, items) => items.iter().any(|item| holds(item, is_wanted)),

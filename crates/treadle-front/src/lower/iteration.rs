@@ -1,15 +1,47 @@
 //! Iterables. Each has a length and an item at every position, so one kind of loop serves them all.
 
+use ruff_python_ast::Expr;
+use ruff_text_size::Ranged;
 use smallvec::smallvec;
 use treadle_ir::{Binary, Compare, Scalar};
 
 use super::arrays::Array;
 use super::{Flow, Lowering, Stop, counted, typing};
+use crate::builder::Builder;
 use crate::compiler::Launch;
+use crate::containers::Kind;
 use crate::promotion::Promotion;
 use crate::value::{Group, Part, Ty, Value};
 
+/// The extents of an `np.ndindex`.
+pub(super) fn box_extents(ir: &Builder, iterable: &Value) -> Option<Vec<Part>> {
+    let Ty::Group(Group::Object(class), _) = &iterable.ty else { return None };
+    (&**class == "ndindex")
+        .then(|| iterable.items()[0].parts.iter().map(|&it| ir.cast(it, Scalar::I64)).collect())
+}
+
 impl Lowering<'_, '_> {
+    /// What a `for` goes over.
+    pub(super) fn iterable(&mut self, syntax: &Expr) -> Flow {
+        let value = self.sequence_expression(syntax)?;
+        self.at(syntax.range(), |this| this.in_order(&value))
+    }
+
+    /// A set has gaps, so its items are first put in a list.
+    pub(super) fn in_order(&mut self, iterable: &Value) -> Flow {
+        match &iterable.ty {
+            Ty::Container(set) if set.kind == Kind::Set => {
+                self.call_named("builtins.list", vec![iterable.clone()])
+            }
+            _ => Ok(iterable.clone()),
+        }
+    }
+
+    /// `prange` and `independent`, whose numbers are int64 whatever their bounds.
+    pub(super) fn signed_range(&mut self, arguments: &[Value]) -> Flow {
+        Ok(Value::group(Group::Range(Scalar::I64), self.range(arguments)?.items()))
+    }
+
     pub(super) fn range(&mut self, arguments: &[Value]) -> Flow {
         let bounds = arguments.iter().map(|bound| {
             // Under `cuda.jit`, `math.floor` and its like give floats, and Numba's `range` takes them.
@@ -48,6 +80,7 @@ impl Lowering<'_, '_> {
             Ty::Group(Group::Range(_), _) => {
                 Ok(self.call_named("treadle.range_length", sequence.items())?.parts[0])
             }
+            Ty::Container(_) => Ok(self.container_length(sequence)),
             Ty::Array(array) if array.rank > 0 => Ok(Array::of(sequence)?.axes[0].extent),
             _ => Ok(self.ir.int(sequence.as_str().ok_or(Stop::Declined)?.chars().count() as u64)),
         }
@@ -68,6 +101,7 @@ impl Lowering<'_, '_> {
                 Ok(self.call_named("builtins.len", vec![iterable.clone()])?.parts[0])
             }
             Ty::Array(array) if array.rank > 0 => self.length(iterable),
+            Ty::Container(list) if list.kind == Kind::List => self.length(iterable),
             ty => Err(typing(format!("cannot iterate over {ty}"))),
         }
     }
@@ -93,19 +127,28 @@ impl Lowering<'_, '_> {
             }
             Ty::Group(Group::Reversed, _) => {
                 let last = self.ir.binary(Binary::Sub, items[1].parts[0], self.ir.int(1));
-                self.item_at(&items[0], self.ir.binary(Binary::Sub, last, position))
+                let position = self.ir.binary(Binary::Sub, last, position);
+                match items[0].ty {
+                    // It may have shrunk since its length was taken.
+                    Ty::Container(_) => {
+                        self.call_named("operator.getitem", vec![items[0].clone(), Value::int(position)])
+                    }
+                    _ => self.item_at(&items[0], position),
+                }
             }
+            Ty::Container(_) => self.load_item(iterable, position),
             _ => Ok(self.row(Array::of(iterable)?, position)),
         }
     }
 
     pub(super) fn zip(&mut self, iterables: &[Value], is_strict: bool) -> Flow {
+        let iterables = iterables.iter().map(|it| self.in_order(it)).collect::<Flow<Vec<_>>>()?;
         let counts = iterables.iter().map(|it| self.iteration_count(it)).collect::<Flow<Vec<_>>>()?;
         for pair in counts.windows(2).filter(|_| is_strict) {
             let are_equal = self.ir.compare(Compare::Eq, pair[0], pair[1]);
             self.check(are_equal, "ValueError", "zip() arguments have different lengths");
         }
-        self.group(Group::Zip, iterables.to_vec())
+        self.group(Group::Zip, iterables)
     }
 
     /// The items of an iterable whose length is known at compile time.
@@ -122,6 +165,7 @@ impl Lowering<'_, '_> {
 
     /// The items of an iterable that must have `count` of them.
     pub(super) fn unpack(&mut self, iterable: &Value, count: usize) -> Flow<Vec<Value>> {
+        let iterable = &self.in_order(iterable)?;
         let found = self.iteration_count(iterable)?;
         let expected = counted(count, "value", "values");
         if let Some(found) = self.ir.as_int(found).filter(|&found| found != count as i128) {

@@ -39,14 +39,14 @@ impl Lowering<'_, '_> {
         let becomes_float = op == Operator::Div || !other.ty.is_integral();
         self.huge_integer(expression)
             .filter(|_| becomes_float)
-            .map_or_else(|| self.expression(expression), Ok)
+            .map_or_else(|| self.term(expression), Ok)
     }
 
     pub(super) fn comparand(&mut self, expression: &Expr) -> Flow {
         match self.huge_integer(expression) {
             Some(value) => Ok(value),
-            None if expression.is_list_expr() => self.sequence_expression(expression),
-            None => self.nullable(expression),
+            None if expression.is_list_expr() && !self.has_heap() => self.sequence_expression(expression),
+            None => self.unforced(expression),
         }
     }
 

@@ -1,0 +1,197 @@
+//! How the body of a parallel loop uses names, as far as its syntax shows.
+
+use ruff_python_ast::comparable::ComparableExpr;
+use ruff_python_ast::name::Name;
+use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
+use ruff_python_ast::{Expr, ExprBinOp, Operator, Stmt, StmtFor};
+use rustc_hash::FxHashSet;
+
+use crate::limits::descend;
+
+/// A statement such as `total += x[i]` or `best[0] = max(best[0], x[i])`.
+pub(crate) struct Update<'a> {
+    pub name: &'a Name,
+    pub index: Option<&'a Expr>,
+    pub steps: Vec<Step<'a>>,
+    /// Whether it is written as `+=` is.
+    pub is_augmented: bool,
+}
+
+/// One operation between the old value and the new.
+#[derive(Clone, Copy)]
+pub(crate) enum Step<'a> {
+    Operator(Operator),
+    /// A call of this.
+    Call(&'a Expr),
+}
+
+#[derive(Default)]
+pub(crate) struct Survey<'a> {
+    pub updates: Vec<Update<'a>>,
+    /// The names that are used other than as the targets of updates, or for their shapes.
+    pub used: FxHashSet<&'a Name>,
+    /// Whether a `break` or a `return` may end the loop.
+    pub leaves: bool,
+    /// The names whose values may depend on the iteration.
+    varying: FxHashSet<&'a Name>,
+    /// The target and the source of each assignment.
+    flows: Vec<(&'a Expr, &'a Expr)>,
+    loop_depth: usize,
+    function_depth: usize,
+}
+
+impl<'a> Survey<'a> {
+    pub(crate) fn of(parts: &'a StmtFor) -> Self {
+        let mut survey = Self::default();
+        survey.visit_expr(&parts.target);
+        survey.varying = survey.used.clone();
+        survey.visit_body(&parts.body);
+        while let Some(found) = survey.flows.iter().position(|(_, source)| survey.varies(source)) {
+            let target = survey.flows.swap_remove(found).0;
+            let target = target.as_subscript_expr().map_or(target, |subscript| &subscript.value);
+            survey.varying.extend(Mentions::of(target).names);
+        }
+        survey
+    }
+
+    /// Whether `expression` may depend on the iteration.
+    pub(crate) fn varies(&self, expression: &Expr) -> bool {
+        let mentions = Mentions::of(expression);
+        mentions.has_call || mentions.names.iter().any(|name| self.varying.contains(name))
+    }
+}
+
+impl<'a> Visitor<'a> for Survey<'a> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        match statement {
+            Stmt::Assign(assign) => self.flows.extend(assign.targets.iter().map(|it| (it, &*assign.value))),
+            Stmt::AnnAssign(assign) => {
+                self.flows.extend(assign.value.iter().map(|it| (&*assign.target, &**it)))
+            }
+            Stmt::AugAssign(assign) => self.flows.push((&assign.target, &assign.value)),
+            Stmt::For(parts) => self.flows.push((&parts.target, &parts.iter)),
+            Stmt::Break(_) => self.leaves |= self.loop_depth == 0,
+            Stmt::Return(_) => self.leaves |= self.function_depth == 0,
+            _ => {}
+        }
+        if let Some((update, operands)) = as_update(statement).filter(|_| self.function_depth == 0) {
+            operands.into_iter().chain(update.index).for_each(|operand| self.visit_expr(operand));
+            return self.updates.push(update);
+        }
+        let (head, body, orelse): (Vec<&Expr>, _, _) = match statement {
+            Stmt::For(parts) => (vec![&parts.target, &parts.iter], &parts.body, &parts.orelse),
+            Stmt::While(parts) => (vec![&parts.test], &parts.body, &parts.orelse),
+            _ => {
+                let is_function = usize::from(statement.is_function_def_stmt());
+                self.function_depth += is_function;
+                descend(|| walk_stmt(self, statement));
+                return self.function_depth -= is_function;
+            }
+        };
+        head.into_iter().for_each(|expression| self.visit_expr(expression));
+        self.loop_depth += 1;
+        descend(|| self.visit_body(body));
+        self.loop_depth -= 1;
+        descend(|| self.visit_body(orelse));
+    }
+
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        match expression {
+            _ if measured(expression).is_some_and(Expr::is_name_expr) => {}
+            Expr::Name(name) => drop(self.used.insert(&name.id)),
+            _ => {
+                self.flows.extend(expression.as_named_expr().map(|named| (&*named.target, &*named.value)));
+                descend(|| walk_expr(self, expression));
+            }
+        }
+    }
+}
+
+/// The `x` of `len(x)`, `x.shape` and their like.
+fn measured(expression: &Expr) -> Option<&Expr> {
+    match expression {
+        Expr::Attribute(it) if ["shape", "size", "ndim"].contains(&it.attr.as_str()) => Some(&it.value),
+        Expr::Call(call) if callee_name(&call.func) == Some("len") => call.arguments.args.first(),
+        _ => None,
+    }
+}
+
+fn callee_name(callee: &Expr) -> Option<&str> {
+    match callee {
+        Expr::Name(name) => Some(&name.id),
+        Expr::Attribute(attribute) => Some(&attribute.attr),
+        _ => None,
+    }
+}
+
+/// The update that `statement` is, and its other operands.
+fn as_update(statement: &Stmt) -> Option<(Update<'_>, Vec<&Expr>)> {
+    let (target, (steps, operands)) = match statement {
+        Stmt::AugAssign(assign) => (&*assign.target, (vec![Step::Operator(assign.op)], vec![&*assign.value])),
+        Stmt::Assign(assign) if let [target] = &assign.targets[..] => {
+            (target, path_to(target, &assign.value).filter(|path| !path.0.is_empty())?)
+        }
+        _ => return None,
+    };
+    let (base, index) = target.as_subscript_expr().map_or((target, None), |it| (&it.value, Some(&*it.slice)));
+    let name = &base.as_name_expr()?.id;
+    Some((Update { name, index, steps, is_augmented: statement.is_aug_assign_stmt() }, operands))
+}
+
+/// The steps that lead from `target` to `value`, and the operands that they take beside it.
+fn path_to<'a>(target: &Expr, value: &'a Expr) -> Option<(Vec<Step<'a>>, Vec<&'a Expr>)> {
+    let (step, operands, candidates): (_, Vec<&Expr>, _) = match value {
+        Expr::Name(_) | Expr::Subscript(_) => {
+            return (ComparableExpr::from(value) == ComparableExpr::from(target)).then(Default::default);
+        }
+        Expr::BinOp(ExprBinOp { left, op, right, .. }) => {
+            use Operator::*;
+            let commutes = matches!(op, Add | Mult | BitAnd | BitOr | BitXor);
+            (Step::Operator(*op), vec![left, right], 1 + usize::from(commutes))
+        }
+        Expr::Call(call) if call.arguments.keywords.is_empty() && is_dotted_name(&call.func) => {
+            (Step::Call(&call.func), call.arguments.args.iter().collect(), call.arguments.args.len())
+        }
+        _ => return None,
+    };
+    (0..candidates).find_map(|position| {
+        let (mut steps, mut others) = descend(|| path_to(target, operands[position]))?;
+        steps.push(step);
+        others.extend([&operands[..position], &operands[position + 1..]].concat());
+        others.extend(value.as_call_expr().map(|call| &*call.func));
+        Some((steps, others))
+    })
+}
+
+/// Whether `expression` is like `np.maximum`.
+pub(crate) fn is_dotted_name(mut expression: &Expr) -> bool {
+    while let Expr::Attribute(attribute) = expression {
+        expression = &attribute.value;
+    }
+    expression.is_name_expr()
+}
+
+/// What the value of an expression may depend on.
+#[derive(Default)]
+pub(crate) struct Mentions<'a> {
+    pub names: Vec<&'a Name>,
+    has_call: bool,
+}
+
+impl<'a> Mentions<'a> {
+    pub(crate) fn of(expression: &'a Expr) -> Self {
+        let mut mentions = Self::default();
+        mentions.visit_expr(expression);
+        mentions
+    }
+}
+
+impl<'a> Visitor<'a> for Mentions<'a> {
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        self.names.extend(expression.as_name_expr().map(|name| &name.id));
+        if let Expr::Call(call) = expression {
+            self.has_call |= !matches!(callee_name(&call.func), Some("len" | "range" | "prange"));
+        }
+        descend(|| walk_expr(self, expression));
+    }
+}
