@@ -104,7 +104,7 @@ impl Code {
         let symbol = llvm::fresh_symbol();
         let emit::Emitted { text, sites, scratch_bytes, recurses } = emit::emit(unit, &symbol)?;
         Ok(Self {
-            linked: llvm::link(&llvm::compile(&text, isa, unit.vectorizes_loops, Output::Object)?, &symbol)?,
+            linked: llvm::link(&llvm::compile(&text, isa, Output::Object)?, &symbol)?,
             sites,
             scratch_bytes,
             recurses,
@@ -150,8 +150,7 @@ impl Code {
 /// The machine code of a unit, as text.
 pub fn assembly(unit: Unit<'_>) -> Result<String, Error> {
     let isa = if unit.isa.is_of_this_architecture() { unit.isa } else { Isa::native() };
-    let text =
-        llvm::compile(&emit::emit(unit, "kernel")?.text, isa, unit.vectorizes_loops, Output::Assembly)?;
+    let text = llvm::compile(&emit::emit(unit, "kernel")?.text, isa, Output::Assembly)?;
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 

@@ -22,8 +22,6 @@ pub struct Unit<'a> {
     pub called: &'a [FuncId],
     pub module: &'a Module,
     pub isa: Isa,
-    /// Whether to let LLVM vectorise inner loops.
-    pub vectorizes_loops: bool,
     /// Whether no array that is written overlaps another.
     pub are_arrays_apart: bool,
 }

@@ -22,9 +22,6 @@ use crate::{Error, Isa};
 const PIPELINE: &CStr =
     c"always-inline,function(sroa<modify-cfg>,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg)";
 
-const LOOP_PIPELINE: &CStr =
-    c"function(instcombine<no-verify-fixpoint>,loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
-
 pub(crate) enum Output {
     Object,
     Assembly,
@@ -46,12 +43,7 @@ impl<T> Drop for Owned<T> {
 /// Target machines that are not in use. Making one takes about a millisecond.
 static IDLE_MACHINES: Mutex<Vec<(Isa, Owned<LLVMOpaqueTargetMachine>)>> = Mutex::new(Vec::new());
 
-pub(crate) fn compile(
-    text: &str,
-    isa: Isa,
-    vectorizes_loops: bool,
-    output: Output,
-) -> Result<Vec<u8>, Error> {
+pub(crate) fn compile(text: &str, isa: Isa, output: Output) -> Result<Vec<u8>, Error> {
     let idle = || IDLE_MACHINES.lock().unwrap_or_else(PoisonError::into_inner);
     let reused = idle().extract_if(.., |(other, _)| *other == isa).next();
     let machine = reused.map_or_else(|| target_machine(isa), |(_, machine)| Ok(machine))?;
@@ -76,10 +68,7 @@ pub(crate) fn compile(
             Owned(LLVMCreateTargetDataLayout(machine.0), LLVMDisposeTargetData).0,
         );
         let options = Owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-        for pipeline in [PIPELINE].into_iter().chain(vectorizes_loops.then_some(LOOP_PIPELINE)) {
-            succeeded(LLVMRunPasses(module.0, pipeline.as_ptr(), machine.0, options.0))?;
-        }
-
+        succeeded(LLVMRunPasses(module.0, PIPELINE.as_ptr(), machine.0, options.0))?;
         checked(
             LLVMTargetMachineEmitToMemoryBuffer(machine.0, module.0, kind, &raw mut message, &raw mut buffer),
             message,

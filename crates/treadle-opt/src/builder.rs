@@ -212,7 +212,7 @@ impl Builder {
     }
 
     /// Values for code that cannot run.
-    pub(crate) fn placeholders(&mut self, types: &[Type]) -> Values {
+    pub fn placeholders(&mut self, types: &[Type]) -> Values {
         types.iter().map(|&ty| self.number(ty, 0)).collect()
     }
 

@@ -24,6 +24,8 @@ pub struct Prepared {
     pub module: Module,
     pub messages: Messages,
     pub rank: usize,
+    /// Unset for a routine, whose one dimension has one work-item.
+    pub is_parallel: bool,
     pub arguments: Vec<Argument>,
 }
 
@@ -115,7 +117,7 @@ fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
             Scalar::I64,
         ),
     };
-    Prepared { entry, called, module, messages, rank: rank.max(1), arguments }
+    Prepared { entry, called, module, messages, rank: rank.max(1), is_parallel: rank > 0, arguments }
 }
 
 /// `text` has `{}` for each number.
@@ -190,7 +192,7 @@ impl Inline<'_> {
             Inlining::Budgeted => fits(),
             inlining => inlining == Inlining::Always,
         };
-        if callee.inlining == Inlining::Never {
+        if callee.inlining == Inlining::Never && builder.region != builder.function.body {
             builder.mark_cold();
         }
         // A vectoriser must see every place where work-items meet.

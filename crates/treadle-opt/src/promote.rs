@@ -3,14 +3,14 @@
 
 use treadle_ir::{Compare, Exit, FuncId, Function, Inst, Module, Op, Region, Scalar, Type, Value, Values};
 
-use crate::{Builder, Copier, Inside, Rule, displaced, rewrite};
+use crate::{Builder, Copier, Inside, Roots, Rule, displaced, rewrite};
 
 /// More elements than this would not stay in registers.
 const MOST_ELEMENTS: usize = 8;
 
-/// Only right if no array that is written overlaps another.
-pub fn promote_elements(function: &Function, module: &Module) -> Function {
-    rewrite(function, &mut Promote { module, open: Vec::new() })
+/// `are_words_apart` if no argument that is written overlaps another.
+pub fn promote_elements(function: &Function, module: &Module, are_words_apart: bool) -> Function {
+    rewrite(function, &mut Promote { module, roots: Roots::new(function, are_words_apart), open: Vec::new() })
 }
 
 struct Element {
@@ -24,6 +24,7 @@ struct Element {
 
 struct Promote<'a> {
     module: &'a Module,
+    roots: Roots,
     /// The elements of the loops that are being copied.
     open: Vec<Element>,
 }
@@ -36,7 +37,7 @@ impl Rule for Promote<'_> {
             return Some(Values::from_elem(element.value, source[inst].results.len()));
         }
         let Op::For(body) = source[inst].op else { return None };
-        let elements = Some(elements(copier, builder, body, self.module)?)
+        let elements = Some(elements(copier, builder, body, self.module, &self.roots)?)
             .filter(|elements| (1..=MOST_ELEMENTS).contains(&elements.len()))?;
         let (args, types) = (copier.args(builder, inst), source.types(&source[inst].results));
         let has_trips = builder.compare(Compare::Lt, args[0], args[1]);
@@ -68,6 +69,7 @@ fn elements(
     builder: &mut Builder,
     body: Region,
     module: &Module,
+    roots: &Roots,
 ) -> Option<Vec<Element>> {
     let source = copier.source;
     let (mut inner, mut accesses, mut is_plain) =
@@ -82,26 +84,20 @@ fn elements(
         // What can fail must leave memory as the source says, and what synchronises must see it so.
         op => is_plain &= op.is_pure() || !op.regions().is_empty(),
     });
-    let is_known = |&inst: &Inst| {
-        matches!(
-            source.producer(source[inst].args[0]),
-            Some((Op::Ambient(_) | Op::Data(_) | Op::Local(_) | Op::Private { .. }, _))
-        )
-    };
-    (is_plain && accesses.iter().all(is_known)).then_some(())?;
+    is_plain.then_some(())?;
 
     let inside = Inside::new(source, body);
-    let word = |inst: Inst| source.as_word(source[inst].args[0]);
-    let mut words: Vec<u32> = accesses
-        .iter()
-        .filter(|&&inst| source[inst].op == Op::Store)
-        .filter_map(|&inst| word(inst))
-        .collect();
-    words.sort_unstable();
-    words.dedup();
-    let of_array = |array: u32| {
+    let buffer = |inst: Inst| source[inst].args[0];
+    let mut written: Vec<Value> =
+        accesses.iter().filter(|&&inst| source[inst].op == Op::Store).map(|&inst| buffer(inst)).collect();
+    written.sort_unstable();
+    written.dedup();
+    let of_array = |array: Value| {
+        let is_alone =
+            accesses.iter().all(|&inst| buffer(inst) == array || !roots.may_alias(array, buffer(inst)));
+        (is_alone && !matches!(source.producer(array), Some((Op::Local(_), _)))).then_some(())?;
         let mut elements = Vec::<Element>::new();
-        for &inst in accesses.iter().filter(|&&inst| word(inst) == Some(array)) {
+        for &inst in accesses.iter().filter(|&&inst| buffer(inst) == array) {
             let data = &source[inst];
             source[body].insts.contains(&inst).then_some(())?;
             let (buffer, offset) =
@@ -124,14 +120,24 @@ fn elements(
         elements.retain(|element| element.accesses.iter().any(|&inst| source[inst].op == Op::Store));
         Some(elements)
     };
-    Some(words.into_iter().filter_map(of_array).flatten().collect())
+    Some(written.into_iter().filter_map(of_array).flatten().collect())
 }
 
 /// Whether a function cannot reach an array, as the rare paths of maths functions cannot.
-fn only_computes(module: &Module, id: FuncId) -> bool {
+pub fn only_computes(module: &Module, id: FuncId) -> bool {
     let function = &module.functions[id];
     let takes_buffer = function.params().iter().any(|&param| function.scalar(param) == Scalar::Ptr);
-    function.is_library
-        && !takes_buffer
-        && !function.contains(function.body, &|op| matches!(op, Op::Ambient(_) | Op::Call(_)))
+    let has_effect = |op: Op| {
+        matches!(
+            op,
+            Op::Ambient(_)
+                | Op::Call(_)
+                | Op::Native(_)
+                | Op::Allocate { .. }
+                | Op::Launch(_)
+                | Op::Check(_)
+                | Op::Print(_)
+        )
+    };
+    function.is_library && !takes_buffer && !function.contains(function.body, &has_effect)
 }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Function, Inst, LocalId, Op, Scalar, Value, Values};
+use treadle_ir::{Ambient, Function, Inst, LocalId, Op, Region, Scalar, Value, Values};
 
 use crate::prune::{control_args, index_params};
 use crate::replace;
@@ -42,7 +42,9 @@ impl Roots {
             pending.extend(function[inst].results.iter().filter(is_buffer).map(|&result| (result, root)));
         });
         let mut onward = SecondaryMap::<Value, Values>::new();
-        for_each_flow(function, |from, to| onward[from].extend(is_buffer(&&to).then_some(to)));
+        for_each_flow(function, function.body, &function.leavers(), |from, to| {
+            onward[from].extend(is_buffer(&&to).then_some(to))
+        });
         let mut roots = SecondaryMap::<Value, SmallVec<[Root; 2]>>::new();
         while let Some((value, root)) = pending.pop() {
             if !roots[value].contains(&root) {
@@ -71,10 +73,14 @@ impl Roots {
     }
 }
 
-/// Visits each pair of values of which the second may be a copy of the first.
-pub(crate) fn for_each_flow(function: &Function, mut visit: impl FnMut(Value, Value)) {
-    let leavers = function.leavers();
-    function.walk(function.body, &mut |inst| {
+/// Visits each pair of values, below `region`, of which the second may be a copy of the first.
+pub fn for_each_flow(
+    function: &Function,
+    region: Region,
+    leavers: &SecondaryMap<Region, Vec<Region>>,
+    mut visit: impl FnMut(Value, Value),
+) {
+    function.walk(region, &mut |inst| {
         let data = &function[inst];
         let mut pair = |from: &[Value], to: &[Value]| from.iter().zip(to).for_each(|(&x, &y)| visit(x, y));
         if data.op == Op::Select {

@@ -5,7 +5,8 @@
 use treadle_ir::{Binary, Function, Inst, Module, Op, Region, Scalar, Unary, Value};
 use treadle_opt::{Builder, allocates, constant_trips, control_args};
 
-use crate::locality::{is_streaming_loop, reuses_along};
+use crate::locality::reuses_along;
+use crate::loops::widened_cost;
 use crate::narrow::narrow;
 use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};
@@ -19,58 +20,53 @@ const IDLE_LANE_FACTOR: f64 = 1.5;
 /// A kernel of more instructions than this has enough independent work in one register.
 const LARGE_KERNEL: usize = 2000;
 /// A branch that depends on the work-item is often mispredicted.
-const MISPREDICTION: f64 = 2.0;
-
-/// How much quicker a streaming loop of a few dozen trips is once vectorised.
-const STREAMING_GAIN: f64 = 4.0;
+pub(crate) const MISPREDICTION: f64 = 2.0;
 
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub gang: Gang,
     /// The size of the elements that the kernel mostly computes with. Masks have it too.
     pub lane_bytes: u32,
-    /// Whether the gang is one work-item, whose inner loops are left to the code generator to vectorise.
-    pub has_streaming_loop: bool,
     pub reason: String,
 }
 
 impl Choice {
     pub fn scalar(dimension: usize, reason: String) -> Self {
-        Self { gang: Gang::new(1, dimension), lane_bytes: 8, has_streaming_loop: false, reason }
+        Self { gang: Gang::new(1, dimension), lane_bytes: 8, reason }
     }
 }
 
 /// The best gang, or the best of the forced width.
 pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
-    let (rank, machine) = (context.kernel.rank, context.machine);
+    let rank = context.kernel.rank;
     if may_spin(function) {
         return Choice::scalar(rank - 1, "a loop may wait for another work-item".into());
     }
-    if !can_widen(function, function.body, &context.kernel.module) {
+    if !can_widen(function, &context.kernel.module) {
         return Choice::scalar(rank - 1, "each work-item takes memory from the heap, or recurses".into());
     }
-    let size = |dimension| {
-        let ids = (context.inputs)(context.lane_id(dimension), Scalar::I64);
-        ids.high - ids.low + 1
-    };
-    let number = &|builder: &mut Builder| builder.compute(Op::Lane, &[], Scalar::I64.into());
-    let placed = place_private(
-        function,
-        Owners { count: 1, number, spans_calls: false },
-        |_| true,
-        &mut Module::default(),
-    );
-    let consider = |dimension| {
-        let narrowed = narrow(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
-        let shapes = Shapes::along(&narrowed, context.lane_id(dimension));
-        let mut estimate = Estimate { function: &narrowed, shapes, totals: Totals::default() };
-        estimate.region(narrowed.body, 1.0, 1.0);
-        estimate.totals.choice(dimension, size(dimension), machine, context.forced_width)
-    };
+    let size = |dimension| size(context, dimension);
     let cheaper =
         |best: (f64, Choice), other: (f64, Choice)| if other.0 < best.0 * 0.99 { other } else { best };
+    let mut has_gathers = true;
+    let consider = |dimension| {
+        let totals = totals(function, context, dimension);
+        has_gathers &= totals.serial > 0.0;
+        totals.choice(dimension, size(dimension), context.machine, context.forced_width)
+    };
     let best = (0..rank).rev().filter(|&dimension| size(dimension) > 1).map(consider).reduce(cheaper);
-    let Some((_, mut best)) = best else { return Choice::scalar(rank - 1, "there is one work-item".into()) };
+    let Some((cost, mut best)) = best else {
+        return Choice::scalar(rank - 1, "there is one work-item".into());
+    };
+    let has_loops =
+        context.group.is_none() && function.contains(function.body, &|op| matches!(op, Op::For(_)));
+    if has_gathers
+        && has_loops
+        && context.forced_width.is_none()
+        && widened_cost(function, context).is_some_and(|other| other < cost)
+    {
+        return Choice::scalar(rank - 1, "its inner loop is vectorised instead".into());
+    }
     let lanes = best.gang.dimension;
     let rows = (0..rank).rfind(|&rows| rows != lanes && size(rows) > 16 && context.group.is_none());
     best.gang.rows =
@@ -78,9 +74,33 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
     best
 }
 
+/// The best gang for the trips of a loop, and what a trip then costs.
+pub(crate) fn estimate(function: &Function, context: Context<'_>) -> (Choice, f64) {
+    // Whether to widen at all is for the caller to say.
+    let totals = Totals { scalar: f64::INFINITY, ..totals(function, context, 0) };
+    let (cost, choice) = totals.choice(0, size(context, 0), context.machine, context.forced_width);
+    (choice, cost)
+}
+
+fn size(context: Context<'_>, dimension: usize) -> i128 {
+    let ids = (context.inputs)(context.lane_id(dimension), Scalar::I64);
+    ids.high - ids.low + 1
+}
+
+fn totals(function: &Function, context: Context<'_>, dimension: usize) -> Totals {
+    let number = &|builder: &mut Builder| builder.compute(Op::Lane, &[], Scalar::I64.into());
+    let owners = Owners { count: 1, number, spans_calls: false };
+    let placed = place_private(function, owners, |_| true, &mut Module::default());
+    let narrowed = narrow(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
+    let shapes = Shapes::along(&narrowed, context.lane_id(dimension));
+    let mut estimate = Estimate { function: &narrowed, shapes, totals: Totals::default() };
+    estimate.region(narrowed.body, 1.0, 1.0);
+    estimate.totals
+}
+
 /// Lanes may take turns at a call that allocates, but they cannot keep its memory alive.
-pub(crate) fn can_widen(function: &Function, region: Region, module: &Module) -> bool {
-    !function.contains(region, &|op| match op {
+fn can_widen(function: &Function, module: &Module) -> bool {
+    !function.contains(function.body, &|op| match op {
         Op::Call(callee) => {
             allocates(module, op) && module.functions[callee].results.contains(&Scalar::Ptr.into())
         }
@@ -128,7 +148,6 @@ struct Totals {
     far: f64,
     /// The most bytes for each lane that a loop keeps from one trip to the next.
     carried_bytes: u32,
-    has_streaming_loop: bool,
     /// Operations on vectors of floats, which have long latencies.
     float_work: f64,
     size: usize,
@@ -161,22 +180,11 @@ impl Totals {
                 (width, widened, format!("{lanes} lanes of {lane_bytes} bytes in a register; {reason}"))
             }
             None if width == 1 => (1, self.scalar, "the launch is no wider".into()),
-            None if self.has_streaming_loop => {
-                (1, self.scalar, "its inner loop is vectorised instead".into())
-            }
             None => {
                 (1, self.scalar, "gathers and serialised operations would cost more than SIMD saves".into())
             }
         };
-        (
-            cost + self.far,
-            Choice {
-                gang: Gang::new(width, dimension),
-                lane_bytes,
-                has_streaming_loop: width == 1 && self.has_streaming_loop,
-                reason,
-            },
-        )
+        (cost + self.far, Choice { gang: Gang::new(width, dimension), lane_bytes, reason })
     }
 
     /// How many registers each value should fill.
@@ -241,16 +249,9 @@ impl Estimate<'_> {
                 let varying = function[body].params.iter().filter(|&&param| self.shapes.is_varying(param));
                 let carried = varying.map(|&param| function.scalar(param).bytes()).sum();
                 self.totals.carried_bytes = self.totals.carried_bytes.max(carried);
-                let before = self.totals.scalar;
                 self.region(body, (runs * trips).min(1e30), (gang_runs * trips * idle).min(1e30));
-                if data.op == Op::For(body)
-                    && function.as_int(data.args[2]) == Some(1)
-                    && is_streaming_loop(function, body)
-                {
-                    self.totals.scalar = before + (self.totals.scalar - before) / STREAMING_GAIN;
-                    self.totals.has_streaming_loop = true;
-                }
             }
+            Op::Get(_) => self.totals.carried_bytes += function.scalar(data.results[0]).bytes(),
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
             Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 5.0,

@@ -5,21 +5,26 @@
 //! 3. [`narrow`] computes integers in as few bits as their ranges or their uses allow.
 //! 4. [`choose`] estimates each dimension and width, and picks the cheapest.
 //! 5. [`widen`] emits the loops over a box of work-items, with vectors and masks inside.
+//!
+//! Where the gang is one work-item, [`loops`] applies the same steps to the trips of its loops.
 
 mod choose;
 mod groups;
 mod locality;
+mod loops;
 mod narrow;
 mod private;
 mod shapes;
 mod widen;
 
-pub use choose::{Choice, USUAL_TRIPS, work};
-pub use groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
-use treadle_ir::{Ambient, FuncId, Function, Module, Remark, Scalar};
-use treadle_opt::ranges::Interval;
-use treadle_opt::{Prepared, collect_garbage};
+use std::borrow::Cow;
 
+use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar};
+use treadle_opt::ranges::Interval;
+use treadle_opt::{Prepared, collect_garbage, promote_elements};
+
+pub use crate::choose::{Choice, USUAL_TRIPS, work};
+pub use crate::groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 use crate::widen::{Sweep, widen};
 
 /// What the vectoriser needs to know of an instruction set.
@@ -54,12 +59,20 @@ pub struct Context<'a> {
     pub unshared_words: &'a [u32],
     /// The arrays, by their first word, that are only written, and are too large to stay in a cache.
     pub streamed_words: &'a [u32],
+    /// Whether what a work-item has written is unspecified once it fails.
+    pub is_memory_lost: bool,
+    /// Whether lanes are the trips of a loop, which `LocalId(0)` counts.
+    pub is_loop: bool,
 }
 
 impl Context<'_> {
     /// The index that counts lanes along a dimension.
     fn lane_id(&self, dimension: usize) -> Ambient {
-        if self.group.is_some() { Ambient::LocalId(dimension as u8) } else { Ambient::Id(dimension as u8) }
+        if self.group.is_some() || self.is_loop {
+            Ambient::LocalId(dimension as u8)
+        } else {
+            Ambient::Id(dimension as u8)
+        }
     }
 }
 
@@ -123,19 +136,37 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
         remarks: Vec::new(),
     };
     for &id in &kernel.called {
-        let scalar = Choice::scalar(0, String::new());
-        let callee = &kernel.module.functions[id];
-        let collecting = collect_garbage(callee, &kernel.module, false);
-        result.module.functions[id] =
-            widen(collecting.as_ref().unwrap_or(callee), context, &scalar, Sweep::Item, &mut result.module).0;
+        let (callee, scalar) = (&kernel.module.functions[id], Choice::scalar(0, String::new()));
+        let callee = finish_scalar(callee, context, false, &mut result);
+        result.module.functions[id] = widen(&callee, context, &scalar, Sweep::Item, &mut result.module).0;
     }
-    let collecting =
-        (choice.gang.width == 1).then(|| collect_garbage(function, &kernel.module, true)).flatten();
-    let function = collecting.as_ref().unwrap_or(function);
+    let is_scalar = choice.gang.width == 1 && context.group.is_none();
+    let function = &if is_scalar {
+        finish_scalar(function, context, true, &mut result)
+    } else {
+        Cow::Borrowed(function)
+    };
     let driver = context.group.map(|group| groups::cut(function, context, group, &mut result));
     let (entry, remarks) =
         widen(driver.as_ref().unwrap_or(function), context, choice, Sweep::Box, &mut result.module);
     result.entry = entry;
     result.remarks.extend(remarks);
     result
+}
+
+/// Widens the loops of code that runs one work-item at a time, and has it free what it allocates.
+fn finish_scalar<'a>(
+    function: &'a Function,
+    context: Context<'_>,
+    is_entry: bool,
+    result: &mut Vectorized,
+) -> Cow<'a, Function> {
+    let mut function = Cow::Borrowed(function);
+    let is_tuned =
+        context.forced_width != Some(1) && context.group.is_none() && function.inlining != Inlining::Never;
+    if is_tuned && function.contains(function.body, &|op| matches!(op, Op::For(_))) {
+        let widened = loops::widen_loops(&function, context, result);
+        function = Cow::Owned(promote_elements(&widened, &result.module, context.are_arrays_apart));
+    }
+    collect_garbage(&function, &result.module, is_entry).map_or(function, Cow::Owned)
 }

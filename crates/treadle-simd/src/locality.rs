@@ -1,7 +1,6 @@
 //! How a kernel moves through memory along loops other than the one that gangs follow.
 
-use cranelift_entity::SecondaryMap;
-use treadle_ir::{Ambient, Binary, Function, Op, Region, Value};
+use treadle_ir::{Ambient, Function, Op, Region};
 
 use crate::shapes::{Shape, Shapes};
 
@@ -36,33 +35,4 @@ fn weigh(function: &Function, region: Region, shapes: &[Shapes; 2]) -> [f64; 2] 
         }
     }
     totals
-}
-
-/// Whether `body` is that of a `For` which only does arithmetic on consecutive elements. A code generator
-/// vectorises such a loop well by itself.
-pub(crate) fn is_streaming_loop(function: &Function, body: Region) -> bool {
-    let &[index] = &function[body].params[..] else { return false };
-    // What each value gains from one trip to the next, if that is a constant.
-    let mut gains = SecondaryMap::<Value, Option<i128>>::with_default(Some(0));
-    gains[index] = Some(1);
-    function[body].insts.iter().map(|&inst| &function[inst]).all(|data| {
-        let gain = |position: usize| gains[data.args[position]];
-        let is_fine = match data.op {
-            Op::Load => {
-                gain(1) == Some(0) || gain(1) == Some(function.scalar(data.results[0]).bytes().into())
-            }
-            Op::Store => gain(1) == Some(function.scalar(data.args[2]).bytes().into()),
-            op => op.is_pure(),
-        };
-        let result = match data.op {
-            _ if data.args.iter().all(|&arg| gains[arg] == Some(0)) => Some(0),
-            Op::Binary(Binary::Add) => gain(0).zip(gain(1)).and_then(|(x, y)| x.checked_add(y)),
-            Op::Binary(Binary::Mul) => {
-                gain(0).zip(function.as_int(data.args[1])).and_then(|(x, y)| x.checked_mul(y))
-            }
-            _ => None,
-        };
-        data.results.iter().for_each(|&value| gains[value] = result);
-        is_fine
-    })
 }

@@ -34,16 +34,16 @@ pub(super) struct Memory {
 
 impl Facts {
     /// Bounds on something that the launch passes.
-    pub(super) fn input(&self, ambient: Ambient) -> Interval {
+    pub(super) fn input(&self, ambient: Ambient, scalar: Scalar) -> Interval {
         match ambient {
             Ambient::Word(word) => self.bounds[word as usize],
             Ambient::Size(dimension) => self.bounds[self.words + usize::from(dimension)],
             Ambient::LocalId(dimension) => Interval::new(0, (self.group[usize::from(dimension)] - 1).into()),
             Ambient::Id(dimension) => {
-                let last = self.input(Ambient::Size(dimension)).high - 1;
+                let last = self.input(Ambient::Size(dimension), scalar).high - 1;
                 Interval::new(0, last / i128::from(self.group[usize::from(dimension)]))
             }
-            _ => Interval::of(Scalar::I64),
+            _ => Interval::of(scalar),
         }
     }
 

@@ -150,7 +150,7 @@ impl Layout {
         Self {
             has_bare_buffer,
             are_sizes_known,
-            is_parallel: !origin.role.runs_once(),
+            is_parallel: kernel.is_parallel,
             roles,
             arrays,
             rank: kernel.rank,
@@ -216,6 +216,7 @@ impl Layout {
                 stride if stride.abs() <= LARGEST_CONSTANT * i128::from(item_bytes) => {
                     Interval::point(stride)
                 }
+                1.. => Interval::new(LARGEST_CONSTANT * i128::from(item_bytes), i64::MAX.into()),
                 _ => Interval::of(Scalar::I64),
             },
         }

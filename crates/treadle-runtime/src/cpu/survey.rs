@@ -45,7 +45,7 @@ pub(super) struct Work {
 impl Survey {
     pub(super) fn new(function: &Function, no_facts: &Facts, calls_loop: bool) -> Self {
         let tape = Tape::new(function);
-        let ranges = tape.ranges(|ambient, _| no_facts.input(ambient));
+        let ranges = tape.ranges(|ambient, scalar| no_facts.input(ambient, scalar));
         let is_open =
             |question: &&Question| question.is_worth_asking && ranges.of(question.node).as_point().is_none();
         let questions: Vec<_> = tape.questions.iter().filter(is_open).copied().collect();

@@ -6,7 +6,8 @@ use treadle_ir::{Function, Remark, verify};
 use treadle_llvm::{Code, Unit};
 use treadle_opt::ranges::Answers;
 use treadle_opt::{
-    Prepared, Specialization, hoist_checks, keep_off_heap, promote_elements, resolve_aliases, specialize,
+    Prepared, Specialization, forward_loads, hoist_checks, keep_off_heap, promote_elements, resolve_aliases,
+    specialize,
 };
 use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
@@ -71,11 +72,13 @@ impl Origin {
             machine: self.settings.machine(),
             forced_width,
             group: self.group,
-            inputs: &|ambient, _| facts.input(ambient),
+            inputs: &|ambient, scalar| facts.input(ambient, scalar),
             has_small_offsets: facts.memory.has_small_offsets,
             are_arrays_apart: facts.memory.are_arrays_apart,
             unshared_words: &facts.memory.unshared_words,
             streamed_words: &facts.memory.streamed_words,
+            is_memory_lost: self.role == Role::Sweep,
+            is_loop: false,
         })
     }
 }
@@ -99,14 +102,19 @@ pub(super) enum Rows {
 
 impl Version {
     pub(super) fn tuned(origin: &Origin, facts: Facts, answers: Answers) -> Self {
-        let inputs = &|ambient, _| facts.input(ambient);
+        let inputs = &|ambient, scalar| facts.input(ambient, scalar);
         let function = specialize(&origin.kernel.entry, Specialization { inputs, answers, unrolls: true });
-        let function =
-            keep_off_heap(resolve_aliases(function, facts.memory.are_arrays_apart), &origin.kernel.module);
-        let (mut function, forced_width) = (hoist_checks(&function), origin.settings.forced_width);
-        if facts.memory.are_arrays_apart {
-            function = promote_elements(&function, &origin.kernel.module);
+        let (module, are_apart) = (&origin.kernel.module, facts.memory.are_arrays_apart);
+        let mut function = keep_off_heap(resolve_aliases(function, are_apart), module);
+        if origin.role != Role::Kernel {
+            function = forward_loads(&function, module, are_apart);
         }
+        // In scalar code, a loop that is widened has its own way to take checks out.
+        if !origin.role.runs_once() {
+            function = hoist_checks(&function);
+        }
+        let (function, forced_width) =
+            (promote_elements(&function, module, are_apart), origin.settings.forced_width);
         let choice = match origin.role.runs_once() {
             true => Choice::scalar(0, String::new()),
             false => origin.with_context(&facts, forced_width, |context| choose(&function, context)),
@@ -166,14 +174,7 @@ impl Version {
         for function in called.iter().map(|&id| &module.functions[id]).chain([entry]) {
             verify(module, function).map_err(Error::Internal)?;
         }
-        let unit = Unit {
-            entry,
-            called,
-            module,
-            isa,
-            vectorizes_loops: choice.has_streaming_loop,
-            are_arrays_apart: self.facts.memory.are_arrays_apart,
-        };
+        let unit = Unit { entry, called, module, isa, are_arrays_apart: self.facts.memory.are_arrays_apart };
         Ok((
             compile(unit).map_err(|error| Error::Internal(error.to_string()))?,
             result.widest,

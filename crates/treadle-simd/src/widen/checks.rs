@@ -43,6 +43,9 @@ impl Widener<'_> {
         let fails = self.any(builder, failing);
         builder.when(fails, |builder| {
             builder.mark_cold();
+            if let Some(after) = self.replay {
+                return builder.leave(after, &[self.ids[self.first_swept]]);
+            }
             let lanes = if builder.ty(failing).is_vector() { failing } else { self.mask };
             let lane = lane.unwrap_or_else(|| self.first_lane(builder, lanes));
             let mut args = values(builder, lane);

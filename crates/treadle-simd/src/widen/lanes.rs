@@ -134,6 +134,9 @@ impl Widener<'_> {
 
     /// The indices of the work-item in a lane.
     pub(super) fn work_item(&self, builder: &mut Builder, lane: Value) -> Values {
+        if self.context.is_loop {
+            return self.ids[..self.first_swept].into();
+        }
         let mut ids = self.ids.clone();
         let id = &mut ids[self.first_swept + self.gang.dimension];
         *id = builder.binary(Binary::Add, *id, lane);

@@ -15,15 +15,17 @@ mod fields;
 mod lanes;
 mod memory;
 mod nest;
+mod trips;
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Ambient, Binary, Function, Inst, Module, Op, Remark, Scalar, Type, Value, Values};
+use treadle_ir::{Ambient, Binary, Function, Inst, Module, Op, Region, Remark, Scalar, Type, Value, Values};
 use treadle_opt::{Builder, lower_division, lower_loops};
 
 use self::control::Frame;
 use self::fields::Fields;
 pub(crate) use self::fields::is_shuffled;
 use self::lanes::{Affine, Form};
+pub(crate) use self::trips::Trips;
 use crate::narrow::narrow;
 use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};
@@ -31,20 +33,22 @@ use crate::{Choice, Context, Gang};
 
 /// The work-items that one call of a widened function runs. A call passes its own indices last.
 #[derive(Clone, Copy)]
-pub(crate) enum Sweep {
+pub(crate) enum Sweep<'a> {
     /// A box, whose start and end in each of three dimensions are the parameters.
     Box,
     /// This box within the caller's group.
     Group([[i64; 2]; 3]),
     /// The caller's work-item.
     Item,
+    /// Trips of a loop of the caller's work-item.
+    Trips(Trips<'a>),
 }
 
 pub(crate) fn widen(
     function: &Function,
     context: Context<'_>,
     choice: &Choice,
-    sweep: Sweep,
+    sweep: Sweep<'_>,
     module: &mut Module,
 ) -> (Function, Vec<Remark>) {
     let (gang, rank) = (choice.gang, context.kernel.rank);
@@ -62,7 +66,7 @@ pub(crate) fn widen(
     let mut builder = Builder::new(source);
     builder.function.lane_bytes = choice.lane_bytes;
     let body = builder.function.body;
-    let id_count = rank * (1 + usize::from(context.group.is_some()));
+    let id_count = rank * (1 + usize::from(context.group.is_some())) + usize::from(context.is_loop);
     let mut widener = Widener {
         source,
         context,
@@ -72,7 +76,7 @@ pub(crate) fn widen(
         gang,
         forms: SecondaryMap::new(),
         ids: Values::from_elem(builder.int(0), id_count),
-        first_swept: if let Sweep::Group(_) = sweep { rank } else { 0 },
+        first_swept: if let Sweep::Group(_) | Sweep::Trips(_) = sweep { rank } else { 0 },
         mask: builder.number(Scalar::Bool.lanes(gang.width), 1),
         may_be_idle: false,
         overwritable: None,
@@ -80,6 +84,7 @@ pub(crate) fn widen(
         loop_depth: 0,
         variables: 0,
         prefetched: Vec::new(),
+        replay: None,
         remarks: Vec::new(),
     };
     for &param in source.params() {
@@ -88,6 +93,7 @@ pub(crate) fn widen(
     let mut param = || builder.function.add_param(body, Scalar::I64);
     let limits = match sweep {
         Sweep::Box => Some(std::array::from_fn(|_| [param(), param()])),
+        Sweep::Trips(_) => None,
         Sweep::Group(_) | Sweep::Item => {
             widener.ids.fill_with(param);
             if let Sweep::Group(limits) = sweep {
@@ -98,9 +104,10 @@ pub(crate) fn widen(
         }
     };
     let mut results = Values::new();
-    match limits {
-        Some(limits) => widener.nest(&mut builder, &Vec::from_iter(gang.loop_order(rank)), limits),
-        None => results = widener.function_body(&mut builder),
+    match (limits, sweep) {
+        (Some(limits), _) => widener.nest(&mut builder, &Vec::from_iter(gang.loop_order(rank)), limits),
+        (_, Sweep::Trips(trips)) => results = widener.trips(&mut builder, trips),
+        _ => results = widener.function_body(&mut builder),
     }
     if matches!(sweep, Sweep::Box) && !context.streamed_words.is_empty() {
         builder.emit(Op::Fence, &[], &[]);
@@ -133,6 +140,8 @@ struct Widener<'a> {
     variables: u32,
     /// The buffer and the offset of each stream that is already read ahead.
     prefetched: Vec<(Value, Value)>,
+    /// What to leave, with the gang's first trip, in place of reporting a failure.
+    replay: Option<Region>,
     remarks: Vec<Remark>,
 }
 
@@ -167,6 +176,13 @@ impl Widener<'_> {
                 return drop(builder.emit(Op::Poll, &trips, &[]));
             }
             Op::Fence | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
+            Op::Set(_) => {
+                let vector = self.vector(builder, data.args[0]);
+                return drop(builder.emit(data.op, &[vector], &[]));
+            }
+            Op::Get(_) => {
+                Form::Vector(builder.emit(data.op, &[], &[self.wide(source.scalar(data.results[0]))])[0])
+            }
             Op::Load => self.load(builder, inst),
             Op::Atomic(op) => {
                 let old = self.atomic(builder, inst, op);

@@ -25,7 +25,11 @@ impl Widener<'_> {
         }
         let is_tuned_scalar =
             self.gang.width == 1 && self.context.forced_width.is_none() && self.context.group.is_none();
-        if inner.is_empty() && is_tuned_scalar && self.source.size(self.source.body) <= TINY_BODY {
+        if inner.is_empty()
+            && is_tuned_scalar
+            && self.source.size(self.source.body) <= TINY_BODY
+            && self.context.kernel.is_parallel
+        {
             start = self.unrolled_items(builder, dimension, [start, end]);
         }
         builder.block(&[], |builder, after| {

@@ -21,7 +21,11 @@ pub(super) fn record(function: &Function) -> Tape {
         leavers: function.leavers(),
         sums: SecondaryMap::new(),
     };
-    recorder.define_unknown(function.params());
+    for (position, &param) in (0..).zip(function.params()) {
+        let input = Node::Input(Ambient::Parameter(position), function.scalar(param));
+        let node = recorder.is_tracked(param).then(|| recorder.node(input));
+        recorder.define(param, node);
+    }
     recorder.region(function.body, None);
     recorder.tape
 }
@@ -90,10 +94,6 @@ impl Recorder<'_> {
             let node = node.unwrap_or_else(|| self.node(unknown));
             (self.current[value], self.tape.values[value]) = (node.into(), node.into());
         }
-    }
-
-    fn define_unknown(&mut self, values: &[Value]) {
-        values.iter().for_each(|&value| self.define(value, None));
     }
 
     fn narrow(&mut self, value: Value, node: Node) {

@@ -1,0 +1,146 @@
+//! The part of one trip that gangs run, as a function for the widener.
+
+use treadle_ir::{Ambient, Binary, Def, Function, Inst, Op, Scalar, Value, Values};
+use treadle_opt::ranges::Interval;
+use treadle_opt::{Builder, Copier};
+
+use super::carried::Carried;
+use super::split::Split;
+use super::stored;
+use super::trip::Trip;
+use crate::Context;
+
+/// A loop with no inner one is over soon if it has at most this many trips.
+const UNPOLLED_TRIPS: i128 = 1 << 31;
+
+pub(super) struct Lanes {
+    /// Takes the `passed` values, the strip's first trip, and a buffer for each saved value. `LocalId(0)` is the
+    /// number of its trip, and the variables hold its reductions.
+    pub(super) function: Function,
+    pub(super) passed: Vec<Value>,
+}
+
+impl Lanes {
+    pub(super) fn new(trip: &Trip<'_>, split: &Split) -> Self {
+        let (source, body) = (trip.function, trip.body);
+        let (mut builder, mut copier) = (Builder::new(&Function::new("lanes")), Copier::new(source));
+        builder.span = source[trip.inst].span;
+        let passed = bring_in(trip, split, &mut copier, &mut builder);
+        let mut param = |scalar| builder.function.add_param(builder.function.body, scalar);
+        let first = param(Scalar::I64);
+        let buffers: Values = split.saved.iter().map(|_| param(Scalar::Ptr)).collect();
+
+        let bounds = source[body].bounds;
+        let is_long = source.has_loop(body)
+            || (!bounds.is_one_pass && trip.nest.most_trips(trip.inst) > UNPOLLED_TRIPS);
+        if is_long && !bounds.is_short {
+            let one = builder.int(1);
+            builder.emit(Op::Poll, &[one], &[]);
+        }
+        let (number, types) = (builder.ambient(Ambient::LocalId(0)), source.types(trip.carried()));
+        let mut carried: Values = types.iter().map(|&ty| builder.number(ty, 0)).collect();
+        for (variable, (position, _)) in (0..).zip(split.reductions()) {
+            carried[position] = builder.emit(Op::Get(variable), &[], &[types[position]])[0];
+        }
+        let params = trip.params_at(&copier, &mut builder, number, &carried);
+        let mut rule = |copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst| {
+            let statement = source[body].insts.iter().position(|&other| other == inst);
+            let unit = trip.unit_strides.iter().find(|&&(stride, _)| source.def(stride) == Def::Result(inst));
+            match (statement, unit) {
+                (Some(statement), _) if split.is_in_tail[statement] => {
+                    Some(builder.placeholders(&source.types(&source[inst].results)))
+                }
+                (_, Some(&(_, bytes))) => Some(Values::from_elem(builder.int(bytes.into()), 1)),
+                _ => trip.unguarded(copier, builder, inst),
+            }
+        };
+        let next = copier.inline(&mut builder, &mut rule, body, &params, &types);
+        for (variable, (position, _)) in (0..).zip(split.reductions()) {
+            builder.emit(Op::Set(variable), &[next[position]], &[]);
+        }
+        let place = builder.binary(Binary::Sub, number, first);
+        for (&value, buffer) in split.saved.iter().zip(buffers).filter(|(value, _)| copier.is_bound(**value))
+        {
+            let (scalar, copy) = (stored(source.scalar(value)), copier.value(&mut builder, value));
+            let (offset, copy) =
+                (builder.binary_with(Binary::Mul, place, scalar.bytes().into()), builder.cast(copy, scalar));
+            builder.store(buffer, offset, copy);
+        }
+        builder.leave(builder.function.body, &[]);
+        Self { function: builder.finish(), passed }
+    }
+
+    pub(super) fn with_context<T>(&self, trip: &Trip<'_>, work: impl FnOnce(Context<'_>) -> T) -> T {
+        let nest = trip.nest;
+        let trips = Interval::new(0, nest.most_trips(trip.inst).max(1) - 1);
+        let inputs = &|ambient, scalar| match ambient {
+            Ambient::LocalId(_) => trips,
+            Ambient::Parameter(position) => {
+                self.passed.get(position as usize).map_or(trips, |&value| nest.range(value))
+            }
+            _ => (nest.context.inputs)(ambient, scalar),
+        };
+        work(Context { inputs, is_loop: true, streamed_words: &[], ..nest.context })
+    }
+}
+
+/// Binds the values from before the loop that the gangs use, and gives those that have become parameters.
+fn bring_in(trip: &Trip<'_>, split: &Split, copier: &mut Copier<'_>, builder: &mut Builder) -> Vec<Value> {
+    let source = trip.function;
+    let mut used = source[trip.inst].args[..1].to_vec();
+    let starts =
+        source[trip.inst].args[3..].iter().zip(&split.carried).filter(|(_, kind)| **kind == Carried::Counter);
+    used.extend(starts.map(|(&start, _)| start));
+    source.walk_regions(trip.body, &mut |region| used.extend(source[region].exit.values()));
+    used.extend(trip.actions.iter().flat_map(|action| &source[action.inst].args));
+    let mut passed = Vec::new();
+    for value in used.into_iter().filter(|&value| !trip.inside.contains(value)) {
+        let copy =
+            match (trip.unit_strides.iter().find(|&&(stride, _)| stride == value), source.producer(value)) {
+                _ if copier.is_bound(value) => continue,
+                (Some(&(_, bytes)), _) => builder.int(bytes.into()),
+                (_, Some((op @ (Op::Ambient(_) | Op::Data(_)), _))) => {
+                    builder.compute(op, &[], source.ty(value))
+                }
+                _ => {
+                    passed.push(value);
+                    builder.function.add_param(builder.function.body, source.ty(value))
+                }
+            };
+        copier.bind(builder, &[value], &[copy]);
+    }
+    passed
+}
+
+impl Trip<'_> {
+    /// The body's parameters on the trip with this number. `carried` has those that are not counters.
+    pub(super) fn params_at(
+        &self,
+        copier: &Copier<'_>,
+        builder: &mut Builder,
+        number: Value,
+        carried: &[Value],
+    ) -> Values {
+        let mut advance = |start: Value, gain: Value| {
+            let (start, gain) = (copier.value(builder, start), copier.value(builder, gain));
+            let distance = builder.binary(Binary::Mul, number, gain);
+            builder.binary(Binary::Add, start, distance)
+        };
+        let args = &self.function[self.inst].args;
+        let index = advance(args[0], args[2]);
+        let others = self.carried().iter().zip(carried).map(|(&param, &given)| {
+            let counter = self.counters.iter().find(|&&(counter, _)| counter == param);
+            counter.map_or(given, |&(_, [start, gain])| advance(start, gain))
+        });
+        [index].into_iter().chain(others).collect()
+    }
+
+    /// What is left of a test that the guard has made.
+    pub(super) fn unguarded(&self, copier: &Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+        let (data, args) =
+            self.guarded.contains(inst).then(|| (&self.function[inst], copier.args(builder, inst)))?;
+        let index =
+            |_| if self.is_invariant(data.args[0]) { builder.wrap_index(args[0], args[1]) } else { args[0] };
+        Some(data.results.iter().map(index).collect())
+    }
+}

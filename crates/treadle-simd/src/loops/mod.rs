@@ -1,0 +1,190 @@
+//! Widens the `For` loops of scalar code, with the results of the serial order.
+//!
+//! A loop becomes a *guard*, which tests what could not be proved, a call of a function that runs whole
+//! gangs of trips, and the loop itself for the trips that remain. If the guard fails, all of them remain. So do
+//! those from a gang that would fail a check, which the gang finds out before it stores anything.
+//!
+//! What must be done in order, such as a sum of floats, stays in a scalar *tail*. The gangs then run a strip of
+//! trips at a time, and save for the tail what it needs.
+
+mod carried;
+mod dependence;
+mod emit;
+mod guard;
+mod lanes;
+mod linear;
+mod split;
+mod trip;
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use treadle_ir::{Function, Inst, Op, Region, Remark, Scalar, Value};
+use treadle_opt::ranges::{Interval, Ranges, Tape};
+use treadle_opt::{Roots, constant_trips};
+
+pub(crate) use self::carried::Fold;
+use self::lanes::Lanes;
+use self::split::Split;
+use self::trip::Trip;
+use crate::choose::{MISPREDICTION, estimate, work};
+use crate::{Choice, Context, USUAL_TRIPS, Vectorized};
+
+/// The trips whose saved values wait for the tail together.
+const STRIP: i64 = 256;
+/// What can be done while one addition of floats waits for the last.
+const FLOAT_LATENCY: f64 = 10.0;
+/// A widened loop must cost less than this share of the alternative.
+const LEAST_GAIN: f64 = 0.85;
+/// The cost of entering one.
+const ENTRY: f64 = 20.0;
+/// A larger body would take too long to compile twice.
+const LARGEST_BODY: usize = 4000;
+
+/// What is known of the function that holds the loops.
+struct Nest<'a> {
+    function: &'a Function,
+    context: Context<'a>,
+    roots: Roots,
+    tape: Tape,
+    ranges: Ranges,
+    uses: SecondaryMap<Value, u32>,
+    leavers: SecondaryMap<Region, Vec<Region>>,
+}
+
+struct Plan<'a> {
+    trip: Trip<'a>,
+    split: Split,
+    lanes: Lanes,
+    choice: Choice,
+}
+
+/// `function` with the best of its loops widened. Their gangs are added to the functions of `result`.
+pub(crate) fn widen_loops(function: &Function, context: Context<'_>, result: &mut Vectorized) -> Function {
+    let nest = Nest::new(function, context);
+    let mut planner = Planner { nest: &nest, plans: SecondaryMap::new(), remarks: &mut result.remarks };
+    planner.cost(&function[function.body].insts);
+    emit::rewrite_loops(function, planner.plans, result)
+}
+
+/// What `function` would then cost, if some loop is worth widening.
+pub(crate) fn widened_cost(function: &Function, context: Context<'_>) -> Option<f64> {
+    let nest = Nest::new(function, context);
+    let mut planner = Planner { nest: &nest, plans: SecondaryMap::new(), remarks: &mut Vec::new() };
+    let cost = planner.cost(&function[function.body].insts);
+    planner.plans.values().any(Option::is_some).then_some(cost)
+}
+
+impl<'a> Nest<'a> {
+    fn new(function: &'a Function, context: Context<'a>) -> Self {
+        let (tape, roots) = (Tape::new(function), Roots::new(function, context.are_arrays_apart));
+        let (ranges, uses, leavers) =
+            (tape.ranges(context.inputs), function.use_counts(), function.leavers());
+        Self { function, context, roots, tape, ranges, uses, leavers }
+    }
+
+    fn range(&self, value: Value) -> Interval {
+        let known = self.function.as_int(value).map(Interval::point);
+        let found = self.tape.value(value).map(|node| self.ranges.of(node)).filter(|range| !range.is_empty());
+        known.or(found).unwrap_or(Interval::of(self.function.scalar(value)))
+    }
+
+    /// The most trips that a `For` makes.
+    fn most_trips(&self, inst: Inst) -> i128 {
+        self.tape.trips(inst).map_or(i64::MAX.into(), |node| self.ranges.of(node).high.min(i64::MAX.into()))
+    }
+}
+
+struct Planner<'a, 'r> {
+    nest: &'a Nest<'a>,
+    plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
+    remarks: &'r mut Vec<Remark>,
+}
+
+impl<'a> Planner<'a, '_> {
+    /// What some instructions cost, once the best of the loops among them are widened.
+    fn cost(&mut self, insts: &[Inst]) -> f64 {
+        insts.iter().map(|&inst| self.inst_cost(inst)).sum()
+    }
+
+    fn inst_cost(&mut self, inst: Inst) -> f64 {
+        let function = self.nest.function;
+        let mut region =
+            |region: Region| if function[region].is_cold { 0.0 } else { self.cost(&function[region].insts) };
+        match function[inst].op {
+            Op::If(then, otherwise) => {
+                let share = if function[otherwise].insts.is_empty() { 0.75 } else { 0.5 };
+                1.0 + MISPREDICTION + share * (region(then) + region(otherwise))
+            }
+            Op::Block(body) => region(body),
+            Op::Loop(body) => USUAL_TRIPS * region(body).max(self.latency(&function[body].params)),
+            Op::For(body) => self.loop_cost(inst, body),
+            Op::Cast if !function.scalar(function[inst].results[0]).is_float() => 0.0,
+            op => work(op),
+        }
+        .min(1e30)
+    }
+
+    fn latency(&self, carried: &[Value]) -> f64 {
+        let has_float = carried.iter().any(|&value| self.nest.function.scalar(value).is_float());
+        if has_float { FLOAT_LATENCY } else { 0.0 }
+    }
+
+    fn loop_cost(&mut self, inst: Inst, body: Region) -> f64 {
+        let function = self.nest.function;
+        let known = constant_trips(function, &function[inst].args);
+        let trips = known.map_or(USUAL_TRIPS, |trips| (trips as f64).min(1e4));
+        let costs: Vec<f64> = function[body].insts.iter().map(|&inst| self.inst_cost(inst)).collect();
+        let scalar = (1.0 + costs.iter().sum::<f64>()).max(self.latency(&function[body].params));
+        let refusal = match self.plan(inst, body, scalar, &costs) {
+            Ok((plan, widened)) => {
+                let left = known.map_or(0.0, |trips| (trips % i128::from(plan.choice.gang.width)) as f64);
+                let cost = ENTRY + (trips - left) * widened + left * scalar;
+                // Of two loops that gain alike, the inner one takes less time to compile.
+                if cost < LEAST_GAIN * trips * scalar || self.nest.context.forced_width.is_some() {
+                    self.plans[inst] = Some(Rc::new(plan));
+                    return cost;
+                }
+                "SIMD would not pay"
+            }
+            Err(reason) => reason,
+        };
+        if !function.has_loop(body) {
+            self.remarks.push(Remark { span: function[inst].span, text: format!("scalar loop: {refusal}") });
+        }
+        trips * scalar
+    }
+
+    /// A way to widen a loop, and what a trip then costs. `costs` are those of its instructions as they are.
+    fn plan(
+        &self,
+        inst: Inst,
+        body: Region,
+        scalar: f64,
+        costs: &[f64],
+    ) -> Result<(Plan<'a>, f64), &'static str> {
+        let nest = self.nest;
+        if nest.function.size(body) > LARGEST_BODY {
+            return Err("its body is too large");
+        }
+        let trip = Trip::new(nest, inst, body)?;
+        let split = Split::new(&trip)?;
+        let in_tail = costs.iter().zip(&split.is_in_tail).filter(|(_, is_in_tail)| **is_in_tail);
+        let tail = in_tail.map(|(cost, _)| cost).sum::<f64>() + 2.0 * split.saved.len() as f64;
+        let waits = self.latency(&split.carried_in_tail(&trip));
+        if tail.max(waits) > LEAST_GAIN * scalar && nest.context.forced_width.is_none() {
+            return Err("each trip depends on the last");
+        }
+        let lanes = Lanes::new(&trip, &split);
+        let (choice, cost) = lanes.with_context(&trip, |context| estimate(&lanes.function, context));
+        if choice.gang.width == 1 {
+            return Err("it has too few trips");
+        }
+        Ok((Plan { trip, split, lanes, choice }, (cost + tail).max(waits)))
+    }
+}
+
+/// The type that holds a value in memory.
+fn stored(scalar: Scalar) -> Scalar {
+    if scalar == Scalar::Bool { Scalar::U8 } else { scalar }
+}

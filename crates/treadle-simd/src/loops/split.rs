@@ -1,0 +1,240 @@
+//! Divides the statements of a loop's body between the gangs and the scalar tail.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use treadle_ir::{Inst, Op, Piece, Scalar, Value};
+use treadle_opt::Root;
+
+use super::carried::{Carried, Fold};
+use super::dependence::{Conflict, Test};
+use super::trip::{Action, Trip};
+
+/// A guard makes at most this many tests of memory.
+const MOST_TESTS: usize = 24;
+const MOST_ACCESSES: usize = 300;
+
+pub(super) struct Split {
+    pub(super) carried: Vec<Carried>,
+    /// For each statement.
+    pub(super) is_in_tail: Vec<bool>,
+    /// What the gangs save for the tail, and what that computes again.
+    pub(super) saved: Vec<Value>,
+    pub(super) recomputed: EntitySet<Inst>,
+    pub(super) tests: Vec<Test>,
+    /// Whether a gang that fails a check leaves its trips to the scalar loop, rather than report it.
+    pub(super) replays: bool,
+}
+
+/// For each statement, the values of the body that it uses, and for each of those the statement that defines it.
+struct Uses {
+    operands: Vec<Vec<Value>>,
+    definers: SecondaryMap<Value, Option<usize>>,
+    /// For each carried value that is a reduction, the values that depend on it.
+    chains: Vec<EntitySet<Value>>,
+}
+
+impl Split {
+    pub(super) fn new(trip: &Trip<'_>) -> Result<Self, &'static str> {
+        let function = trip.function;
+        let statements = &function[trip.body].insts;
+        let accesses: Vec<Action> =
+            trip.actions.iter().copied().filter(|action| trip.is_shared_access(action.inst)).collect();
+        if accesses.len() > MOST_ACCESSES {
+            return Err("its body is too large");
+        }
+        let (carried, chains) = (0..trip.carried().len()).map(|position| trip.classify(position)).unzip();
+        let mut uses =
+            Uses { operands: vec![Vec::new(); statements.len()], definers: SecondaryMap::new(), chains };
+        for action in &trip.actions {
+            let data = &function[action.inst];
+            let exits = data.op.regions().into_iter().flat_map(|region| function[region].exit.values());
+            uses.operands[action.statement]
+                .extend(data.args.iter().chain(exits).filter(|&&value| trip.inside.contains(value)));
+            data.results.iter().for_each(|&result| uses.definers[result] = Some(action.statement));
+        }
+        let mut split = Self {
+            carried,
+            is_in_tail: vec![false; statements.len()],
+            saved: Vec::new(),
+            recomputed: EntitySet::new(),
+            tests: Vec::new(),
+            replays: true,
+        };
+        let is_opaque = |action: &&Action| trip.is_opaque(function[action.inst].op);
+        if trip.actions.iter().any(|action| is_opaque(&action)) {
+            split.defer(trip.actions.iter().filter(is_opaque).chain(&accesses));
+        }
+        split.close(trip, &uses);
+        if !split.keep_stores(trip, &accesses) {
+            split.defer(accesses.iter().filter(|action| trip.is_shared_store(action.inst)));
+            split.close(trip, &uses);
+            while let Err(load) = split.test_across(trip, &accesses) {
+                split.defer([&load]);
+                split.close(trip, &uses);
+            }
+        }
+        split.find_saved(trip, &uses)?;
+        let is_work = |action: &Action| {
+            let data = &function[action.inst];
+            let is_needed =
+                data.op == Op::Store || data.results.iter().any(|result| split.saved.contains(result));
+            is_needed && !split.is_in_tail[action.statement]
+        };
+        let has_work = trip.actions.iter().any(is_work) || split.reductions().next().is_some();
+        if has_work && split.tests.len() <= MOST_TESTS {
+            Ok(split)
+        } else {
+            Err("each trip depends on the last")
+        }
+    }
+
+    pub(super) fn has_tail(&self) -> bool {
+        self.is_in_tail.contains(&true) || self.carried.contains(&Carried::InTail)
+    }
+
+    /// Each with its position among the carried values.
+    pub(super) fn reductions(&self) -> impl Iterator<Item = (usize, Fold)> {
+        self.carried.iter().enumerate().filter_map(|(position, kind)| match *kind {
+            Carried::Reduction(fold) => Some((position, fold)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn carried_in_tail(&self, trip: &Trip<'_>) -> Vec<Value> {
+        let pairs = trip.carried().iter().zip(&self.carried);
+        pairs.filter(|(_, kind)| **kind == Carried::InTail).map(|(&value, _)| value).collect()
+    }
+
+    fn defer<'a>(&mut self, actions: impl IntoIterator<Item = &'a Action>) {
+        actions.into_iter().for_each(|action| self.is_in_tail[action.statement] = true);
+    }
+
+    /// Moves to the tail all that depends on it.
+    fn close(&mut self, trip: &Trip<'_>, uses: &Uses) {
+        let statements = &trip.function[trip.body].insts;
+        let first_jump = statements.iter().position(|&inst| trip.continues(inst)).unwrap_or(statements.len());
+        while self.has_tail() {
+            let (before, in_tail) = (self.carried.clone(), self.carried_in_tail(trip));
+            let is_late = |is_in_tail: &[bool], value: &Value| {
+                in_tail.contains(value)
+                    || uses.definers[*value].is_some_and(|statement| is_in_tail[statement])
+            };
+            for (statement, operands) in uses.operands.iter().enumerate() {
+                self.is_in_tail[statement] |=
+                    statement >= first_jump || operands.iter().any(|value| is_late(&self.is_in_tail, value));
+            }
+            for (kind, chain) in self.carried.iter_mut().zip(&uses.chains) {
+                let in_tail =
+                    uses.operands.iter().zip(&self.is_in_tail).filter(|(_, is_in_tail)| **is_in_tail);
+                if *kind == Carried::Last
+                    || in_tail.flat_map(|(operands, _)| operands).any(|&value| chain.contains(value))
+                {
+                    *kind = Carried::InTail;
+                }
+            }
+            if self.carried == before {
+                break;
+            }
+        }
+    }
+
+    /// Whether the gangs can do all the loop's accesses. If so, notes what that needs.
+    fn keep_stores(&mut self, trip: &Trip<'_>, accesses: &[Action]) -> bool {
+        let function = trip.function;
+        let stores = || accesses.iter().filter(|action| trip.is_shared_store(action.inst));
+        let is_felt = |action: &Action| trip.may_fail(action.inst) || trip.is_shared_access(action.inst);
+        if trip.actions.iter().any(|action| self.is_in_tail[action.statement] && is_felt(action)) {
+            return false;
+        }
+        let is_independent = function[trip.body].bounds.is_independent;
+        let replays =
+            !trip.actions[trip.after_first_store()..].iter().any(|action| trip.may_fail(action.inst));
+        // If nobody sees the memory after an error, and every failure reads alike, their order cannot be told.
+        let is_unseen = |root: &Root| trip.nest.context.is_memory_lost || matches!(root, Root::Made(_));
+        let are_stores_unseen =
+            stores().flat_map(|action| trip.nest.roots.of(function[action.inst].args[0])).all(is_unseen);
+        if !(replays || is_independent || (are_stores_unseen && fails_alike(trip))) {
+            return false;
+        }
+        let mut tests = Vec::new();
+        for (position, &first) in accesses.iter().enumerate().filter(|_| !is_independent) {
+            for &second in &accesses[position..] {
+                match trip.test([first, second], false) {
+                    Ok(test) => tests.extend(test.filter(|test| !tests.contains(test))),
+                    Err(Conflict) => return false,
+                }
+            }
+        }
+        (self.tests, self.replays) = (tests, replays);
+        true
+    }
+
+    /// Tests the gangs' loads against the tail's stores. Gives a load that must wait for them.
+    fn test_across(&mut self, trip: &Trip<'_>, accesses: &[Action]) -> Result<(), Action> {
+        self.tests.clear();
+        let is_independent = trip.function[trip.body].bounds.is_independent;
+        for &load in accesses.iter().filter(|action| !self.is_in_tail[action.statement]) {
+            for &store in accesses.iter().filter(|action| trip.is_shared_store(action.inst)) {
+                let buffers = [load, store].map(|action| trip.function[action.inst].args[0]);
+                let test = match (load.statement < store.statement, is_independent) {
+                    (true, true) => None,
+                    (true, false) => trip.test([load, store], true).map_err(|Conflict| load)?,
+                    (false, _) if !trip.nest.roots.may_alias(buffers[0], buffers[1]) => None,
+                    (false, _) => match trip.test([load, store], true) {
+                        Ok(Some(test @ Test::Distinct(_))) => Some(test),
+                        _ => return Err(load),
+                    },
+                };
+                self.tests.extend(test.filter(|test| !self.tests.contains(test)));
+            }
+        }
+        Ok(())
+    }
+
+    fn find_saved(&mut self, trip: &Trip<'_>, uses: &Uses) -> Result<(), &'static str> {
+        let function = trip.function;
+        let mut is_cheap = EntitySet::new();
+        is_cheap.extend(trip.counters.iter().map(|&(counter, _)| counter).chain([trip.index()]));
+        for &inst in &function[trip.body].insts {
+            let data = &function[inst];
+            let is_arithmetic =
+                data.op.is_pure() || (trip.guarded.contains(inst) && !data.results.is_empty());
+            let is_light = |&value: &Value| trip.is_invariant(value) || !function.scalar(value).is_float();
+            let is_known = |&value: &Value| !trip.inside.contains(value) || is_cheap.contains(value);
+            let reloads = data.op == Op::Load && trip.is_invariant(data.results[0]);
+            if (is_arithmetic || reloads)
+                && data.results.iter().all(is_light)
+                && data.args.iter().all(is_known)
+            {
+                self.recomputed.insert(inst);
+                is_cheap.insert(data.results[0]);
+            }
+        }
+        let in_tail = uses.operands.iter().zip(&self.is_in_tail).filter(|(_, is_in_tail)| **is_in_tail);
+        let exits = function[trip.body]
+            .exit
+            .values()
+            .iter()
+            .zip(&self.carried)
+            .filter(|(_, kind)| **kind == Carried::InTail);
+        for &value in in_tail.flat_map(|(operands, _)| operands).chain(exits.map(|(value, _)| value)) {
+            let is_early = uses.definers[value].is_some_and(|statement| !self.is_in_tail[statement]);
+            if is_early && !is_cheap.contains(value) && !self.saved.contains(&value) {
+                self.saved.push(value);
+            }
+        }
+        let saves_buffer = self.saved.iter().any(|&value| function.scalar(value) == Scalar::Ptr);
+        if saves_buffer { Err("each trip depends on the last") } else { Ok(()) }
+    }
+}
+
+/// Whether all the checks that remain raise one exception with one text.
+fn fails_alike(trip: &Trip<'_>) -> bool {
+    let failing = trip.actions.iter().filter(|action| trip.may_fail(action.inst));
+    let mut messages = failing.map(|action| match trip.function[action.inst].op {
+        Op::Check(message) => Some(&trip.nest.context.kernel.module.messages[message]),
+        _ => None,
+    });
+    let first = messages.next().flatten();
+    first.is_some_and(|first| first.pieces.iter().all(|piece| matches!(piece, Piece::Text(_))))
+        && messages.all(|other| other == first)
+}
