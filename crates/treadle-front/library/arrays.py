@@ -1,13 +1,35 @@
-"""Views of another type, and assignment to a slice.
+"""Views of another type, and the loops that write arrays.
 
-Where there is a `merge`, each element becomes `merge(element, source_element)`, as for `+=`.
+A source is a number, a record, or an array or expression in the target's shape. Where there is a `merge`, each
+element becomes `merge(element, source_element)`, as for `+=`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from .intrinsics import address, like, overload, overload_method, rare, refuse, reinterpret, require, select
+from treadle import pndindex
+
+from .intrinsics import (
+    Lazy,
+    elementwise,
+    has_heap,
+    is_c_order,
+    is_fortran_order,
+    leaves,
+    like,
+    map_leaves,
+    overload,
+    overload_method,
+    rare,
+    refuse,
+    reinterpret,
+    require,
+    select,
+    strided,
+    unchecked,
+)
+from .overlaps import copy_overlapping, is_clobbered
 
 
 @overload_method("view")
@@ -28,44 +50,76 @@ def check_view(array: Any, itemsize: int) -> None:
         raise ValueError("to view an array as a larger type, that type's size must divide its last axis")
 
 
+def has_axes(x: object) -> bool:
+    return isinstance(x, np.ndarray) and x.ndim > 0
+
+
+@overload("treadle.evaluate")
+def evaluate(source: Lazy) -> Any:
+    """A new array of the elements, in the order that the source's type has."""
+    if is_fortran_order(source):
+        return evaluate(source.T).T
+    target = np.empty(source.shape, source.dtype)
+    write(target, source)
+    return target
+
+
 @overload("treadle.assign")
 def assign(target: Any, source: Any, merge: Any = None) -> None:
-    """`target[...] = source`"""
-    if isinstance(source, tuple):
-        require(target.ndim == 1)
-        check_shapes(target.shape, (len(source),))
-        for position, item in enumerate(source):
-            require(isinstance(item, np.generic))
-            copy(target[position, ...], item, merge)
-    elif not isinstance(source, np.ndarray):
-        require(isinstance(source, np.generic))
-        copy(target, source, merge)
-    elif source.ndim == 0:
-        copy(target, source[()], merge)
-    else:
-        require(target.ndim > 0)
-        if source.ndim != target.ndim:
-            refuse(f"cannot assign a {source.ndim}-dimensional array to a {target.ndim}-dimensional slice")
-        check_shapes(target.shape, source.shape)
-        (target_start, target_end), (source_start, source_end) = byte_bounds(target), byte_bounds(source)
-        if (target_end <= source_start) | (source_end <= target_start):
-            copy(target, source, merge)
-        else:
-            copy_overlapping(target, source, merge)
+    """`target[...] = source`, where a source may also be a sequence."""
+    if isinstance(source, (tuple, list, range)):
+        return assign_items(target, source, merge)
+    require(isinstance(source, (np.generic, np.ndarray)))
+    if target.ndim == 0:
+        return copy(target, source, merge)
+    if has_heap():
+        target, source = in_memory_order(target, source)
+    is_unsafe = is_clobbered(target, source)
+    if is_unsafe and not has_heap():
+        return copy_overlapping(target, source, merge)
+    # One copy of the loop serves both cases.
+    destination = np.empty(target.shape, target.dtype) if has_heap() and is_unsafe else target
+    write(destination, source if merge is None else elementwise(merged, target, source, merge))
+    if has_heap() and is_unsafe:
+        write_back(target, destination)
 
 
-def check_shapes(target: tuple[int, ...], source: tuple[int, ...]) -> None:
-    if target != source:
-        raise ValueError(f"cannot assign values of shape {source} to a slice of shape {target}")
+@rare
+def write_back(target: Any, source: Any) -> None:
+    write(target, source)
+
+
+def assign_items(target: Any, items: Any, merge: Any) -> None:
+    if target.ndim > 1 or not isinstance(items, tuple) or not isinstance(items[0], np.generic):
+        return assign(target, np.broadcast_to(np.array(items), target.shape), merge)
+    require(target.ndim == 1)
+    if len(items) == 1:
+        return assign(target, items[0], merge)
+    if len(items) != len(target):
+        raise ValueError(
+            f"could not broadcast input array from shape {(len(items),)} into shape {target.shape}"
+        )
+    for position, item in enumerate(items):
+        require(isinstance(item, np.generic))
+        copy(target[position, ...], item, merge)
+
+
+@unchecked
+def write(target: Any, source: Lazy) -> None:
+    """Writes the elements in any order. The source may read a place that is written only for that place."""
+    if has_heap() and target.ndim > 1:
+        target, source = with_extents((target, source), joined_shape((target, source)))
+    for index in pndindex(target.shape):
+        target[index] = source[index] if has_axes(source) else source
 
 
 @overload("treadle.copy")
+@unchecked
 def copy(target: Any, source: Any, merge: Any = None) -> None:
-    """Writes the elements in order, from one element or from an array of the same shape."""
+    """Writes the elements in C order."""
     if target.ndim > 0:
         for i in range(len(target)):
-            has_rows = isinstance(source, np.ndarray) and source.ndim > 0
-            copy(target[i, ...], source[i, ...] if has_rows else source, merge)
+            copy(target[i, ...], source[i, ...] if has_axes(source) else source, merge)
     else:
         element = source[()] if isinstance(source, np.ndarray) else source
         target[()] = element if merge is None else merged(target[()], element, merge)
@@ -80,81 +134,38 @@ def merged(old: Any, operand: Any, merge: Any) -> Any:
     return new
 
 
-def copy_pair(first: Any, second: Any, merge: Any) -> None:
-    """Writes each of two elements, which may be the same one, from the other."""
-    if first.dtype.kind == "V":
-        raise NotImplementedError("these records overlap in a way that needs a temporary array")
-    x, y = first[()], second[()]
-    first[()], second[()] = (y, x) if merge is None else (merged(x, y, merge), merged(y, x, merge))
+def in_memory_order(target: Any, source: Any) -> Any:
+    """Both with their axes reversed, if the target's first axis is the contiguous one."""
+    if target.ndim == 1 or is_c_order(target):
+        return target, source
+    is_flat = (target.strides[0] == target.itemsize) & (target.strides[-1] != target.itemsize)
+    return map_leaves(reversed_if, (target, source), is_fortran_order(target) or is_flat)
 
 
-def byte_bounds(array: Any) -> tuple[int, int]:
-    start = address(array)
-    end = start + array.itemsize
-    for extent, stride in zip(array.shape, array.strides, strict=False):
-        reach = (extent - 1) * stride
-        start, end = start + min(reach, 0), end + max(reach, 0)
-    return start, end
+def reversed_if(array: Any, condition: bool) -> Any:
+    if array.ndim == 0:
+        return array
+    return strided(array, *select(condition, (array.T.shape, array.T.strides), (array.shape, array.strides)))
 
 
-def is_nested(array: Any) -> bool:
-    """Whether each axis steps over all that lies under it, so that loops can follow the addresses."""
-    nested, size = True, array.itemsize
-    for extent, stride in zip(array.shape[::-1], array.strides[::-1], strict=False):
-        nested &= (extent == 1) | (abs(stride) >= size)
-        size += (extent - 1) * abs(stride)
-    return nested
+def joined_shape(operands: Any) -> tuple[int, ...]:
+    """Their shape, but an axis that carries on from the next in all of them gives its extent to that one."""
+    arrays = leaves(operands)
+    shape, carried = arrays[0].shape, 1
+    joined: tuple[int, ...] = ()
+    for axis, extent in enumerate(shape[:-1]):
+        joins = True
+        for array in arrays:
+            if array.ndim > 0:
+                joins &= array.strides[axis] == array.strides[axis + 1] * shape[axis + 1]
+        joined = (*joined, select(joins, 1, carried * extent))
+        carried = select(joins, carried * extent, 1)
+    return (*joined, carried * shape[-1])
 
 
-def copy_by_address(target: Any, source: Any, merge: Any, ascending: bool) -> None:
-    if target.ndim == 0:
-        copy(target, source, merge)
-    else:
-        for count in range(len(target)):
-            i = select((target.strides[0] > 0) == ascending, count, len(target) - 1 - count)
-            copy_by_address(target[i, ...], source[i, ...], merge, ascending)
+def with_extents(operands: Any, shape: tuple[int, ...]) -> Any:
+    return map_leaves(resized, operands, shape)
 
 
-def is_ever_clobbered(target: Any, source: Any) -> bool:
-    """Whether copying vectors in order would write over an element of `source` before reading it."""
-    step, distance = source.strides[0], address(target) - address(source)
-    for i in range(len(target) - 1):
-        # The written bytes meet the element j if low < j * step < high.
-        low = distance + i * target.strides[0] - source.itemsize
-        high = low + source.itemsize + target.itemsize
-        low, high = select(step < 0, (-high, -low), (low, high))
-        j = max(low // max(abs(step), 1) + 1, i + 1) if step != 0 else i + 1
-        if j < len(source) and low < j * abs(step) < high:
-            return True
-    return False
-
-
-def is_same(x: Any, y: Any) -> Any:
-    return x.dtype == y.dtype and address(x) == address(y) and x.strides == y.strides and x.shape == y.shape
-
-
-@rare
-def copy_overlapping(target: Any, source: Any, merge: Any) -> None:
-    """Gives NumPy's result with no temporary array, wherever an order of copying does."""
-    if target.size == 0:
-        return
-    if target.ndim == 1:
-        if is_same(target, source[::-1]):
-            for i in range((len(target) + 1) // 2):
-                copy_pair(target[i, ...], target[-1 - i, ...], merge)
-            return
-        for step in range(1, -2, -2):
-            if not is_ever_clobbered(target[::step], source[::step]):
-                return copy(target[::step], source[::step], merge)
-    elif target.strides == source.strides and target.itemsize == source.itemsize:
-        ascending = address(target) < address(source)
-        if is_nested(target):
-            return copy_by_address(target, source, merge, ascending)
-        if is_nested(target.T):
-            return copy_by_address(target.T, source.T, merge, ascending)
-    elif target.ndim == 2 and is_same(target, source.T):
-        for i in range(len(target)):
-            for j in range(i + 1):
-                copy_pair(target[i, j, ...], target[j, i, ...], merge)
-        return
-    raise NotImplementedError("these slices overlap in a way that needs a temporary array; copy through one")
+def resized(array: Any, shape: tuple[int, ...]) -> Any:
+    return strided(array, shape, array.strides) if array.ndim > 0 else array

@@ -81,6 +81,10 @@ def to_float(x: Any = 0.0) -> Any:
 
 @overload("builtins.bool", "operator.truth")
 def to_bool(x: Any = False) -> bool:
+    if isinstance(x, np.ndarray):
+        if x.size != 1:
+            raise ValueError(f"the truth of an array of {x.size} elements is ambiguous; use any() or all()")
+        return to_bool(item(x))
     return not not x  # noqa: SIM208
 
 
@@ -95,5 +99,9 @@ def to_complex(real: Any = 0.0, imag: Any = None) -> Any:
 
 @overload_method("item")
 def item(x: Any) -> Any:
+    if isinstance(x, np.ndarray):
+        if x.size != 1:
+            raise ValueError("can only convert an array of size 1 to a scalar")
+        return x[(0,) * x.ndim]
     require(isinstance(x, np.generic))
     return x

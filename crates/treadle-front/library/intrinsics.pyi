@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 _T = TypeVar("_T")
 _F = TypeVar("_F", bound=Callable[..., object])
@@ -47,8 +47,14 @@ def horner(x: float, coefficients: Sequence[float]) -> float:
 def rare(function: Callable[..., _T]) -> Callable[..., _T]:
     """Marks a function that is really called, by one work-item at a time, and never inlined."""
 
+def unchecked(function: _F) -> _F:
+    """Marks a function whose indices are in range, and are not negative unless they are constants."""
+
 def overload(*names: str, target: str = "generic") -> Callable[[_F], _F]:
     """Registers an overload of the functions with these dotted names. The call must be on one line."""
+
+def overload_ufunc(*names: str) -> Callable[[_F], _F]:
+    """As `overload`, for a function of numbers that these names also apply to each element of arrays."""
 
 def overload_method(*names: str, target: str = "generic") -> Callable[[_F], _F]: ...
 def overload_attribute(*names: str, target: str = "generic") -> Callable[[_F], _F]: ...
@@ -81,6 +87,41 @@ def is_writable(array: Any) -> bool: ...
 def is_c_order(array: Any) -> bool:
     """Whether the array's type says that it is contiguous, in C order."""
 
+def is_fortran_order(array: Any) -> bool: ...
+def may_alias(target: Any, other: Any) -> bool:
+    """False if the back end knows that writing one array leaves the other alone."""
+
+def strided(array: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+    """The view that starts where this array does."""
+
+def allocate(shape: tuple[int, ...], dtype: object, is_zeroed: bool) -> Any:
+    """A new array in C order, of a shape that has been checked. A kernel is refused."""
+
+def private(shape: int | tuple[int, ...], dtype: object) -> Any:
+    """An array of a constant shape, on the stack."""
+
+def position(index: int, extent: int, axis: int) -> int:
+    """A user's index, wrapped and checked as one in a subscript is."""
+
+def blank(function: Callable[..., _T], *arguments: object) -> _T:
+    """Zeros of the type that the call would give. It is not made."""
+
+Lazy: TypeAlias = Any
+"""A parameter that takes an array expression as it is: an `np.ndarray` that can be indexed but not written,
+and has `shape`, `ndim`, `size`, `dtype` and `T`."""
+
+def elementwise(function: Callable[..., object], *operands: Any) -> Lazy:
+    """The expression that calls `function` on each element of the operands, which are broadcast."""
+
+def is_expression(x: object) -> bool: ...
+def leaves(operands: Any) -> tuple[Any, ...]:
+    """The arrays in an array, an expression or a tuple of them."""
+
+def map_leaves(function: Callable[..., object], operands: Any, *arguments: object) -> Any:
+    """`operands` with `function(leaf, *arguments)` in place of each of its leaves."""
+
+def common_shape(operands: Any) -> tuple[int, ...]: ...
+def broadcast(operands: Any, shape: tuple[int, ...]) -> Any: ...
 def read_only(array: Any) -> Any: ...
 def with_shape(array: Any, shape: tuple[int, ...]) -> Any:
     """The array in C order that starts where this one does."""
@@ -101,6 +142,10 @@ def has_heap() -> bool:
 def is_parallel() -> bool:
     """Whether the user's function that led here has `parallel=True`, and is under a routine."""
 
+def reach(kernel: Any, origin: tuple[int, ...], *arguments: object) -> tuple[tuple[int, int], ...]:
+    """In each dimension, the least and the greatest of zero and the offsets that a call would note."""
+
+def note_offsets(offsets: tuple[Any, ...]) -> None: ...
 def is_cuda() -> bool:
     """Whether the kernel is one of `cuda.jit`, on whatever device."""
 
@@ -127,3 +172,45 @@ def shuffle(value: _T, place: int) -> _T:
 def fence() -> None: ...
 def atomic(operation: str, place: Any, *operands: object) -> Any:
     """Updates a 0-dimensional array by the IR's relaxed operation of this name, and gives the old value."""
+
+def independent(*bounds: int) -> range:
+    """A `range` for a loop whose iterations touch no memory that another writes. It is never threaded."""
+
+def native(name: str, result_type: Any, *operands: object) -> Any:
+    """Calls the runtime's function. An array is passed as the address of its first element."""
+
+# Random streams. Asking for one makes the nearest parallel loop, or else the routine, provide it.
+def is_twister() -> bool: ...
+def counter_state(dtype: object, count: int) -> Any: ...
+def twister_state(dtype: object, count: int) -> Any: ...
+
+# Lists and sets. A position is an int64, and is not checked.
+def header(container: Any) -> Any:
+    """Five int64s: the length, the capacity, one that is not to be touched, and two for sets."""
+
+def empty_like(container: _T) -> _T: ...
+def holds_numbers(container: Any) -> bool:
+    """Whether it is a list of numbers."""
+
+def are_alike(container: Any, other: object) -> bool:
+    """Whether the two have one type."""
+
+def numbers(items: Any) -> Any:
+    """The array that a list of numbers is, until its capacity changes."""
+
+def tags(members: Any) -> Any:
+    """An int64 for each place in a set."""
+
+def admit(container: Any, item: Any) -> Any:
+    """`item` in the type of the container's items, which widens if it must and still can."""
+
+def blank(container: Any) -> Any:
+    """Zeros in the type of the items, or a float64 if there never are any."""
+
+def load_item(container: Any, position: int) -> Any: ...
+def store_item(container: Any, position: int, item: Any) -> None: ...
+def reallocate(container: Any, capacity: int, kept: int) -> None:
+    """Moves the first `kept` items to new memory. A set's tags there are zero."""
+
+def move_items(target: Any, to: int, source: Any, start: int, count: int) -> None:
+    """Between two lists that are alike, or within one."""

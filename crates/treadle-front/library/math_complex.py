@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .conversions import as_complex, as_floats
-from .intrinsics import overload, overload_method, require, select
+from .intrinsics import overload, overload_method, overload_ufunc, require, select
 from .maths import complex_functions
 
 
@@ -119,25 +119,28 @@ def rect(r: float, phi: float, /) -> complex:
     return complex(r * math.cos(phi), select(phi == 0, phi * math.copysign(type(r)(1), r), r * math.sin(phi)))
 
 
-@overload("cmath.isnan", "numpy.isnan")
+@overload("cmath.isnan")
+@overload_ufunc("numpy.isnan")
 def isnan(z: complex, /) -> bool:
     real, imag = parts(z)
     return math.isnan(real) | math.isnan(imag)
 
 
-@overload("cmath.isinf", "numpy.isinf")
+@overload("cmath.isinf")
+@overload_ufunc("numpy.isinf")
 def isinf(z: complex, /) -> bool:
     real, imag = parts(z)
     return math.isinf(real) | math.isinf(imag)
 
 
-@overload("cmath.isfinite", "numpy.isfinite")
+@overload("cmath.isfinite")
+@overload_ufunc("numpy.isfinite")
 def isfinite(z: complex, /) -> bool:
     real, imag = parts(z)
     return math.isfinite(real) & math.isfinite(imag)
 
 
-@overload("numpy.conjugate", "numpy.conj")
+@overload_ufunc("numpy.conjugate", "numpy.conj")
 @overload_method("conjugate")
 def conjugate(z: Any, /) -> Any:
     require(isinstance(z, (int, float, complex)))

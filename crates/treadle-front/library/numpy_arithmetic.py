@@ -8,7 +8,7 @@ import numpy as np
 from . import intrinsics
 from .arithmetic import power_of_ten, round_integer
 from .conversions import as_inexact
-from .intrinsics import count_ones, float64, int64, like, overload, promote, require, select
+from .intrinsics import count_ones, float64, int64, like, overload, overload_ufunc, promote, require, select
 
 
 def number(x: Any) -> Any:
@@ -16,117 +16,117 @@ def number(x: Any) -> Any:
     return x
 
 
-@overload("numpy.add")
+@overload_ufunc("numpy.add")
 def add(x: Any, y: Any, /) -> Any:
     return number(x) + number(y)
 
 
-@overload("numpy.subtract")
+@overload_ufunc("numpy.subtract")
 def subtract(x: Any, y: Any, /) -> Any:
     return number(x) - number(y)
 
 
-@overload("numpy.multiply")
+@overload_ufunc("numpy.multiply")
 def multiply(x: Any, y: Any, /) -> Any:
     return number(x) * number(y)
 
 
-@overload("numpy.bitwise_and")
+@overload_ufunc("numpy.bitwise_and")
 def bitwise_and(x: Any, y: Any, /) -> Any:
     return number(x) & number(y)
 
 
-@overload("numpy.bitwise_or")
+@overload_ufunc("numpy.bitwise_or")
 def bitwise_or(x: Any, y: Any, /) -> Any:
     return number(x) | number(y)
 
 
-@overload("numpy.bitwise_xor")
+@overload_ufunc("numpy.bitwise_xor")
 def bitwise_xor(x: Any, y: Any, /) -> Any:
     return number(x) ^ number(y)
 
 
-@overload("numpy.left_shift", "numpy.bitwise_left_shift")
+@overload_ufunc("numpy.left_shift", "numpy.bitwise_left_shift")
 def left_shift(x: Any, y: Any, /) -> Any:
     return number(x) << number(y)
 
 
-@overload("numpy.right_shift", "numpy.bitwise_right_shift")
+@overload_ufunc("numpy.right_shift", "numpy.bitwise_right_shift")
 def right_shift(x: Any, y: Any, /) -> Any:
     return number(x) >> number(y)
 
 
-@overload("numpy.equal")
+@overload_ufunc("numpy.equal")
 def equal(x: Any, y: Any, /) -> Any:
     return number(x) == number(y)
 
 
-@overload("numpy.not_equal")
+@overload_ufunc("numpy.not_equal")
 def not_equal(x: Any, y: Any, /) -> Any:
     return number(x) != number(y)
 
 
-@overload("numpy.less")
+@overload_ufunc("numpy.less")
 def less(x: Any, y: Any, /) -> Any:
     return number(x) < number(y)
 
 
-@overload("numpy.less_equal")
+@overload_ufunc("numpy.less_equal")
 def less_equal(x: Any, y: Any, /) -> Any:
     return number(x) <= number(y)
 
 
-@overload("numpy.greater")
+@overload_ufunc("numpy.greater")
 def greater(x: Any, y: Any, /) -> Any:
     return number(x) > number(y)
 
 
-@overload("numpy.greater_equal")
+@overload_ufunc("numpy.greater_equal")
 def greater_equal(x: Any, y: Any, /) -> Any:
     return number(x) >= number(y)
 
 
-@overload("numpy.logical_and")
+@overload_ufunc("numpy.logical_and")
 def logical_and(x: Any, y: Any, /) -> bool:
     return bool(number(x)) & bool(number(y))
 
 
-@overload("numpy.logical_or")
+@overload_ufunc("numpy.logical_or")
 def logical_or(x: Any, y: Any, /) -> bool:
     return bool(number(x)) | bool(number(y))
 
 
-@overload("numpy.logical_xor")
+@overload_ufunc("numpy.logical_xor")
 def logical_xor(x: Any, y: Any, /) -> bool:
     return bool(number(x)) ^ bool(number(y))
 
 
-@overload("numpy.logical_not")
+@overload_ufunc("numpy.logical_not")
 def logical_not(x: Any, /) -> Any:
     return not number(x)
 
 
-@overload("numpy.negative")
+@overload_ufunc("numpy.negative")
 def negative(x: Any, /) -> Any:
     return -number(x)
 
 
-@overload("numpy.positive")
+@overload_ufunc("numpy.positive")
 def positive(x: Any, /) -> Any:
     return +number(x)
 
 
-@overload("numpy.invert", "numpy.bitwise_not", "numpy.bitwise_invert")
+@overload_ufunc("numpy.invert", "numpy.bitwise_not", "numpy.bitwise_invert")
 def invert(x: Any, /) -> Any:
     return ~number(x)
 
 
-@overload("numpy.absolute", "numpy.abs")
+@overload_ufunc("numpy.absolute", "numpy.abs")
 def absolute(x: Any, /) -> Any:
     return abs(number(x))
 
 
-@overload("numpy.square")
+@overload_ufunc("numpy.square")
 def square(x: Any, /) -> Any:
     return number(x) ** 2
 
@@ -141,29 +141,29 @@ def imag(x: Any, /) -> Any:
     return x.imag
 
 
-@overload("numpy.floor")
+@overload_ufunc("numpy.floor")
 def floor(x: Any, /) -> Any:
     return x if isinstance(x, int) else intrinsics.floor(x)
 
 
-@overload("numpy.ceil")
+@overload_ufunc("numpy.ceil")
 def ceil(x: Any, /) -> Any:
     return x if isinstance(x, int) else intrinsics.ceil(x)
 
 
-@overload("numpy.trunc", "numpy.fix")
+@overload_ufunc("numpy.trunc", "numpy.fix")
 def trunc(x: Any, /) -> Any:
     return x if isinstance(x, int) else intrinsics.trunc(x)
 
 
-@overload("numpy.rint")
+@overload_ufunc("numpy.rint")
 def rint(x: Any, /) -> Any:
     if isinstance(x, complex):
         return complex(intrinsics.rint(x.real), intrinsics.rint(x.imag))
     return intrinsics.rint(as_inexact(x))
 
 
-@overload("numpy.round", "numpy.around")
+@overload_ufunc("numpy.round", "numpy.around")
 def around(a: Any, decimals: int = 0) -> Any:
     require(isinstance(decimals, int))
     if isinstance(a, int):
@@ -174,13 +174,13 @@ def around(a: Any, decimals: int = 0) -> Any:
     return rint(a * scale) / scale if decimals >= 0 else rint(a / scale) * scale
 
 
-@overload("numpy.divide", "numpy.true_divide")
+@overload_ufunc("numpy.divide", "numpy.true_divide")
 def divide(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     return float64(x) / float64(y) if isinstance(x, int) else x / y
 
 
-@overload("numpy.reciprocal")
+@overload_ufunc("numpy.reciprocal")
 def reciprocal(x: Any, /) -> Any:
     return select(abs(x) == 1, +x, 0) if isinstance(x, int) else 1 / number(x)
 
@@ -188,23 +188,25 @@ def reciprocal(x: Any, /) -> Any:
 @overload("numpy.divmod")
 def divide_with_remainder(x: Any, y: Any, /) -> tuple[Any, Any]:
     """An integer divided by zero gives zeros."""
+    if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
+        return np.floor_divide(x, y), np.remainder(x, y)
     x, y = promote(x, y)
     if isinstance(x, int):
         x, y = select(y == 0, (0, 1), (x, y))
     return x // y, x % y
 
 
-@overload("numpy.floor_divide")
+@overload_ufunc("numpy.floor_divide")
 def floor_divide(x: Any, y: Any, /) -> Any:
     return divide_with_remainder(x, y)[0]
 
 
-@overload("numpy.remainder", "numpy.mod")
+@overload_ufunc("numpy.remainder", "numpy.mod")
 def remainder(x: Any, y: Any, /) -> Any:
     return divide_with_remainder(x, y)[1]
 
 
-@overload("numpy.fmod")
+@overload_ufunc("numpy.fmod")
 def fmod(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     if not isinstance(x, int):
@@ -213,7 +215,7 @@ def fmod(x: Any, y: Any, /) -> Any:
     return select((rest != 0) & ((x < 0) != (y < 0)), rest - y, rest)
 
 
-@overload("numpy.power", "numpy.pow")
+@overload_ufunc("numpy.power", "numpy.pow")
 def power(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     if isinstance(y, int) and y < 0:
@@ -221,7 +223,7 @@ def power(x: Any, y: Any, /) -> Any:
     return x**y
 
 
-@overload("numpy.sign")
+@overload_ufunc("numpy.sign")
 def sign(x: Any, /) -> Any:
     if isinstance(x, complex):
         size = select(x == 0, 1.0, abs(x))
@@ -229,54 +231,54 @@ def sign(x: Any, /) -> Any:
     return select(x != x, x, like(x, int64(x > 0) - (x < 0)))
 
 
-@overload("numpy.minimum")
+@overload_ufunc("numpy.minimum")
 def minimum(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     return min(x, y) if isinstance(x, int) else select((x < y) | (x != x), x, y)
 
 
-@overload("numpy.maximum")
+@overload_ufunc("numpy.maximum")
 def maximum(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     return max(x, y) if isinstance(x, int) else select((x > y) | (x != x), x, y)
 
 
-@overload("numpy.fmin")
+@overload_ufunc("numpy.fmin")
 def fmin(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     return select((x <= y) | (y != y), x, y)
 
 
-@overload("numpy.fmax")
+@overload_ufunc("numpy.fmax")
 def fmax(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     return select((x >= y) | (y != y), x, y)
 
 
-@overload("numpy.clip")
-def clip(a: Any, a_min: Any, a_max: Any) -> Any:
+@overload_ufunc("numpy.clip")
+def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
     raised = number(a) if a_min is None else maximum(a, a_min)
     return raised if a_max is None else minimum(raised, a_max)
 
 
-@overload("numpy.where")
+@overload_ufunc("numpy.where")
 def where(condition: Any, x: Any, y: Any, /) -> Any:
     return select(number(condition), *promote(x, y))
 
 
-@overload("numpy.gcd")
+@overload_ufunc("numpy.gcd")
 def gcd(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     return like(x, math.gcd(x, y))
 
 
-@overload("numpy.lcm")
+@overload_ufunc("numpy.lcm")
 def lcm(x: Any, y: Any, /) -> Any:
     x, y = promote(x, y)
     return like(x, math.lcm(x, y))
 
 
-@overload("numpy.bitwise_count")
+@overload_ufunc("numpy.bitwise_count")
 def bitwise_count(x: Any, /) -> Any:
     return np.uint8(count_ones(abs(+x)))
 

@@ -38,6 +38,11 @@ impl Builder {
         self.function().constant(Constant::bool(false))
     }
 
+    /// How many instructions the current region has.
+    pub(crate) fn length(&self) -> usize {
+        self.function()[self.region].insts.len()
+    }
+
     pub(crate) fn scalar(&self, part: Part) -> Scalar {
         self.function().scalar(part)
     }

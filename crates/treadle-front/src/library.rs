@@ -34,11 +34,19 @@ pub(crate) enum Member {
 
 /// The library's overloads of `callee`, in order: the target, the module and the function's name.
 pub(crate) fn overloads(callee: &Callee) -> impl Iterator<Item = (Option<Target>, Module, &'static str)> {
-    entries(match callee {
+    let (decorator, name) = match callee {
         Callee::Function { name, .. } => ("overload", &**name),
         Callee::Method(name) => ("overload_method", &**name),
         Callee::Attribute(name) => ("overload_attribute", &**name),
-    })
+    };
+    let ufuncs = entries(("overload_ufunc", name)).filter(move |_| decorator == "overload");
+    ufuncs.chain(entries((decorator, name)))
+}
+
+/// The function of numbers that this dotted name applies to each element of arrays.
+pub(crate) fn ufunc(name: &str) -> Result<Option<Function>, Diagnostic> {
+    let Some((_, module, function)) = entries(("overload_ufunc", name)).next() else { return Ok(None) };
+    Ok(if let Some(Member::Function(function)) = module.member(function)? { Some(function) } else { None })
 }
 
 /// The function that computes what this dotted name stands for, such as `treadle.cuda.laneid`.
@@ -120,11 +128,12 @@ impl Contents {
     fn add(&mut self, module: Module, statement: Stmt) {
         match statement {
             Stmt::FunctionDef(function) => {
-                let mut decorators = function.decorator_list.iter();
-                let is_rare =
-                    decorators.any(|it| matches!(&it.expression, Expr::Name(name) if name.id == "rare"));
+                let [is_rare, is_unchecked] = ["rare", "unchecked"].map(|wanted| {
+                    let mut decorators = function.decorator_list.iter();
+                    decorators.any(|it| matches!(&it.expression, Expr::Name(name) if name.id == wanted))
+                });
                 let mut definition = Definition::function(function);
-                definition.is_rare = is_rare;
+                (definition.is_rare, definition.is_unchecked) = (is_rare, is_unchecked);
                 self.define(module, definition, Member::Function);
             }
             Stmt::Assign(assign) => self.define_constant(module, &assign.targets[0], assign.value),

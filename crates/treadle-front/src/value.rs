@@ -8,7 +8,9 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 use treadle_ir::{Constant, Scalar};
 
-use crate::{ArrayType, Element, Handle, Number, Type, library};
+use crate::containers::{Container, Kind};
+use crate::lessons::Site;
+use crate::{ArrayType, Element, EnumClass, Handle, Number, Type, library};
 
 /// One IR value of the several that make up a [`Value`].
 pub(crate) type Part = treadle_ir::Value;
@@ -30,6 +32,8 @@ pub(crate) enum Ty {
     Array(ArrayType),
     /// The parts of each item, in order.
     Group(Group, Rc<[Ty]>),
+    /// A list or a set: the buffer of its header.
+    Container(Rc<Container>),
     Static(Static),
     /// A value if its first part is true, and otherwise None. In a loop, it is `Optional(None)` until the
     /// walk has found what else it can be.
@@ -47,6 +51,8 @@ pub(crate) enum Ty {
 pub(crate) enum Group {
     Tuple,
     NamedTuple(Rc<TupleClass>),
+    /// The value of a member of an enum.
+    Member(EnumClass),
     /// Start, stop and step, each an int64 or None.
     Slice,
     /// Start, stop and step as int64, and the type of the numbers that it gives.
@@ -67,6 +73,11 @@ pub(crate) enum Group {
         depth: usize,
         slot: usize,
     },
+    /// A function, and the numbers, arrays and expressions on whose elements it is called.
+    Expression {
+        array: ArrayType,
+        is_held: bool,
+    },
     /// The receiver.
     Method(Arc<str>),
     /// The arguments.
@@ -82,6 +93,8 @@ pub(crate) enum Static {
     Variable(usize),
     /// What a variable holds once its iterator has been taken from it.
     Spent,
+    /// In a conflict: what an iteration of this parallel loop leaves in a variable.
+    Private(Site),
     Str(Arc<str>),
     Item(u8),
     NdItem(u8),
@@ -236,7 +249,11 @@ impl Ty {
     }
 
     pub(crate) fn number(&self) -> Option<Number> {
-        if let Self::Number(number) | Self::Literal(number) = self { Some(*number) } else { None }
+        match self {
+            Self::Number(number) | Self::Literal(number) => Some(*number),
+            Self::Group(Group::Member(class), value) if class.is_int => value[0].number(),
+            _ => None,
+        }
     }
 
     pub(crate) fn scalar(&self) -> Option<Scalar> {
@@ -284,6 +301,7 @@ impl Ty {
                 scalars[0] = Scalar::Ptr;
                 scalars
             }
+            Self::Container(_) => smallvec![Scalar::Ptr],
             Self::Group(_, items) => items.iter().flat_map(Self::scalars).collect(),
             Self::Optional(ty) | Self::MaybeBound(ty) => {
                 std::iter::once(Scalar::Bool).chain(ty.scalars()).collect()
@@ -302,6 +320,7 @@ impl Ty {
         match self {
             Self::Number(number) | Self::Literal(number) => Type::Number(*number),
             Self::Array(array) => Type::Array(*array),
+            Self::Container(container) => container.public(),
             Self::Group(group, items) => match group {
                 Group::Tuple => Type::Tuple(items.iter().map(Self::public).collect()),
                 Group::NamedTuple(class) => Type::NamedTuple {
@@ -309,6 +328,7 @@ impl Ty {
                     name: class.name.clone(),
                     fields: class.fields.iter().cloned().zip(items.iter().map(Self::public)).collect(),
                 },
+                Group::Member(class) => Type::Member(class.clone(), items[0].public().into()),
                 Group::Slice => opaque("slice"),
                 Group::Range(_) => opaque("range"),
                 Group::Enumerate => opaque("enumerate"),
@@ -318,13 +338,14 @@ impl Ty {
                 Group::Closure(_) => opaque("inner function"),
                 Group::Lent { .. } => items[0].public(),
                 Group::Object(class) => opaque(class),
+                Group::Expression { array, .. } => Type::Array(*array),
                 Group::Method(name) => opaque(&format!("method `{name}`")),
                 Group::Exception(class) => opaque(&class.name),
             },
             Self::Static(value) => match value {
                 Static::None => Type::None,
                 Static::Ellipsis => opaque("ellipsis"),
-                Static::Variable(_) => opaque("variable"),
+                Static::Variable(_) | Static::Private(_) => opaque("variable"),
                 Static::Spent => opaque("an iterator that has been used"),
                 Static::Str(text) => Type::Str(text.clone()),
                 Static::Item(rank) => Type::Item(*rank),
@@ -365,6 +386,11 @@ impl From<&Type> for Ty {
                 return Self::Group(group, fields.iter().map(|(_, ty)| ty.into()).collect());
             }
             Type::Optional(ty) => return Self::Optional(Rc::new(Self::from(&**ty))),
+            Type::Member(class, value) => {
+                return Self::Group(Group::Member(class.clone()), [Self::from(&**value)].into());
+            }
+            Type::List(item) => return Container::declared(Kind::List, item).into(),
+            Type::Set(item) => return Container::declared(Kind::Set, item).into(),
             Type::None => Static::None,
             Type::NdItem(rank) => Static::NdItem(*rank),
             Type::Group(rank) => Static::WorkGroup(*rank),

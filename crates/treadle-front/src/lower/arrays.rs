@@ -2,7 +2,7 @@
 
 use treadle_ir::{Binary, Op, Scalar};
 
-use super::{Flow, Lowering, Stop};
+use super::{Flow, Lowering, Stop, typing};
 use crate::value::{Part, Static, Ty, Value};
 use crate::{ArrayType, Element, Layout, Number};
 
@@ -30,12 +30,38 @@ impl Array {
         Ok(Self { ty, buffer: value.parts[0], offset: value.parts[1], axes })
     }
 
-    fn extents(&self) -> impl Iterator<Item = Part> {
+    pub(super) fn extents(&self) -> impl Iterator<Item = Part> {
         self.axes.iter().map(|axis| axis.extent)
+    }
+
+    /// Refuses an array that is read-only.
+    pub(super) fn writable(value: &Value) -> Flow<Self> {
+        let array = Self::of(value)?;
+        if !array.ty.writable {
+            return Err(typing(format!("cannot write to a read-only array: it is {}", value.ty)));
+        }
+        Ok(array)
+    }
+
+    pub(super) fn transposed(mut self) -> Self {
+        self.ty.rank = self.axes.len() as u8;
+        self.ty.layout = self.ty.transposed_layout();
+        self.axes.reverse();
+        self
     }
 
     fn strides(&self) -> impl Iterator<Item = Part> {
         self.axes.iter().map(|axis| axis.stride)
+    }
+}
+
+impl ArrayType {
+    pub(super) fn transposed_layout(self) -> Layout {
+        match self.layout {
+            Layout::C if self.rank > 1 => Layout::Fortran,
+            Layout::Fortran => Layout::C,
+            layout => layout,
+        }
     }
 }
 
@@ -110,7 +136,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn array_attribute(&self, mut array: Array, name: &str) -> Option<Value> {
-        let ArrayType { element, rank, layout, .. } = array.ty;
+        let ArrayType { element, rank, .. } = array.ty;
         let product =
             |first: u32| array.extents().fold(self.ir.int(first), |x, y| self.ir.binary(Binary::Mul, x, y));
         Some(match (name, element) {
@@ -121,15 +147,7 @@ impl Lowering<'_, '_> {
             ("nbytes", _) => Value::int(product(element.bytes())),
             ("itemsize", _) => Value::int(self.ir.int(element.bytes())),
             ("dtype", _) => Static::DType(element).into(),
-            ("T", _) => {
-                array.axes.reverse();
-                array.ty.layout = match layout {
-                    Layout::C if rank > 1 => Layout::Fortran,
-                    Layout::Fortran => Layout::C,
-                    _ => layout,
-                };
-                array.into()
-            }
+            ("T", _) => array.transposed().into(),
             ("real", Element::Number(Number::Real(_) | Number::Half)) => array.into(),
             ("real" | "imag", Element::Number(number @ Number::Complex(part))) => {
                 array.offset = self.part_offsets(number, array.offset).nth(usize::from(name == "imag"))?;

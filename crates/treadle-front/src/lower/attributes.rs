@@ -5,6 +5,7 @@ use treadle_ir::{Constant, Scalar};
 use super::arrays::Array;
 use super::binding::Arguments;
 use super::memory::ALLOCATORS;
+use super::ufuncs::is_elementwise_method;
 use super::{Flow, Lowering, libdevice, typing};
 use crate::value::{Group, Static, Ty, Value, short_name};
 use crate::{Callee, Element, Number, library};
@@ -16,7 +17,7 @@ impl Lowering<'_, '_> {
             Ty::Static(Static::Named { name: owner, handle, .. }) => {
                 let path = format!("{owner}.{name}");
                 match handle {
-                    _ if is_in_cuda(&path) => self.external(path.into()),
+                    _ if is_in_cuda(&path) || is_ufunc_method(owner, name) => self.external(path.into()),
                     Some(handle) => {
                         let object = self.compiler.host.attribute(*handle, name)?.ok_or_else(missing)?;
                         self.object(&object)
@@ -28,11 +29,16 @@ impl Lowering<'_, '_> {
             Ty::Static(Static::Module(module)) => self.member(module.member(name)?.ok_or_else(missing)?),
             _ => {
                 let (attribute, method) = (Callee::Attribute(name.into()), Callee::Method(name.into()));
-                let arguments = Arguments::from(vec![value]);
+                let is_built_in = is_elementwise_method(name) || library::overloads(&method).next().is_some();
+                if let Some(known) = self.expression_attribute(&value, name)? {
+                    return Ok(known);
+                }
+                if value.ty.is_pending() && is_built_in {
+                    return Ok(Value::group(Group::Method(name.into()), [value]));
+                }
+                let arguments = Arguments::from(vec![self.force(value)?]);
                 self.resolve(&attribute, &arguments)?.or_else(|refusal| {
-                    if library::overloads(&method).next().is_none()
-                        && self.compiler.user_overloads(&method)?.is_empty()
-                    {
+                    if !is_built_in && self.compiler.user_overloads(&method)?.is_empty() {
                         return Err(self.refuse(&attribute, "attribute", &arguments, refusal));
                     }
                     Ok(Value::group(Group::Method(name.into()), arguments.positional))
@@ -57,6 +63,7 @@ impl Lowering<'_, '_> {
             (Ty::Group(Group::NamedTuple(class), _) | Ty::Static(Static::TupleClass(class)), "_fields") => {
                 Value::group(Group::Tuple, class.fields.iter().cloned().map(Value::string))
             }
+            (Ty::Group(Group::Member(_), _), "value") => value.items().swap_remove(0),
             (Ty::Group(Group::NamedTuple(class), _), _) => {
                 value.items().swap_remove(class.fields.iter().position(|field| **field == *name)?)
             }
@@ -111,6 +118,10 @@ fn is_in_cuda(path: &str) -> bool {
         |name: &str| name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     let mut names = library::names().chain(ALLOCATORS).chain(libdevice::MODULES);
     path.starts_with("treadle.cuda.") && (names.any(is_under) || libdevice::find(path).is_some())
+}
+
+fn is_ufunc_method(owner: &str, name: &str) -> bool {
+    owner.starts_with("numpy.") && matches!(name, "reduce" | "accumulate")
 }
 
 /// An attribute of `np.iinfo` or `np.finfo`.

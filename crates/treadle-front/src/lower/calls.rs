@@ -19,36 +19,60 @@ const TAKE_NONE: [&str; 3] = ["builtins.print", "builtins.isinstance", "builtins
 
 impl Lowering<'_, '_> {
     pub(super) fn call_expression(&mut self, call: &ExprCall) -> Flow {
-        let callee = self.expression(&call.func)?;
-        let mut arguments = Arguments::from(self.expression_list(&call.arguments.args)?);
+        let mut values = vec![self.term(&call.func)?];
+        let is_numpy = matches!(&values[0].ty, Ty::Static(Static::Named { name, .. }) if name.starts_with("numpy."));
+        for argument in &call.arguments.args {
+            let items = self.later(&mut values, |this| match argument.is_starred_expr() {
+                true => this.expression_list(std::slice::from_ref(argument)),
+                false => Ok(vec![this.argument(argument, is_numpy)?]),
+            })?;
+            values.extend(items);
+        }
+        let (count, mut names) = (values.len(), Vec::new());
         for keyword in &call.arguments.keywords {
-            let name = keyword.arg.as_ref().ok_or_else(|| unsupported("`**` in a call"))?;
-            arguments.keywords.push((name.as_str().into(), self.nullable(&keyword.value)?));
+            names.push(keyword.arg.as_ref().ok_or_else(|| unsupported("`**` in a call"))?.as_str().into());
+            let value = self.later(&mut values, |this| this.argument(&keyword.value, is_numpy))?;
+            values.push(value);
+        }
+        let keywords = names.into_iter().zip(values.split_off(count)).collect();
+        let callee = values.remove(0);
+        self.call_value(&callee, Arguments { positional: values, keywords })
+    }
+
+    /// Only overloads, casts and functions with source can take a pending array expression.
+    pub(super) fn call_value(&mut self, callee: &Value, mut arguments: Arguments) -> Flow {
+        match (&callee.ty, &arguments.positional[..]) {
+            (Ty::Static(Static::NumberClass(_)), [array]) if array.ty.array_like().is_some() => {
+                return self.elementwise(callee.clone(), arguments.positional);
+            }
+            (Ty::Static(Static::Named { name, .. }), _) if !name.starts_with("intrinsics.") => {}
+            (Ty::Static(Static::Function(_)) | Ty::Group(Group::Method(_), _), _) => {}
+            _ => self.force_each(arguments.values_mut())?,
         }
         match &callee.ty {
             Ty::Static(Static::Function(function)) => self.call_function(*function, &arguments),
-            Ty::Group(Group::Closure(function), _) => self.call_closure(*function, &callee, &arguments),
+            Ty::Group(Group::Closure(function), _) => self.call_closure(*function, callee, &arguments),
             Ty::Static(Static::TupleClass(class)) => self.named_tuple(class, &arguments),
             Ty::Static(Static::Named { name, .. }) if TAKE_NONE.contains(&&**name) => {
                 let Arguments { positional, keywords } = arguments;
                 self.by_cases(positional, &|this, positional| {
-                    this.call_built_in(&callee, Arguments { positional, keywords: keywords.clone() })
+                    this.call_built_in(callee, Arguments { positional, keywords: keywords.clone() })
                 })
             }
-            _ => self.call_built_in(&callee, arguments),
+            _ => self.call_built_in(callee, arguments),
         }
     }
 
     /// Calls what has overloads or is the compiler's own.
     fn call_built_in(&mut self, callee: &Value, mut arguments: Arguments) -> Flow {
-        for value in arguments.positional.iter_mut().chain(arguments.keywords.iter_mut().map(|it| &mut it.1))
-        {
+        for value in arguments.values_mut() {
             *value = self.present(std::mem::replace(value, Value::NONE))?;
         }
         match &callee.ty {
             Ty::Static(Static::Named { name, handle: None, .. }) if name.starts_with("intrinsics.") => {
                 let name = &name["intrinsics.".len()..];
-                self.option_intrinsic(name).map_or_else(|| self.intrinsic(name, &arguments.positional), Ok)
+                let own = self.option_intrinsic(name).map(Ok).or_else(|| self.stencil_intrinsic(name, &arguments.positional));
+                own.unwrap_or_else(|| self.intrinsic(name, &arguments.positional))
             }
             Ty::Static(Static::Named { name, kind, handle }) => {
                 let callee = Callee::Function { name: name.clone(), handle: *handle };
@@ -75,10 +99,17 @@ impl Lowering<'_, '_> {
     /// Calls a function that has source. One of the library's declines arguments that it cannot bind.
     pub(super) fn call_function(&mut self, function: FunctionId, arguments: &Arguments) -> Flow {
         let callable = self.compiler.callable(function)?;
+        if let Some(result) = self.call_in_role(&callable, arguments) {
+            return result;
+        }
         let is_library = matches!(function, FunctionId::Library(_));
-        let values = arguments.bind(&callable.definition).map_err(|message| {
+        let mut values = arguments.bind(&callable.definition).map_err(|message| {
             if is_library && !self.is_maths() { Stop::Declined } else { typing(message) }
         })?;
+        if is_library {
+            self.pass_expressions(&callable.definition, &mut values)?;
+        }
+        self.force_each(&mut values)?;
         self.call_bound(&callable, values)
     }
 
@@ -124,6 +155,7 @@ impl Lowering<'_, '_> {
             passed.extend(unknown.map(|(&part, _)| part));
             outlines.push(outline);
         }
+        passed.extend(self.stream);
         let options = self.options.with(callable.options);
 
         let outer_site = self.compiler.call_site.clone();

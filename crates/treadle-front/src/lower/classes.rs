@@ -3,6 +3,7 @@
 use treadle_ir::Scalar;
 
 use super::{Flow, typing};
+use crate::containers::Kind;
 use crate::value::{Group, Static, Ty};
 use crate::{Element, Number};
 
@@ -57,7 +58,7 @@ pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
         ("numbers", "Real") => ty.is_integral() || is_floating,
         ("numpy", "number") | ("treadle", "Number") => ty.number().is_some() && !is_bool,
         ("numpy", "generic") | ("numbers", "Number" | "Complex") => ty.number().is_some(),
-        ("numpy", "ndarray") | ("treadle", "Array") => matches!(ty, Ty::Array(_)),
+        ("numpy", "ndarray") | ("treadle", "Array") => ty.array_like().is_some(),
         ("numpy", "void" | "record") | ("treadle", "Record") => {
             matches!(ty, Ty::Array(array) if array.is_record())
         }
@@ -66,7 +67,9 @@ pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
         ("builtins", "range") => matches!(ty, Ty::Group(Group::Range(_), _)),
         ("builtins", "slice") => matches!(ty, Ty::Group(Group::Slice, _)),
         ("builtins", "str") => matches!(ty, Ty::Static(Static::Str(_)) | Ty::Group(Group::Text, _)),
-        ("builtins", "list" | "dict" | "set" | "bytes") => false,
+        ("builtins", "list") | ("treadle", "List") => matches!(ty, Ty::Container(it) if it.kind == Kind::List),
+        ("builtins", "set") => matches!(ty, Ty::Container(it) if it.kind == Kind::Set),
+        ("builtins", "dict" | "bytes") => false,
         ("builtins", "object") => true,
         ("treadle" | "intrinsics", "Item") => matches!(ty, Ty::Static(Static::Item(_))),
         ("treadle" | "intrinsics", "NdItem") => matches!(ty, Ty::Static(Static::NdItem(_))),

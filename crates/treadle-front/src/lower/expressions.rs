@@ -4,6 +4,7 @@ use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprSubscript, UnaryOp};
 use ruff_text_size::Ranged;
 
 use super::{Flow, Lowering, typing, unsupported};
+use crate::containers::Kind;
 use crate::value::{Group, Part, Static, Value};
 
 impl Lowering<'_, '_> {
@@ -14,6 +15,18 @@ impl Lowering<'_, '_> {
 
     /// As [`Self::expression`], where an optional value may stay one.
     pub(super) fn nullable(&mut self, expression: &Expr) -> Flow {
+        let value = self.unforced(expression)?;
+        if value.ty.is_pending() { self.at(expression.range(), |this| this.force(value)) } else { Ok(value) }
+    }
+
+    /// As [`Self::expression`], where an array expression may stay pending.
+    pub(super) fn term(&mut self, expression: &Expr) -> Flow {
+        let value = self.unforced(expression)?;
+        self.at(expression.range(), |this| this.present(value))
+    }
+
+    /// A value that may be optional or pending.
+    pub(super) fn unforced(&mut self, expression: &Expr) -> Flow {
         self.at(expression.range(), |this| match this.integer_literal(expression) {
             Some(value) => value,
             None => this.evaluate(expression),
@@ -28,7 +41,9 @@ impl Lowering<'_, '_> {
     /// An expression that is only iterated over, where a list serves as well as a tuple.
     pub(super) fn sequence_expression(&mut self, expression: &Expr) -> Flow {
         match expression {
-            Expr::List(list) => self.at(list.range, |this| this.tuple_expression(&list.elts)),
+            Expr::List(list) if !(self.has_heap() && list.elts.iter().any(Expr::is_starred_expr)) => {
+                self.at(list.range, |this| this.tuple_expression(&list.elts))
+            }
             _ => self.expression(expression),
         }
     }
@@ -56,7 +71,7 @@ impl Lowering<'_, '_> {
                 self.condition(expression).map(Value::bool)
             }
             Expr::UnaryOp(operation) => {
-                let operand = self.expression(&operation.operand)?;
+                let operand = self.term(&operation.operand)?;
                 self.operate_unary(operation.op, operand)
             }
             Expr::BoolOp(operation) => self.short_circuit(operation.op, &operation.values, Self::nullable),
@@ -83,7 +98,8 @@ impl Lowering<'_, '_> {
             }
             Expr::Call(call) => self.call_expression(call),
             Expr::Attribute(attribute) => {
-                let value = self.expression(&attribute.value)?;
+                let value = self.unforced(&attribute.value)?;
+                let value = self.at(attribute.value.range(), |this| this.present_member(value))?;
                 self.attribute(value, &attribute.attr)
             }
             Expr::Subscript(subscript) => {
@@ -97,11 +113,11 @@ impl Lowering<'_, '_> {
             }
             Expr::Starred(_) => Err(typing("`*` cannot be used here")),
             Expr::Lambda(lambda) => self.inner_function(lambda.start()),
-            Expr::List(_) => Err(unsupported("a list")),
+            Expr::List(list) => self.display(Kind::List, list.range, &list.elts),
             Expr::Dict(_) => Err(unsupported("a dictionary")),
-            Expr::Set(_) => Err(unsupported("a set")),
-            Expr::ListComp(_) => Err(unsupported("a list comprehension")),
-            Expr::SetComp(_) => Err(unsupported("a set comprehension")),
+            Expr::Set(set) => self.display(Kind::Set, set.range, &set.elts),
+            Expr::ListComp(it) => self.comprehension(Kind::List, it.range, &it.elt, &it.generators),
+            Expr::SetComp(it) => self.comprehension(Kind::Set, it.range, &it.elt, &it.generators),
             Expr::DictComp(_) => Err(unsupported("a dictionary comprehension")),
             Expr::Generator(_) => Err(unsupported("a generator expression")),
             Expr::Yield(_) | Expr::YieldFrom(_) => Err(unsupported("a generator (`yield`)")),
@@ -109,6 +125,20 @@ impl Lowering<'_, '_> {
             Expr::TString(_) => Err(unsupported("a template string")),
             Expr::BytesLiteral(_) => Err(unsupported("a bytes literal")),
             Expr::IpyEscapeCommand(_) => Err(unsupported("an IPython command")),
+        }
+    }
+
+    /// An argument of a call. NumPy's functions only read lists, so a literal one goes to them as a tuple.
+    pub(super) fn argument(&mut self, expression: &Expr, is_for_numpy: bool) -> Flow {
+        match expression {
+            Expr::List(list) if is_for_numpy && !list.elts.iter().any(Expr::is_starred_expr) => {
+                self.at(list.range, |this| {
+                    let item = |item| this.argument(item, true).and_then(|item| this.force(item));
+                    let items = list.elts.iter().map(item).collect::<Flow<_>>()?;
+                    this.group(Group::Tuple, items)
+                })
+            }
+            _ => self.unforced(expression),
         }
     }
 
@@ -143,7 +173,10 @@ impl Lowering<'_, '_> {
                 Ok(this.short_circuit(operation.op, &operation.values, operand)?.parts[0])
             }
             _ => {
-                let value = this.evaluate(expression)?;
+                let mut value = this.evaluate(expression)?;
+                if value.ty.array_like().is_some() {
+                    value = this.call_named("builtins.bool", vec![value])?;
+                }
                 this.truth(&value)
             }
         })
@@ -170,7 +203,12 @@ impl Lowering<'_, '_> {
     }
 
     fn comparison_chain(&mut self, left: Value, ops: &[CmpOp], operands: &[Expr]) -> Flow {
-        let right = self.comparand(&operands[0])?;
+        let mut left = [left];
+        let right = self.later(&mut left, |this| match ops[0] {
+            CmpOp::In | CmpOp::NotIn if operands[0].is_list_expr() => this.sequence_expression(&operands[0]),
+            _ => this.comparand(&operands[0]),
+        })?;
+        let [left] = left;
         let outcome = self.operate_comparison(ops[0], left, right.clone())?;
         if ops.len() == 1 {
             return Ok(outcome);

@@ -2,15 +2,18 @@
 
 use treadle_ir::{Binary, Op, Scalar, Unary};
 
-use super::arrays::Array;
 use super::binding::Arguments;
-use super::classes::as_dtype;
 use super::{Flow, Lowering, Stop, typing};
+use crate::Number;
 use crate::value::{Group, Part, Static, Ty, Value};
-use crate::{Layout, Number};
 
 impl Lowering<'_, '_> {
     pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Value]) -> Flow {
+        if let Some(result) =
+            self.container_intrinsic(name, arguments).or_else(|| self.stream_intrinsic(name, arguments))
+        {
+            return result;
+        }
         match self.group_intrinsic(name, arguments).unwrap_or_else(|| self.apply_intrinsic(name, arguments)) {
             Err(Stop::Declined) if self.is_maths() => Err(typing(format!(
                 "`{name}` cannot take ({})",
@@ -27,6 +30,8 @@ impl Lowering<'_, '_> {
         let bitcast = |x: &Value, to| real(ir.compute(Op::Bitcast, &x.parts, to));
         let scalar = arguments.first().and_then(|first| first.ty.scalar());
         match (name, arguments) {
+            ("independent", _) => self.signed_range(arguments),
+            ("native", _) => self.native(arguments),
             ("like", [model, x]) => self.convert(x, &model.ty.strong()),
             ("is_float32", [_]) => real(ir.bool(scalar == Some(Scalar::F32))),
             ("is_constant", [x]) => real(ir.bool(x.parts.iter().all(|&part| ir.as_constant(part).is_some()))),
@@ -84,29 +89,6 @@ impl Lowering<'_, '_> {
             {
                 Ok(Value::group(Group::Tuple, object.items()))
             }
-            ("is_writable", [array]) => real(ir.bool(Array::of(array)?.ty.writable)),
-            ("is_c_order", [array]) => real(ir.bool(Array::of(array)?.ty.layout == Layout::C)),
-            ("read_only", [array]) => {
-                let mut array = Array::of(array)?;
-                array.ty.writable = false;
-                Ok(array.into())
-            }
-            ("with_shape", [array, shape]) => {
-                let Array { ty, buffer, offset, .. } = Array::of(array)?;
-                let extents: Vec<_> = shape.parts.iter().map(|&part| ir.cast(part, Scalar::I64)).collect();
-                let mut array = self.contiguous(ty.element, buffer, offset, &extents);
-                array.ty.writable = ty.writable;
-                Ok(array.into())
-            }
-            ("address", [array]) => {
-                let array = Array::of(array)?;
-                real(ir.binary(
-                    Binary::Add,
-                    ir.compute(Op::Bitcast, &[array.buffer], Scalar::I64),
-                    array.offset,
-                ))
-            }
-            ("reinterpret", [value, dtype]) => self.view(value, as_dtype(&dtype.ty).ok_or(Stop::Declined)?),
             ("require", [condition]) => {
                 if self.known_truth(condition)? {
                     Ok(Value::NONE)
@@ -125,8 +107,8 @@ impl Lowering<'_, '_> {
                 let pieces = if message.as_str().is_some() { vec![message.clone()] } else { message.items() };
                 Err(typing(pieces.iter().map(describe).collect::<String>()))
             }
-            (_, [x]) => self.convert(x, &Ty::Number(Number::from_name(name).ok_or(Stop::Declined)?)),
-            _ => Err(Stop::Declined),
+            (_, [x]) if let Some(number) = Number::from_name(name) => self.convert(x, &Ty::Number(number)),
+            _ => self.array_intrinsic(name, arguments),
         }
     }
 

@@ -42,7 +42,7 @@ impl Lowering<'_, '_> {
         })
     }
 
-    fn private_array(&mut self, shape: &Value, dtype: &Value, fill_zeros: &Value) -> Flow {
+    pub(super) fn private_array(&mut self, shape: &Value, dtype: &Value, fill_zeros: &Value) -> Flow {
         let Fixed { element, extents, count } = self.fixed(shape, dtype)?;
         let buffer = self.ir.compute(Op::Private { item_bytes: element.bytes(), count }, &[], Scalar::Ptr);
         let array = Value::from(self.contiguous(element, buffer, self.ir.int(0), &extents));

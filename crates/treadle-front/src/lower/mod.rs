@@ -5,18 +5,24 @@
 //! that it carries settle. A branch on a constant is walked only on its live side.
 
 mod arithmetic;
+mod array_intrinsics;
 mod arrays;
 mod attributes;
 mod binding;
+mod broadcasting;
 mod builtins;
 mod calls;
 mod classes;
 mod closures;
 mod comparisons;
+mod comprehensions;
+mod containers;
 mod control_flow;
 mod conversions;
 mod entry;
+mod enums;
 mod expressions;
+mod fusion;
 mod groups;
 mod halves;
 mod intrinsics;
@@ -26,19 +32,30 @@ mod literals;
 mod loops;
 mod memory;
 mod names;
+mod natives;
 mod operators;
 mod optional;
 mod overloads;
+mod overwriting;
+mod parallel;
 mod records;
 mod recursion;
+mod reductions;
+mod revisions;
+mod roles;
 mod routines;
+mod selections;
 mod statements;
+mod streams;
 mod subscripts;
+mod sweeps;
 mod text;
 mod tuples;
+mod ufuncs;
 
 use std::rc::Rc;
 
+use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 use rustc_hash::FxHashMap;
 use treadle_ir::{Function, Inlining, Span};
@@ -49,9 +66,10 @@ use self::loops::{LoopKey, LoopLabels};
 pub(crate) use self::routines::routine_entry;
 use crate::builder::Builder;
 use crate::compiler::{Callable, Compiler};
+use crate::lessons::Revision;
 use crate::limits::{SYNTAX_DEPTH, descend};
 use crate::options::Options;
-use crate::value::{FunctionId, Ty, Value};
+use crate::value::{FunctionId, Part, Ty, Value};
 use crate::{Diagnostic, DiagnosticKind};
 
 /// Why the walk does not go on from a statement or an expression.
@@ -61,6 +79,8 @@ enum Stop {
     Declined,
     /// Control has jumped or failed, so what follows is dead.
     Diverged,
+    /// This function, or one that calls it, must be walked again.
+    Revise(Box<Revision>),
 }
 
 type Flow<T = Value> = Result<T, Stop>;
@@ -105,6 +125,10 @@ struct Lowering<'c, 'h> {
     gives_every_part: bool,
     /// By their numbers in [`crate::syntax::Definition::locals`].
     variables: Vec<Value>,
+    /// The variables of the comprehensions around here, which follow the function's.
+    scoped: Vec<(Name, usize)>,
+    /// The state that random numbers are drawn from, if `options` has a stream.
+    stream: Option<Part>,
     /// The regions that can be left from here. The first is the function's body.
     labels: Vec<Label>,
     loops: Vec<LoopLabels>,
@@ -134,6 +158,8 @@ impl<'c, 'h> Lowering<'c, 'h> {
             is_routine: false,
             gives_every_part: false,
             variables: Vec::new(),
+            scoped: Vec::new(),
+            stream: None,
             loops: Vec::new(),
             carried_types: FxHashMap::default(),
             unrolling: Vec::new(),

@@ -55,8 +55,10 @@ impl Lowering<'_, '_> {
             let y = self.expression(right)?;
             (self.operand(left, *op, &y)?, y)
         } else {
-            let x = self.expression(left)?;
-            let y = self.operand(right, *op, &x)?;
+            let first = self.term(left)?;
+            let mut x = [first.clone()];
+            let y = self.later(&mut x, |this| this.operand(right, *op, &first))?;
+            let [x] = x;
             (x, y)
         };
         self.operate(*op, x, y)
@@ -66,9 +68,12 @@ impl Lowering<'_, '_> {
         self.call_named(&function_name(&BINARY, |it| *it == op), vec![x, y])
     }
 
-    /// Only an array can change in place.
+    /// Only an array, a list or a set can change in place.
     pub(super) fn operate_in_place(&mut self, op: Operator, x: Value, y: Value) -> Flow {
-        let Ty::Array(_) = x.ty else { return self.operate(op, x, y) };
+        let (Ty::Array(_) | Ty::Container(_)) = x.ty else {
+            let result = self.operate(op, x, y)?;
+            return self.force(result);
+        };
         self.call_named(
             function_name(&BINARY, |it| *it == op).replace('.', ".i").trim_end_matches('_'),
             vec![x, y],
@@ -97,6 +102,7 @@ impl Lowering<'_, '_> {
     /// The compiler's overload of the function `name` of `operator`, if it has one.
     pub(super) fn operator(&mut self, name: &str, operands: &[Value]) -> Option<Flow> {
         Some(match (name, operands) {
+            _ if let Some(outcome) = self.compare_members(name, operands) => outcome,
             ("getitem", [base, index]) => self.get_item(base, index),
             ("setitem", [base, index, value]) => self.set_item(base, index, value).map(|()| Value::NONE),
             ("is_", [x, y]) => self.is_same(x, y).map(Value::bool),
@@ -134,9 +140,5 @@ pub(super) fn refuse_operands(name: &str, operands: &[Value]) -> Option<Stop> {
             .or_else(|| named(&COMPARISONS, name).map(|op| op.0.as_str()))?,
     };
     let types = operands.iter().map(|operand| operand.ty.to_string()).collect::<Vec<_>>().join(" and ");
-    let mut stop = typing(format!("cannot apply `{symbol}` to {types}"));
-    if let (Stop::Error(error), true) = (&mut stop, operands.iter().any(|it| matches!(it.ty, Ty::Array(_)))) {
-        error.notes.push("a kernel has no operators on whole arrays; index them or loop over them".into());
-    }
-    Some(stop)
+    Some(typing(format!("cannot apply `{symbol}` to {types}")))
 }

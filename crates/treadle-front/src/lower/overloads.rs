@@ -3,7 +3,6 @@
 use super::binding::Arguments;
 use super::operators::refuse_operands;
 use super::{Flow, Lowering, Stop, typing, unsupported};
-use crate::compiler::Launch;
 use crate::library::{self, Member};
 use crate::value::{FunctionId, Static, Ty, Value, short_name};
 use crate::{Callee, Diagnostic, DiagnosticKind, OverloadId, Target};
@@ -45,6 +44,16 @@ impl Lowering<'_, '_> {
         let is_operator = matches!(callee, Callee::Function { name, .. } if name.starts_with("operator."));
         let is_sealed = self.is_maths() || (is_operator && self.is_library());
         let users = if is_sealed { [].into() } else { self.compiler.user_overloads(callee)? };
+        if arguments.values().any(|value| value.ty.is_pending()) {
+            if users.is_empty()
+                && let Some(result) = self.call_fused(callee, arguments)?
+            {
+                return Ok(Ok(result));
+            }
+            let mut arguments = arguments.clone();
+            self.force_each(arguments.values_mut())?;
+            return self.resolve(callee, &arguments);
+        }
         let mut refusal = Refusal { was_tried: false, other_targets: Vec::new(), reasons: Vec::new() };
         let mut accept = |attempt: Flow| {
             refusal.was_tried = true;
@@ -81,8 +90,44 @@ impl Lowering<'_, '_> {
         Ok(Err(refusal))
     }
 
+    /// Calls the first built-in overload that takes the pending array expressions among `arguments`.
+    fn call_fused(&mut self, callee: &Callee, arguments: &Arguments) -> Flow<Option<Value>> {
+        let (region, start) = (self.ir.region, self.ir.length());
+        // One that declines may have made arrays first.
+        let accept = |this: &Self, attempt: Flow| match attempt {
+            Err(Stop::Declined) => {
+                this.ir.function()[region].insts.truncate(start);
+                None
+            }
+            _ => Some(attempt),
+        };
+        let own = match callee {
+            Callee::Function { name, .. } if &**name == "operator.setitem" => {
+                self.primitive(callee, arguments)
+            }
+            _ => self.call_on_arrays(callee, arguments),
+        };
+        if let Some(result) = own.and_then(|attempt| accept(self, attempt)) {
+            return result.map(Some);
+        }
+        for (_, module, name) in library::overloads(callee).filter(|entry| entry.0 == Some(Target::Generic)) {
+            let Some(Member::Function(function)) = module.member(name)? else { continue };
+            let definition = function.definition()?.0;
+            if (0..definition.parameters.len()).any(|slot| definition.takes_lazy(slot)) {
+                let attempt = self.call_function(FunctionId::Library(function), arguments);
+                if let Some(result) = accept(self, attempt) {
+                    return result.map(Some);
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// The overload that is written in Rust, if `callee` has one.
     fn primitive(&mut self, callee: &Callee, arguments: &Arguments) -> Option<Flow> {
+        if let Some(result) = self.call_on_arrays(callee, arguments) {
+            return Some(result);
+        }
         match callee {
             Callee::Function { name, .. } => match name.strip_prefix("operator.") {
                 Some(name) if arguments.keywords.is_empty() => self.operator(name, &arguments.positional),
@@ -161,30 +206,22 @@ impl Lowering<'_, '_> {
             error.notes.extend(
                 refusal.reasons.iter().map(|reason| format!("an overload declined: {}", reason.message)),
             );
-            error.notes.extend(self.way_forward(callee, arguments).map(String::from));
+            error.notes.extend(way_forward(arguments).map(String::from));
             if !others.is_empty() {
                 error.notes.push(format!("this is compiled for {target}; there are overloads for {others}"));
             }
         }
         stop
     }
+}
 
-    /// What to write instead, for the mistakes that newcomers to kernels make most.
-    fn way_forward(&self, callee: &Callee, arguments: &Arguments) -> Option<&'static str> {
-        let is_list =
-            |value: &Value| matches!(&value.ty, Ty::Static(Static::Named { kind, .. }) if &**kind == "list");
-        if arguments.positional.iter().any(is_list) {
-            return Some("a kernel cannot read a list; make it a tuple or a NumPy array");
-        }
-        let Callee::Function { name, .. } = callee else { return None };
-        let constructor = name.strip_prefix("numpy.")?.trim_end_matches("_like");
-        ["array", "empty", "zeros", "ones", "full"].contains(&constructor).then_some(
-            match self.compiler.launch {
-                Launch::Cuda => {
-                    "pass the array as an argument, or use `cuda.local.array` for a constant shape"
-                }
-                _ => "pass the array as an argument, or use `PrivateArray` for a constant shape",
-            },
-        )
-    }
+/// What to write instead, for a mistake that newcomers to kernels make.
+fn way_forward(arguments: &Arguments) -> Option<&'static str> {
+    let is_list =
+        |value: &Value| matches!(&value.ty, Ty::Static(Static::Named { kind, .. }) if &**kind == "list");
+    arguments
+        .positional
+        .iter()
+        .any(is_list)
+        .then_some("a kernel cannot read a list; make it a tuple or a NumPy array")
 }

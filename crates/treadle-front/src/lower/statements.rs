@@ -3,6 +3,7 @@
 use ruff_python_ast::{Expr, Identifier, Stmt, StmtAssert, StmtAugAssign, StmtGlobal, StmtIf, StmtNonlocal};
 use ruff_text_size::Ranged;
 
+use super::selections::is_selection;
 use super::{Flow, Lowering, typing, unsupported};
 use crate::syntax::assigned_names;
 use crate::value::{FunctionId, Group, Ty, Value};
@@ -24,6 +25,9 @@ impl Lowering<'_, '_> {
         match statement {
             Stmt::Pass(_) => Ok(()),
             Stmt::Expr(statement) => self.nullable(&statement.value).map(drop),
+            Stmt::Assign(assign) if let [Expr::Subscript(target)] = &assign.targets[..] => {
+                self.assign_item(target, &assign.value)
+            }
             Stmt::Assign(assign) => {
                 let value = self.nullable(&assign.value)?;
                 assign.targets.iter().try_for_each(|target| self.assign(target, value.clone()))
@@ -34,8 +38,12 @@ impl Lowering<'_, '_> {
             }),
             Stmt::AugAssign(assign) => self.update(assign),
             Stmt::Delete(delete) => delete.targets.iter().try_for_each(|target| {
+                if let Expr::Subscript(item) = target {
+                    let place = vec![self.expression(&item.value)?, self.expression(&item.slice)?];
+                    return self.call_named("operator.delitem", place).map(drop);
+                }
                 let Expr::Name(name) = target else {
-                    return Err(unsupported("`del` of anything but a name"));
+                    return Err(unsupported("`del` of anything but a name or an item"));
                 };
                 self.read(&name.id)?;
                 self.write(&name.id, Value::UNBOUND)
@@ -187,10 +195,10 @@ impl Lowering<'_, '_> {
     /// `target += value` and its like, which evaluate the parts of the target once.
     fn update(&mut self, assign: &StmtAugAssign) -> Flow<()> {
         // A view changes in place, so there is nothing to write back.
-        let updated = |this: &mut Self, old: Value| {
+        let updated = |this: &mut Self, old: Value, is_copy: bool| {
             let old = this.present(old)?;
             let operand = this.operand(&assign.value, assign.op, &old)?;
-            let is_view = matches!(old.ty, Ty::Array(_));
+            let is_view = matches!(old.ty, Ty::Array(_)) && !is_copy;
             let new = this.operate_in_place(assign.op, old, operand)?;
             Flow::Ok((!is_view || assign.target.is_name_expr()).then_some(new))
         };
@@ -201,17 +209,17 @@ impl Lowering<'_, '_> {
                     this.at(subscript.range, |this| this.subscript(subscript, name, arguments))
                 };
                 let old = access(self, "operator.getitem", place.clone())?;
-                let Some(new) = updated(self, old)? else { return Ok(()) };
+                let Some(new) = updated(self, old, is_selection(&place[1]))? else { return Ok(()) };
                 access(self, "operator.setitem", [place, vec![new]].concat()).map(drop)
             }
             Expr::Attribute(attribute) => {
                 let owner = self.expression(&attribute.value)?;
                 let old = self.attribute(owner.clone(), &attribute.attr)?;
-                updated(self, old)?.map_or(Ok(()), |new| self.set_attribute(owner, &attribute.attr, new))
+                updated(self, old, false)?.map_or(Ok(()), |new| self.set_attribute(owner, &attribute.attr, new))
             }
             target => {
                 let old = self.expression(target)?;
-                updated(self, old)?.map_or(Ok(()), |new| self.assign(target, new))
+                updated(self, old, false)?.map_or(Ok(()), |new| self.assign(target, new))
             }
         }
     }

@@ -1,11 +1,12 @@
 //! `base[index]`, read and written.
 
-use ruff_python_ast::ExprSubscript;
+use ruff_python_ast::{Expr, ExprSubscript};
 use ruff_text_size::Ranged;
 use treadle_ir::{Binary, Op, Scalar};
 
 use super::arrays::{Array, Axis};
-use super::{Flow, Lowering, Stop, counted, over_limit, typing, unsupported};
+use super::selections::is_selection;
+use super::{Flow, Lowering, Stop, counted, over_limit, typing};
 use crate::limits::RANK;
 use crate::value::{Group, Part, Static, Ty, Value};
 use crate::{ArrayType, Callee, Layout};
@@ -35,6 +36,17 @@ impl Lowering<'_, '_> {
         self.call_named(name, operands)
     }
 
+    /// `target = value`. An array expression in either is run straight into the array.
+    pub(super) fn assign_item(&mut self, target: &ExprSubscript, value: &Expr) -> Flow<()> {
+        let mut value = [self.unforced(value)?];
+        self.at(target.range, |this| {
+            let (base, index) = this
+                .later(&mut value, |this| Ok((this.expression(&target.value)?, this.term(&target.slice)?)))?;
+            let [value] = value;
+            this.subscript(target, "operator.setitem", vec![base, index, value]).map(drop)
+        })
+    }
+
     pub(super) fn get_item(&mut self, base: &Value, index: &Value) -> Flow {
         match base.ty {
             Ty::Group(Group::Tuple | Group::NamedTuple(_), _) => self.index_tuple(&base.items(), index),
@@ -42,6 +54,10 @@ impl Lowering<'_, '_> {
                 let (index, length) = (self.as_int64(index, "IndexError", "index")?, self.length(base)?);
                 self.item_at(base, self.position(index, length, 0))
             }
+            Ty::Group(Group::Expression { .. }, _) => {
+                self.map_leaves(base, &mut |this, leaf| this.get_item(&leaf.into(), index))
+            }
+            _ if is_selection(index) => self.get_selection(base, index),
             _ => {
                 let (view, is_element) = self.index_array(Array::of(base)?, index)?;
                 Ok(if is_element { self.load(view) } else { view.into() })
@@ -50,9 +66,9 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn set_item(&mut self, base: &Value, index: &Value, value: &Value) -> Flow<()> {
-        let array = Array::of(base)?;
-        if !array.ty.writable {
-            return Err(typing(format!("cannot write to a read-only array: it is {}", base.ty)));
+        let array = Array::writable(base)?;
+        if is_selection(index) {
+            return self.set_selection(base, index, value);
         }
         let (view, _) = self.index_array(array, index)?;
         self.fill(view, value)
@@ -63,21 +79,49 @@ impl Lowering<'_, '_> {
         if view.axes.is_empty() && (value.ty.number().is_some() || view.ty.element.number().is_none()) {
             return self.store(&view, value);
         }
+        self.merge_into(view, value, Value::NONE)
+    }
+
+    /// Makes each element `merge(element, value)`, or the value itself if `merge` is None.
+    pub(super) fn merge_into(&mut self, view: Array, value: &Value, merge: Value) -> Flow<()> {
+        let source = match value.ty.array_like() {
+            Some(array) if array.rank > 0 && view.axes.is_empty() => return Err(Stop::Declined),
+            Some(array) if array.rank > 0 => self.broadcast(value, &view.extents().collect::<Vec<_>>())?,
+            _ => value.clone(),
+        };
         let assign = Callee::Function { name: "treadle.assign".into(), handle: None };
-        self.resolve(&assign, &vec![view.into(), value.clone()].into())?.map(drop).map_err(|_| Stop::Declined)
+        self.resolve(&assign, &vec![view.into(), source, merge].into())?.map(drop).map_err(|_| Stop::Declined)
     }
 
     /// `index` as a position from the start of an axis, checked unless checks are off.
     pub(super) fn position(&self, index: Part, extent: Part, axis: usize) -> Part {
-        self.ir.compute(
-            Op::Index { axis: axis as u8, checked: self.options.boundscheck },
-            &[index, extent],
-            Scalar::I64,
-        )
+        if self.function.definition.is_unchecked && self.ir.as_int(index).is_none_or(|index| index >= 0) {
+            return index;
+        }
+        self.wrapped(index, extent, axis)
+    }
+
+    fn wrapped(&self, index: Part, extent: Part, axis: usize) -> Part {
+        let op = Op::Index { axis: axis as u8, checked: self.options.boundscheck };
+        self.ir.compute(op, &[index, extent], Scalar::I64)
+    }
+
+    /// As [`Self::position`], for a user's integer in library code.
+    pub(super) fn checked_position(&mut self, index: &Value, extent: Part, axis: usize) -> Flow<Part> {
+        let index = self.integer_index(index)?;
+        Ok(self.wrapped(index, extent, axis))
+    }
+
+    fn integer_index(&mut self, index: &Value) -> Flow<Part> {
+        match index.ty.scalar().filter(|scalar| scalar.is_int()) {
+            Some(Scalar::U64) if self.options.boundscheck => self.as_int64(index, "IndexError", "index"),
+            Some(_) => Ok(self.ir.cast(index.parts[0], Scalar::I64)),
+            None => Err(typing(format!("an array index must be an integer or a slice, not {}", index.ty))),
+        }
     }
 
     /// The view that `index` selects, and whether NumPy would give its one element instead.
-    fn index_array(&mut self, array: Array, index: &Value) -> Flow<(Array, bool)> {
+    pub(super) fn index_array(&mut self, array: Array, index: &Value) -> Flow<(Array, bool)> {
         if let Some(field) = self.field_item(&array, index)? {
             let is_element = field.axes.is_empty();
             return Ok((field, is_element));
@@ -114,17 +158,8 @@ impl Lowering<'_, '_> {
                     offset = self.ir.advance(offset, first, axis.stride);
                     axes.push(Axis { extent, stride: self.ir.binary(Binary::Mul, axis.stride, step) });
                 }
-                Ty::Array(_) => return Err(unsupported("indexing with an array")),
-                ty => {
-                    let Some(scalar) = ty.scalar().filter(|scalar| scalar.is_int()) else {
-                        return Err(typing(format!(
-                            "an array index must be an integer or a slice, not {ty}"
-                        )));
-                    };
-                    let index = match self.options.boundscheck && scalar == Scalar::U64 {
-                        true => self.as_int64(index, "IndexError", "index")?,
-                        false => self.ir.cast(index.parts[0], Scalar::I64),
-                    };
+                _ => {
+                    let index = self.integer_index(index)?;
                     let axis = array.axes[next];
                     offset = self.ir.advance(offset, self.position(index, axis.extent, next), axis.stride);
                     stays_contiguous &= axes.is_empty();
@@ -135,7 +170,24 @@ impl Lowering<'_, '_> {
         if axes.len() > RANK {
             return Err(over_limit("this array has too many dimensions", RANK));
         }
-        let layout = if stays_contiguous && array.ty.layout == Layout::C { Layout::C } else { Layout::Any };
+        // A Fortran array stays contiguous in the same way, from its other end.
+        let is_last_cut = |(last, rest): (&Value, &[Value])| {
+            let is_plain = last.ty.is_integral() || last.items().get(2).is_some_and(Value::is_none);
+            let is_whole = |item: &Value| {
+                matches!(item.ty, Ty::Group(Group::Slice, _) | Ty::Static(Static::Ellipsis))
+                    && item.parts.is_empty()
+            };
+            is_plain && rest.iter().all(is_whole) && (ellipses == 1 || spare == 0)
+        };
+        let layout = match array.ty.layout {
+            Layout::C if stays_contiguous => Layout::C,
+            Layout::Fortran
+                if indices[..indices.len() + ellipses - 1].split_last().is_some_and(is_last_cut) =>
+            {
+                if axes.len() > 1 { Layout::Fortran } else { Layout::C }
+            }
+            _ => Layout::Any,
+        };
         let is_element = axes.is_empty() && ellipses == 0;
         Ok((Array { ty: ArrayType { layout, ..array.ty }, buffer: array.buffer, offset, axes }, is_element))
     }
@@ -165,7 +217,7 @@ impl Lowering<'_, '_> {
     }
 }
 
-fn indices(index: &Value) -> Vec<Value> {
+pub(super) fn indices(index: &Value) -> Vec<Value> {
     index.as_tuple().unwrap_or_else(|| vec![index.clone()])
 }
 
