@@ -103,7 +103,7 @@ def private(shape: int | tuple[int, ...], dtype: object) -> Any:
 def position(index: int, extent: int, axis: int) -> int:
     """A user's index, wrapped and checked as one in a subscript is."""
 
-def blank(function: Callable[..., _T], *arguments: object) -> _T:
+def result_of(function: Callable[..., _T], *arguments: object) -> _T:
     """Zeros of the type that the call would give. It is not made."""
 
 Lazy: TypeAlias = Any
@@ -204,7 +204,7 @@ def tags(members: Any) -> Any:
 def admit(container: Any, item: Any) -> Any:
     """`item` in the type of the container's items, which widens if it must and still can."""
 
-def blank(container: Any) -> Any:
+def blank_item(container: Any) -> Any:
     """Zeros in the type of the items, or a float64 if there never are any."""
 
 def load_item(container: Any, position: int) -> Any: ...

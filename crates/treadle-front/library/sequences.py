@@ -35,7 +35,7 @@ def slice_span(start: int | None, stop: int | None, step: int | None, length: in
 
 
 def is_iterable(items: object) -> bool:
-    return isinstance(items, (tuple, range)) or (isinstance(items, np.ndarray) and items.ndim == 1)
+    return isinstance(items, (tuple, range, list, set)) or (isinstance(items, np.ndarray) and items.ndim == 1)
 
 
 @overload("operator.contains")
@@ -98,7 +98,7 @@ def is_greater_or_equal(x: Any, y: Any) -> Any:
 
 @overload_method("count")
 def count(items: Any, wanted: Any) -> int:
-    require(isinstance(items, tuple))
+    require(isinstance(items, (tuple, list)))
     found = int64(0)
     for item in items:
         found += item == wanted

@@ -15,12 +15,18 @@ pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
     if object.is_instance_of::<PyModule>() {
         return name;
     }
+    // These modules' functions are methods of one hidden generator.
+    if let Some((_, method)) = name.split_once('.')
+        && let Some(module) = ["numpy.random", "random"].iter().find(|it| holds(it, method, object).unwrap_or(false))
+    {
+        return format!("{module}.{method}");
+    }
     // A wrapper can carry any name, so a module counts only if it really holds the object. Ufuncs name
     // no module before NumPy 2.2.
     let declared = text("__module__").unwrap_or_default();
     // What a package takes from a private module goes by the package's name.
     let package = declared.split("._").next().unwrap_or_default();
-    let mut modules = [package.trim_start_matches('_'), &declared, "numpy"].into_iter();
+    let mut modules = [package.trim_start_matches('_'), &declared, "numpy", "numpy.random"].into_iter();
     match modules.find(|module| holds(module, &name, object).unwrap_or(false)) {
         Some(module) => format!("{module}.{name}"),
         None => name,

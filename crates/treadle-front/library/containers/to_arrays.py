@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..intrinsics import blank, holds_numbers, load_item, numbers, overload, reallocate, unchecked
+from ..intrinsics import blank_item, holds_numbers, load_item, numbers, overload, reallocate, unchecked
 from .storage import capacity, require_list
 
 
@@ -15,8 +15,8 @@ def shape_and_dtype(item: Any, is_real: bool) -> tuple[tuple[int, ...], Any]:
         return array.shape, array.dtype
     length = len(item) if is_real else 0
     if holds_numbers(item):
-        return (length,), blank(item).dtype
-    shape, dtype = shape_and_dtype(load_item(item, 0) if length > 0 else blank(item), length > 0)
+        return (length,), blank_item(item).dtype
+    shape, dtype = shape_and_dtype(load_item(item, 0) if length > 0 else blank_item(item), length > 0)
     return (length, *shape), dtype
 
 

@@ -25,8 +25,9 @@ impl<'c, 'h> Lowering<'c, 'h> {
             ("builtins.enumerate", _) => Self::enumerate,
             ("builtins.zip", _) => |this, iterables| this.zip(iterables, false),
             ("builtins.range", _) => Self::range,
+            ("treadle.prange", _) => Self::signed_range,
             ("builtins.reversed", _) => |this, arguments| {
-                let sequence = only(arguments)?;
+                let sequence = &this.in_order(only(arguments)?)?;
                 let length = Value::int(this.length(sequence)?);
                 this.group(Group::Reversed, vec![sequence.clone(), length])
             },
@@ -77,7 +78,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             ("numpy.dtype", _) => |_, arguments| Ok(Static::DType(dtype(arguments)?).into()),
             ("numpy.finfo", _) => |_, arguments| limits(dtype(arguments)?, Scalar::is_float),
             ("numpy.iinfo", _) => |_, arguments| limits(dtype(arguments)?, Scalar::is_int),
-            _ => return None,
+            _ => return self.construct_container(name, arguments),
         };
         Some(if arguments.keywords.is_empty() { function(self, positional) } else { Err(Stop::Declined) })
     }
@@ -93,7 +94,8 @@ impl<'c, 'h> Lowering<'c, 'h> {
             [iterable, start] => (iterable, self.as_int64(start, "OverflowError", "start")?),
             _ => return Err(Stop::Declined),
         };
-        self.group(Group::Enumerate, vec![iterable.clone(), Value::int(start)])
+        let iterable = self.in_order(iterable)?;
+        self.group(Group::Enumerate, vec![iterable, Value::int(start)])
     }
 
     fn absolute(&mut self, arguments: &[Value]) -> Flow {

@@ -20,6 +20,9 @@ const TAKE_NONE: [&str; 3] = ["builtins.print", "builtins.isinstance", "builtins
 impl Lowering<'_, '_> {
     pub(super) fn call_expression(&mut self, call: &ExprCall) -> Flow {
         let mut values = vec![self.term(&call.func)?];
+        if let Some(array) = self.array_comprehension(&values[0], call) {
+            return array;
+        }
         let is_numpy = matches!(&values[0].ty, Ty::Static(Static::Named { name, .. }) if name.starts_with("numpy."));
         for argument in &call.arguments.args {
             let items = self.later(&mut values, |this| match argument.is_starred_expr() {

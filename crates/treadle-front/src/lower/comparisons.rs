@@ -110,6 +110,10 @@ impl Lowering<'_, '_> {
             _ if is_bool(x) && is_bool(y) => Ok(self.ir.compare(Compare::Eq, x.parts[0], y.parts[0])),
             _ if is_bool(x) || is_bool(y) => Ok(self.ir.bool(false)),
             (Ty::Static(_), _) | (_, Ty::Static(_)) => Ok(self.ir.bool(x.ty == y.ty)),
+            (Ty::Container(_), Ty::Container(_)) => {
+                let [x, y] = [x, y].map(|it| self.address_in(it.parts[0], self.ir.int(0)));
+                Ok(self.ir.compare(Compare::Eq, x, y))
+            }
             _ => Err(Stop::Declined),
         }
     }

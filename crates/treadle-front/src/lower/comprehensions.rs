@@ -1,13 +1,13 @@
 //! List and set comprehensions.
 
-use ruff_python_ast::{Comprehension, Expr};
+use ruff_python_ast::{Comprehension, Expr, ExprCall};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::loops::Repetition;
 use super::{Flow, Lowering, unsupported};
 use crate::containers::Kind;
 use crate::syntax::assigned_in;
-use crate::value::{Group, Value};
+use crate::value::{Group, Static, Ty, Value};
 
 /// What is done for each item that passes the last clause.
 type Sink<'a, L> = dyn Fn(&mut L) -> Flow<()> + 'a;
@@ -45,6 +45,17 @@ impl Lowering<'_, '_> {
         self.scoped.truncate(outer_names);
         self.variables.truncate(outer_variables);
         filled.map(|()| container)
+    }
+
+    /// The result of `call`, if it is `np.array([... for ...])`, which can keep the list's own memory.
+    pub(super) fn array_comprehension(&mut self, callee: &Value, call: &ExprCall) -> Option<Flow> {
+        let (Ty::Static(Static::Named { name, .. }), [list @ Expr::ListComp(_)]) =
+            (&callee.ty, &*call.arguments.args)
+        else {
+            return None;
+        };
+        (matches!(&**name, "numpy.array" | "numpy.asarray") && call.arguments.keywords.is_empty())
+            .then(|| self.expression(list).and_then(|list| self.call_named("treadle.adopt", vec![list])))
     }
 
     /// With its length known beforehand, a list is filled as an array would be.

@@ -237,10 +237,10 @@ impl Lowering<'_, '_> {
                 Ok(tags.into())
             }
             ("admit", [item]) => self.admit(&container, item.clone()),
-            ("blank", []) if container.item == Ty::Unbound => {
+            ("blank_item", []) if container.item == Ty::Unbound => {
                 self.convert(&Value::UNBOUND, &Ty::real(Scalar::F64))
             }
-            ("blank", []) => self.convert(&Value::UNBOUND, &container.item),
+            ("blank_item", []) => self.convert(&Value::UNBOUND, &container.item),
             ("load_item", [position]) => self.load_item(value, position.parts[0]),
             ("store_item", [position, item]) => self
                 .store_item(value, block(self, value), position.parts[0], item.clone())

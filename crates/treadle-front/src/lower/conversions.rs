@@ -29,6 +29,10 @@ impl Lowering<'_, '_> {
                 std::iter::once(flag).chain(self.convert(&value, content)?.parts).collect()
             }
             (Ty::Array(from), Ty::Array(to)) if from.conversion_cost(*to).is_some() => value.parts.clone(),
+            (Ty::Container(from), Ty::Container(to)) => {
+                self.match_containers(from, to)?;
+                value.parts.clone()
+            }
             (Ty::Group(group, from), Ty::Group(other, to))
                 if from.len() == to.len()
                     && (group == other || matches!((group, other), (Group::Range(_), Group::Range(_)))) =>
@@ -86,6 +90,9 @@ impl Lowering<'_, '_> {
     /// Python's `bool`.
     pub(super) fn truth(&self, value: &Value) -> Flow<Part> {
         if let Some((is_present, content)) = value.flagged() {
+            if let Ty::Container(_) = content.ty {
+                return Ok(self.has_items_if(is_present, &content));
+            }
             return Ok(self.ir.binary(Binary::And, is_present, self.truth(&content)?));
         }
         let is_nonzero = |part| self.ir.cast(part, Scalar::Bool);
@@ -101,6 +108,10 @@ impl Lowering<'_, '_> {
                 self.ir.select(ascends, ordered(Compare::Lt), ordered(Compare::Gt))
             }
             (Ty::Group(Group::Tuple | Group::NamedTuple(_), items), _) => self.ir.bool(!items.is_empty()),
+            (Ty::Group(Group::Member(class), _), parts) => {
+                if class.is_int { is_nonzero(parts[0]) } else { self.ir.bool(true) }
+            }
+            (Ty::Container(_), _) => is_nonzero(self.container_length(value)),
             (Ty::Static(Static::None), _) => self.ir.bool(false),
             (Ty::Static(Static::Str(text)), _) => self.ir.bool(!text.is_empty()),
             (Ty::Static(Static::Function(_) | Static::NumberClass(_) | Static::DType(_)), _)

@@ -31,6 +31,7 @@ impl Lowering<'_, '_> {
                 result => break result,
             }
             self.ir.function()[body].insts.truncate(prologue);
+            self.ir.region = body;
             self.variables.clone_from(&variables);
             self.labels = vec![Label::new(body)];
             self.carried_types.clear();

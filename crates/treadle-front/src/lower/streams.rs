@@ -14,7 +14,7 @@ use crate::value::{Part, Value};
 /// What the streams of a parallel loop's iterations are made from.
 pub(super) struct Fork {
     stream: Stream,
-    /// As the library's `fork_stream` gives it.
+    /// As the library gives it.
     origin: Value,
 }
 
@@ -62,12 +62,14 @@ impl Lowering<'_, '_> {
         let arguments = vec![self.import(outside, &fork.origin), Value::int(position)];
         let state = match fork.stream {
             Stream::Counter => {
-                let counter = self.call_named("treadle.first_counter", arguments)?.parts[0];
-                let state = self.ir.compute(Op::Private { item_bytes: 8, count: 1 }, &[], Scalar::Ptr);
-                self.ir.emit(Op::Store, &[state, self.ir.int(0), counter], &[]);
+                let counters = self.call_named("treadle.first_counters", arguments)?.parts;
+                let state = self.ir.compute(Op::Private { item_bytes: 8, count: 2 }, &[], Scalar::Ptr);
+                for (offset, counter) in [0, 8].into_iter().zip(counters) {
+                    self.ir.emit(Op::Store, &[state, self.ir.int(offset), counter], &[]);
+                }
                 state
             }
-            Stream::Twister => Array::of(&self.call_named("treadle.own_twister", arguments)?)?.buffer,
+            Stream::Twister => Array::of(&self.call_named("treadle.own_twisters", arguments)?)?.buffer,
         };
         (self.options.stream, self.stream) = (Some(fork.stream), Some(state));
         Ok(())

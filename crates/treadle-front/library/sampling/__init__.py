@@ -1,0 +1,1 @@
+"""`np.random` and `random`."""
