@@ -28,7 +28,7 @@ def test_ranks_broadcast():
 
 def test_integers_divide_as_in_numpy():
     a, b = np.array([-128, 7, -7, 5], np.int8), np.array([-1, 2, 2, 0], np.int8)
-    agree(lambda a, b: (np.floor_divide(a, b), a // b, a % b, a << (b & 7)), (a, b))
+    agree(lambda a, b: (np.floor_divide(a, b), a // b, a % b, a << abs(b)), (a, b))
     fail_alike(lambda a, b: a**b, ValueError, "negative", a, b)
     fail_alike(lambda a: a**-1, ValueError, "negative", a)
 

@@ -1,7 +1,7 @@
 """Views of another type, and the loops that write arrays.
 
-A source is a number, a record, or an array or expression in the target's shape. Where there is a `merge`, each
-element becomes `merge(element, source_element)`, as for `+=`.
+A source is a number, a record, or an array or expression in the target's shape. Where there is a `merge`,
+each element becomes `merge(element, source_element)`, as for `+=`.
 """
 
 from typing import Any

@@ -11,7 +11,6 @@ from .arrays import write
 from .intrinsics import (
     Lazy,
     allocate,
-    blank,
     elementwise,
     float64,
     int64,
@@ -22,6 +21,7 @@ from .intrinsics import (
     promote,
     refuse,
     require,
+    result_of,
     unchecked,
     unify,
     with_shape,
@@ -113,7 +113,7 @@ def shape_of(x: Any) -> tuple[int, ...]:
         return x.shape if isinstance(x, np.ndarray) else ()
     if isinstance(x, tuple) and len(x) == 0:
         return (0,)
-    return (len(x), *(shape_of_item(x) if len(x) > 0 else blank(shape_of_item, x)))
+    return (len(x), *(shape_of_item(x) if len(x) > 0 else result_of(shape_of_item, x)))
 
 
 def shape_of_item(items: Any) -> tuple[int, ...]:
@@ -121,7 +121,7 @@ def shape_of_item(items: Any) -> tuple[int, ...]:
 
 
 def dtype_of(x: Any) -> Any:
-    return x.dtype if isinstance(x, np.ndarray) else blank(sample, x).dtype
+    return x.dtype if isinstance(x, np.ndarray) else result_of(sample, x).dtype
 
 
 def sample(x: Any) -> Any:

@@ -1,8 +1,8 @@
 """The loops of reductions.
 
 A fold combines `terms`, an expression, by an associative function whose neutral element is `start`. The order
-depends only on the shape. Along an axis, floats are combined in `LANES` interleaved parts, the parts in pairs,
-and then the terms that are left over. Rows are combined in order.
+depends only on the shape. Along an axis, floats are combined in `LANES` interleaved parts, the parts in
+pairs, and then the terms that are left over. Rows are combined in order.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,8 @@ from .intrinsics import has_heap, independent, is_fortran_order, is_parallel, pr
 
 LANES = 16
 HALVES = (8, 4, 2, 1)
+# A gang of fewer lanes makes several passes, over as much as stays in the cache.
+BLOCK_TRIPS = 64
 # Neighbouring lines that are folded together.
 STRIP = 256
 # How a parallel fold is cut.
@@ -34,18 +36,22 @@ def has_lanes(start: Any) -> bool:
 
 @unchecked
 def fold_line(line: Any, combine: Combine, start: Any, first: int, end: int) -> Any:
-    trips = (end - first) // LANES if has_lanes(start) else 0
+    count = max(end - first, 0)
+    trips, left_over = divmod(count, LANES) if has_lanes(start) else (0, count)
     rest = start
-    for i in range(first + trips * LANES, end):
-        rest = combine(rest, line[i])
-    if trips <= 0:
+    for i in range(left_over):
+        rest = combine(rest, line[first + trips * LANES + i])
+    if trips == 0:
         return rest
     lanes = private(LANES, start.dtype)
     for lane in independent(LANES):
         lanes[lane] = start
-    for trip in range(trips):
+    for block in range(0, trips, BLOCK_TRIPS):
         for lane in independent(LANES):
-            lanes[lane] = combine(lanes[lane], line[first + trip * LANES + lane])
+            total = lanes[lane]
+            for trip in range(block, min(block + BLOCK_TRIPS, trips)):
+                total = combine(total, line[first + trip * LANES + lane])
+            lanes[lane] = total
     for half in HALVES:
         for lane in independent(half):
             lanes[lane] = combine(lanes[lane], lanes[lane + half])

@@ -255,10 +255,17 @@ def fmax(x: Any, y: Any, /) -> Any:
     return select((x >= y) | (y != y), x, y)
 
 
+def as_bound(a: Any, bound: Any) -> Any:
+    """A uint64 and a signed integer would meet as floats."""
+    return (
+        like(a, max(bound, 0)) if isinstance(a, np.uint64) and isinstance(bound, np.signedinteger) else bound
+    )
+
+
 @overload_ufunc("numpy.clip")
 def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
-    raised = number(a) if a_min is None else maximum(a, a_min)
-    return raised if a_max is None else minimum(raised, a_max)
+    raised = number(a) if a_min is None else maximum(a, as_bound(a, a_min))
+    return raised if a_max is None else minimum(raised, as_bound(raised, a_max))
 
 
 @overload_ufunc("numpy.where")

@@ -29,6 +29,10 @@ pub(crate) fn unroll(
     if trips > 1 && (trips > MOST_TRIPS || trips * unrolled_size(copier.source, body) > LARGEST) {
         return None;
     }
+    // Its trips can be the lanes of a gang, which then runs the inner loop once.
+    if trips == MOST_TRIPS && copier.source[body].bounds.is_independent && copier.source.has_loop(body) {
+        return None;
+    }
     let types = builder.function.types(&carried);
     for _ in 0..trips {
         let params: Values = index.into_iter().chain(carried).collect();

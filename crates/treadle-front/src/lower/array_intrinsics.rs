@@ -75,7 +75,7 @@ impl Lowering<'_, '_> {
             ("map_leaves", [function, value, rest @ ..]) => self.map_leaves(value, &mut |this, leaf| {
                 this.call_value(function, [&[leaf.into()], rest].concat().into())
             }),
-            ("blank", [function, rest @ ..]) => {
+            ("result_of", [function, rest @ ..]) => {
                 let result = self.trial(|this| this.call_value(function, rest.to_vec().into()))?;
                 self.convert(&Value::UNBOUND, &result.ok_or(Stop::Declined)?.ty.strong())
             }

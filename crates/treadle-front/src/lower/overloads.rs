@@ -1,6 +1,7 @@
 //! The one registry of overloads: the compiler's own, the library's and the users'.
 
 use super::binding::Arguments;
+use super::lacking::lacking_feature;
 use super::operators::refuse_operands;
 use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::library::{self, Member};
@@ -177,6 +178,9 @@ impl Lowering<'_, '_> {
         if let Some(reason) = refusal.reasons.iter().find(|it| it.kind == DiagnosticKind::Unsupported) {
             return reason.clone().into();
         }
+        if let Some(stop) = lacking_feature(callee, kind, arguments) {
+            return stop;
+        }
         let target = self.compiler.target.name();
         let others = refusal.other_targets.iter().map(|target| target.name()).collect::<Vec<_>>().join(", ");
         let receiver = || arguments.positional.first().map_or(&Ty::Unbound, |value| &value.ty);
@@ -197,7 +201,7 @@ impl Lowering<'_, '_> {
             }
             Callee::Function { name, .. } if kind == "Python function" && !name.starts_with("numpy.") => {
                 typing(format!(
-                    "`{name}` is a plain Python function; decorate it with `treadle.device_func` to call it here"
+                    "`{name}` is a plain Python function; decorate it with `treadle.device_func` or `treadle.njit`"
                 ))
             }
             Callee::Function { name, .. } => unsupported(format!("calling `{}`", short_name(name))),
@@ -223,5 +227,5 @@ fn way_forward(arguments: &Arguments) -> Option<&'static str> {
         .positional
         .iter()
         .any(is_list)
-        .then_some("a kernel cannot read a list; make it a tuple or a NumPy array")
+        .then_some("compiled code cannot read a list from outside; make it a tuple or a NumPy array")
 }
