@@ -1,9 +1,11 @@
 //! Decompositions. Like NumPy's, they are computed in double precision whatever the input.
 
+use std::cmp::Ordering;
+
 use faer::linalg::solvers::Solve;
 use faer::traits::ComplexField;
-use faer::traits::math_utils::neg;
-use faer::{ColRef, MatRef, Side, c64};
+use faer::traits::math_utils::{as_real, mul_real, neg, real, zero};
+use faer::{ColRef, Mat, MatRef, Side, c64};
 
 use crate::Matrix;
 
@@ -63,45 +65,72 @@ where
             }
             Decomposition::Cholesky => store(results[0], a.llt(Side::Lower).ok()?.L()),
             Decomposition::Qr => {
+                let (a, scale) = normalised(a).unwrap_or_else(|| (a.to_owned(), 1.0));
                 let qr = a.qr();
                 if !results[0].is_empty() {
                     let is_thin = results[0].columns < a.nrows();
                     store(results[0], if is_thin { qr.compute_thin_Q() } else { qr.compute_Q() }.as_ref());
                 }
-                store(results[1].with_rows(0..qr.thin_R().nrows()), qr.thin_R());
-            }
-            Decomposition::Singular if results[1].is_empty() => {
-                store(results[0], ColRef::from_slice(&a.singular_values().ok()?).as_mat());
+                store(results[1].with_rows(0..qr.thin_R().nrows()), scaled(qr.thin_R(), scale).as_ref());
             }
             Decomposition::Singular => {
-                let is_thin = results[1].columns == results[2].columns;
-                let svd = if is_thin { a.thin_svd() } else { a.svd() }.ok()?;
-                store_real(results[0], svd.S().column_vector());
-                store(results[1], svd.U());
-                store(results[2], svd.V());
-            }
-            Decomposition::Hermitian if results[1].is_empty() => {
-                store(
-                    results[0],
-                    ColRef::from_slice(&a.self_adjoint_eigenvalues(Side::Lower).ok()?).as_mat(),
-                );
+                let (a, scale) = normalised(a)?;
+                if results[1].is_empty() {
+                    store_values(results[0], a.singular_values().ok()?, scale);
+                } else {
+                    let is_thin = results[1].columns == results[2].columns;
+                    let svd = if is_thin { a.thin_svd() } else { a.svd() }.ok()?;
+                    store_values(results[0], svd.S().column_vector().iter().map(real).collect(), scale);
+                    store(results[1], svd.U());
+                    store(results[2], svd.V());
+                }
             }
             Decomposition::Hermitian => {
-                let eigen = a.self_adjoint_eigen(Side::Lower).ok()?;
-                store_real(results[0], eigen.S().column_vector());
-                store(results[1], eigen.U());
-            }
-            Decomposition::Eigen if results[1].is_empty() => {
-                store(results[0], ColRef::from_slice(&a.eigenvalues().ok()?).as_mat());
+                let (a, scale) = normalised(lower_triangle(a).as_ref())?;
+                if results[1].is_empty() {
+                    store_values(results[0], a.self_adjoint_eigenvalues(Side::Lower).ok()?, scale);
+                } else {
+                    let eigen = a.self_adjoint_eigen(Side::Lower).ok()?;
+                    store_values(results[0], eigen.S().column_vector().iter().map(real).collect(), scale);
+                    store(results[1], eigen.U());
+                }
             }
             Decomposition::Eigen => {
-                let eigen = a.eigen().ok()?;
-                store(results[0], eigen.S().column_vector().as_mat());
-                store(results[1], eigen.U());
+                let (a, scale) = normalised(a)?;
+                if results[1].is_empty() {
+                    store_values(results[0], a.eigenvalues().ok()?, scale);
+                } else {
+                    let eigen = a.eigen().ok()?;
+                    store_values(results[0], eigen.S().column_vector().iter().copied().collect(), scale);
+                    store(results[1], eigen.U());
+                }
             }
         }
     }
     Some(())
+}
+
+/// A finite matrix over a power of two that brings it near one, and that power. faer squares the elements, which
+/// might otherwise overflow or vanish.
+fn normalised<T: ComplexField<Real = f64>>(a: MatRef<'_, T>) -> Option<(Mat<T>, f64)> {
+    a.is_all_finite().then(|| {
+        let largest = a.norm_max().clamp(f64::MIN_POSITIVE, 1.0 / f64::MIN_POSITIVE);
+        let scale = f64::from_bits(largest.to_bits() & f64::INFINITY.to_bits());
+        (scaled(a, 1.0 / scale), scale)
+    })
+}
+
+fn scaled<T: ComplexField<Real = f64>>(a: MatRef<'_, T>, scale: f64) -> Mat<T> {
+    Mat::from_fn(a.nrows(), a.ncols(), |row, column| mul_real(&a[(row, column)], &scale))
+}
+
+/// All that is read of a Hermitian matrix, whose diagonal is real.
+fn lower_triangle<T: ComplexField + Copy>(a: MatRef<'_, T>) -> Mat<T> {
+    Mat::from_fn(a.nrows(), a.ncols(), |row, column| match row.cmp(&column) {
+        Ordering::Less => zero(),
+        Ordering::Equal => as_real(&a[(row, column)]),
+        Ordering::Greater => a[(row, column)],
+    })
 }
 
 unsafe fn store<T: ComplexField>(result: Matrix, value: MatRef<'_, T>) {
@@ -111,10 +140,9 @@ unsafe fn store<T: ComplexField>(result: Matrix, value: MatRef<'_, T>) {
     }
 }
 
-unsafe fn store_real<T: ComplexField<Real = f64>>(result: Matrix, values: ColRef<'_, T>) {
-    let values: Vec<f64> = values.iter().map(T::real_part_impl).collect();
+unsafe fn store_values<T: ComplexField<Real = f64>>(result: Matrix, values: Vec<T>, scale: f64) {
     // SAFETY: see `Decomposition::compute`.
-    unsafe { store(result, ColRef::from_slice(&values).as_mat()) }
+    unsafe { store(result, scaled(ColRef::from_slice(&values).as_mat(), scale).as_ref()) }
 }
 
 /// Whether a permutation takes an odd number of swaps.

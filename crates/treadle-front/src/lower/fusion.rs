@@ -77,9 +77,13 @@ impl Lowering<'_, '_> {
             let items = items.collect::<Flow<Vec<_>>>()?;
             this.call_value(&function, items.into())
         };
-        let Some(result) =
-            self.trial(|this| call(this, &|this, ty| Ok(this.ir.parameters(this.ir.region, ty))))?
-        else {
+        let mut has_effects = false;
+        let tried = self.trial(|this| {
+            let result = call(this, &|this, ty| Ok(this.ir.parameters(this.ir.region, ty)))?;
+            has_effects = this.may_overwrite(0);
+            Ok(result)
+        });
+        let Some(result) = tried? else {
             // It raises whatever the elements are, so it has no type.
             return call(self, &|this, ty| this.convert(&Value::UNBOUND, ty));
         };
@@ -88,7 +92,9 @@ impl Lowering<'_, '_> {
         let element = result.ty.number().ok_or(Stop::Declined)?.into();
         let array = ArrayType { element, rank, layout, writable: true };
         let items = std::iter::once(function).chain(operands);
-        Ok(Value::group(Group::Expression { array, is_held: false }, items))
+        let expression = Value::group(Group::Expression { array, is_held: false }, items);
+        // A consumer may compute an element twice, or never.
+        if has_effects { self.force(expression) } else { Ok(expression) }
     }
 
     /// Lowers code that never runs, for its type. Gives nothing if it cannot end.
@@ -220,4 +226,9 @@ impl Lowering<'_, '_> {
 /// An expression whose leaves have one shape, as a held one.
 pub(super) fn held(value: Value) -> Value {
     marked(value, |_, is_held| *is_held = true)
+}
+
+/// What a library function gave to a user's code, where an expression is pending again.
+pub(super) fn released(value: Value) -> Value {
+    marked(value, |_, is_held| *is_held = false)
 }

@@ -33,7 +33,7 @@ impl Lowering<'_, '_> {
         match self.resolve(callee, arguments)? {
             Ok(result) => {
                 self.remark_on_widening(&arguments.positional, &result);
-                Ok(result)
+                Ok(if self.is_library() { result } else { super::fusion::released(result) })
             }
             Err(refusal) => Err(self.refuse(callee, kind, arguments, refusal)),
         }
@@ -103,7 +103,7 @@ impl Lowering<'_, '_> {
             _ => Some(attempt),
         };
         let own = match callee {
-            Callee::Function { name, .. } if &**name == "operator.setitem" => {
+            Callee::Function { name, .. } if matches!(&**name, "operator.getitem" | "operator.setitem") && arguments.positional.first().is_some_and(|base| matches!(base.ty, Ty::Array(_))) => {
                 self.primitive(callee, arguments)
             }
             _ => self.call_on_arrays(callee, arguments),

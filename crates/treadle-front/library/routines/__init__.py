@@ -1,0 +1,1 @@
+"""NumPy's functions that are written on slices, expressions and reductions."""
