@@ -44,6 +44,7 @@ __all__ = [
     "get_num_threads",
     "get_thread_id",
     "group_barrier",
+    "guvectorize",
     "jit",
     "kernel",
     "kernel_api",
@@ -52,8 +53,10 @@ __all__ = [
     "pndindex",
     "prange",
     "set_num_threads",
+    "stencil",
     "typeof",
     "types",
+    "vectorize",
 ]
 __all__ += types.__all__
 
@@ -61,7 +64,11 @@ __all__ += types.__all__
 if TYPE_CHECKING:
     from . import cuda as cuda
     from . import extending, kernel_api
+    from . import typed as typed
     from ._devices import *  # noqa: F403
+    from ._gufuncs import guvectorize
+    from ._stencil import stencil
+    from ._ufuncs import vectorize
     from .arrays import *  # noqa: F403
     from .kernel_api import (
         AddressSpace,
@@ -76,9 +83,12 @@ if TYPE_CHECKING:
         group_barrier,
     )
 else:
-    _LAZY_MODULES = {"arrays", "cuda", "extending", "kernel_api"}
+    _LAZY_MODULES = {"arrays", "cuda", "extending", "kernel_api", "typed"}
     _LAZY_NAMES = {
         "_devices": {"Device", "device", "devices"},
+        "_gufuncs": {"guvectorize"},
+        "_stencil": {"stencil"},
+        "_ufuncs": {"vectorize"},
         "arrays": {
             *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "full", "full_like"),
             *("ones", "ones_like", "zeros", "zeros_like"),

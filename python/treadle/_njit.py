@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import update_wrapper
 from types import MethodType
-from typing import Any, NamedTuple, overload
+from typing import Any, ClassVar, NamedTuple, Self, overload
 
 from . import types
 from ._functions import AnySignature, Decorated, Signatures, check_options, decorate, define, signature_text
@@ -16,13 +16,14 @@ _FASTMATH_FLAGS = {"afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "re
 class Modes(NamedTuple):
     """What the compiler reads of a function's options. None leaves a choice to its caller."""
 
-    is_parallel: bool
+    is_parallel: bool | None
     may_fuse: bool | None
     may_reorder: bool | None
     raises_on_zero: bool | None
     locals: list[tuple[str, str]]
     signatures: list[str]
     is_closed: bool
+    role: str = "plain"
 
 
 class Dispatcher(Compiled):
@@ -35,8 +36,10 @@ class Dispatcher(Compiled):
     # By their text. A signature has no types while it is being checked.
     _declared: dict[str, types.Signature | None]
     _is_closed: bool
+    # Whether `TREADLE_DISABLE_JIT` applies.
+    _is_debuggable: ClassVar[bool] = True
 
-    def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, Any]) -> "Dispatcher":
+    def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, Any]) -> Self:
         check_function_options(options)
         boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
         self = super().__new__(
@@ -44,6 +47,7 @@ class Dispatcher(Compiled):
             define(function),
             boundscheck=boundscheck,
             promotes_as_numpy=options.get("promotion") == "numpy",
+            is_debuggable=cls._is_debuggable,
         )
         update_wrapper(self, self.py_func)
         self.targetoptions = {"nopython": True, **options}

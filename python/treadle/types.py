@@ -266,6 +266,38 @@ class Optional(Type):
 optional = Optional
 
 
+class EnumMember(Type):
+    """A member of the enum `instance_class`, whose value has the type `dtype`. No signature can hold one."""
+
+    def __init__(self, cls: type, dtype: Type) -> None:
+        super().__init__(f"Enum<{dtype}>({cls.__name__})")
+        self.instance_class = cls
+        self.dtype = dtype
+
+
+class IntEnumMember(EnumMember):
+    pass
+
+
+class List(Type):
+    """A list whose items have the type `dtype`."""
+
+    def __init__(self, dtype: Type, reflected: bool = False) -> None:
+        super().__init__(f"list({dtype})", f"List({dtype!r})")
+        self.dtype = self.item_type = dtype
+
+
+ListType = List
+
+
+class Set(Type):
+    """A set whose items have the type `dtype`."""
+
+    def __init__(self, dtype: Type, reflected: bool = False) -> None:
+        super().__init__(f"set({dtype})", f"Set({dtype!r})")
+        self.dtype = dtype
+
+
 class Omitted(Type):
     """For ported `isinstance` tests. An overload sees its own default for an argument that is left out."""
 

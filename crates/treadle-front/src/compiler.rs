@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use treadle_ir::{Argument, FuncId, Kernel, Module, Remark, Source, SourceId, Span};
 
+use crate::lessons::Lessons;
 use crate::options::{DeclaredOptions, Options};
 use crate::promotion::Promotion;
 use crate::shared::SharedMemory;
@@ -14,7 +15,7 @@ use crate::syntax::Definition;
 use crate::value::{FunctionId, Outline, Ty};
 use crate::{
     Callee, CompiledKernel, Diagnostic, DiagnosticKind, Handle, Host, Object, Overload, OverloadId, Raise,
-    Signature, Target, Type,
+    Role, Signature, Target, Type,
 };
 
 pub(crate) struct Compiler<'h> {
@@ -23,6 +24,7 @@ pub(crate) struct Compiler<'h> {
     pub launch: Launch,
     pub module: Module,
     pub shared: SharedMemory,
+    pub lessons: Lessons,
     pub remarks: BTreeSet<Remark>,
     /// `None`: the function declined.
     pub instances: FxHashMap<Request, Option<Rc<Instance>>>,
@@ -35,6 +37,8 @@ pub(crate) struct Compiler<'h> {
     /// What the active calls that recurse are taken to be.
     pub guesses: FxHashMap<Request, Rc<Instance>>,
     pub raises: Vec<Raise>,
+    /// While a stencil is tried: the least and the greatest offset so far, in each dimension.
+    pub reach: Option<Vec<(i128, i128)>>,
     pub captures: Vec<Capture>,
     /// Whether every captured number is taken as the constant that it is now.
     pub freezes_captures: bool,
@@ -85,6 +89,7 @@ pub(crate) struct Callable {
     pub promotion: Promotion,
     pub defaults: Option<Vec<(Arc<str>, Object)>>,
     pub signatures: Vec<Signature>,
+    pub role: Role,
     pub options: DeclaredOptions,
     pub locals: Vec<(Arc<str>, Type)>,
 }
@@ -96,8 +101,8 @@ impl Callable {
         source: SourceId,
         promotion: Promotion,
     ) -> Self {
-        let (defaults, signatures, options, locals) = Default::default();
-        Self { id, definition, source, promotion, defaults, signatures, options, locals }
+        let (defaults, signatures, role, options, locals) = Default::default();
+        Self { id, definition, source, promotion, defaults, signatures, role, options, locals }
     }
 }
 
@@ -135,6 +140,7 @@ impl<'h> Compiler<'h> {
             launch,
             module: Module::default(),
             shared: SharedMemory::default(),
+            lessons: Lessons::default(),
             remarks: BTreeSet::new(),
             instances: FxHashMap::default(),
             need_constants: FxHashSet::default(),
@@ -142,6 +148,7 @@ impl<'h> Compiler<'h> {
             call_site: None,
             guesses: FxHashMap::default(),
             raises: Vec::new(),
+            reach: None,
             captures: Vec::new(),
             freezes_captures: false,
             arguments: Vec::new(),
@@ -175,6 +182,7 @@ impl<'h> Compiler<'h> {
                 Callable {
                     defaults: found.defaults,
                     signatures: found.signatures,
+                    role: found.role,
                     options: found.options,
                     locals: found.locals,
                     ..Callable::new(id, definition, self.source_id(&found.source), found.promotion)

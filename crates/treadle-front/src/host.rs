@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use treadle_ir::{Constant, Source};
 
-use crate::{DeclaredOptions, Diagnostic, Element, Number, Promotion, Target, Type};
+use crate::{DeclaredOptions, Diagnostic, Element, EnumClass, Number, Promotion, Target, Type};
 
 /// An error from a host has no location: the front end adds the place that asked.
 pub trait Host {
@@ -59,6 +59,8 @@ pub enum Object {
         name: Arc<str>,
         fields: Vec<Arc<str>>,
     },
+    /// A member of an enum, and its value.
+    Member(EnumClass, Box<Object>),
     /// `np.float32`, `treadle.float32` and their like.
     NumberClass(Number),
     DType(Element),
@@ -94,10 +96,22 @@ pub struct FunctionDefinition {
     pub defaults: Option<Vec<(Arc<str>, Object)>>,
     /// If there are any, a call converts its arguments to the one that fits best.
     pub signatures: Vec<Signature>,
+    pub role: Role,
     pub options: DeclaredOptions,
     /// The variables whose types are declared.
     pub locals: Vec<(Arc<str>, Type)>,
     pub promotion: Promotion,
+}
+
+/// What a call of a function means.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// It is called on the elements of arrays, which are broadcast. One more argument is the output.
+    Elementwise,
+    /// [`Host::select`] gives the function to call in its place.
+    Generic(OverloadId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

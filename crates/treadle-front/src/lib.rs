@@ -2,9 +2,12 @@
 
 mod builder;
 mod compiler;
+mod containers;
 mod diagnostic;
+mod effects;
 mod half;
 mod host;
+mod lessons;
 mod library;
 mod limits;
 mod lower;
@@ -16,19 +19,20 @@ mod shared;
 mod syntax;
 mod target;
 mod types;
+mod updates;
 mod value;
 
 use std::sync::Arc;
 
 use compiler::{Compiler, Launch};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
-pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Signature};
+pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Role, Signature};
 pub use options::DeclaredOptions;
 pub use promotion::Promotion;
 pub use raises::{Raise, Thrown};
 pub use records::{Field, RecordId, RecordType};
 pub use target::Target;
-pub use types::{ArrayType, Element, Layout, Number, Type};
+pub use types::{ArrayType, Element, EnumClass, Layout, Number, Type};
 
 /// A kernel, compiled for one list of argument types.
 pub struct CompiledKernel {

@@ -28,6 +28,15 @@ pub enum Type {
     },
     /// A boolean, and then a value that counts only if that is true. It is never an argument from a host.
     Optional(Box<Type>),
+    /// A member of an enum, passed as its value.
+    Member(EnumClass, Box<Type>),
+    /// One buffer, whose first three words are a length, a capacity and the buffer of the items. Numbers lie
+    /// as in an array. Any other item has a word for each of its parts, and at least one. The type of the
+    /// items is `None` if there never are any.
+    List(Box<Type>),
+    /// As a list, but each of its places starts with a word that is 1 if it is in use, and every part
+    /// has a word. A host passes an empty one, whose fourth word is a list of the items to put in.
+    Set(Box<Type>),
     /// A constant string.
     Str(Arc<str>),
     /// The work-item of a launch with this many dimensions.
@@ -45,7 +54,19 @@ pub enum Type {
     Opaque(Arc<str>),
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EnumClass {
+    pub handle: Handle,
+    pub name: Arc<str>,
+    /// Whether its members are integers too.
+    pub is_int: bool,
+}
+
 impl Type {
+    pub fn number(&self) -> Option<Number> {
+        Ty::from(self).number()
+    }
+
     /// The type of each IR value that holds a value of this type.
     pub fn parts(&self) -> Vec<Scalar> {
         Ty::from(self).scalars().into_vec()
@@ -169,7 +190,10 @@ impl fmt::Display for Type {
                 let fields: Vec<_> = fields.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
                 write!(f, "{name}({})", fields.join(", "))
             }
+            Self::Member(class, value) => write!(f, "Enum<{value}>({})", class.name),
             Self::Optional(ty) => write!(f, "Optional({ty})"),
+            Self::List(item) => write!(f, "list({item})"),
+            Self::Set(item) => write!(f, "set({item})"),
             Self::NdItem(rank) => write!(f, "NdItem({rank})"),
             Self::Group(rank) => write!(f, "Group({rank})"),
             Self::Str(text) => write!(f, "Literal[str]({text})"),

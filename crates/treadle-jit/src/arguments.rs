@@ -1,5 +1,7 @@
 //! The arguments of a launch, flattened: tokens that spell their types, and words that hold their values.
 
+use std::slice::from_ref;
+
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Number, Object, Type};
 use treadle_ir::Constant;
@@ -36,6 +38,8 @@ pub enum Value<'a> {
         class: usize,
         length: usize,
     },
+    /// A member of the enum with this number, whose value comes next.
+    Member(usize),
     Str(&'a str),
     NumberClass(Number),
     DType(Element),
@@ -53,6 +57,8 @@ pub enum Token {
     Tuple(usize),
     /// The class of the tuple that comes next.
     NamedTuple(usize),
+    /// The class of the member whose value comes next.
+    Member(usize),
     /// A string of this many bytes, which come next.
     Str(usize),
     Byte(u8),
@@ -62,6 +68,9 @@ pub enum Token {
     NumberClass(Number),
     DType(Element),
     Function(usize),
+    /// A list, the type of whose items is in this many tokens.
+    List(usize),
+    Set,
     /// The next argument is given by keyword, for the parameter with this number.
     Keyword(usize),
 }
@@ -77,6 +86,7 @@ impl Value<'_> {
             Self::Array { ty, .. } => Token::Array(ty),
             Self::Local(accessor) => Token::Local(accessor.ty()),
             Self::NamedTuple { class, .. } => Token::NamedTuple(class),
+            Self::Member(class) => Token::Member(class),
             Self::Tuple(length) => Token::Tuple(length),
             Self::Str(text) => Token::Str(text.len()),
             Self::NumberClass(number) => Token::NumberClass(number),
@@ -104,6 +114,17 @@ impl Arguments {
             _ => {}
         }
         self.push_hidden(value);
+    }
+
+    /// Adds all of `others`.
+    pub fn extend(&mut self, others: &Self) {
+        self.tokens.extend_from_slice(&others.tokens);
+        self.words.extend_from_slice(&others.words);
+    }
+
+    #[inline]
+    pub fn are_numbers(&self) -> bool {
+        self.tokens.iter().all(|token| matches!(token, Token::Number(_) | Token::Tuple(_)))
     }
 
     /// Says that the next argument is for the parameter with this number. No positional one may follow.
@@ -153,11 +174,17 @@ fn next_type(tokens: &mut impl Iterator<Item = Token>, object: &dyn Fn(usize) ->
             }
             other => unreachable!("{other:?} is not a class and its tuple"),
         },
+        Token::Member(identity) => match object(identity) {
+            Object::Member(class, _) => Type::Member(class, next_type(tokens, object)?.into()),
+            other => unreachable!("{other:?} is not of an enum"),
+        },
         Token::Str(length) => {
             let byte = |token| if let Token::Byte(byte) = token { Some(byte) } else { None };
             let bytes: Vec<u8> = tokens.take(length).filter_map(byte).collect();
             Type::Str(String::from_utf8_lossy(&bytes).into())
         }
+        Token::List(_) => Type::List(next_type(tokens, object)?.into()),
+        Token::Set => Type::Set(next_type(tokens, object)?.into()),
         Token::Keyword(_) => next_type(tokens, object)?,
         Token::Byte(_) => unreachable!("a string takes its own bytes"),
         Token::Item(rank) => Type::Item(rank),
@@ -183,6 +210,9 @@ pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
         Type::NdItem(rank) => vec![Token::NdItem(*rank)],
         Type::Group(rank) => vec![Token::Group(*rank)],
         Type::LocalAccessor(array) => vec![Token::Local(*array)],
+        Type::Optional(ty) => spell(from_ref(ty)),
+        Type::List(item) => [vec![Token::List(spell(from_ref(item)).len())], spell(from_ref(item))].concat(),
+        Type::Set(item) => [vec![Token::Set], spell(from_ref(item))].concat(),
         _ => unreachable!("no signature can name {ty}"),
     };
     types.iter().flat_map(spell_one).collect()

@@ -182,6 +182,8 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
         Some("UniTuple") => Ok(Type::Tuple(vec![ty(argument("dtype", 0)?)?; count_of("count", 1)?.into()])),
         Some("Tuple") => types(items(argument("types", 0)?)?).map(Type::Tuple),
         Some("Optional" | "optional") => Ok(Type::Optional(ty(argument("typ", 0)?)?.into())),
+        Some("List" | "ListType") => Ok(Type::List(ty(argument("dtype", 0)?)?.into())),
+        Some("Set") => Ok(Type::Set(ty(argument("dtype", 0)?)?.into())),
         Some("Item" | "ItemType") => launch_rank().map(Type::Item),
         Some("NdItem" | "NdItemType") => launch_rank().map(Type::NdItem),
         Some("Group" | "GroupType") => launch_rank().map(Type::Group),

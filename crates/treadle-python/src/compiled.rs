@@ -8,7 +8,6 @@ use pyo3::{PyTraverseError, PyVisit};
 use smallvec::{SmallVec, smallvec};
 use treadle_front::{Diagnostic, DiagnosticKind, Signature, Type, compile_function};
 use treadle_jit::{Error, Procedure, Table, boundscheck_by_default, parse_signature};
-use treadle_runtime::Heap;
 
 use crate::bindings::Bindings;
 use crate::caller::PythonCaller;
@@ -42,11 +41,12 @@ type Types<'py> = (Bound<'py, PyTuple>, Bound<'py, PyAny>);
 #[pymethods]
 impl Compiled {
     #[new]
-    #[pyo3(signature = (definition, *, boundscheck, promotes_as_numpy))]
+    #[pyo3(signature = (definition, *, boundscheck, promotes_as_numpy, is_debuggable))]
     fn new(
         definition: Bound<'_, PyAny>,
         boundscheck: Option<bool>,
         promotes_as_numpy: bool,
+        is_debuggable: bool,
     ) -> PyResult<PyClassInitializer<Self>> {
         let code = definition.getattr("function")?.getattr("__code__")?;
         let count = |name| code.getattr(name)?.extract::<usize>();
@@ -54,7 +54,15 @@ impl Compiled {
         let mut parameters: Vec<_> = code.getattr("co_varnames")?.extract()?;
         parameters.truncate(positional.1 + count("co_kwonlyargcount")?);
         parameters.drain(..positional.0);
-        let base = Function::new(definition, Vec::new(), boundscheck, promotes_as_numpy, false, false, true)?;
+        let base = Function::new(
+            definition,
+            Vec::new(),
+            boundscheck,
+            promotes_as_numpy,
+            false,
+            false,
+            is_debuggable,
+        )?;
         let versions = Table::default();
         Ok(PyClassInitializer::from(base).add_subclass(Self { parameters, positional, versions }))
     }
@@ -73,17 +81,21 @@ impl Compiled {
             let mut call = Call::default();
             let version = Self::prepare(slf, args, kwargs, &mut call, pending)?;
             let mut words: SmallVec<[u64; 16]> = smallvec![0; version.procedure.result_width()];
-            let mut heap = Heap::default();
+            let mut heap =
+                call.copies.as_mut().map(|copies| std::mem::take(&mut copies.heap)).unwrap_or_default();
             #[expect(unsafe_code, reason = "the call reads and writes the arrays' memory")]
             // SAFETY: `prepare` matched every argument to the code, and `args` and `call` hold the arrays.
             let outcome = unsafe {
                 version.procedure.call(&call.arguments, &mut words, &mut heap, &PythonCaller(pending))
             };
+            let mut reader = Reader::new(args, &call, &version.bindings, heap);
+            if let Ok(()) | Err(treadle_runtime::Error::Fault(_)) = outcome {
+                reader.reflect(&version.procedure.types).map_err(|error| pending.hold(error))?;
+            }
             outcome.map_err(|error| match error {
                 treadle_runtime::Error::Fault(fault) => pending.hold(raised(py, &fault, &version)),
                 other => other.into(),
             })?;
-            let mut reader = Reader::new(args, &call.held, &version.bindings, heap);
             reader.read(&version.procedure.result, &mut &words[..]).map_err(|error| pending.hold(error))
         })
     }
@@ -162,6 +174,7 @@ impl Compiled {
         pending: &Pending,
     ) -> Result<Arc<Version>, Error> {
         let (py, hold) = (slf.py(), |exception| pending.hold(exception));
+        call.takes_collections = true;
         slf.as_super().get().push_arguments(args, 0, call)?;
         if let Some(kwargs) = kwargs {
             Self::push_keywords(slf, args.len(), kwargs, call, pending)?;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use pyo3::exceptions::PyBaseException;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyModule, PyString, PyType};
+use pyo3::types::{PyDict, PyInt, PyModule, PyString, PyType};
 use rustc_hash::FxHashMap;
 use treadle_front::{
-    Callee, DeclaredOptions, Diagnostic, DiagnosticKind, FunctionDefinition, Handle, Host, Object, Overload,
-    OverloadId, Type,
+    Callee, DeclaredOptions, Diagnostic, DiagnosticKind, EnumClass, FunctionDefinition, Handle, Host, Object,
+    Overload, OverloadId, Role, Type,
 };
 use treadle_ir::Source;
 use treadle_jit::{Arguments, Token, Value};
@@ -17,8 +17,8 @@ use treadle_jit::{Arguments, Token, Value};
 use crate::bindings::{Bindings, Place, PlaceId};
 use crate::errors::Pending;
 use crate::function::Function;
-use crate::modes::Modes;
-use crate::values::{Refusal, field_names, items, unwrap, value};
+use crate::modes::{Modes, generic_function};
+use crate::values::{Refusal, field_names, is_enum, items, member_value, unwrap, value};
 use crate::{names, overloads, types};
 
 pub(crate) struct PythonHost<'a, 'py> {
@@ -56,6 +56,7 @@ impl<'a, 'py> PythonHost<'a, 'py> {
         let mut objects = FxHashMap::default();
         for object in held {
             let known = match object.cast::<PyType>() {
+                Ok(class) if is_enum(class).unwrap_or(false) => self.member(class, Object::None).ok(),
                 Ok(class) => self.tuple_class(class).ok().flatten(),
                 Err(_) => object.is_instance_of::<Function>().then(|| Object::Function(self.handle(object))),
             };
@@ -70,6 +71,11 @@ impl<'a, 'py> PythonHost<'a, 'py> {
         let fields = names.iter().map(|name| name.to_string().into()).collect();
         let name = class.name()?.to_string().into();
         Ok(Some(Object::NamedTupleClass { class: self.handle(class), name, fields }))
+    }
+
+    fn member(&mut self, class: &Bound<'py, PyType>, value: Object) -> PyResult<Object> {
+        let (name, is_int) = (class.name()?.to_string().into(), class.is_subclass_of::<PyInt>()?);
+        Ok(Object::Member(EnumClass { handle: self.handle(class), name, is_int }, value.into()))
     }
 
     /// Runs code that may raise, and gives the front end its error.
@@ -133,6 +139,11 @@ impl<'a, 'py> PythonHost<'a, 'py> {
             Value::NumberClass(number) => Object::NumberClass(number),
             Value::DType(element) => Object::DType(element),
             Value::Function(_) => Object::Function(self.handle(object)),
+            Value::Member(_) => {
+                let content = member_value(object)?;
+                let content = self.object(Place::Fixed(content.clone().unbind()), &content, depth)?;
+                self.member(&object.get_type(), content)?
+            }
             Value::Tuple(_) | Value::NamedTuple { .. } => {
                 let items: Vec<_> = items(object, depth)?
                     .map(|item| self.object(Place::Fixed(item.clone().unbind()), &item, depth + 1))
@@ -182,16 +193,20 @@ impl Host for PythonHost<'_, '_> {
         }
         let Function { signatures, boundscheck, promotion, dispatcher, .. } = function.get();
         let boundscheck = boundscheck.or((self.unchecked == Some(handle)).then_some(false));
-        self.attempt(|_| Modes::of(&function))?.apply(FunctionDefinition {
-            source,
-            offset,
-            defaults: Some(defaults),
-            // A kernel's arguments are fitted to its signatures by its dispatcher.
-            signatures: if dispatcher.is_some() { Vec::new() } else { signatures.clone() },
-            options: DeclaredOptions { boundscheck, ..Default::default() },
-            locals: Vec::new(),
-            promotion: *promotion,
-        })
+        self.attempt(|_| Modes::of(&function))?.apply(
+            handle,
+            FunctionDefinition {
+                source,
+                offset,
+                defaults: Some(defaults),
+                // A kernel's arguments are fitted to its signatures by its dispatcher.
+                signatures: if dispatcher.is_some() { Vec::new() } else { signatures.clone() },
+                role: Role::Plain,
+                options: DeclaredOptions { boundscheck, ..Default::default() },
+                locals: Vec::new(),
+                promotion: *promotion,
+            },
+        )
     }
 
     fn variable(&mut self, function: Handle, name: &str) -> Result<Option<Object>, Diagnostic> {
@@ -245,7 +260,11 @@ impl Host for PythonHost<'_, '_> {
             for (name, ty) in keywords {
                 named.set_item(&**name, types::to_python(py, ty, &host.bindings)?)?;
             }
-            overloads::selector(py, overload).call(positional, Some(&named))
+            let selector = match generic_function(overload) {
+                Some(function) => host.bindings.object(py, function).getattr("_select")?,
+                None => overloads::selector(py, overload),
+            };
+            selector.call(positional, Some(&named))
         })?;
         let chosen = (!chosen.is_none()).then(|| self.handle(&chosen));
         self.selections.insert(selection, chosen);

@@ -14,6 +14,7 @@ mod groups;
 mod host;
 mod kernel;
 mod limits;
+mod lists;
 mod modes;
 mod names;
 mod overloads;
@@ -24,6 +25,7 @@ mod results;
 mod threads;
 mod types;
 mod values;
+mod views;
 
 #[pyo3::pymodule]
 mod _native {
@@ -48,7 +50,7 @@ mod _native {
     #[pymodule_export]
     use crate::threads::{get_num_threads, get_thread_id, set_num_threads};
     #[pymodule_export]
-    use crate::types::type_of;
+    use crate::types::{parse_signature, type_of};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

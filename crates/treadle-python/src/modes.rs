@@ -1,7 +1,7 @@
 //! The options of an `njit` function, which are read each time that it is compiled.
 
 use pyo3::prelude::*;
-use treadle_front::{DeclaredOptions, Diagnostic, FunctionDefinition, Signature};
+use treadle_front::{DeclaredOptions, Diagnostic, FunctionDefinition, Handle, OverloadId, Role, Signature};
 use treadle_jit::{parse_signature, parse_type};
 
 use crate::compiled::Compiled;
@@ -9,7 +9,7 @@ use crate::compiled::Compiled;
 /// A `treadle._njit.Modes`.
 #[derive(Default, FromPyObject)]
 pub(crate) struct Modes {
-    is_parallel: bool,
+    is_parallel: Option<bool>,
     may_fuse: Option<bool>,
     may_reorder: Option<bool>,
     raises_on_zero: Option<bool>,
@@ -17,13 +17,19 @@ pub(crate) struct Modes {
     signatures: Vec<String>,
     /// Whether every call is converted to one of the signatures.
     is_closed: bool,
+    role: String,
+}
+
+/// The generic function whose `_select` has this id. Such ids count down, and the registry's count up.
+pub(crate) fn generic_function(selector: OverloadId) -> Option<Handle> {
+    (!selector.0 < selector.0).then_some(Handle(!selector.0))
 }
 
 impl Modes {
-    /// Any other kind of function follows its caller.
+    /// Any other kind of function is serial, and otherwise follows its caller.
     pub(crate) fn of(function: &Bound<'_, PyAny>) -> PyResult<Self> {
         if !function.is_instance_of::<Compiled>() {
-            return Ok(Self::default());
+            return Ok(Self { is_parallel: Some(false), ..Self::default() });
         }
         function.call_method0("_modes")?.extract()
     }
@@ -32,9 +38,18 @@ impl Modes {
         self.signatures.iter().map(|text| parse_signature(text)).collect()
     }
 
-    pub(crate) fn apply(&self, mut definition: FunctionDefinition) -> Result<FunctionDefinition, Diagnostic> {
+    pub(crate) fn apply(
+        &self,
+        function: Handle,
+        mut definition: FunctionDefinition,
+    ) -> Result<FunctionDefinition, Diagnostic> {
         let Self { is_parallel, may_fuse, may_reorder, raises_on_zero, .. } = *self;
-        let (boundscheck, is_parallel) = (definition.options.boundscheck, Some(is_parallel));
+        let boundscheck = definition.options.boundscheck;
+        definition.role = match self.role.as_str() {
+            "elementwise" => Role::Elementwise,
+            "generic" => Role::Generic(OverloadId(!function.0)),
+            _ => Role::Plain,
+        };
         definition.options =
             DeclaredOptions { boundscheck, is_parallel, may_fuse, may_reorder, raises_on_zero };
         if self.is_closed {

@@ -3,6 +3,8 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyFunction, PyModule, PyType};
 
+use crate::values::is_enum;
+
 /// One name for an object, whatever alias reached it: `numpy.absolute` for `np.abs`.
 pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
     if is_lacking(object) {
@@ -17,7 +19,8 @@ pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
     }
     // These modules' functions are methods of one hidden generator.
     if let Some((_, method)) = name.split_once('.')
-        && let Some(module) = ["numpy.random", "random"].iter().find(|it| holds(it, method, object).unwrap_or(false))
+        && let Some(module) =
+            ["numpy.random", "random"].iter().find(|it| holds(it, method, object).unwrap_or(false))
     {
         return format!("{module}.{method}");
     }
@@ -61,8 +64,8 @@ pub(crate) fn kind(object: &Bound<'_, PyAny>) -> String {
         "Python function".to_owned()
     } else if object.is_instance_of::<PyCFunction>() {
         "built-in function".to_owned()
-    } else if object.is_instance_of::<PyType>() {
-        "class".to_owned()
+    } else if let Ok(class) = object.cast::<PyType>() {
+        if is_enum(class).unwrap_or(false) { "enum" } else { "class" }.to_owned()
     } else {
         object.get_type().name().map_or_else(|_| "object".to_owned(), |name| name.to_string())
     }

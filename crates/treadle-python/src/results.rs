@@ -1,71 +1,44 @@
 //! The words that a routine gives, as Python objects.
 
-use std::ptr;
-
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyComplex, PyTuple};
+use pyo3::types::{PyComplex, PyList, PySet, PyTuple};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Layout, Number, Type};
 use treadle_ir::{Constant, Scalar};
-use treadle_jit::Value;
-use treadle_runtime::{Block, Heap};
+use treadle_jit::unpack;
+use treadle_runtime::Heap;
 
 use crate::bindings::Bindings;
 use crate::dtypes::as_dtype;
-use crate::errors::TypingError;
 use crate::types::to_python;
-use crate::values::value;
-
-/// The `base` of an array that compiled code allocated.
-#[pyclass(frozen, module = "treadle._native")]
-struct Memory {
-    _block: Block,
-}
+use crate::values::Call;
+use crate::views::{Owners, View};
 
 pub(crate) struct Reader<'a, 'py> {
     py: Python<'py>,
-    /// With `held`, they have every array that the call was given.
     args: &'a Bound<'py, PyTuple>,
-    held: &'a [Bound<'py, PyAny>],
+    call: &'a Call<'py>,
     bindings: &'a Bindings,
+    /// The owners take its blocks, once there is an array.
     heap: Heap,
-    /// The heap's blocks by address, once an array needs one.
-    blocks: FxHashMap<u64, Block>,
-    /// Those that have been given to Python.
-    owners: FxHashMap<u64, Bound<'py, PyAny>>,
-}
-
-/// An array's type and words.
-struct View<'w> {
-    ty: ArrayType,
-    buffer: u64,
-    offset: u64,
-    extents: &'w [u64],
-    strides: &'w [u64],
+    owners: Option<Owners<'py>>,
+    /// The lists and sets that have been read, by address.
+    collections: FxHashMap<u64, Bound<'py, PyAny>>,
 }
 
 impl<'a, 'py> Reader<'a, 'py> {
     #[inline]
     pub(crate) fn new(
         args: &'a Bound<'py, PyTuple>,
-        held: &'a [Bound<'py, PyAny>],
+        call: &'a Call<'py>,
         bindings: &'a Bindings,
         heap: Heap,
     ) -> Self {
-        Self {
-            py: args.py(),
-            args,
-            held,
-            bindings,
-            heap,
-            blocks: FxHashMap::default(),
-            owners: FxHashMap::default(),
-        }
+        Self { py: args.py(), args, call, bindings, heap, owners: None, collections: FxHashMap::default() }
     }
 
     /// Takes a value from the start of `words`.
@@ -95,6 +68,10 @@ impl<'a, 'py> Reader<'a, 'py> {
                 let items = self.tuple(fields.iter().map(|(_, ty)| ty), words)?;
                 self.bindings.object(py, *class).call_method1("_make", (items,))
             }
+            Type::Member(class, value) => {
+                self.bindings.object(py, class.handle).call1((self.read(value, words)?,))
+            }
+            Type::List(item) | Type::Set(item) => self.collection(ty, item, take(1)[0]),
             Type::Str(text) => (**text).into_bound_py_any(py),
             Type::Function(handle) => Ok(self.bindings.object(py, *handle).clone()),
             Type::DType(element) => self.dtype(*element).map(Bound::into_any),
@@ -112,39 +89,65 @@ impl<'a, 'py> Reader<'a, 'py> {
     }
 
     fn array(&mut self, view: &View) -> PyResult<Bound<'py, PyAny>> {
-        let blocks = std::mem::take(&mut self.heap).into_blocks();
-        self.blocks.extend(blocks.into_iter().map(|block| (block.address() as u64, block)));
-        let owner = match self.owners.get(&view.buffer) {
-            Some(memory) => memory.clone(),
-            None if let Some(block) = self.blocks.remove(&view.buffer) => {
-                let memory = Bound::new(self.py, Memory { _block: block })?.into_any();
-                self.owners.insert(view.buffer, memory.clone());
-                memory
-            }
-            None => match self.lender(view) {
-                Some((Kinship::Same, given)) if !view.ty.is_record() => return Ok(given),
-                Some((_, given)) => given,
-                None => return Err(TypingError::new_err("a private array cannot be returned; copy it")),
-            },
-        };
-        let array = wrap(self.dtype(view.ty.element)?, view, owner)?;
-        if view.ty.is_record() { array.get_item(()) } else { Ok(array) }
+        let (dtype, given) =
+            (self.dtype(view.ty.element)?, self.args.iter().chain(self.call.held.iter().cloned()));
+        self.owners
+            .get_or_insert_with(|| Owners::new(std::mem::take(&mut self.heap), given))
+            .array(view, dtype)
     }
 
-    /// The array that the call was given, whose memory `view` is of.
-    fn lender(&self, view: &View) -> Option<(Kinship, Bound<'py, PyAny>)> {
-        let mut best = None;
-        let mut waiting: SmallVec<[_; 16]> = self.args.iter().chain(self.held.iter().cloned()).collect();
-        while let Some(object) = waiting.pop() {
-            if let Ok(tuple) = object.cast::<PyTuple>() {
-                waiting.extend(tuple.iter());
-            } else if let Some(kinship) = view.kinship(&object)
-                && best.as_ref().is_none_or(|(best, _)| kinship >= *best)
-            {
-                best = Some((kinship, object));
+    /// Copies back what has changed in the lists and sets among arguments of these `types`.
+    #[inline]
+    pub(crate) fn reflect(&mut self, types: &[Type]) -> PyResult<()> {
+        let Some(copies) = &self.call.copies else { return Ok(()) };
+        let mut addresses = &copies.outermost[..];
+        types.iter().try_for_each(|ty| self.reflect_in(ty, &mut addresses))
+    }
+
+    fn reflect_in(&mut self, ty: &Type, addresses: &mut &[u64]) -> PyResult<()> {
+        match ty {
+            Type::List(_) | Type::Set(_) => self.read(ty, addresses).map(drop),
+            Type::Tuple(items) => items.iter().try_for_each(|ty| self.reflect_in(ty, addresses)),
+            Type::NamedTuple { fields, .. } => {
+                fields.iter().try_for_each(|(_, ty)| self.reflect_in(ty, addresses))
             }
+            _ => Ok(()),
         }
-        best
+    }
+
+    /// A new list or set, or the argument that this one is a copy of, brought up to date.
+    #[expect(unsafe_code, reason = "it is read by address")]
+    fn collection(&mut self, ty: &Type, item: &Type, address: u64) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(known) = self.collections.get(&address) {
+            return Ok(known.clone());
+        }
+        let original = self.call.copies.as_ref().and_then(|copies| copies.originals.get(&address));
+        let is_list = matches!(ty, Type::List(_));
+        // SAFETY: the call has ended, and its memory is in `heap` or `owners`.
+        let is_unchanged = is_list && original.is_some_and(|(_, packed)| unsafe { packed.is_unchanged() });
+        let mut items = Vec::new();
+        if !is_unchanged || has_lists(item) {
+            // SAFETY: as above, and the address came with this type.
+            let (length, words) = unsafe { unpack(ty, address) };
+            let mut words = &words[..];
+            items = (0..length).map(|_| self.read(item, &mut words)).collect::<PyResult<_>>()?;
+        }
+        let new = if is_list {
+            PyList::new(self.py, items)?.into_any()
+        } else {
+            PySet::new(self.py, items)?.into_any()
+        };
+        match original {
+            Some((list, _)) if is_list && !is_unchanged => {
+                list.cast::<PyList>()?.set_slice(0, usize::MAX, &new)?
+            }
+            Some((set, _)) if !is_list && set.ne(&new)? => {
+                set.call_method0("clear")?;
+                set.call_method1("update", (&new,))?;
+            }
+            _ => {}
+        }
+        Ok(self.collections.entry(address).or_insert(original.map_or(new, |it| it.0.clone())).clone())
     }
 
     fn dtype(&self, element: Element) -> PyResult<Bound<'py, PyArrayDescr>> {
@@ -165,28 +168,11 @@ impl<'a, 'py> Reader<'a, 'py> {
     }
 }
 
-/// How a view is related to an array that starts at its buffer.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kinship {
-    /// The array is empty, and so may only lie beside the view's memory.
-    Neighbour,
-    Base,
-    Same,
-}
-
-impl View<'_> {
-    fn kinship(&self, object: &Bound<'_, PyAny>) -> Option<Kinship> {
-        let array = object.cast::<PyUntypedArray>().ok()?;
-        let Value::Array { ty, address, extents, strides } = value(array).ok()?? else { return None };
-        let is_same = self.offset == 0
-            && (ty.element, ty.writable) == (self.ty.element, self.ty.writable)
-            && extents.iter().map(|&extent| extent as u64).eq(self.extents.iter().copied())
-            && strides.iter().map(|&stride| stride as u64).eq(self.strides.iter().copied());
-        (address as u64 == self.buffer).then_some(match () {
-            () if is_same => Kinship::Same,
-            () if extents.contains(&0) => Kinship::Neighbour,
-            () => Kinship::Base,
-        })
+fn has_lists(ty: &Type) -> bool {
+    match ty {
+        Type::Tuple(items) => items.iter().any(has_lists),
+        Type::NamedTuple { fields, .. } => fields.iter().any(|(_, ty)| has_lists(ty)),
+        _ => matches!(ty, Type::List(_)),
     }
 }
 
@@ -204,36 +190,6 @@ fn number<'py>(py: Python<'py>, ty: Number, words: &[u64]) -> PyResult<Bound<'py
         Number::Complex(_) => Ok(PyComplex::from_doubles(py, float(0), float(1)).into_any()),
         Number::Half => {
             py.import("numpy")?.call_method1("uint16", (integer(),))?.call_method1("view", ("f2",))
-        }
-    }
-}
-
-/// A NumPy array of memory that `owner` keeps alive.
-#[expect(unsafe_code, reason = "the numpy crate makes arrays only of types known at compile time")]
-fn wrap<'py>(
-    dtype: Bound<'py, PyArrayDescr>,
-    view: &View,
-    owner: Bound<'py, PyAny>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let py = owner.py();
-    // SAFETY: the view lies inside the owner's memory. NumPy copies the extents and strides, which have the
-    // size of its integers, and takes over the references to the dtype and the owner.
-    unsafe {
-        let array = PY_ARRAY_API.PyArray_NewFromDescr(
-            py,
-            npyffi::get_type_object(py, NpyTypes::PyArray_Type),
-            dtype.into_dtype_ptr(),
-            view.ty.rank.into(),
-            view.extents.as_ptr().cast_mut().cast(),
-            view.strides.as_ptr().cast_mut().cast(),
-            ptr::with_exposed_provenance_mut(view.buffer.wrapping_add(view.offset) as usize),
-            if view.ty.writable { NPY_ARRAY_WRITEABLE } else { 0 },
-            ptr::null_mut(),
-        );
-        let array = Bound::from_owned_ptr_or_err(py, array)?;
-        match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), owner.into_ptr()) {
-            0 => Ok(array),
-            _ => Err(PyErr::fetch(py)),
         }
     }
 }

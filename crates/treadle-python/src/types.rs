@@ -6,7 +6,7 @@ use treadle_front::{ArrayType, Element, Field, Layout, Number, Type};
 use treadle_ir::Scalar;
 
 use crate::bindings::Bindings;
-use crate::errors::{Pending, TypingError};
+use crate::errors::{Pending, TypingError, at_edge};
 use crate::host::PythonHost;
 use crate::values::{Call, Refusal};
 
@@ -14,13 +14,26 @@ use crate::values::{Call, Refusal};
 #[pyfunction]
 #[pyo3(name = "typeof")]
 pub(crate) fn type_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let mut call = Call::default();
+    let mut call = Call { takes_collections: true, ..Call::default() };
     call.push(value)
         .map_err(|Refusal(what)| TypingError::new_err(format!("the value has no type: it is {what}")))?;
     let pending = Pending::default();
     let mut host = PythonHost::new(value.py(), &pending);
     let types = host.types(&call.arguments, &call.held);
     to_python(value.py(), &types[0], &host.bindings)
+}
+
+/// The types of a signature's arguments, and that of its result if it gives one.
+#[pyfunction]
+pub(crate) fn parse_signature<'py>(
+    py: Python<'py>,
+    text: &str,
+) -> PyResult<(Bound<'py, PyTuple>, Option<Bound<'py, PyAny>>)> {
+    let (signature, none) = (at_edge(py, |_| Ok(treadle_jit::parse_signature(text)?))?, Bindings::default());
+    Ok((
+        to_tuple(py, &signature.arguments, &none)?,
+        signature.result.map(|ty| to_python(py, &ty, &none)).transpose()?,
+    ))
 }
 
 pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) -> PyResult<Bound<'py, PyAny>> {
@@ -60,6 +73,12 @@ pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) ->
         }
         Type::Tuple(items) => module.call_method1("Tuple", (to_tuple(py, items, bindings)?,)),
         Type::Optional(ty) => module.call_method1("Optional", (to_python(py, ty, bindings)?,)),
+        Type::Member(class, value) => {
+            let kind = if class.is_int { "IntEnumMember" } else { "EnumMember" };
+            module.call_method1(kind, (bindings.object(py, class.handle), to_python(py, value, bindings)?))
+        }
+        Type::List(item) => module.call_method1("List", (to_python(py, item, bindings)?,)),
+        Type::Set(item) => module.call_method1("Set", (to_python(py, item, bindings)?,)),
         Type::Str(text) => module.call_method1("StringLiteral", (&**text,)),
         Type::Item(rank) => module.call_method1("ItemType", (rank,)),
         Type::NdItem(rank) => module.call_method1("NdItemType", (rank,)),

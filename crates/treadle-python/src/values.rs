@@ -14,6 +14,7 @@ use treadle_jit::{Arguments, Value};
 use crate::dtypes::{as_dtype, element, number};
 use crate::function::Function;
 use crate::groups::LocalAccessor;
+use crate::lists::Copies;
 use crate::names::has_class_named;
 
 /// Every stage of the compiler recurses over tuples and records, on the caller's stack.
@@ -33,6 +34,9 @@ impl From<PyErr> for Refusal {
 pub(crate) struct Call<'py> {
     pub arguments: Arguments,
     pub held: SmallVec<[Bound<'py, PyAny>; 4]>,
+    /// Whether it takes lists and sets.
+    pub takes_collections: bool,
+    pub copies: Option<Box<Copies<'py>>>,
 }
 
 impl<'py> Call<'py> {
@@ -45,16 +49,22 @@ impl<'py> Call<'py> {
         }
     }
 
-    fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+    pub(crate) fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
         if let Some(inner) = inner_array(object)? {
             self.arguments.push(&array(&inner)?);
             self.held.push(inner.into_any());
             return Ok(());
         }
-        let value = value(object)?.ok_or_else(|| foreign(object))?;
+        let Some(value) = value(object)? else {
+            return if self.push_collection(object, depth)? { Ok(()) } else { Err(foreign(object)) };
+        };
         self.arguments.push(&value);
         match value {
             Value::Function(_) => self.held.push(object.clone()),
+            Value::Member(_) => {
+                self.held.push(object.get_type().into_any());
+                self.push_nested(&member_value(object)?, depth)?;
+            }
             Value::Tuple(_) | Value::NamedTuple { .. } => {
                 if let Value::NamedTuple { .. } = value {
                     self.held.push(object.get_type().into_any());
@@ -124,6 +134,20 @@ pub(crate) fn field_names<'py>(class: &Bound<'py, PyType>) -> PyResult<Option<Bo
     Ok(names.filter(|names| names.iter_borrowed().all(|name| name.is_instance_of::<PyString>())))
 }
 
+pub(crate) fn is_enum(class: &Bound<'_, PyType>) -> PyResult<bool> {
+    static METACLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    class.get_type().is_subclass(METACLASS.import(class.py(), "enum", "EnumType")?)
+}
+
+/// The number or the string that a member of an enum stands for.
+pub(crate) fn member_value<'py>(member: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>, Refusal> {
+    let content = member.getattr(intern!(member.py(), "_value_"))?;
+    match value(&content)? {
+        Some(Value::Real(_) | Value::Complex(..) | Value::Str(_)) => Ok(content),
+        _ => Err(Refusal("a member of an enum whose value is neither a number nor a string".to_owned())),
+    }
+}
+
 /// The items of a tuple that lies inside `depth` others.
 pub(crate) fn items<'py>(
     tuple: &Bound<'py, PyAny>,
@@ -160,6 +184,8 @@ fn rarer_value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>>, Re
         Value::None
     } else if let Ok(boolean) = object.cast::<PyBool>() {
         Value::Real(Constant::bool(boolean.is_true()))
+    } else if is_enum(&class)? {
+        Value::Member(class.as_ptr().addr())
     } else if let Ok(tuple) = object.cast::<PyTuple>() {
         match field_names(&class)? {
             Some(names) if names.len() == tuple.len() => {
@@ -254,7 +280,10 @@ fn foreign(object: &Bound<'_, PyAny>) -> Refusal {
     let class = object.get_type().name().map_or_else(|_| "unknown".to_owned(), |name| name.to_string());
     Refusal(match class.as_str() {
         "list" => "a list; pass a NumPy array or a tuple".to_owned(),
-        "function" => "a Python function; decorate it with `treadle.device_func`".to_owned(),
-        _ => format!("of type `{class}`, which kernels do not take"),
+        "dict" => "a dictionary, which compiled code does not support".to_owned(),
+        "function" => {
+            "a Python function; decorate it with `treadle.njit` or `treadle.device_func`".to_owned()
+        }
+        _ => format!("of type `{class}`, which compiled code does not take"),
     })
 }

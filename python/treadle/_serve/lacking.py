@@ -1,26 +1,22 @@
 """Names that Treadle lacks.
 
 They can be imported and used in declarations, so that a program runs if it needs only the rest of a
-library. They fail by name when a kernel that uses them is compiled, and when they are called for a result.
+library. They fail by name when a function that uses them is compiled, and when they are called for a result.
 """
 
 import linecache
 import sys
-from collections.abc import Mapping
-from functools import cache, partial, update_wrapper
+from functools import cache, update_wrapper
 from traceback import walk_stack
 from types import FunctionType
 from typing import Any, NoReturn, Self
 
 from .. import types
-from .._functions import DeviceFunction
 from .._native import register_overload
-from .._scheduler import is_in_kernel
 from ..errors import NumbaWarning, TypingError, UnsupportedError
 
-_JIT = {"dpjit", "jit", "njit"}
 # Wherever these are called, they give a decorator or a type.
-_DECLARING = _JIT | {"cfunc", "deferred_type", "guvectorize", "jitclass", "optional", "stencil", "vectorize"}
+_DECLARING = {"cfunc", "deferred_type", "jitclass"}
 
 
 @cache
@@ -51,18 +47,13 @@ class Lacking(types.Type):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = getattr(args[0], "py_func", args[0]) if args else None
         if isinstance(function, FunctionType):
-            return self._decorate(function, kwargs)
+            return _LackingFunction(self.name, function)
         if not (self.__name__ in _DECLARING or ".types." in self.name or _is_declaring()):
             self._refuse()
         if callable(function) and not isinstance(function, types.Type):
             # Under a new name, since a call of a decorated class is no declaration.
             return lacking(f"{self.name}({getattr(function, '__name__', '...')})")
-        return partial(self, **kwargs) if self.__name__ in _JIT else self
-
-    def _decorate(self, function: FunctionType, options: Mapping[str, object]) -> object:
-        if self.__name__ in _JIT:
-            return Dispatcher.of(self.name, function, options)
-        return _LackingFunction(self.name, function)
+        return self
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -107,51 +98,6 @@ class _LackingFunction(Lacking):
 
     def __reduce__(self) -> str:
         return self.__qualname__
-
-
-class Dispatcher(DeviceFunction):
-    """What `njit` makes of a function. Kernels can call it, and ignore its options as numba.cuda's do."""
-
-    targetoptions: dict[str, object]
-    locals: object
-    _message: str
-
-    @classmethod
-    def of(cls, path: str, function: FunctionType, options: Mapping[str, object]) -> Self:
-        self = cls(function, None, {})
-        self.targetoptions = {"nopython": True, **options}
-        self.locals = self.targetoptions.pop("locals", {})
-        self._message = _message(path, function.__qualname__)
-        return self
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if is_in_kernel():
-            return self.py_func(*args, **kwargs)
-        raise UnsupportedError(f"{self._message}: only kernels can call that function")
-
-    @property
-    def nopython_signatures(self) -> list[types.Signature]:
-        return []
-
-    @property
-    def overloads(self) -> dict[object, object]:
-        return {}
-
-    def recompile(self) -> None:
-        """It has no code of its own: the kernels that call it hold that."""
-
-    enable_caching = recompile
-
-    def disable_compile(self, val: bool = True) -> None:
-        """It is compiled only into kernels."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("compile", "parallel_diagnostics", "stats") or name.startswith(("inspect_", "get_")):
-            return lacking(f"numba.core.dispatcher.Dispatcher.{name}")
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-
-
-CPUDispatcher = Dispatcher
 
 
 def _message(path: str, user: str | None) -> str:

@@ -5,24 +5,31 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import types as _types
-from .._native import typeof
-from ..extending import register_jitable
+from .._gufuncs import guvectorize
+from .._native import get_num_threads, get_thread_id, set_num_threads, typeof
+from .._njit import jit, njit
+from .._parallel import literal_unroll, pndindex, prange
+from .._stencil import stencil
+from .._ufuncs import vectorize
 from ..types import *  # noqa: F403
 from ..types import from_dtype
 from . import VERSIONS
 
 # As in Numba, `import *` brings the decorators too.
-__all__ = ["from_dtype", "guvectorize", "jit", "njit", "prange", "stencil", "typeof", "vectorize"]  # noqa: F405
-__all__ += ["literal_unroll", *_types.__all__]
+__all__ = ["from_dtype", "guvectorize", "jit", "njit", "prange", "stencil", "typeof", "vectorize"]
+__all__ += [
+    "get_num_threads",
+    "get_thread_id",
+    "literal_unroll",
+    "pndindex",
+    "set_num_threads",
+    *_types.__all__,
+]
 
-# Outside a function that is compiled with `parallel=True`, it is no more than this.
-prange = range
 
-
-@register_jitable
-def literal_unroll(container: object) -> object:
-    """Any loop over a tuple of mixed types is unrolled."""
-    return container
+def threading_layer() -> str:
+    """The layer of Numba's that is most like ours: threads may launch at once, and `fork` is safe."""
+    return "tbb"
 
 
 class _Version(NamedTuple):

@@ -2,9 +2,8 @@
 
 from .. import __all__ as _exported
 from .. import types as _types
-from .numba import prange
 
-__all__ = [*_exported, "dpjit", "float_", "prange", "usm_ndarray"]  # noqa: F822
+__all__ = [*_exported, "float_", "usm_ndarray"]  # noqa: F822
 
 float_ = _types.float32
 

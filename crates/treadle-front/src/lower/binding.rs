@@ -6,6 +6,7 @@ use ruff_python_ast::{AnyParameterRef, Expr};
 
 use super::{Flow, Lowering, counted, typing, unsupported};
 use crate::Signature;
+use crate::containers::are_alike;
 use crate::syntax::Definition;
 use crate::value::{Group, Ty, Value};
 
@@ -147,6 +148,9 @@ fn conversion_cost(from: &Ty, to: &Ty) -> Option<u64> {
     match (from, to) {
         (Ty::Array(from), Ty::Array(to)) => from.conversion_cost(*to),
         (Ty::Group(group, from), Ty::Group(other, to)) if group == other => total_cost(from, to),
+        (Ty::Container(from), Ty::Container(to)) => {
+            from.join(to).filter(|joined| are_alike(&joined.item, &to.item)).map(|_| 0)
+        }
         _ if from == to => Some(0),
         (Ty::Optional(from), to) => conversion_cost(from, to.unless_none()?),
         (from, Ty::Optional(to)) => Some(1 + if *from == Ty::NONE { 0 } else { conversion_cost(from, to)? }),

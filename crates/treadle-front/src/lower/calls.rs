@@ -23,7 +23,11 @@ impl Lowering<'_, '_> {
         if let Some(array) = self.array_comprehension(&values[0], call) {
             return array;
         }
-        let is_numpy = matches!(&values[0].ty, Ty::Static(Static::Named { name, .. }) if name.starts_with("numpy."));
+        let is_numpy = match &values[0].ty {
+            Ty::Static(Static::Named { name, .. }) => name.starts_with("numpy."),
+            Ty::Group(Group::Method(_), receiver) => receiver[0].array_like().is_some(),
+            _ => false,
+        };
         for argument in &call.arguments.args {
             let items = self.later(&mut values, |this| match argument.is_starred_expr() {
                 true => this.expression_list(std::slice::from_ref(argument)),
@@ -68,13 +72,18 @@ impl Lowering<'_, '_> {
 
     /// Calls what has overloads or is the compiler's own.
     fn call_built_in(&mut self, callee: &Value, mut arguments: Arguments) -> Flow {
-        for value in arguments.values_mut() {
+        let keeps_members =
+            matches!(&callee.ty, Ty::Static(Static::Named { name, .. }) if &**name == "builtins.isinstance");
+        for value in arguments.values_mut().filter(|_| !keeps_members) {
             *value = self.present(std::mem::replace(value, Value::NONE))?;
         }
         match &callee.ty {
             Ty::Static(Static::Named { name, handle: None, .. }) if name.starts_with("intrinsics.") => {
                 let name = &name["intrinsics.".len()..];
-                let own = self.option_intrinsic(name).map(Ok).or_else(|| self.stencil_intrinsic(name, &arguments.positional));
+                let own = self
+                    .option_intrinsic(name)
+                    .map(Ok)
+                    .or_else(|| self.stencil_intrinsic(name, &arguments.positional));
                 own.unwrap_or_else(|| self.intrinsic(name, &arguments.positional))
             }
             Ty::Static(Static::Named { name, kind, handle }) => {
@@ -84,6 +93,10 @@ impl Lowering<'_, '_> {
             Ty::Group(Group::Method(name), _) => {
                 arguments.positional.splice(..0, callee.items());
                 self.call_overloaded(&Callee::Method(name.clone()), "method", &arguments)
+            }
+            Ty::Group(Group::Object(class), _) if &**class == "stencil" => {
+                arguments.positional.insert(0, callee.clone());
+                self.call_overloaded(&Callee::Method("__call__".into()), "method", &arguments)
             }
             Ty::Static(Static::NumberClass(number)) if arguments.keywords.is_empty() => {
                 match &arguments.positional[..] {

@@ -37,6 +37,9 @@ pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
         Ty::Static(Static::TupleClass(class)) => {
             return Ok(matches!(ty, Ty::Group(Group::NamedTuple(own), _) if own == class));
         }
+        Ty::Static(Static::Named { kind, handle, .. }) if &**kind == "enum" => {
+            return Ok(matches!(ty, Ty::Group(Group::Member(own), _) if Some(own.handle) == *handle));
+        }
         Ty::Static(Static::Named { name, .. }) => name,
         _ => return Err(unknown()),
     };
@@ -67,7 +70,9 @@ pub(super) fn is_instance(ty: &Ty, class: &Ty) -> Flow<bool> {
         ("builtins", "range") => matches!(ty, Ty::Group(Group::Range(_), _)),
         ("builtins", "slice") => matches!(ty, Ty::Group(Group::Slice, _)),
         ("builtins", "str") => matches!(ty, Ty::Static(Static::Str(_)) | Ty::Group(Group::Text, _)),
-        ("builtins", "list") | ("treadle", "List") => matches!(ty, Ty::Container(it) if it.kind == Kind::List),
+        ("builtins", "list") | ("treadle", "List") => {
+            matches!(ty, Ty::Container(it) if it.kind == Kind::List)
+        }
         ("builtins", "set") => matches!(ty, Ty::Container(it) if it.kind == Kind::Set),
         ("builtins", "dict" | "bytes") => false,
         ("builtins", "object") => true,

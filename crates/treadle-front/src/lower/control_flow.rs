@@ -2,7 +2,8 @@
 
 use treadle_ir::{Exit, Op, Region, Scalar, Span, Values};
 
-use super::{Flow, Lowering, Stop, over_limit, typing};
+use super::lacking::conflict;
+use super::{Flow, Lowering, Stop, over_limit};
 use crate::limits::CONTROL_DEPTH;
 use crate::value::{Outline, Part, Ty, Value};
 
@@ -87,7 +88,7 @@ impl Lowering<'_, '_> {
         )?;
         let result = self.variables.pop().unwrap_or(Value::NONE);
         if let Ty::Conflict(types) = &result.ty {
-            return Err(typing(format!("this is {} on one path and {} on another", types[0], types[1])));
+            return Err(conflict("this is", types.each_ref()));
         }
         Ok(result)
     }
@@ -206,16 +207,21 @@ impl Lowering<'_, '_> {
 
     /// Ends the function. Its result has the `declared` type, or else the join of those returned.
     pub(super) fn merge_returns(&mut self, declared: Option<Ty>) -> Flow<Option<Outline>> {
-        let edges = self.pop_label();
+        let mut edges = self.pop_label();
+        if declared.as_ref().is_some_and(|ty| ty.unless_none() == Some(ty)) {
+            let here = (self.ir.region, self.ir.span);
+            for edge in edges.iter_mut().filter(|edge| edge.values[0].ty.unless_none().is_some()) {
+                (self.ir.region, self.ir.span) = (edge.from, edge.span);
+                edge.values[0] = self.present_member(edge.values[0].clone())?;
+            }
+            (self.ir.region, self.ir.span) = here;
+        }
         let Some(first) = edges.first() else { return Ok(None) };
         let join = |ty: Ty, edge: &Edge| {
             let other = &edge.values[0].ty;
             self.function.promotion.join_values(&ty, other).ok_or_else(|| {
                 let name = &self.function.definition.name;
-                self.locate(
-                    typing(format!("`{name}` returns {ty} on one path and {other} on another")),
-                    edge.span,
-                )
+                self.locate(conflict(&format!("`{name}` returns"), [&ty, other]), edge.span)
             })
         };
         let ty = declared.map_or_else(|| edges.iter().try_fold(first.values[0].ty.clone(), join), Ok)?;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use treadle_ir::{FuncId, verify};
+use treadle_ir::{FuncId, Scalar, verify};
 
 use super::binding::Arguments;
 use super::routines::require_returnable;
@@ -109,6 +109,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
         let body = self.ir.region;
         let parameter = |scalar| self.ir.function().add_param(body, scalar);
         let arguments = outlines.iter().map(|outline| self.ir.fill(outline, parameter)).collect();
+        self.stream = self.options.stream.map(|_| parameter(Scalar::Ptr));
         let result = self.body(arguments, None)?;
         let is_known = result.as_ref().is_some_and(|result| result.constants.iter().all(Option::is_some));
         let is_empty = is_known && !self.gives_every_part && self.ir.function()[body].insts.is_empty();
@@ -120,11 +121,12 @@ impl<'c, 'h> Lowering<'c, 'h> {
     pub(super) fn body(&mut self, arguments: Vec<Value>, result: Option<Ty>) -> Flow<Option<Outline>> {
         let function = self.function.clone();
         let declared = self.receive(arguments)?.or(result);
-        let ended = self.statements(&function.definition.body).and_then(|()| self.return_value(Value::NONE));
-        if let Err(stop @ (Stop::Error(_) | Stop::Declined)) = ended {
-            return Err(stop);
-        }
-        self.merge_returns(declared)
+        self.until_settled(|this| {
+            match this.statements(&function.definition.body).and_then(|()| this.return_value(Value::NONE)) {
+                Ok(()) | Err(Stop::Diverged) => this.merge_returns(declared.clone()),
+                Err(stop) => Err(stop),
+            }
+        })
     }
 
     pub(super) fn return_value(&mut self, value: Value) -> Flow<()> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use treadle_ir::{Ambient, Constant, LocalMemory, Op, Scalar, evaluate};
 
 use super::binding::Arguments;
+use super::lacking::conflict;
 use super::{Flow, Lowering, Stop, recursion, typing, unsupported};
 use crate::compiler::Capture;
 use crate::library::{self, Member};
@@ -38,10 +39,9 @@ impl Lowering<'_, '_> {
                 check(self, is_bound);
                 Ok(content)
             }
-            Ty::Conflict(types) => Err(typing(format!(
-                "`{name}` is {} on one path to here and {} on another",
-                types[0], types[1]
-            ))),
+            Ty::Conflict(types) if let Ty::Static(Static::Private(site)) = types[0] => Err(self
+                .make_serial(site, format!("`{name}` is read where an earlier iteration may have set it"))),
+            Ty::Conflict(types) => Err(conflict(&format!("`{name}` is"), types.each_ref())),
             _ => Ok(value),
         }
     }
@@ -62,7 +62,11 @@ impl Lowering<'_, '_> {
 
     /// The number of a local variable. There are none yet while defaults are evaluated.
     pub(super) fn slot(&self, name: &str) -> Option<usize> {
-        self.function.definition.locals.get(name).copied().filter(|&slot| slot < self.variables.len())
+        let scoped = self.scoped.iter().rfind(|(scoped, _)| scoped == name).map(|(_, slot)| slot);
+        scoped
+            .or(self.function.definition.locals.get(name))
+            .copied()
+            .filter(|&slot| slot < self.variables.len())
     }
 
     /// What a variable holds. An iterator has no state, and would start again, so it is moved out.
@@ -103,6 +107,9 @@ impl Lowering<'_, '_> {
                 self.call_function(FunctionId::Library(function), &Arguments::default())
             }
             Member::Module(module) => Ok(Static::Module(module).into()),
+            Member::External(name) if name.ends_with("Error") => {
+                self.object(&Object::Exception { name, handle: None })
+            }
             Member::External(name) => self.external(name),
         }
     }
@@ -154,6 +161,7 @@ impl Lowering<'_, '_> {
                 let class = TupleClass { handle: *class, name: name.clone(), fields: fields.clone() };
                 Static::TupleClass(Rc::new(class)).into()
             }
+            Object::Member(class, value) => Value::group(Group::Member(class.clone()), [self.object(value)?]),
             Object::NumberClass(number) => Static::NumberClass(*number).into(),
             Object::DType(number) => Static::DType(*number).into(),
             Object::Captured { slot, ty } => self.capture(*slot, ty)?,

@@ -1,5 +1,6 @@
 //! Values that are None on some paths. They stay so in variables, tuples, and calls of users' functions.
 
+use super::enums::as_number;
 use super::{Flow, Lowering, Stop};
 use crate::value::{Group, Ty, Value};
 
@@ -9,6 +10,11 @@ const SPLIT_OPERANDS: usize = 4;
 impl Lowering<'_, '_> {
     /// `value` for a use that cannot take None.
     pub(super) fn present(&mut self, value: Value) -> Flow {
+        self.present_member(value).map(as_number)
+    }
+
+    /// As [`Self::present`], where a member of an `IntEnum` stays one.
+    pub(super) fn present_member(&mut self, value: Value) -> Flow {
         let Some((is_present, content)) = value.flagged() else { return Ok(value) };
         if content.is_none() {
             self.check(self.ir.bool(false), "TypeError", "expected a value, but got None");
@@ -27,7 +33,7 @@ impl Lowering<'_, '_> {
     /// As [`Self::present`], and for the items of a tuple too.
     pub(super) fn wholly_present(&mut self, value: Value) -> Flow {
         let value = self.present(value)?;
-        let is_optional = |ty: &Ty| matches!(ty, Ty::Optional(_));
+        let is_optional = |ty: &Ty| matches!(ty, Ty::Optional(_) | Ty::Group(Group::Member(_), _));
         if !matches!(&value.ty, Ty::Group(Group::Tuple, items) if items.iter().any(is_optional)) {
             return Ok(value);
         }

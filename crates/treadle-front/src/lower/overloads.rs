@@ -103,7 +103,10 @@ impl Lowering<'_, '_> {
             _ => Some(attempt),
         };
         let own = match callee {
-            Callee::Function { name, .. } if matches!(&**name, "operator.getitem" | "operator.setitem") && arguments.positional.first().is_some_and(|base| matches!(base.ty, Ty::Array(_))) => {
+            Callee::Function { name, .. }
+                if matches!(&**name, "operator.getitem" | "operator.setitem")
+                    && arguments.positional.first().is_some_and(|base| matches!(base.ty, Ty::Array(_))) =>
+            {
                 self.primitive(callee, arguments)
             }
             _ => self.call_on_arrays(callee, arguments),

@@ -61,6 +61,9 @@ impl Lowering<'_, '_> {
                 code.add_param(code.body, *scalar);
             }
         }
+        if request.options.stream.is_some() {
+            code.add_param(code.body, Scalar::Ptr);
+        }
         code.results = result.iter().flat_map(Ty::scalars).map(Into::into).collect();
         let result = result.map(|ty| Outline { constants: vec![None; ty.width()].into(), ty });
         let code = Some(self.compiler.module.functions.push(code));

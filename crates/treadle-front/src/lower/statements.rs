@@ -78,6 +78,9 @@ impl Lowering<'_, '_> {
             }
             Stmt::ClassDef(_) => Err(unsupported("a `class` definition")),
             Stmt::TypeAlias(_) => Err(unsupported("a `type` statement")),
+            Stmt::With(with) if self.source_text(with.items[0].range).contains("objmode") => {
+                Err(unsupported("object mode (`objmode`)"))
+            }
             Stmt::With(_) => Err(unsupported("a `with` statement")),
             Stmt::Match(_) => Err(unsupported("a `match` statement")),
             Stmt::Try(_) => Err(unsupported("a `try` statement")),
@@ -215,7 +218,8 @@ impl Lowering<'_, '_> {
             Expr::Attribute(attribute) => {
                 let owner = self.expression(&attribute.value)?;
                 let old = self.attribute(owner.clone(), &attribute.attr)?;
-                updated(self, old, false)?.map_or(Ok(()), |new| self.set_attribute(owner, &attribute.attr, new))
+                updated(self, old, false)?
+                    .map_or(Ok(()), |new| self.set_attribute(owner, &attribute.attr, new))
             }
             target => {
                 let old = self.expression(target)?;

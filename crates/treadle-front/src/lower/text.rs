@@ -48,6 +48,7 @@ impl Writer {
                 }
                 self.text(")");
             }
+            Ty::Group(Group::Member(class), _) if class.is_int => self.value(ir, &value.items()[0])?,
             Ty::Static(Static::Str(text)) => self.text(text),
             Ty::Static(Static::None) => self.text("None"),
             Ty::Static(Static::DType(number)) => self.text(&number.to_string()),

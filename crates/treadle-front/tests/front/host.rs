@@ -61,6 +61,7 @@ impl Host for TextHost {
             offset: self.offset(&self.names[function.0 as usize]).unwrap() as u32,
             defaults: None,
             signatures: Vec::new(),
+            role: Default::default(),
             options: Default::default(),
             locals: Vec::new(),
             promotion: Promotion::Numba,

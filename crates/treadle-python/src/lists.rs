@@ -1,0 +1,92 @@
+//! Lists and sets as arguments. A call works on copies, and what it changes is copied back.
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PySet};
+use rustc_hash::FxHashMap;
+use treadle_jit::{Arguments, Packed, Packer, parse_type};
+use treadle_runtime::Heap;
+
+use crate::values::{Call, MAX_DEPTH, Refusal};
+
+/// The lists and sets of one call.
+#[derive(Default)]
+pub(crate) struct Copies<'py> {
+    pub heap: Heap,
+    /// By the address of the copy.
+    pub originals: FxHashMap<u64, (Bound<'py, PyAny>, Packed)>,
+    /// The addresses of the copies that lie in no other, in the order of the arguments.
+    pub outermost: Vec<u64>,
+    /// Each copy as an argument, by the address of its original, so that one that is met twice stays one.
+    known: FxHashMap<usize, (u64, Arguments)>,
+    depth: u32,
+}
+
+impl<'py> Call<'py> {
+    /// Adds `object` if it is a list or a set, and this call takes those.
+    pub(crate) fn push_collection(
+        &mut self,
+        object: &Bound<'py, PyAny>,
+        depth: u32,
+    ) -> Result<bool, Refusal> {
+        let is_set = object.is_instance_of::<PySet>();
+        if !self.takes_collections || !(is_set || object.is_instance_of::<PyList>()) {
+            return Ok(false);
+        }
+        let copies = self.copies.get_or_insert_default();
+        if is_set && copies.depth > 0 {
+            return Err(Refusal("a set".to_owned()));
+        }
+        if !copies.known.contains_key(&object.as_ptr().addr()) {
+            let around = std::mem::take(&mut self.arguments);
+            self.copy(object, is_set, depth)?;
+            self.arguments = around;
+        }
+        let copies = self.copies.get_or_insert_default();
+        let (address, argument) = &copies.known[&object.as_ptr().addr()];
+        self.arguments.extend(argument);
+        copies.outermost.extend((copies.depth == 0).then_some(address));
+        Ok(true)
+    }
+
+    fn copy(&mut self, object: &Bound<'py, PyAny>, is_set: bool, depth: u32) -> Result<(), Refusal> {
+        let kind = if is_set { "a set" } else { "a list" };
+        if depth >= MAX_DEPTH {
+            return Err(Refusal(format!("lists nested more than {MAX_DEPTH} deep")));
+        }
+        let mut packer = packer(object)?;
+        self.copies.get_or_insert_default().depth += 1;
+        for item in object.try_iter()? {
+            let item = item?;
+            let inside =
+                |Refusal(what)| Refusal(if depth == 0 { format!("{kind} that holds {what}") } else { what });
+            self.push_nested(&item, depth + 1).map_err(inside)?;
+            if !self.arguments.are_numbers() {
+                // Another thread may take it out of the list.
+                self.held.push(item);
+            }
+            if !packer.take(&mut self.arguments) {
+                return Err(Refusal(format!("{kind} whose items do not have one type")));
+            }
+        }
+        let copies = self.copies.get_or_insert_default();
+        copies.depth -= 1;
+        let packed = packer.finish(is_set, &mut copies.heap, &mut self.arguments);
+        let packed = packed.ok_or_else(|| Refusal(format!("{kind} that there is no memory to copy")))?;
+        copies.known.insert(object.as_ptr().addr(), (packed.address, std::mem::take(&mut self.arguments)));
+        copies.originals.insert(packed.address, (object.clone(), packed));
+        Ok(())
+    }
+}
+
+/// A `treadle.typed.List` may say what its items are.
+fn packer(object: &Bound<'_, PyAny>) -> Result<Packer, Refusal> {
+    let declared = match object.is_exact_instance_of::<PyList>() {
+        true => None,
+        false => object.getattr_opt(intern!(object.py(), "_item_type"))?.filter(|ty| !ty.is_none()),
+    };
+    let Some(declared) = declared else { return Ok(Packer::default()) };
+    let item =
+        parse_type(declared.repr()?.to_str()?).map_err(|_| Refusal(format!("a list of {declared}")))?;
+    Ok(Packer::of(&item))
+}
