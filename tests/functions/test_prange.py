@@ -249,6 +249,18 @@ def test_array_reductions(function):
     agree(function, x, np.arange(1.0, 6.0))
 
 
+@pytest.mark.parametrize("bins", [7, 50_000])
+def test_data_may_choose_the_element(bins):
+    def histogram(labels, counts, sums):
+        for i in prange(len(labels)):
+            k = labels[i]
+            counts[k] += 1
+            sums[1, k % len(counts)] -= i
+
+    labels = np.random.default_rng(0).permutation(30_000) % bins
+    agree(histogram, labels, np.ones(bins, np.int32), np.ones((2, bins)))
+
+
 def test_an_array_reduction_has_the_same_bits_on_any_threads(thread_counts):
     compiled, x, results = parallel(whole), np.random.default_rng(0).random((40_000, 3)), set()
     for _ in thread_counts():

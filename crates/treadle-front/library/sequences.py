@@ -70,10 +70,11 @@ def are_different(x: Any, y: Any) -> bool:
 
 def precedes(x: Any, y: Any, on_tie: bool) -> Any:
     require(isinstance(x, tuple) and isinstance(y, tuple))
-    for left, right in zip(x, y, strict=False):
-        if left != right:
-            return left < right
-    return on_tie if len(x) == len(y) else len(x) < len(y)
+    # From the last pair to the first, with no branch for a sort or a heap to mispredict.
+    result, count = on_tie if len(x) == len(y) else len(x) < len(y), min(len(x), len(y))
+    for left, right in zip(x[:count][::-1], y[:count][::-1], strict=False):
+        result = (left < right) | ((left == right) & result)
+    return result
 
 
 @overload("operator.lt")

@@ -3,7 +3,7 @@
 use ruff_python_ast::comparable::ComparableExpr;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Expr, ExprBinOp, Operator, Stmt, StmtFor};
+use ruff_python_ast::{Expr, ExprBinOp, ExprCall, Operator, Stmt, StmtFor};
 use rustc_hash::FxHashSet;
 
 use crate::limits::descend;
@@ -25,15 +25,30 @@ pub(crate) enum Step<'a> {
     Call(&'a Expr),
 }
 
+/// Which places an update changes, from the most to the least shared.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    /// The same in every iteration.
+    Common,
+    /// Those that data chooses, as in a histogram.
+    Scattered,
+    /// Those of this iteration, it seems: that no two meet is the program's promise.
+    Own,
+}
+
+type Names<'a> = FxHashSet<&'a Name>;
+
 #[derive(Default)]
 pub(crate) struct Survey<'a> {
     pub updates: Vec<Update<'a>>,
     /// The names that are used other than as the targets of updates, or for their shapes.
-    pub used: FxHashSet<&'a Name>,
+    pub used: Names<'a>,
     /// Whether a `break` or a `return` may end the loop.
     pub leaves: bool,
     /// The names whose values may depend on the iteration.
-    varying: FxHashSet<&'a Name>,
+    varying: Names<'a>,
+    /// Those of them that move in step with it.
+    stepping: Names<'a>,
     /// The target and the source of each assignment.
     flows: Vec<(&'a Expr, &'a Expr)>,
     loop_depth: usize,
@@ -44,21 +59,58 @@ impl<'a> Survey<'a> {
     pub(crate) fn of(parts: &'a StmtFor) -> Self {
         let mut survey = Self::default();
         survey.visit_expr(&parts.target);
-        survey.varying = survey.used.clone();
+        let targets = survey.used.clone();
         survey.visit_body(&parts.body);
-        while let Some(found) = survey.flows.iter().position(|(_, source)| survey.varies(source)) {
-            let target = survey.flows.swap_remove(found).0;
-            let target = target.as_subscript_expr().map_or(target, |subscript| &subscript.value);
-            survey.varying.extend(Mentions::of(target).names);
-        }
+        survey.varying = survey.spread(targets.clone(), varies);
+        survey.stepping = survey.spread(targets, steps);
         survey
     }
 
-    /// Whether `expression` may depend on the iteration.
-    pub(crate) fn varies(&self, expression: &Expr) -> bool {
-        let mentions = Mentions::of(expression);
-        mentions.has_call || mentions.names.iter().any(|name| self.varying.contains(name))
+    /// `names`, and those that are assigned from an expression that `follows` them.
+    fn spread(&self, mut names: Names<'a>, follows: fn(&Expr, &Names) -> bool) -> Names<'a> {
+        let mut flows = self.flows.clone();
+        while let Some(found) = flows.iter().position(|(_, source)| follows(source, &names)) {
+            let target = flows.swap_remove(found).0;
+            names.extend(Mentions::of(target.as_subscript_expr().map_or(target, |it| &it.value)).names);
+        }
+        names
     }
+
+    pub(crate) fn reach(&self, update: &Update) -> Reach {
+        match update.index {
+            Some(index) if steps(index, &self.stepping) => Reach::Own,
+            Some(index) if varies(index, &self.varying) => Reach::Scattered,
+            _ => Reach::Common,
+        }
+    }
+}
+
+/// Whether `expression` may depend on one of `names`, or on anything unseen.
+fn varies(expression: &Expr, names: &Names) -> bool {
+    let mentions = Mentions::of(expression);
+    mentions.has_call || mentions.names.iter().any(|name| names.contains(name))
+}
+
+/// Whether `expression` moves in step with one of `names`, as `2 * i + 1` does and `bins[i]` does not.
+fn steps(expression: &Expr, names: &Names) -> bool {
+    let inner = |expression| descend(|| steps(expression, names));
+    match expression {
+        Expr::Name(name) => names.contains(&name.id),
+        Expr::BinOp(it) => {
+            matches!(it.op, Operator::Add | Operator::Sub | Operator::Mult | Operator::LShift)
+                && (inner(&it.left) || inner(&it.right))
+        }
+        Expr::UnaryOp(it) => inner(&it.operand),
+        Expr::Tuple(it) => it.elts.iter().any(inner),
+        Expr::Slice(it) => it.lower.as_deref().is_some_and(inner),
+        Expr::Subscript(it) => inner(&it.value),
+        Expr::Call(call) => is_range(call) && call.arguments.args.len() > 1 && inner(&call.arguments.args[0]),
+        _ => false,
+    }
+}
+
+fn is_range(call: &ExprCall) -> bool {
+    matches!(callee_name(&call.func), Some("range" | "prange"))
 }
 
 impl<'a> Visitor<'a> for Survey<'a> {
@@ -190,7 +242,7 @@ impl<'a> Visitor<'a> for Mentions<'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         self.names.extend(expression.as_name_expr().map(|name| &name.id));
         if let Expr::Call(call) = expression {
-            self.has_call |= !matches!(callee_name(&call.func), Some("len" | "range" | "prange"));
+            self.has_call |= !is_range(call) && measured(expression).is_none();
         }
         descend(|| walk_expr(self, expression));
     }

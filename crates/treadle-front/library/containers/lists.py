@@ -250,10 +250,10 @@ def repeat(x: Any, y: Any) -> Any:
     if times > MOST_ITEMS // length:
         raise MemoryError("this list is too long")
     resize(result, length * int64(times))
-    for i in range(length):
-        item = load_item(items, i)
-        for position in range(i, length * int64(times), length):
-            store_item(result, position, item)
+    copy_items(result, 0, items, 0, length)
+    while length < len(result):
+        move_items(result, length, result, 0, min(length, len(result) - length))
+        length *= 2
     return result
 
 

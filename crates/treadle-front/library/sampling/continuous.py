@@ -85,7 +85,7 @@ def small_gamma(shape: float) -> float:
             return x
 
 
-def large_gamma(shape: float) -> float:
+def large_gamma(shape: float) -> Any:
     """Marsaglia and Tsang's method."""
     b = shape - 1.0 / 3.0
     c = 1.0 / math.sqrt(9.0 * b)
@@ -125,7 +125,7 @@ def one_f(dfnum: float, dfden: float) -> float:
     return (one_chisquare(dfnum) * dfden) / (one_chisquare(dfden) * dfnum)
 
 
-def one_t(df: float) -> float:
+def one_t(df: float) -> Any:
     x = gaussian()
     return math.sqrt(df / 2.0) * x / math.sqrt(one_chisquare(df) / 2.0)
 

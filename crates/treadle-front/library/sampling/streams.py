@@ -13,6 +13,7 @@ from ..intrinsics import (
     float64,
     from_bits,
     independent,
+    int32,
     int64,
     is_twister,
     native,
@@ -92,7 +93,7 @@ def bits64(source: int) -> int:
 
 
 def fraction_at(source: int, position: int) -> float:
-    high, low = np.int32(word(source, position) >> 5), np.int32(word(source, position + 1) >> 6)
+    high, low = int32(word(source, position) >> 5), int32(word(source, position + 1) >> 6)
     return float64(high) * 2.0**-27 + float64(low) * 2.0**-53
 
 

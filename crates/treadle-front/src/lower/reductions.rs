@@ -1,29 +1,14 @@
-//! The reductions of a parallel loop.
-//!
-//! The iterations are dealt out to a sweep of chunks and lanes in a way that depends on their count alone.
-//! Each work-item leaves partial results, which `library/parallel.py` combines in a fixed order.
+//! Finding the reductions of a parallel loop.
 
 use ruff_python_ast::name::Name;
 use ruff_python_ast::{Expr, Operator};
-use treadle_ir::{Binary, Compare, Constant, Op, Scalar};
+use treadle_ir::Scalar;
 
-use super::arrays::Array;
 use super::closures::holds;
-use super::loops::Repetition;
-use super::parallel::ParallelLoop;
-use super::sweeps::Outside;
-use super::{Flow, Lowering, Stop};
-use crate::Layout;
+use super::{Flow, Lowering};
 use crate::lessons::Site;
-use crate::updates::{Mentions, Step, Survey, Update};
-use crate::value::{Group, Part, Static, Ty, Value};
-
-/// Neighbouring iterations go to this many work-items, so that a gang reads memory in order.
-const LANES: i64 = 16;
-/// The most chunks in a launch. Their partial results are on the stack.
-const CHUNKS: i64 = 256;
-/// The most iterations in a launch, which bounds the length of a float's serial sum.
-const BATCH: i64 = 256 * CHUNKS * LANES;
+use crate::updates::{Mentions, Reach, Step, Survey, Update};
+use crate::value::{Static, Ty, Value};
 
 /// The functions that can reduce, each with the value that changes nothing. Those with none may take a value
 /// twice, so their partial results start from the variable itself.
@@ -44,19 +29,13 @@ const COMBINERS: [Combiner; 11] = [
 type Combiner = (&'static str, Option<f64>);
 
 pub(super) struct Reduction<'a> {
-    name: &'a Name,
+    pub name: &'a Name,
     pub slot: usize,
-    combiner: Combiner,
+    pub combiner: Combiner,
     /// For each axis of an array: the one index that is updated, or None.
-    fixed: Option<Vec<Value>>,
-}
-
-/// What a work-item needs from outside to reduce an array.
-struct Copies {
-    /// The part of the array that the loop updates.
-    part: Value,
-    /// One for each chunk.
-    copies: Value,
+    pub fixed: Option<Vec<Value>>,
+    /// Whether data chooses the elements that are updated.
+    pub is_scattered: bool,
 }
 
 impl Lowering<'_, '_> {
@@ -72,13 +51,14 @@ impl Lowering<'_, '_> {
         let mut reductions = Vec::new();
         for name in names {
             let updates: Vec<&Update> = survey.updates.iter().filter(|update| update.name == name).collect();
-            // Where the index follows the iteration, it is the program's promise that no two meet.
-            if updates.iter().all(|update| update.index.is_some_and(|index| survey.varies(index))) {
+            let reach = updates.iter().map(|update| survey.reach(update)).min();
+            if reach == Some(Reach::Own) {
                 continue;
             }
+            let is_scattered = reach == Some(Reach::Scattered);
             match self.reduction(survey, &updates, assigned)? {
-                Some(reduction) => reductions.push(reduction),
-                None if assigned.contains(&name) => {}
+                Some(reduction) => reductions.push(Reduction { is_scattered, ..reduction }),
+                None if is_scattered || assigned.contains(&name) => {}
                 None => {
                     let reason =
                         format!("its iterations update the same items of `{name}`, not as a reduction");
@@ -116,7 +96,7 @@ impl Lowering<'_, '_> {
         }
         combiners.dedup();
         Ok(if let [Some(combiner)] = combiners[..] {
-            Some(Reduction { name, slot, combiner, fixed })
+            Some(Reduction { name, slot, combiner, fixed, is_scattered: false })
         } else {
             None
         })
@@ -169,143 +149,5 @@ impl Lowering<'_, '_> {
             _ => None,
         };
         Ok(value.filter(|value| value.ty.scalar().is_some_and(Scalar::is_int)))
-    }
-
-    /// Runs the `count` iterations of a loop that has reductions.
-    pub(super) fn reduce(
-        &mut self,
-        parallel: &ParallelLoop,
-        count: Part,
-        reductions: &[Reduction],
-    ) -> Flow<()> {
-        let (arrays, numbers): (Vec<_>, Vec<_>) = reductions.iter().partition(|it| it.fixed.is_some());
-        let repetition = Repetition::new(parallel.syntax.range, numbers.iter().map(|it| it.slot).collect());
-        let (lanes, batch) = if arrays.is_empty() { (LANES, BATCH) } else { (1, i64::MAX) };
-        let bounds = [self.ir.int(0), count, self.ir.int(batch)];
-        self.repeat(&repetition, Some(&bounds), &|this, _, first| {
-            let ir = &this.ir;
-            let size = ir.binary(Binary::Min, ir.binary(Binary::Sub, count, first[0]), bounds[2]);
-            let parts = arrays.iter().map(|reduction| {
-                let fixed = Value::group(Group::Tuple, reduction.fixed.iter().flatten().cloned());
-                this.call_named("treadle.updated_part", vec![this.variables[reduction.slot].clone(), fixed])
-            });
-            let parts = Value::group(Group::Tuple, parts.collect::<Flow<Vec<_>>>()?);
-            let limits = [size, this.ir.int(lanes), this.ir.int(CHUNKS)].map(Value::int);
-            let plan = this
-                .call_named("treadle.deal", [&limits[..], std::slice::from_ref(&parts)].concat())?
-                .items();
-            let [chunks, trips, copies] = <[Value; 3]>::try_from(plan).map_err(|_| Stop::Declined)?;
-            let copies =
-                parts.items().into_iter().zip(copies.items()).map(|(part, copies)| Copies { part, copies });
-            let copies: Vec<Copies> = copies.collect();
-
-            let sizes = [chunks.parts[0], this.ir.int(lanes)];
-            let mut partials = Vec::new();
-            let sweep = this.sweep(&sizes[..1 + usize::from(lanes > 1)], |this, outside, indices| {
-                let (chunk, lane) = (indices[0], indices.get(1).copied().unwrap_or(this.ir.int(0)));
-                let share = this.import(outside, &Value::int_tuple([first[0], size, trips.parts[0]])).parts;
-                let (first, size, trips) = (share[0], share[1], share[2]);
-                for (reduction, copies) in arrays.iter().zip(&copies) {
-                    this.start_copy(reduction, outside, copies, chunk)?;
-                }
-                for reduction in &numbers {
-                    let value = this.variables[reduction.slot].clone();
-                    this.variables[reduction.slot] = this.neutral(reduction, &value.ty)?.unwrap_or(value);
-                }
-                this.repeat(
-                    &repetition,
-                    Some(&[this.ir.int(0), trips, this.ir.int(1)]),
-                    &|this, _, trip| {
-                        let ir = &this.ir;
-                        let place = ir.advance(lane, ir.advance(trip[0], chunk, trips), ir.int(lanes));
-                        let position = ir.binary(Binary::Add, first, place);
-                        let run = |this: &mut Self| this.iteration(parallel, outside, position, None);
-                        this.branch(this.ir.compare(Compare::Lt, place, size), run, |_| Ok(()))
-                    },
-                )?;
-                for reduction in &numbers {
-                    partials.push(this.leave_partial(
-                        parallel.site,
-                        reduction,
-                        outside,
-                        sizes,
-                        [chunk, lane],
-                    )?);
-                }
-                Ok(())
-            })?;
-            this.check_sharing(parallel.site, sweep)?;
-
-            for (reduction, Copies { part, copies }) in arrays.iter().zip(copies) {
-                let combine = this.external(reduction.combiner.0.into())?;
-                this.call_named("treadle.merge_copies", vec![part, copies, combine])?;
-            }
-            for (reduction, partials) in numbers.iter().zip(partials) {
-                let combine = this.external(reduction.combiner.0.into())?;
-                let total = this.call_named("treadle.combine_partials", vec![partials, combine])?;
-                let value = this
-                    .call_named(reduction.combiner.0, vec![this.variables[reduction.slot].clone(), total])?;
-                this.write(reduction.name, value)?;
-            }
-            Ok(())
-        })
-    }
-
-    /// The number of type `ty` that changes nothing, if the reduction has one.
-    fn neutral(&self, reduction: &Reduction, ty: &Ty) -> Flow<Option<Value>> {
-        let number = |value| Value::real(Scalar::F64, self.ir.constant(Constant::float(Scalar::F64, value)));
-        reduction.combiner.1.map(|value| self.convert(&number(value), ty)).transpose()
-    }
-
-    /// Makes the variable stand for this chunk's copy, with the array's own shape so that indices mean the same.
-    fn start_copy(
-        &mut self,
-        reduction: &Reduction,
-        outside: &Outside,
-        copies: &Copies,
-        chunk: Part,
-    ) -> Flow<()> {
-        let (part, mut copy) =
-            (self.import(outside, &copies.part), Array::of(&self.import(outside, &copies.copies))?);
-        copy.offset = self.ir.advance(copy.offset, chunk, copy.axes.remove(0).stride);
-        let number = Ty::Number(copy.ty.element.number().ok_or(Stop::Declined)?);
-        let (initial, copy) = (self.neutral(reduction, &number)?.unwrap_or(part), Value::from(copy));
-        self.call_named("operator.setitem", vec![copy.clone(), Static::Ellipsis.into(), initial])?;
-
-        let (whole, mut copy) = (Array::of(&self.variables[reduction.slot])?, Array::of(&copy)?);
-        for ((axis, whole), fixed) in
-            copy.axes.iter_mut().zip(whole.axes).zip(reduction.fixed.iter().flatten())
-        {
-            if !fixed.is_none() {
-                (axis.extent, axis.stride, copy.ty.layout) = (whole.extent, self.ir.int(0), Layout::Any);
-            }
-        }
-        self.variables[reduction.slot] = copy.into();
-        Ok(())
-    }
-
-    /// Stores the work-item's partial result. Gives the array of them all, as it is outside.
-    fn leave_partial(
-        &mut self,
-        site: Site,
-        reduction: &Reduction,
-        outside: &Outside,
-        sizes: [Part; 2],
-        indices: [Part; 2],
-    ) -> Flow {
-        let value = self.variables[reduction.slot].clone();
-        let Some(number) = value.ty.number() else {
-            return Err(self.make_serial(site, format!("`{}` does not stay a number", reduction.name)));
-        };
-        let partials = Value::from(self.before_launch(outside, |this| {
-            let private = Op::Private { item_bytes: number.bytes(), count: (CHUNKS * LANES) as u32 };
-            this.contiguous(number.into(), this.ir.compute(private, &[], Scalar::Ptr), this.ir.int(0), &sizes)
-        }));
-        let mut place = Array::of(&self.import(outside, &partials))?;
-        for (axis, index) in std::mem::take(&mut place.axes).into_iter().zip(indices) {
-            place.offset = self.ir.advance(place.offset, index, axis.stride);
-        }
-        self.store(&place, &value)?;
-        Ok(partials)
     }
 }
