@@ -222,6 +222,30 @@ def test_typed_lists():
     assert build(2) == ([0, 1], [float(np.float32(0.1)), float(np.float32(1.1))], [0, 1])
 
 
+def test_declared_items():
+    pair, vector = treadle.types.UniTuple(treadle.float32, 2), treadle.int64[:]
+    row = treadle.types.ListType(treadle.float64)
+
+    @njit
+    def build(a):
+        pairs, rows = List.empty_list(pair), List.empty_list(row)
+        views, blocks = List.empty_list(vector), List.empty_list(treadle.int64[:, ::1])
+        pairs.append((1, 0.1))
+        rows.append([1])
+        views.extend((a, a[::2]))
+        blocks.append(a.reshape(2, -1))
+        return pairs, rows[0][0] / 2, views[1][-1], blocks[0][1, 0]
+
+    assert build(np.arange(6)) == ([(1, float(np.float32(0.1)))], 0.5, 4, 3)
+
+
+def test_map_and_filter():
+    agree(
+        lambda a: (list(map(max, a, a[1:])), list(filter(None, a)), list(filter(lambda x: x > 3, a))),
+        (NUMBERS,),
+    )
+
+
 @pytest.mark.parametrize("items", [NUMBERS * 2**57, NUMBERS, NUMBERS / 8, NUMBERS * (1 + 0.5j)], ids=str)
 def test_a_set_has_the_order_of_cpython(items):
     def churn(a):
@@ -300,6 +324,7 @@ def within_itself():
         (narrowed, "list(int64) cannot hold float64"),
         (within_itself, "nested too deeply"),
         (lambda: len({np.zeros(1)}), "has no hash"),
+        (lambda: len([None]), "None as an item"),
         (lambda: len(["a", "b"]), "strings"),
     ],
 )

@@ -70,6 +70,17 @@ def from_iterable(iterable: Any, /) -> Any:
     return copy(iterable) if isinstance(iterable, list) else [item for item in iterable]  # noqa: C416
 
 
+@overload("builtins.map")
+def mapped(function: Any, *iterables: Any) -> Any:
+    """All at once, as a list."""
+    return [function(*items) for items in zip(*iterables, strict=False)]
+
+
+@overload("builtins.filter")
+def filtered(function: Any, iterable: Any, /) -> Any:
+    return [item for item in iterable if (item if function is None else function(item))]
+
+
 @overload("operator.getitem")
 def get_item(items: Any, index: int) -> Any:
     require_list(items)

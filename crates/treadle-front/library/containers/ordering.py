@@ -13,7 +13,6 @@ from ..intrinsics import (
     overload,
     overload_method,
     require,
-    select,
     store_item,
 )
 from .lists import append, copy_items, pop, resize
@@ -34,11 +33,16 @@ def merged_runs(items: Any, has_keys: bool) -> Any:
         for start in range(0, length, 2 * width):
             middle, end = min(start + width, length), min(start + 2 * width, length)
             left, right = start, middle
-            for position in range(start, end):
-                x, y = load_item(source, min(left, middle - 1)), load_item(source, min(right, end - 1))
-                takes_right = (left == middle) | ((right < end) & is_before(y, x, has_keys))
-                store_item(target, position, select(takes_right, y, x))
-                left, right = left + (not takes_right), right + takes_right
+            # Positions are chosen by arithmetic, since a branch on the order cannot be predicted.
+            while (left < middle) & (right < end):
+                takes_right = is_before(load_item(source, right), load_item(source, left), has_keys)
+                item = load_item(source, left + (right - left) * takes_right)
+                store_item(target, left + right - middle, item)
+                left, right = left + 1 - takes_right, right + takes_right
+            rest = left + (right - left) * (left == middle)
+            for position in range(left + right - middle, end):
+                store_item(target, position, load_item(source, rest))
+                rest += 1
         source, target, width = target, source, 2 * width
     return source
 

@@ -8,12 +8,11 @@ use smallvec::smallvec;
 use treadle_ir::{Contents, Exit, Op, Scalar};
 
 use super::binding::Arguments;
-use super::classes::as_dtype;
 use super::{Flow, Lowering, Stop, over_limit, typing, unsupported};
 use crate::containers::{Container, HEADER_WORDS, Kind, are_alike, depth, join_items};
 use crate::lessons::Lesson;
 use crate::limits::TUPLE_DEPTH;
-use crate::value::{Group, Part, Static, Ty, Value};
+use crate::value::{Part, Static, Ty, Value};
 use crate::{ArrayType, Layout, Number};
 
 // Byte offsets in a header.
@@ -77,27 +76,30 @@ impl Lowering<'_, '_> {
         Some(match name {
             "builtins.list" | "treadle.typed.List" if is_bare => self.new_container(Kind::List, range),
             "builtins.set" if is_bare => self.new_container(Kind::Set, range),
-            "treadle.typed.List.empty_list" => match arguments.by_name(&["item_type", "allocated"])?[0] {
-                Some(class) if let Some(item) = described_type(&class.ty) => {
-                    self.empty_container(Container { kind: Kind::List, item, origin: None })
-                }
-                _ => Err(Stop::Declined),
-            },
+            "treadle.typed.List.empty_list" => {
+                let class = arguments.by_name(&["item_type", "allocated"])?[0]?;
+                let item = self.described_type(&class.ty);
+                item.and_then(|item| self.empty_container(Container { kind: Kind::List, item, origin: None }))
+            }
             _ => return None,
         })
     }
 
     /// `value` as an item of `container`, whose type widens to take it if it still can.
     fn admit(&mut self, container: &Container, value: Value) -> Flow {
+        let value = self.present_member(value)?;
         let value = self.give_away(value)?.strong();
         self.make_room(container, &value.ty)?;
-        self.fit(value, &container.item)
+        self.convert(&value, &container.item)
     }
 
     /// Makes sure that `container` can hold a value of type `ty`.
     fn make_room(&self, container: &Container, ty: &Ty) -> Flow<()> {
         if container.kind == Kind::Set && ty.scalars().contains(&Scalar::Ptr) {
             return Err(typing(format!("a set cannot hold {ty}, which has no hash")));
+        }
+        if *ty == Ty::NONE {
+            return Err(unsupported("None as an item of a list or a set"));
         }
         if depth(ty) > TUPLE_DEPTH {
             return Err(over_limit("lists are nested too deeply", TUPLE_DEPTH));
@@ -275,17 +277,6 @@ fn can_hold(item: &Ty, ty: &Ty) -> bool {
         (Ty::Number(to), Ty::Number(from)) => {
             from.width() <= to.width() && (ty.is_integral() || !item.is_integral())
         }
-        (_, Ty::Optional(ty)) if can_hold(item, ty) => true,
         _ => join_items(item, ty).is_some_and(|joined| are_alike(&joined, item)),
-    }
-}
-
-/// The type that a class such as `int64`, or a tuple of classes, stands for.
-fn described_type(class: &Ty) -> Option<Ty> {
-    match class {
-        Ty::Group(Group::Tuple, items) => {
-            Some(Ty::Group(Group::Tuple, items.iter().map(described_type).collect::<Option<_>>()?))
-        }
-        _ => as_dtype(class)?.number().map(Ty::Number),
     }
 }

@@ -53,6 +53,7 @@ mod subscripts;
 mod sweeps;
 mod text;
 mod tuples;
+mod type_objects;
 mod ufuncs;
 
 use std::rc::Rc;

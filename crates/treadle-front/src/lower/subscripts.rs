@@ -57,6 +57,7 @@ impl Lowering<'_, '_> {
             Ty::Group(Group::Expression { .. }, _) => {
                 self.map_leaves(base, &mut |this, leaf| this.get_item(&leaf.into(), index))
             }
+            Ty::Static(Static::NumberClass(number)) => self.array_type(number, index),
             _ if is_selection(index) => self.get_selection(base, index),
             _ => {
                 let (view, is_element) = self.index_array(Array::of(base)?, index)?;
