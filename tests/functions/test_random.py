@@ -36,6 +36,7 @@ def both(module, call, seed=12, count=700):
                 "rand(3, 2) + np.random.randint(7)",
                 "uniform(-1, np.arange(3.0))",
                 "randint(-5, 2**40, size=2) + np.random.randint(1) + np.random.randint(2**32)",
+                "randint(-3, 7, (2, 3), np.int32) + np.random.randint(4, 5, 3)",
                 "permutation(np.arange(8).reshape(4, 2))",
                 "choice(np.arange(5) * 2, 3) + np.random.choice(9, 3, replace=False)",
                 "choice(4, p=np.array([0.1, 0.2, 0.0, 0.7]))",
@@ -141,9 +142,16 @@ def step():
 def test_parallel_streams_repeat_and_are_independent():
     @njit(parallel=True)
     def draw(n):
-        out = np.empty((n, 5))
+        out = np.empty((n, 6))
         for i in prange(n):
-            out[i] = np.random.random(), np.random.rand(), random.random(), step(), np.random.randint(6)
+            out[i] = (
+                np.random.random(),
+                np.random.rand(),
+                random.random(),
+                step(),
+                step(),
+                np.random.randint(6),
+            )
         return out
 
     n, most, runs = 100_000, treadle.get_num_threads(), []
@@ -154,10 +162,10 @@ def test_parallel_streams_repeat_and_are_independent():
     out, again = runs[0], draw(n)
     assert np.array_equal(*runs)
     assert len(np.unique([out[:, :3], again[:, :3]])) == 6 * n
-    np.testing.assert_allclose(out.mean(axis=0), [0.5, 0.5, 0.5, 0, 2.5], atol=0.02)
-    np.testing.assert_allclose(out.var(axis=0), [1 / 12, 1 / 12, 1 / 12, 1, 35 / 12], rtol=0.02)
+    np.testing.assert_allclose(out.mean(axis=0), [0.5, 0.5, 0.5, 0, 0, 2.5], atol=0.02)
+    np.testing.assert_allclose(out.var(axis=0), [1 / 12, 1 / 12, 1 / 12, 1, 1, 35 / 12], rtol=0.02)
     correlations = np.corrcoef(np.hstack([out[1:], out[:-1], again[1:]]).T)
-    np.testing.assert_allclose(correlations, np.eye(15), atol=0.015)
+    np.testing.assert_allclose(correlations, np.eye(18), atol=0.015)
 
 
 def test_seeding_in_an_iteration_gives_the_serial_numbers():
@@ -183,6 +191,15 @@ def test_iterations_that_do_not_seed_still_differ():
         return out
 
     assert len(set(draw(100))) == 100
+
+
+def test_a_recursive_function_draws():
+    @njit
+    def walk(n):
+        return 0.0 if n == 0 else np.random.random() + walk(n - 1)
+
+    seed(4)
+    assert walk(50) == pytest.approx(np.random.RandomState(4).random(50).sum())
 
 
 def test_a_kernel_has_no_stream():

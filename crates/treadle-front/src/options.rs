@@ -28,7 +28,7 @@ pub(crate) struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Stream {
-    /// Two words, which cannot be seeded. Each iteration of a parallel loop has its own.
+    /// A few words, which cannot be seeded. Each iteration of a parallel loop has its own.
     Counter,
     /// The Mersenne Twisters of NumPy and of Python.
     Twister,

@@ -8,7 +8,7 @@ from ..intrinsics import float64, int64, is_twister, leading_zeros, overload, re
 from . import streams
 from .continuous import random
 from .sizes import require_that, sample
-from .streams import NUMPY, bits32, bits64, fraction
+from .streams import NUMPY, bits32, bits64, fill_masked, fraction
 
 LOW_HALF = (1 << 32) - 1
 
@@ -20,6 +20,10 @@ def seed(seed: int) -> None:
     streams.seed(NUMPY, seed)
 
 
+def mask_of(most: int) -> int:
+    return ~uint64(0) >> leading_zeros(most)
+
+
 def up_to(most: int, source: int = NUMPY) -> int:
     """Uniform from 0 to the uint64 `most`."""
     if not is_twister() and most < LOW_HALF:
@@ -28,16 +32,23 @@ def up_to(most: int, source: int = NUMPY) -> int:
         return ((bits >> 32) * (most + 1) + ((bits & LOW_HALF) * (most + 1) >> 32)) >> 32
     if most == 0:
         return most
-    mask = ~uint64(0) >> leading_zeros(most)
+    mask = mask_of(most)
     while True:
         if (value := mask & (bits32(source) if most <= LOW_HALF else bits64(source))) <= most:
             return value
 
 
-def between(low: int, high: int) -> int:
+def width(low: int, high: int, limits: Any) -> int:
+    """How far the greatest result is above `low`."""
     require(isinstance(low, int) and isinstance(high, int))
+    require_that(low >= limits.min, "low is out of bounds for the dtype")
+    require_that(high <= 0 or high - 1 <= limits.max, "high is out of bounds for the dtype")
     require_that(low < high, "low >= high")
-    return int64(low) + int64(up_to(uint64(int64(high) - int64(low) - 1)))
+    return uint64(int64(high) - int64(low) - 1)
+
+
+def between(low: int, high: int, limits: Any) -> int:
+    return int64(low) + int64(up_to(width(low, high, limits)))
 
 
 @overload("numpy.random.randint")
@@ -46,13 +57,12 @@ def randint(low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64)
         return randint(0, low, size, dtype)
     # NumPy cuts its words up for narrower types.
     require(np.dtype(dtype).kind in "iu" and np.dtype(dtype).itemsize >= 4)
-    return sample(between_as, np.dtype(dtype).type, size, low, high, np.iinfo(dtype))
-
-
-def between_as(low: int, high: int, limits: Any) -> int:
-    require_that(low >= limits.min, "low is out of bounds for the dtype")
-    require_that(high <= 0 or high - 1 <= limits.max, "high is out of bounds for the dtype")
-    return between(low, high)
+    limits, is_plain = np.iinfo(dtype), size is not None and isinstance(low, int) and isinstance(high, int)
+    if is_plain and is_twister() and low < high and 0 < (most := width(low, high, limits)) <= LOW_HALF:
+        out = np.empty(size, dtype)
+        fill_masked(out.reshape(out.size), int64(low), most, mask_of(most))
+        return out
+    return sample(between, np.dtype(dtype).type, size, low, high, limits)
 
 
 def swap(items: Any, i: int, j: int) -> None:

@@ -25,10 +25,18 @@ def gaussian_pair(x: float, y: float) -> tuple[float, float]:
     return factor * y, factor * x
 
 
-def gaussian(source: int = NUMPY) -> Any:
+def box_muller(source: int) -> Any:
+    if has_gaussian(source):
+        return take_gaussian(source)
+    angle, radius = fraction(source) * math.tau, math.sqrt(-2.0 * math.log(1.0 - fraction(source)))
+    keep_gaussian(source, math.sin(angle) * radius)
+    return math.cos(angle) * radius
+
+
+def gaussian() -> Any:
     if not is_twister():
         # With no rejection, every lane of a gang takes the same path.
-        return math.sqrt(-2.0 * math.log(1.0 - fraction(source))) * math.cos(math.tau * fraction(source))
+        return box_muller(NUMPY)
     if has_gaussian(NUMPY):
         return take_gaussian(NUMPY)
     first, second = gaussian_pair(*in_disc())

@@ -7,9 +7,9 @@ from ..intrinsics import float64, int64, is_twister, leading_zeros, overload, re
 from ..sequences import range_length
 from . import streams
 from .choices import swap, up_to
-from .continuous import gaussian
+from .continuous import box_muller
 from .sizes import require_that
-from .streams import PYTHON, bits32, has_gaussian, keep_gaussian, take_gaussian
+from .streams import PYTHON, bits32
 
 
 @overload("random.seed")
@@ -92,13 +92,7 @@ def triangular(low: float = 0.0, high: float = 1.0, mode: float | None = None) -
 
 @overload("random.gauss")
 def gauss(mu: float = 0.0, sigma: float = 1.0) -> Any:
-    if not is_twister():
-        return mu + gaussian(PYTHON) * sigma
-    if has_gaussian(PYTHON):
-        return mu + take_gaussian(PYTHON) * sigma
-    angle, radius = random() * math.tau, math.sqrt(-2.0 * math.log(1.0 - random()))
-    keep_gaussian(PYTHON, math.sin(angle) * radius)
-    return mu + math.cos(angle) * radius * sigma
+    return mu + box_muller(PYTHON) * sigma
 
 
 @overload("random.normalvariate")

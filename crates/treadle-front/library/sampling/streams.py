@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ..intrinsics import (
-    counter_state,
     float64,
     from_bits,
     independent,
@@ -17,8 +16,9 @@ from ..intrinsics import (
     int64,
     is_twister,
     native,
+    need_twister,
     overload,
-    twister_state,
+    stream_state,
     uint64,
     unchecked,
 )
@@ -27,11 +27,15 @@ from ..intrinsics import (
 NUMPY = 0
 PYTHON = 1
 
-# The 64-bit words of a twister. The 32-bit words that are ready end at `READY_END`.
-REMAINING = 0
-ENTROPY = 1
-HAS_GAUSSIAN = 2
-GAUSSIAN = 3
+# The 64-bit words of either kind of state. Gaussians come in pairs, and the second is kept.
+HAS_GAUSSIAN = 0
+GAUSSIAN = 1
+# Those of a counter.
+COUNT = 2
+COUNTER_WORDS = 3
+# Those of a twister. The 32-bit words that are ready end at `READY_END`.
+REMAINING = 2
+ENTROPY = 3
 READY_END = 2 * 5 + 626
 TWISTER_WORDS = 630
 
@@ -39,33 +43,34 @@ TWISTER_WORDS = 630
 STEP = 0x9E3779B97F4A7C15
 
 
-def twister(source: int, dtype: Any = np.int64) -> Any:
-    count = TWISTER_WORDS * 8 // np.dtype(dtype).itemsize
-    return twister_state(dtype, 2 * count)[source * count : (source + 1) * count]
+def state(source: int, dtype: Any = np.int64) -> Any:
+    count = (TWISTER_WORDS if is_twister() else COUNTER_WORDS) * 8 // np.dtype(dtype).itemsize
+    return stream_state(dtype, 2 * count)[source * count : (source + 1) * count]
 
 
 def seed(source: int, value: int) -> None:
-    native("seed_twister", np.int64, twister(source), uint64(value), int64(source))
+    need_twister()
+    native("seed_twister", np.int64, state(source), uint64(value), int64(source))
 
 
 @unchecked
 def available(source: int, count: int) -> Any:
     """How many words are ready, which is at least `count`: one or two."""
-    remaining = twister(source)[REMAINING]
-    return remaining if remaining >= count else native("refill_twister", np.int64, twister(source))
+    remaining = state(source)[REMAINING]
+    return remaining if remaining >= count else native("refill_twister", np.int64, state(source))
 
 
 @unchecked
 def take(source: int, count: int) -> Any:
     """The position of the first of the next `count` words."""
     remaining = available(source, count)
-    twister(source)[REMAINING] = remaining - count
+    state(source)[REMAINING] = remaining - count
     return READY_END - remaining
 
 
 @unchecked
 def word(source: int, position: int) -> int:
-    return uint64(twister(source, np.uint32)[position])
+    return uint64(state(source, np.uint32)[position])
 
 
 def scrambled(x: int) -> int:
@@ -75,9 +80,9 @@ def scrambled(x: int) -> int:
 
 
 def next_count(source: int) -> int:
-    counters = counter_state(np.uint64, 2)
-    counters[source] += STEP
-    return scrambled(counters[source])
+    counter = state(source, np.uint64)
+    counter[COUNT] += STEP
+    return scrambled(counter[COUNT])
 
 
 def bits32(source: int) -> int:
@@ -117,21 +122,35 @@ def fill_fractions(out: Any) -> None:
         count = min(remaining // 2, len(out) - done)
         for i in independent(count):
             out[done + i] = fraction_at(NUMPY, READY_END - remaining + 2 * i)
-        twister(NUMPY)[REMAINING] = remaining - 2 * count
+        state(NUMPY)[REMAINING] = remaining - 2 * count
         done += count
 
 
+@unchecked
+def fill_masked(out: Any, low: int, most: int, mask: int) -> None:
+    """From a twister: `low` plus each masked word that is at most `most`, with no branch on that."""
+    done = int64(0)
+    while done < len(out):
+        remaining = available(NUMPY, 1)
+        count = min(remaining, len(out) - done)
+        for i in range(count):
+            value = word(NUMPY, READY_END - remaining + i) & mask
+            out[done] = low + int64(value)
+            done += value <= most
+        state(NUMPY)[REMAINING] = remaining - count
+
+
 def keep_gaussian(source: int, value: float) -> None:
-    twister(source)[HAS_GAUSSIAN], twister(source, np.float64)[GAUSSIAN] = 1, value
+    state(source)[HAS_GAUSSIAN], state(source, np.float64)[GAUSSIAN] = 1, value
 
 
 def has_gaussian(source: int) -> Any:
-    return twister(source)[HAS_GAUSSIAN] != 0
+    return state(source)[HAS_GAUSSIAN] != 0
 
 
 def take_gaussian(source: int) -> Any:
-    twister(source)[HAS_GAUSSIAN] = 0
-    return twister(source, np.float64)[GAUSSIAN]
+    state(source)[HAS_GAUSSIAN] = 0
+    return state(source, np.float64)[GAUSSIAN]
 
 
 @overload("treadle.fork_counters")
@@ -144,14 +163,15 @@ def key_of(key: int, position: int) -> int:
     return scrambled(key + uint64(position) * STEP)
 
 
-@overload("treadle.first_counters")
-def first_counters(keys: tuple[int, int], position: int) -> tuple[int, int]:
-    return key_of(keys[NUMPY], position), key_of(keys[PYTHON], position)
+@overload("treadle.own_counters")
+def own_counters(keys: tuple[int, int], position: int) -> tuple[float, ...]:
+    return 0, 0.0, key_of(keys[NUMPY], position), 0, 0.0, key_of(keys[PYTHON], position)
 
 
 @overload("treadle.fork_twisters")
 def fork_twisters(count: int) -> tuple[Any, tuple[int, int], int]:
-    return twister_state(np.uint64, 2 * TWISTER_WORDS), fork_counters(count), count - 1
+    need_twister()
+    return stream_state(np.uint64, 2 * TWISTER_WORDS), fork_counters(count), count - 1
 
 
 @overload("treadle.own_twisters")
@@ -160,6 +180,7 @@ def own_twisters(origin: tuple[Any, tuple[int, int], int], position: int) -> Any
     outer, keys, last = origin
     if position == last:
         return outer
-    state = np.zeros(len(outer), np.uint64)
-    state[ENTROPY], state[TWISTER_WORDS + ENTROPY] = first_counters(keys, position)
-    return state
+    own = np.zeros(len(outer), np.uint64)
+    for source, key in enumerate(keys):
+        own[source * TWISTER_WORDS + ENTROPY] = key_of(key, position)
+    return own

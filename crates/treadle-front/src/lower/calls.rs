@@ -171,7 +171,6 @@ impl Lowering<'_, '_> {
             passed.extend(unknown.map(|(&part, _)| part));
             outlines.push(outline);
         }
-        passed.extend(self.stream);
         let options = self.options.with(callable.options);
 
         let outer_site = self.compiler.call_site.clone();
@@ -189,7 +188,9 @@ impl Lowering<'_, '_> {
         self.reach_depth(instance.control_depth)?;
 
         let results = instance.code.map_or_else(Default::default, |code| {
-            let results = self.compiler.module.functions[code].results.iter().map(|ty| ty.scalar);
+            let callee = &self.compiler.module.functions[code];
+            passed.extend(self.stream.filter(|_| callee.params().len() > passed.len()));
+            let results = callee.results.iter().map(|ty| ty.scalar);
             self.ir.emit(Op::Call(code), &passed, &results.collect::<Vec<_>>())
         });
         let mut next = 0;

@@ -111,6 +111,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
         let arguments = outlines.iter().map(|outline| self.ir.fill(outline, parameter)).collect();
         self.stream = self.options.stream.map(|_| parameter(Scalar::Ptr));
         let result = self.body(arguments, None)?;
+        self.drop_unused_stream();
         let is_known = result.as_ref().is_some_and(|result| result.constants.iter().all(Option::is_some));
         let is_empty = is_known && !self.gives_every_part && self.ir.function()[body].insts.is_empty();
         let control_depth = self.deepest_control;

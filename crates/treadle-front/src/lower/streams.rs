@@ -6,7 +6,6 @@ use super::arrays::Array;
 use super::classes::as_dtype;
 use super::sweeps::Outside;
 use super::{Flow, Lowering, Stop, unsupported};
-use crate::Element;
 use crate::lessons::{Lesson, Revision, Site};
 use crate::options::Stream;
 use crate::value::{Part, Value};
@@ -23,14 +22,24 @@ impl Lowering<'_, '_> {
         self.emit_native("random_state", &[], Scalar::Ptr)
     }
 
+    /// A state that a rare function is given cannot stay in registers, so only those that draw take it.
+    pub(super) fn drop_unused_stream(&self) {
+        let mut code = self.ir.function();
+        // One that recurses must have the parameters that were guessed.
+        if self.stream.is_some_and(|stream| !self.gives_every_part && code.use_counts()[stream] == 0) {
+            let body = code.body;
+            code[body].params.pop();
+        }
+    }
+
     /// The intrinsic `name`, if it is about the stream.
     pub(super) fn stream_intrinsic(&mut self, name: &str, arguments: &[Value]) -> Option<Flow> {
         Some(match (name, arguments) {
             ("is_twister", []) => self
                 .stream_of(Stream::Counter)
                 .map(|_| Value::bool(self.ir.bool(self.options.stream == Some(Stream::Twister)))),
-            ("counter_state", [dtype, count]) => self.state(Stream::Counter, dtype, count),
-            ("twister_state", [dtype, count]) => self.state(Stream::Twister, dtype, count),
+            ("need_twister", []) => self.stream_of(Stream::Twister).map(|_| Value::NONE),
+            ("stream_state", [dtype, count]) => self.state(dtype, count),
             _ => return None,
         })
     }
@@ -44,9 +53,9 @@ impl Lowering<'_, '_> {
             .ok_or_else(|| Revision::Provide(least).into())
     }
 
-    fn state(&self, least: Stream, dtype: &Value, count: &Value) -> Flow {
-        let element: Element = as_dtype(&dtype.ty).ok_or(Stop::Declined)?;
-        Ok(self.contiguous(element, self.stream_of(least)?, self.ir.int(0), &count.parts).into())
+    fn state(&self, dtype: &Value, count: &Value) -> Flow {
+        let element = as_dtype(&dtype.ty).ok_or(Stop::Declined)?;
+        Ok(self.contiguous(element, self.stream_of(Stream::Counter)?, self.ir.int(0), &count.parts).into())
     }
 
     /// Nothing unless an earlier walk found that the loop at `site` draws.
@@ -62,10 +71,14 @@ impl Lowering<'_, '_> {
         let arguments = vec![self.import(outside, &fork.origin), Value::int(position)];
         let state = match fork.stream {
             Stream::Counter => {
-                let counters = self.call_named("treadle.first_counters", arguments)?.parts;
-                let state = self.ir.compute(Op::Private { item_bytes: 8, count: 2 }, &[], Scalar::Ptr);
-                for (offset, counter) in [0, 8].into_iter().zip(counters) {
-                    self.ir.emit(Op::Store, &[state, self.ir.int(offset), counter], &[]);
+                let words = self.call_named("treadle.own_counters", arguments)?.parts;
+                let state = self.ir.compute(
+                    Op::Private { item_bytes: 8, count: words.len() as u32 },
+                    &[],
+                    Scalar::Ptr,
+                );
+                for (offset, word) in (0..).step_by(8).zip(words) {
+                    self.ir.emit(Op::Store, &[state, self.ir.int(offset), word], &[]);
                 }
                 state
             }

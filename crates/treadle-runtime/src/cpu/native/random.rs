@@ -16,11 +16,11 @@ const SPARE: usize = 2;
 /// All zeros is a valid state, which has yet to be seeded from `entropy`.
 #[repr(C)]
 struct Twister {
+    has_gaussian: u64,
+    gaussian: f64,
     /// How many words at the end of `ready` have not been taken.
     remaining: u64,
     entropy: u64,
-    has_gaussian: u64,
-    gaussian: f64,
     is_seeded: u64,
     ready: [u32; SPARE + WORDS],
     key: [u32; WORDS],
@@ -68,7 +68,7 @@ pub(super) unsafe fn seed(operands: &[u64], _: &mut Environment) -> Result<u64, 
 impl Twister {
     fn new() -> Self {
         let (entropy, ready, key) = (RandomState::new().hash_one(()), [0; _], [0; _]);
-        Self { remaining: 0, entropy, has_gaussian: 0, gaussian: 0.0, is_seeded: 0, ready, key }
+        Self { has_gaussian: 0, gaussian: 0.0, remaining: 0, entropy, is_seeded: 0, ready, key }
     }
 
     /// # Safety
