@@ -47,7 +47,7 @@ def test_the_type_comes_from_another_function_or_path():
 
     @njit
     def build(c):
-        first, zeros = list(), [0] * 2
+        first, zeros = list(), [0] * 2  # noqa: C408
         put(first, 1j)
         zeros[1] = 0.5
         if c:

@@ -73,7 +73,7 @@ def exponential_of(u: float, scale: float = 1.0) -> float:
     return scale * -math.log(1.0 - u)
 
 
-def one_gamma(shape: float, scale: float = 1.0) -> float:
+def one_gamma(shape: float, scale: float = 1.0) -> Any:
     require_that(not shape < 0, "shape < 0")
     require_that(not scale < 0, "scale < 0")
     shape = float64(shape)
