@@ -73,7 +73,7 @@ def exponential_of(u: float, scale: float = 1.0) -> float:
     return scale * -math.log(1.0 - u)
 
 
-def one_gamma(shape: float, scale: float = 1.0) -> Any:
+def one_gamma(shape: float, scale: float = 1.0) -> float:
     require_that(not shape < 0, "shape < 0")
     require_that(not scale < 0, "scale < 0")
     shape = float64(shape)
@@ -93,12 +93,12 @@ def small_gamma(shape: float) -> float:
             return x
 
 
-def large_gamma(shape: float) -> Any:
+def large_gamma(shape: float) -> float:
     """Marsaglia and Tsang's method."""
     b = shape - 1.0 / 3.0
     c = 1.0 / math.sqrt(9.0 * b)
     while True:
-        x = gaussian()
+        x = float64(gaussian())
         v = 1.0 + c * x
         if v > 0.0:
             v, u = v * v * v, fraction()
@@ -133,8 +133,8 @@ def one_f(dfnum: float, dfden: float) -> float:
     return (one_chisquare(dfnum) * dfden) / (one_chisquare(dfden) * dfnum)
 
 
-def one_t(df: float) -> Any:
-    x = gaussian()
+def one_t(df: float) -> float:
+    x = float64(gaussian())
     return math.sqrt(df / 2.0) * x / math.sqrt(one_chisquare(df) / 2.0)
 
 
