@@ -157,6 +157,13 @@ impl Function {
         results
     }
 
+    /// Gives an instruction one more result.
+    pub fn add_result(&mut self, inst: Inst, ty: Type) -> Value {
+        let value = self.values.push((ty, Def::Result(inst)));
+        self.insts[inst].results.push(value);
+        value
+    }
+
     /// How many values have been made. Each is numbered after those before it.
     pub fn value_count(&self) -> usize {
         self.values.len()

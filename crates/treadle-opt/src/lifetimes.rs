@@ -2,84 +2,86 @@
 //! by the next allocation after their last use.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Contents, FuncId, Function, Inst, LoopBounds, Module, Op, Region, Scalar, Value, Values};
+use treadle_ir::{
+    Binary, Contents, FuncId, Function, Inst, LoopBounds, Module, Op, Region, Scalar, Value, Values,
+};
 
 use crate::roots::{Root, Roots};
 use crate::{Builder, Inside, replace};
 
 /// The most bytes of one allocation that go on the stack, and of all those of a function.
-const LARGEST: i128 = 1 << 10;
-const ROOM: i128 = 16 << 10;
+const LARGEST: u32 = 2 << 10;
+const ROOM: u32 = 32 << 10;
 
-/// Makes private memory of each allocation of a small, constant size that is dead when it is next made.
+/// Makes private memory of each allocation of a small, constant size that stays in its place.
 pub fn keep_off_heap(function: Function, module: &Module) -> Function {
-    let mut candidates = Vec::new();
-    find_candidates(&function, function.body, None, &mut candidates);
-    if candidates.is_empty() {
+    let staying = staying(&function, module);
+    if staying.is_empty() {
         return function;
     }
-    let (roots, leavers) = (Roots::new(&function, false), function.leavers());
-    let mut escaping = EntitySet::<Inst>::new();
+    let mut room = ROOM;
+    replace(&function, |_, builder, inst| {
+        let Op::Allocate { item_bytes, contents } = function[inst].op else { return None };
+        let count = u32::try_from(function.as_int(function[inst].args[0])?).ok()?;
+        let bytes = count
+            .checked_mul(item_bytes)
+            .filter(|bytes| staying.contains(&inst) && (1..=LARGEST).contains(bytes))?;
+        room = room.checked_sub(bytes)?;
+        let buffer = builder.emit(Op::Private { item_bytes, count }, &[], &[Scalar::Ptr.into()]);
+        if contents == Contents::Zeros {
+            let (bytes, unit) = (builder.int(bytes.into()), 1 << item_bytes.trailing_zeros().min(3));
+            clear(builder, buffer[0], bytes, unit);
+        }
+        Some(buffer)
+    })
+}
+
+/// The allocations that do not outlive the function, and are dead when they are next made.
+fn staying(function: &Function, module: &Module) -> Vec<Inst> {
+    let mut staying = Vec::new();
+    function.walk(function.body, &mut |inst| match function[inst].op {
+        Op::Allocate { contents, .. } if contents != Contents::Buffers => staying.push(inst),
+        _ => {}
+    });
+    // Each level of a recursion would pay for their room.
+    if staying.is_empty() || function.contains(function.body, &|op| op == Op::HasStack) {
+        return Vec::new();
+    }
+    let roots = Roots::new(function, false);
     let mut escape = |values: &[Value], is_affected: &dyn Fn(Inst) -> bool| {
-        let made = values.iter().flat_map(|&value| roots.of(value));
-        escaping.extend(made.filter_map(|&root| match root {
-            Root::Made(inst) if is_affected(inst) => Some(inst),
-            _ => None,
-        }));
+        for root in values.iter().flat_map(|&value| roots.of(value)) {
+            staying.retain(|&inst| *root != Root::Made(inst) || !is_affected(inst));
+        }
     };
     function.walk(function.body, &mut |inst| {
         let data = &function[inst];
         match data.op {
             Op::Store => escape(&data.args[2..], &|_| true),
             Op::Call(callee) if may_keep(module, callee) => escape(&data.args, &|_| true),
-            Op::Loop(body) | Op::For(body) if candidates.iter().any(|&(_, looped)| looped.is_some()) => {
-                let inside = Inside::new(&function, body);
+            Op::Loop(body) | Op::For(body) if function.types(&data.args).contains(&Scalar::Ptr.into()) => {
+                let inside = Inside::new(function, body);
                 escape(&function[body].params, &|made| inside.contains(function[made].results[0]));
             }
             _ => {}
         }
     });
-    leavers[function.body].iter().for_each(|&leaver| escape(function[leaver].exit.values(), &|_| true));
-
-    let mut room = ROOM;
-    replace(&function, |_, builder, inst| {
-        let Op::Allocate { item_bytes, contents } = function[inst].op else { return None };
-        let count = function.as_int(function[inst].args[0])?;
-        let is_chosen = candidates.iter().any(|&(other, _)| other == inst) && !escaping.contains(inst);
-        room = Some(room - count * i128::from(item_bytes)).filter(|&left| is_chosen && left >= 0)?;
-        let buffer =
-            builder.emit(Op::Private { item_bytes, count: count as u32 }, &[], &[Scalar::Ptr.into()]);
-        if contents == Contents::Zeros {
-            clear(builder, buffer[0], item_bytes, count as i64);
-        }
-        Some(buffer)
-    })
+    function.leavers()[function.body]
+        .iter()
+        .for_each(|&leaver| escape(function[leaver].exit.values(), &|_| true));
+    staying
 }
 
-/// Each comes with the innermost loop around it.
-fn find_candidates(
-    function: &Function,
-    region: Region,
-    looped: Option<Region>,
-    found: &mut Vec<(Inst, Option<Region>)>,
-) {
-    for &inst in &function[region].insts {
-        match function[inst].op {
-            Op::Allocate { item_bytes, contents } if contents != Contents::Buffers => {
-                let bytes =
-                    function.as_int(function[inst].args[0]).map(|count| count * i128::from(item_bytes));
-                found.extend(matches!(bytes, Some(1..=LARGEST)).then_some((inst, looped)));
-            }
-            Op::Loop(body) | Op::For(body) => find_candidates(function, body, Some(body), found),
-            op => op.regions().into_iter().for_each(|inner| find_candidates(function, inner, looped, found)),
-        }
-    }
-}
-
-fn clear(builder: &mut Builder, buffer: Value, item_bytes: u32, count: i64) {
-    let unit = 1 << item_bytes.trailing_zeros().min(3);
+fn clear(builder: &mut Builder, buffer: Value, bytes: Value, unit: u32) {
     let zero = builder.number(Scalar::int(8 * unit, false), 0);
-    let range = [0, count * i64::from(item_bytes), unit.into()].map(|number| builder.int(number));
+    // Constant offsets let a small array become plain values.
+    if let Some(bytes) = builder.function.as_int(bytes).filter(|&bytes| bytes <= 32 * i128::from(unit)) {
+        for offset in (0..bytes as i64).step_by(unit as usize) {
+            let offset = builder.int(offset);
+            builder.store(buffer, offset, zero);
+        }
+        return;
+    }
+    let range = [builder.int(0), bytes, builder.int(unit.into())];
     let bounds =
         LoopBounds { is_short: true, is_rising: true, is_independent: true, ..LoopBounds::default() };
     builder.count(&range, bounds, |builder, offset| {
@@ -123,7 +125,8 @@ pub fn allocates(module: &Module, op: Op) -> bool {
     }
 }
 
-/// Puts a `Collect` in front of each allocation. An entry's frame is all that its thread has allocated.
+/// Puts a `Collect` in front of each allocation, and lets those that stay in their place use the stack when they
+/// turn out to be small. An entry's frame is all that its thread has allocated.
 pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> Option<Function> {
     let mut spans =
         Spans { function, module, now: 0, lives: SecondaryMap::new(), loops: Vec::new(), sites: Vec::new() };
@@ -141,7 +144,7 @@ pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> 
         .iter()
         .filter_map(|(buffer, life)| Some((buffer, (*life)?)).filter(|_| may_be_on_heap(buffer)))
         .collect();
-    let mut mark = None;
+    let (mut mark, mut room, staying) = (None, ROOM, staying(function, module));
     Some(replace(function, |copier, builder, inst| {
         // The first instruction comes before all others.
         let mark = *mark.get_or_insert_with(|| match is_entry {
@@ -152,8 +155,28 @@ pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> 
         let live = lives.iter().filter(|(_, (born, last_used))| (*born + 1..=*last_used).contains(&time));
         let args: Values =
             [mark].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))).collect();
-        builder.emit(Op::Collect, &args, &[]);
-        None
+        let (op, operands, types) =
+            (function[inst].op, copier.args(builder, inst), function.types(&function[inst].results));
+        let on_heap = |builder: &mut Builder| {
+            builder.emit(Op::Collect, &args, &[]);
+            builder.emit(op, &operands, &types)
+        };
+        let (Op::Allocate { item_bytes, contents }, true) = (op, staying.contains(&inst) && room >= LARGEST)
+        else {
+            return Some(on_heap(builder));
+        };
+        room -= LARGEST;
+        let most = builder.int((LARGEST / item_bytes.max(1)).into());
+        let is_small = builder.is_within(operands[0], most);
+        let on_stack = |builder: &mut Builder| {
+            let buffer = builder.emit(Op::Stack(LARGEST), &[], &types);
+            if contents == Contents::Zeros {
+                let bytes = builder.binary_with(Binary::Mul, operands[0], item_bytes.into());
+                clear(builder, buffer[0], bytes, 8);
+            }
+            buffer
+        };
+        Some(builder.choose(is_small, &types, on_stack, on_heap))
     }))
 }
 

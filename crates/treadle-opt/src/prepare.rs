@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{
-    Argument, Binary, Exception, FuncId, Function, Inlining, Inst, Kernel, LoopBounds, Message, MessageId,
-    Module, Op, Piece, Scalar, Unary, Value, Values,
+    Ambient, Argument, Binary, Compare, Exception, FuncId, Function, Inlining, Inst, Kernel, LoopBounds,
+    Message, MessageId, Module, Op, Piece, Scalar, Unary, Value, Values,
 };
 
 use crate::{Builder, Copier, Rule, keep, replace, resolve_aliases, rewrite};
@@ -43,6 +43,43 @@ impl Prepared {
     /// The entry, and all that it calls.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         self.called.iter().map(|&id| &self.module.functions[id]).chain([&self.entry])
+    }
+
+    /// Emits whether `bytes` at an offset lie between the lowest byte of a buffer and its highest, if those are known.
+    pub fn holds(&self, builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Option<Value> {
+        let mut lowest = builder.int(0);
+        let end = match builder.function.producer(buffer)? {
+            (Op::Allocate { item_bytes, .. }, &[count]) => {
+                builder.binary_with(Binary::Mul, count, item_bytes.into())
+            }
+            (Op::Private { item_bytes, count }, _) => builder.int(i64::from(item_bytes) * i64::from(count)),
+            (Op::Ambient(Ambient::Word(first)), _) => {
+                let (_, Argument::Array { item_bytes, rank }) =
+                    self.argument_words().find(|&(word, _)| word == first)?
+                else {
+                    return None;
+                };
+                let (mut highest, mut shortest) = (builder.int(item_bytes.into()), builder.int(1));
+                for axis in 1..=rank {
+                    let [extent, stride] =
+                        [axis, axis + rank].map(|word| builder.ambient(Ambient::Word(first + word)));
+                    let last = builder.binary_with(Binary::Sub, extent, 1);
+                    let reach = builder.binary(Binary::Mul, last, stride);
+                    for (end, op) in [(&mut lowest, Binary::Min), (&mut highest, Binary::Max)] {
+                        let part = builder.binary_with(op, reach, 0);
+                        *end = builder.binary(Binary::Add, *end, part);
+                    }
+                    shortest = builder.binary(Binary::Min, shortest, extent);
+                }
+                let is_empty = builder.compare_with(Compare::Eq, shortest, 0);
+                builder.select(is_empty, lowest, highest)
+            }
+            _ => return None,
+        };
+        let last = builder.binary_with(Binary::Sub, end, bytes.into());
+        let (above, below) =
+            (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, last));
+        Some(builder.binary(Binary::And, above, below))
     }
 
     /// Each argument, with the number of its first word.

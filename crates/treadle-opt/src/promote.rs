@@ -1,126 +1,370 @@
-//! Keeps in a register an element that a loop updates on every trip, as in `out[i] += ...` or the state of
-//! a random generator. It is read once before the loop and written once after it.
+//! Keeps in registers the elements that a loop comes back to: one that stays in its place, as in `out[i] += ...`,
+//! and one that the last trip wrote, as in `a[j] = f(a[j - 1])`.
 
-use treadle_ir::{Compare, Exit, FuncId, Function, Inst, Module, Op, Region, Scalar, Type, Value, Values};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
+use treadle_ir::{Binary, Compare, Exit, FuncId, Function, Inst, Module, Op, Region, Scalar, Value, Values};
 
-use crate::{Builder, Copier, Inside, Roots, Rule, displaced, rewrite};
+use crate::{Builder, Copier, Inside, Prepared, Root, Roots, Rule, displaced, keep_in_registers, rewrite};
 
 /// More elements than this would not stay in registers.
-const MOST_ELEMENTS: usize = 8;
+const MOST_ELEMENTS: usize = 12;
+/// An address is followed this far back.
+const DEPTH: u32 = 12;
 
-/// `are_words_apart` if no argument that is written overlaps another.
-pub fn promote_elements(function: &Function, module: &Module, are_words_apart: bool) -> Function {
-    rewrite(function, &mut Promote { module, roots: Roots::new(function, are_words_apart), open: Vec::new() })
+/// What is known of the memory that a function touches.
+#[derive(Clone, Copy)]
+pub struct Memory<'a> {
+    pub kernel: &'a Prepared,
+    pub module: &'a Module,
+    /// Whether no argument that is written overlaps another.
+    pub are_words_apart: bool,
+    /// Whether what has been written is unspecified after a failure.
+    pub is_lost_on_failure: bool,
 }
 
-struct Element {
-    buffer: Value,
-    offset: Value,
-    ty: Type,
-    accesses: Vec<Inst>,
-    /// What it holds at the current point.
-    value: Value,
+pub fn promote_elements(function: &Function, memory: Memory<'_>) -> Function {
+    let roots = Roots::new(function, memory.are_words_apart);
+    keep_in_registers(rewrite(function, &mut Promote { memory, roots, redirected: SecondaryMap::new() }))
 }
 
 struct Promote<'a> {
-    module: &'a Module,
+    memory: Memory<'a>,
     roots: Roots,
-    /// The elements of the loops that are being copied.
-    open: Vec<Element>,
+    /// For the accesses of the loops that are being copied.
+    redirected: SecondaryMap<Inst, Option<Slot>>,
+}
+
+/// Private memory that stands for an element.
+#[derive(Clone, Copy)]
+struct Slot {
+    value: Value,
+    /// Set once the loop has stored there, if it may not.
+    flag: Option<Value>,
+    /// Whether stores also go to the array.
+    writes_through: bool,
+}
+
+struct Element {
+    /// These three are computed in front of the loop.
+    buffer: Value,
+    offset: Value,
+    exists: Value,
+    scalar: Scalar,
+    accesses: Vec<Inst>,
+    writes: Writes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Writes {
+    /// If there are any, they stay where they are.
+    InPlace,
+    OnEveryTrip,
+    Sometimes,
 }
 
 impl Rule for Promote<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
-        let source = copier.source;
-        if let Some(element) = self.open.iter_mut().find(|element| element.accesses.contains(&inst)) {
-            source[inst].args.get(2).inspect(|&&stored| element.value = copier.value(builder, stored));
-            return Some(Values::from_elem(element.value, source[inst].results.len()));
+        let (source, start) = (copier.source, builder.int(0));
+        if let Some(Slot { value, flag, writes_through }) = self.redirected[inst] {
+            let Some(&stored) = source[inst].args.get(2) else {
+                return Some(builder.emit(Op::Load, &[value, start], &source.types(&source[inst].results)));
+            };
+            let (stored, one) = (copier.value(builder, stored), builder.number(Scalar::U32, 1));
+            builder.store(value, start, stored);
+            flag.inspect(|&flag| builder.store(flag, start, one));
+            return (!writes_through).then(Values::new);
         }
         let Op::For(body) = source[inst].op else { return None };
-        let elements = Some(elements(copier, builder, body, self.module, &self.roots)?)
-            .filter(|elements| (1..=MOST_ELEMENTS).contains(&elements.len()))?;
+        let looped = Looped::new(self, copier, inst, body)?;
+        let elements = Some(looped.elements(builder)).filter(|elements| !elements.is_empty())?;
         let (args, types) = (copier.args(builder, inst), source.types(&source[inst].results));
-        let has_trips = builder.compare(Compare::Lt, args[0], args[1]);
+        let has_trips =
+            builder.compare(if looped.rises { Compare::Lt } else { Compare::Gt }, args[0], args[1]);
         let run = |builder: &mut Builder| {
-            let (first, mut args) = (self.open.len(), args.clone());
-            args.extend(
-                elements.iter().map(|element| builder.load(element.buffer, element.offset, element.ty)),
-            );
-            self.open.extend(elements);
-            let mut results = builder.count(&args, source[body].bounds, |builder, params| {
-                let (params, values) = params.split_at(1 + types.len());
-                self.open[first..].iter_mut().zip(values).for_each(|(element, &value)| element.value = value);
-                let mut next = copier.inline(builder, self, body, params, &types);
-                next.extend(self.open[first..].iter().map(|element| element.value));
-                next
-            });
-            for (element, value) in self.open.drain(first..).zip(results.drain(types.len()..)) {
-                builder.store(element.buffer, element.offset, value);
-            }
+            let slots: Vec<Slot> = elements.iter().map(|element| element.open(builder)).collect();
+            let accesses = || {
+                elements
+                    .iter()
+                    .zip(&slots)
+                    .flat_map(|(element, &slot)| element.accesses.iter().map(move |&inst| (inst, slot)))
+            };
+            accesses().for_each(|(access, slot)| self.redirected[access] = Some(slot));
+            let results = copier.copy(builder, self, inst);
+            accesses().for_each(|(access, _)| self.redirected[access] = None);
+            elements.iter().zip(&slots).for_each(|(element, &slot)| element.close(builder, slot));
             results
         };
         Some(builder.choose(has_trips, &types, run, |_| args[3..].into()))
     }
 }
 
-/// The elements of each array that the loop touches only at fixed places, and writes there on every trip.
-fn elements(
-    copier: &Copier<'_>,
-    builder: &mut Builder,
-    body: Region,
-    module: &Module,
-    roots: &Roots,
-) -> Option<Vec<Element>> {
-    let source = copier.source;
-    let (mut inner, mut accesses, mut is_plain) =
-        (Vec::new(), Vec::new(), source[body].bounds.is_rising && copier.leavers(body) == [body]);
-    source.walk_regions(body, &mut |region| {
-        inner.push(region);
-        is_plain &= matches!(source[region].exit, Exit::Leave(target, _) if inner.contains(&target));
-    });
-    source.walk(body, &mut |inst| match source[inst].op {
-        Op::Load | Op::Store => accesses.push(inst),
-        Op::Call(callee) => is_plain &= only_computes(module, callee),
-        // What can fail must leave memory as the source says, and what synchronises must see it so.
-        op => is_plain &= op.is_pure() || !op.regions().is_empty(),
-    });
-    is_plain.then_some(())?;
+impl Element {
+    fn open(&self, builder: &mut Builder) -> Slot {
+        let (start, ty) = (builder.int(0), [self.scalar.into()]);
+        let load = |builder: &mut Builder| builder.emit(Op::Load, &[self.buffer, self.offset], &ty);
+        let first = builder.choose(self.exists, &ty, load, |builder| builder.placeholders(&ty))[0];
+        let unset = builder.number(Scalar::U32, 0);
+        let mut holding = |value| {
+            let private = Op::Private { item_bytes: builder.ty(value).scalar.bytes(), count: 1 };
+            let slot = builder.emit(private, &[], &[Scalar::Ptr.into()])[0];
+            builder.store(slot, start, value);
+            slot
+        };
+        let flag = (self.writes == Writes::Sometimes).then(|| holding(unset));
+        Slot { value: holding(first), flag, writes_through: self.writes == Writes::InPlace }
+    }
 
-    let inside = Inside::new(source, body);
-    let buffer = |inst: Inst| source[inst].args[0];
-    let mut written: Vec<Value> =
-        accesses.iter().filter(|&&inst| source[inst].op == Op::Store).map(|&inst| buffer(inst)).collect();
-    written.sort_unstable();
-    written.dedup();
-    let of_array = |array: Value| {
-        let is_alone =
-            accesses.iter().all(|&inst| buffer(inst) == array || !roots.may_alias(array, buffer(inst)));
-        (is_alone && !matches!(source.producer(array), Some((Op::Local(_), _)))).then_some(())?;
-        let mut elements = Vec::<Element>::new();
-        for &inst in accesses.iter().filter(|&&inst| buffer(inst) == array) {
-            let data = &source[inst];
-            source[body].insts.contains(&inst).then_some(())?;
-            let (buffer, offset) =
-                (inside.hoist(copier, builder, data.args[0])?, inside.hoist(copier, builder, data.args[1])?);
-            let ty = source.accessed(inst)?;
-            let is_apart = |other: &Element| {
-                let ((root, here), (other_root, there)) =
-                    (displaced(&builder.function, offset), displaced(&builder.function, other.offset));
-                root == other_root
-                    && (here - there).unsigned_abs() >= ty.scalar.bytes().max(other.ty.scalar.bytes()).into()
+    fn close(&self, builder: &mut Builder, slot: Slot) {
+        let start = builder.int(0);
+        let flag = slot.flag.map(|flag| builder.load(flag, start, Scalar::U32));
+        let is_due = match flag {
+            Some(flag) => builder.compare_with(Compare::Ne, flag, 0),
+            None => builder.number(Scalar::Bool, (!slot.writes_through).into()),
+        };
+        builder.when(is_due, |builder| {
+            let value = builder.load(slot.value, start, self.scalar);
+            builder.store(self.buffer, self.offset, value);
+        });
+    }
+}
+
+/// A `For` whose accesses are all in sight.
+struct Looped<'a> {
+    rule: &'a Promote<'a>,
+    copier: &'a Copier<'a>,
+    inst: Inst,
+    body: Region,
+    rises: bool,
+    inside: Inside,
+    accesses: Vec<Inst>,
+    /// The statements that the first trip runs, unless an index before them is out of bounds.
+    certain: EntitySet<Inst>,
+    may_fail: bool,
+    may_end_early: bool,
+}
+
+impl<'a> Looped<'a> {
+    fn new(rule: &'a Promote<'a>, copier: &'a Copier<'a>, inst: Inst, body: Region) -> Option<Self> {
+        let source = copier.source;
+        let step = source.as_int(source[inst].args[2]).or(source[body].bounds.is_rising.then_some(1))?;
+        let (mut accesses, mut is_plain, mut may_fail) = (Vec::new(), true, false);
+        source.walk(body, &mut |inner| match source[inner].op {
+            Op::Load | Op::Store => accesses.push(inner),
+            Op::Call(callee) => is_plain &= only_computes(rule.memory.module, callee),
+            Op::Check(_) | Op::Index { checked: true, .. } => may_fail = true,
+            op => is_plain &= op.is_pure() || !op.regions().is_empty() || matches!(op, Op::Private { .. }),
+        });
+        (is_plain && !accesses.is_empty()).then_some(())?;
+        let is_straight = |&&inner: &&Inst| {
+            let may_stop = |region| {
+                jumps_out(source, region) || source.contains(region, &|op| matches!(op, Op::Check(_)))
             };
-            match elements.iter().position(|other| other.offset == offset && other.ty == ty) {
-                Some(known) => elements[known].accesses.push(inst),
-                None if elements.iter().all(is_apart) => {
-                    elements.push(Element { buffer, offset, ty, accesses: vec![inst], value: offset })
-                }
-                None => return None,
+            !matches!(source[inner].op, Op::Check(_)) && !source[inner].op.regions().into_iter().any(may_stop)
+        };
+        let mut certain = EntitySet::new();
+        certain.extend(source[body].insts.iter().take_while(is_straight).copied());
+        let (inside, may_end_early) = (Inside::new(source, body), jumps_out(source, body));
+        Some(Self {
+            rule,
+            copier,
+            inst,
+            body,
+            rises: step > 0,
+            inside,
+            accesses,
+            certain,
+            may_fail,
+            may_end_early,
+        })
+    }
+
+    fn elements(&self, builder: &mut Builder) -> Vec<Element> {
+        let source = self.copier.source;
+        let buffer = |inst: Inst| source[inst].args[0];
+        let mut buffers: Vec<Value> = self.accesses.iter().map(|&inst| buffer(inst)).collect();
+        buffers.retain(|&array| !matches!(source.producer(array), Some((Op::Local(_) | Op::Data(_), _))));
+        buffers.sort_unstable();
+        buffers.dedup();
+        let (mut written, mut read) = (Vec::new(), Vec::new());
+        for array in buffers {
+            let near = self.accesses.iter().filter(|&&inst| self.rule.roots.may_alias(array, buffer(inst)));
+            let (own, others): (Vec<Inst>, Vec<Inst>) = near.partition(|&&inst| buffer(inst) == array);
+            let stores = |insts: &[Inst]| insts.iter().filter(|&&inst| source[inst].op == Op::Store).count();
+            match (stores(&own), stores(&others)) {
+                // A code generator moves the other loads by itself.
+                (0, 0) => read.extend(
+                    self.places(builder, &own)
+                        .0
+                        .into_iter()
+                        .filter(|element| builder.function.as_int(element.exists).is_none()),
+                ),
+                (count @ 1.., 0) => match self.places(builder, &own) {
+                    (elements, true) => written.extend(
+                        elements.into_iter().filter_map(|element| self.written(element, others.is_empty())),
+                    ),
+                    _ => written.extend((count == 1).then(|| self.recurrence(builder, &own)).flatten()),
+                },
+                _ => {}
             }
         }
-        elements.retain(|element| element.accesses.iter().any(|&inst| source[inst].op == Op::Store));
-        Some(elements)
-    };
-    Some(written.into_iter().filter_map(of_array).flatten().collect())
+        written.extend(read);
+        written.truncate(MOST_ELEMENTS);
+        written
+    }
+
+    /// The fixed places among the accesses to one buffer, and whether they are all there is, and apart.
+    fn places(&self, builder: &mut Builder, accesses: &[Inst]) -> (Vec<Element>, bool) {
+        let (mut elements, mut is_all) = (Vec::<Element>::new(), true);
+        for &inst in accesses {
+            let Some(new) = self.element(builder, inst, None) else {
+                is_all = false;
+                continue;
+            };
+            let split = |offset| {
+                builder.function.as_int(offset).map_or(
+                    (Some(displaced(&builder.function, offset).0), displaced(&builder.function, offset).1),
+                    |at| (None, at as i64),
+                )
+            };
+            let is_apart = |other: &Element| {
+                let ((root, here), (other_root, there)) = (split(new.offset), split(other.offset));
+                root == other_root
+                    && here.abs_diff(there) >= new.scalar.bytes().max(other.scalar.bytes()).into()
+            };
+            match elements.iter().position(|other| other.offset == new.offset && other.scalar == new.scalar) {
+                Some(known) => elements[known].accesses.push(inst),
+                None => {
+                    is_all &= elements.iter().all(is_apart);
+                    elements.push(new);
+                }
+            }
+        }
+        (elements, is_all)
+    }
+
+    /// Decides where an element's stores go. `is_alone` if no other buffer can see them.
+    fn written(&self, mut element: Element, is_alone: bool) -> Option<Element> {
+        let source = self.copier.source;
+        let stores: Vec<Inst> =
+            element.accesses.iter().copied().filter(|&inst| source[inst].op == Op::Store).collect();
+        let is_own = |root: &Root| matches!(root, Root::Made(_));
+        let is_unseen = self.rule.memory.is_lost_on_failure
+            || self.rule.roots.of(source[*stores.first()?].args[0]).iter().all(is_own);
+        if is_alone && !self.may_end_early && (is_unseen || !self.may_fail) {
+            element.writes = if stores.iter().any(|&store| self.certain.contains(store)) {
+                Writes::OnEveryTrip
+            } else {
+                Writes::Sometimes
+            };
+        }
+        (element.writes != Writes::InPlace || element.accesses.len() > stores.len()).then_some(element)
+    }
+
+    /// The loads that read what the loop's one store wrote on the trip before.
+    fn recurrence(&self, builder: &mut Builder, accesses: &[Inst]) -> Option<Element> {
+        let source = self.copier.source;
+        let statements = &source[self.body].insts;
+        let position = accesses.iter().position(|&inst| source[inst].op == Op::Store)?;
+        let store = accesses[position];
+        (statements.contains(&store)
+            && self.rule.redirected[store].is_none()
+            && self.copier.leavers(self.body) == [self.body])
+        .then_some(())?;
+        let (root, at) = displaced(source, source[store].args[1]);
+        let gain = self.gain(root, DEPTH)?.checked_mul(source.as_int(source[self.inst].args[2])?)?;
+        let is_last_written = |&&load: &&Inst| {
+            let (other, there) = displaced(source, source[load].args[1]);
+            other == root && i128::from(at - there) == gain && source.accessed(load) == source.accessed(store)
+        };
+        let loads: Vec<Inst> = accesses[..position].iter().filter(is_last_written).copied().collect();
+        let mut element = self.element(builder, *loads.first()?, Some(source[self.inst].args[0]))?;
+        element.accesses = [&loads[..], &[store]].concat();
+        (gain.abs() >= element.scalar.bytes().into()).then_some(element)
+    }
+
+    /// What a value gains when the loop's index gains one, if that is a constant.
+    fn gain(&self, value: Value, depth: u32) -> Option<i128> {
+        let source = self.copier.source;
+        if !self.inside.contains(value) || value == source[self.body].params[0] {
+            return Some(self.inside.contains(value).into());
+        }
+        let ((op, args), depth) = (source.producer(value)?, depth.checked_sub(1)?);
+        let gains: Vec<i128> = args.iter().map(|&arg| self.gain(arg, depth)).collect::<Option<_>>()?;
+        match op {
+            Op::Binary(Binary::Add) => gains[0].checked_add(gains[1]),
+            _ if gains.iter().all(|&gain| gain == 0) && (op.is_pure() || matches!(op, Op::Index { .. })) => {
+                Some(0)
+            }
+            Op::Binary(Binary::Mul) => gains[0].checked_mul(source.as_int(args[1])?),
+            _ => None,
+        }
+    }
+
+    /// The place of an access: on every trip, or on the first if the loop's `start` is given.
+    fn element(&self, builder: &mut Builder, inst: Inst, start: Option<Value>) -> Option<Element> {
+        let source = self.copier.source;
+        self.rule.redirected[inst].is_none().then_some(())?;
+        let mut known = FxHashMap::default();
+        known.extend(start.map(|start| (source[self.body].params[0], self.copier.value(builder, start))));
+        let mut exists = builder.number(Scalar::Bool, 1);
+        let buffer = self.hoist(builder, source[inst].args[0], &mut known, &mut exists, DEPTH)?;
+        let offset = self.hoist(builder, source[inst].args[1], &mut known, &mut exists, DEPTH)?;
+        let scalar = source.accessed(inst)?.scalar;
+        if !self.certain.contains(inst) {
+            // A check may have been dropped because of a branch around it.
+            let is_inside = self.rule.memory.kernel.holds(builder, buffer, offset, scalar.bytes())?;
+            exists = builder.binary(Binary::And, exists, is_inside);
+        }
+        Some(Element { buffer, offset, exists, scalar, accesses: vec![inst], writes: Writes::InPlace })
+    }
+
+    /// Computes a value in front of the loop, and adds to `exists` that its indices are in bounds.
+    fn hoist(
+        &self,
+        builder: &mut Builder,
+        value: Value,
+        known: &mut FxHashMap<Value, Value>,
+        exists: &mut Value,
+        depth: u32,
+    ) -> Option<Value> {
+        if let Some(copy) = (!self.inside.contains(value))
+            .then(|| self.copier.value(builder, value))
+            .or(known.get(&value).copied())
+        {
+            return Some(copy);
+        }
+        let (op, args) = self
+            .copier
+            .source
+            .producer(value)
+            .filter(|(op, _)| op.is_pure() || matches!(op, Op::Index { .. }))?;
+        let args: Values = args
+            .iter()
+            .map(|&arg| self.hoist(builder, arg, known, exists, depth.checked_sub(1)?))
+            .collect::<Option<_>>()?;
+        let copy = match op {
+            Op::Index { .. } => {
+                let position = builder.wrap_index(args[0], args[1]);
+                let is_inside = builder.is_within(position, args[1]);
+                *exists = builder.binary(Binary::And, *exists, is_inside);
+                position
+            }
+            _ => builder.compute(op, &args, self.copier.source.ty(value)),
+        };
+        known.insert(value, copy);
+        Some(copy)
+    }
+}
+
+/// Whether control may go from inside `region` to somewhere other than its end, without failing.
+pub fn jumps_out(function: &Function, region: Region) -> bool {
+    let (mut inner, mut jumps) = (EntitySet::new(), false);
+    function.walk_regions(region, &mut |nested| {
+        inner.insert(nested);
+        jumps |= matches!(function[nested].exit, Exit::Leave(target, _) if !inner.contains(target));
+    });
+    jumps
 }
 
 /// Whether a function cannot reach an array, as the rare paths of maths functions cannot.

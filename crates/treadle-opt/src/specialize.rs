@@ -2,9 +2,12 @@
 
 use treadle_ir::{Ambient, Binary, Function, Inst, LoopBounds, Op, Scalar, Value, Values};
 
+use crate::copies::bypass_copies;
 use crate::ranges::{Answers, Claim, Interval, Tape};
 use crate::unroll::unroll;
 use crate::{Builder, Copier, Rule, rewrite};
+
+const MOST_ROUNDS: usize = 3;
 
 /// What is true of every work-item that some code will run.
 pub struct Specialization<'a> {
@@ -16,12 +19,19 @@ pub struct Specialization<'a> {
 }
 
 pub fn specialize(function: &Function, mut known: Specialization<'_>) -> Function {
-    let function = rewrite(function, &mut known);
+    let mut function = rewrite(function, &mut known);
     // Constants and unrolled loops may have made more things provable.
-    let tape = Tape::new(&function);
-    let ranges = tape.ranges(known.inputs);
-    known.answers = tape.questions.iter().filter(|question| ranges.proves(question)).collect();
-    rewrite(&function, &mut known)
+    for _ in 0..MOST_ROUNDS {
+        let tape = Tape::new(&function);
+        let ranges = tape.ranges(known.inputs);
+        known.answers = tape.questions.iter().filter(|question| ranges.proves(question)).collect();
+        let has_learned = bypass_copies(&mut function, &tape, &ranges);
+        function = rewrite(&function, &mut known);
+        if !has_learned {
+            break;
+        }
+    }
+    function
 }
 
 impl Rule for Specialization<'_> {
@@ -46,9 +56,17 @@ impl Rule for Specialization<'_> {
 /// Whether `inst` is an innermost `For` whose index goes straight into an array.
 fn is_one_pass(function: &Function, inst: Inst) -> bool {
     let Op::For(body) = function[inst].op else { return false };
-    let index = function[body].params[0];
-    let scans =
-        |&inst: &Inst| matches!(function[inst].op, Op::Index { .. }) && function[inst].args[0] == index;
+    let mut moving = vec![function[body].params[0]];
+    let scans = |&inst: &Inst| {
+        let data = &function[inst];
+        let moves = data.args.iter().take(2).any(|arg| moving.contains(arg));
+        match data.op {
+            Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) if moves => moving.push(data.results[0]),
+            Op::Index { .. } | Op::Load | Op::Store => return moves,
+            _ => {}
+        }
+        false
+    };
     function[body].insts.iter().any(scans) && !function.has_loop(body)
 }
 

@@ -3,7 +3,7 @@
 //! Costs are rough counts of machine operations.
 
 use treadle_ir::{Binary, Function, Inst, Module, Op, Region, Scalar, Unary, Value};
-use treadle_opt::{Builder, allocates, constant_trips, control_args};
+use treadle_opt::{Builder, allocates, constant_trips, control_args, reaches};
 
 use crate::locality::reuses_along;
 use crate::loops::widened_cost;
@@ -19,6 +19,8 @@ pub const USUAL_TRIPS: f64 = 32.0;
 const IDLE_LANE_FACTOR: f64 = 1.5;
 /// A kernel of more instructions than this has enough independent work in one register.
 const LARGE_KERNEL: usize = 2000;
+/// A scalar loop overlaps its scattered accesses with later trips, as a gang cannot.
+const GATHER_STALL: f64 = 5.0;
 /// A branch that depends on the work-item is often mispredicted.
 pub(crate) const MISPREDICTION: f64 = 2.0;
 
@@ -43,7 +45,10 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
         return Choice::scalar(rank - 1, "a loop may wait for another work-item".into());
     }
     if !can_widen(function, &context.kernel.module) {
-        return Choice::scalar(rank - 1, "each work-item takes memory from the heap, or recurses".into());
+        return Choice::scalar(
+            rank - 1,
+            "each work-item allocates, recurses or calls into the runtime".into(),
+        );
     }
     let size = |dimension| size(context, dimension);
     let cheaper =
@@ -77,7 +82,8 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
 /// The best gang for the trips of a loop, and what a trip then costs.
 pub(crate) fn estimate(function: &Function, context: Context<'_>) -> (Choice, f64) {
     // Whether to widen at all is for the caller to say.
-    let totals = Totals { scalar: f64::INFINITY, ..totals(function, context, 0) };
+    let mut totals = Totals { scalar: f64::INFINITY, ..totals(function, context, 0) };
+    totals.serial += totals.gathers * GATHER_STALL;
     let (cost, choice) = totals.choice(0, size(context, 0), context.machine, context.forced_width);
     (choice, cost)
 }
@@ -98,13 +104,16 @@ fn totals(function: &Function, context: Context<'_>, dimension: usize) -> Totals
     estimate.totals
 }
 
-/// Lanes may take turns at a call that allocates, but they cannot keep its memory alive.
+/// Lanes may take turns at a call that allocates, but they cannot keep its memory alive. Nor can they share what
+/// the runtime has for each thread, such as its number.
 fn can_widen(function: &Function, module: &Module) -> bool {
+    let is_native = |function: &Function, inst: Inst| matches!(function[inst].op, Op::Native(_));
     !function.contains(function.body, &|op| match op {
         Op::Call(callee) => {
-            allocates(module, op) && module.functions[callee].results.contains(&Scalar::Ptr.into())
+            let gives_buffer = module.functions[callee].results.contains(&Scalar::Ptr.into());
+            (gives_buffer && allocates(module, op)) || reaches(module, callee, &is_native)
         }
-        _ => matches!(op, Op::Allocate { .. } | Op::HasStack | Op::Launch(_)),
+        _ => matches!(op, Op::Allocate { .. } | Op::HasStack | Op::Launch(_) | Op::Native(_)),
     })
 }
 
@@ -144,6 +153,8 @@ struct Totals {
     vector: [f64; 4],
     /// For one lane of a gang, in scalar operations.
     serial: f64,
+    /// Accesses at an address of each lane's own.
+    gathers: f64,
     /// Accesses that go to a new cache line for each work-item.
     far: f64,
     /// The most bytes for each lane that a loop keeps from one trip to the next.
@@ -255,7 +266,7 @@ impl Estimate<'_> {
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
             Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 5.0,
-            Op::Call(_) | Op::Print(_) | Op::Native(_) => self.totals.serial += runs * (work(data.op) + 2.0),
+            Op::Call(_) | Op::Print(_) => self.totals.serial += runs * (work(data.op) + 2.0),
             op => match data.results.first().filter(|&&result| self.shapes.is_varying(result)) {
                 Some(&result) => self.arithmetic(op, &data.args, result, gang_runs),
                 None => self.totals.shared += gang_runs * work(op),
@@ -291,7 +302,10 @@ impl Estimate<'_> {
                 self.totals.serial += gang_runs * 1.5;
                 self.totals.far += if stride.is_none() { runs * 2.0 } else { 0.0 };
             }
-            Shape::Varying => self.totals.serial += gang_runs * 2.0,
+            Shape::Varying => {
+                self.totals.serial += gang_runs * 2.0;
+                self.totals.gathers += gang_runs;
+            }
         }
     }
 }

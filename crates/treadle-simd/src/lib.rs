@@ -21,7 +21,7 @@ use std::borrow::Cow;
 
 use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar};
 use treadle_opt::ranges::Interval;
-use treadle_opt::{Prepared, collect_garbage, promote_elements};
+use treadle_opt::{Memory, Prepared, collect_garbage, promote_elements};
 
 pub use crate::choose::{Choice, USUAL_TRIPS, work};
 pub use crate::groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
@@ -65,7 +65,12 @@ pub struct Context<'a> {
     pub is_loop: bool,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn memory(&self) -> Memory<'a> {
+        let (kernel, are_words_apart) = (self.kernel, self.are_arrays_apart);
+        Memory { kernel, module: &kernel.module, are_words_apart, is_lost_on_failure: self.is_memory_lost }
+    }
+
     /// The index that counts lanes along a dimension.
     fn lane_id(&self, dimension: usize) -> Ambient {
         if self.group.is_some() || self.is_loop {
@@ -166,7 +171,8 @@ fn finish_scalar<'a>(
         context.forced_width != Some(1) && context.group.is_none() && function.inlining != Inlining::Never;
     if is_tuned && function.contains(function.body, &|op| matches!(op, Op::For(_))) {
         let widened = loops::widen_loops(&function, context, result);
-        function = Cow::Owned(promote_elements(&widened, &result.module, context.are_arrays_apart));
+        function =
+            Cow::Owned(promote_elements(&widened, Memory { module: &result.module, ..context.memory() }));
     }
     collect_garbage(&function, &result.module, is_entry).map_or(function, Cow::Owned)
 }

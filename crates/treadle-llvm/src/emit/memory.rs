@@ -1,10 +1,11 @@
 //! Loads, stores and atomics. Only atomics assume any alignment.
 
 use cranelift_entity::EntityRef;
-use treadle_ir::{Ambient, Atomic, Inst, Op};
+use treadle_ir::{Ambient, Atomic, Binary, Exit, Inst, Op, Region};
 
 use super::operand::{Operand, Ty};
 use super::{Emitter, put, value};
+use crate::Isa;
 
 /// To LLVM's alias analysis, each buffer that overlaps no other is a type of its own.
 pub(super) fn tag_metadata(tag: u32) -> String {
@@ -12,6 +13,36 @@ pub(super) fn tag_metadata(tag: u32) -> String {
 }
 
 impl Emitter<'_> {
+    /// Whether an operation gives memory that it has just made, on the heap or the stack.
+    fn is_new(&self, op: Op) -> bool {
+        let makes = |arm: Region| {
+            let data = &self.function[arm];
+            let is_result = |&inst: &Inst| {
+                let inst = &self.function[inst];
+                matches!(inst.op, Op::Allocate { .. } | Op::Stack(_))
+                    && data.exit == Exit::Leave(arm, inst.results.clone())
+            };
+            data.insts.iter().any(is_result)
+        };
+        match op {
+            Op::If(then, otherwise) => makes(then) && makes(otherwise),
+            _ => matches!(op, Op::Allocate { .. }),
+        }
+    }
+
+    /// LLVM makes a masked store of a blend with what was loaded, which AVX2 runs several times slower.
+    fn must_store_all(&self, inst: Inst) -> bool {
+        let (function, args) = (self.function, &self.function[inst].args);
+        let mut producer = function.producer(args[2]);
+        while let Some((Op::Pick { .. }, &[inner])) = producer {
+            producer = function.producer(inner);
+        }
+        self.unit.isa == Isa::Avx2
+            && function.ty(args[2]).is_vector()
+            && matches!(producer, Some((Op::Select | Op::Binary(Binary::Min | Binary::Max), _)))
+            && !matches!(function.producer(args[0]), Some((Op::Stack(_), _)))
+    }
+
     fn alias_tag(&mut self, inst: Inst) -> String {
         let buffer = match self.function.producer(self.function[inst].args[0]) {
             Some((Op::Ambient(Ambient::Word(word)), _)) => {
@@ -21,7 +52,8 @@ impl Emitter<'_> {
                     0
                 }
             }
-            Some((Op::Local(id), _)) => 2 * id.index() as u32 + 1,
+            Some((Op::Local(id), _)) => 4 * id.index() as u32 + 1,
+            Some((op, _)) if self.is_new(op) => 4 * self.function[inst].args[0].index() as u32 + 3,
             _ => return String::new(),
         };
         let tag = 5 + 2 * buffer;
@@ -53,7 +85,10 @@ impl Emitter<'_> {
         } else {
             "align 1"
         };
-        let &[stored, mask] = rest else { return put!(self, "store {}, {address}, {kind}{tag}", rest[0]) };
+        let &[stored, mask] = rest else {
+            let volatile = if self.must_store_all(inst) { "volatile" } else { "" };
+            return put!(self, "store {volatile} {}, {address}, {kind}{tag}", rest[0]);
+        };
         let (mask, name) = (self.predicate(mask), if address.ty.lanes > 1 { "scatter" } else { "store" });
         put!(
             self,

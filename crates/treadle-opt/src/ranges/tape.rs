@@ -7,9 +7,9 @@ use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Scalar, Unary, Value}
 use super::Interval;
 
 /// After this many runs, guesses about loops are given up.
-const GUESSING_ROUNDS: u32 = 9;
+const GUESSING_ROUNDS: u32 = 10;
 /// For this many runs, a guess grows no more than it must. That settles sums in nested loops.
-const EXACT_ROUNDS: u32 = 3;
+const EXACT_ROUNDS: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u32);
@@ -45,10 +45,12 @@ pub(super) enum Node {
         start: NodeId,
         step: NodeId,
     },
-    /// A loop's carried value. It is guessed to stay within `guess`, and known to stay within `limit`.
+    /// A loop's carried value. It is guessed to stay at `start`, or else within `guess`, and known to stay
+    /// within `limit`.
     /// The value is there to keep equal guesses apart.
     Carried {
         value: Value,
+        start: NodeId,
         guess: NodeId,
         limit: NodeId,
     },
@@ -64,9 +66,9 @@ impl Node {
             | Self::Union(x, y)
             | Self::Given(_, x, y)
             | Self::Index { index: x, extent: y, .. }
-            | Self::Carried { guess: x, limit: y, .. }
             | Self::Accumulating { start: x, step: y } => [x, y][..].into(),
             Self::Select(x, y, z)
+            | Self::Carried { start: x, guess: y, limit: z, .. }
             | Self::Counting { start: x, stop: y, step: z }
             | Self::Trips { start: x, stop: y, step: z } => [x, y, z].into(),
         }
@@ -186,13 +188,14 @@ impl Tape {
             let mut is_settled = true;
             for (&id, next) in slice.iter().filter_map(|id| Some((id, self.next[*id].expand()?))) {
                 // A loop that is never entered has nothing to prove.
-                let (Node::Carried { limit, .. }, false) = (self.nodes[id], ranges.of(id).is_empty()) else {
+                let (Node::Carried { guess, limit, .. }, false) = (self.nodes[id], ranges.of(id).is_empty())
+                else {
                     continue;
                 };
                 let (range, limit) = (ranges.of(id), ranges.of(limit));
                 let needed = ranges.of(next).given(Compare::Eq, limit);
                 let widened = match round {
-                    ..EXACT_ROUNDS => range.union(needed),
+                    ..EXACT_ROUNDS => range.union(ranges.of(guess)).union(needed),
                     EXACT_ROUNDS..GUESSING_ROUNDS => range.widened(needed),
                     _ => limit,
                 };
@@ -229,7 +232,7 @@ impl Tape {
                 Node::Counting { start, stop, step } => at(start).counting(at(stop), at(step)),
                 Node::Trips { start, stop, step } => at(start).trips(at(stop), at(step)),
                 Node::Accumulating { start, step } => at(start).accumulating(at(step)),
-                Node::Carried { guess, limit, .. } => at(id).union(at(guess)).given(Compare::Eq, at(limit)),
+                Node::Carried { start, limit, .. } => at(id).union(at(start)).given(Compare::Eq, at(limit)),
             };
         }
     }

@@ -4,7 +4,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use treadle_ir::Remark;
+use treadle_ir::{Remark, Span};
 use treadle_llvm::Code;
 use treadle_simd::Choice;
 
@@ -105,14 +105,16 @@ impl Executor {
         outcome.finish(caller)
     }
 
-    /// Describes the version that was made last, if there is one.
-    pub(super) fn explain_latest(&self) -> Result<Option<Explanation>, Error> {
+    /// Describes the version that was made last, if there is one, as the parallel loop at `span`.
+    pub(super) fn explain_latest(&self, span: Span) -> Result<Option<Explanation>, Error> {
         let Some(version) = lock(&self.planner).latest() else { return Ok(None) };
-        let (assembly, Choice { gang, reason, .. }, mut remarks) = version.describe(&self.origin)?;
-        let entry = &self.origin.kernel.entry;
-        let span =
-            entry[entry.body].insts.iter().map(|&inst| entry[inst].span).next_back().unwrap_or_default();
-        remarks.push(Remark { span, text: format!("parallel loop, gang width {}: {reason}", gang.width) });
+        let (assembly, Choice { gang, .. }, mut remarks) = version.describe(&self.origin)?;
+        let own = version.choice.gang.width;
+        remarks.retain(|remark| remark.span != span || !remark.text.starts_with("scalar loop"));
+        remarks.push(Remark {
+            span,
+            text: format!("parallel loop, gang width {own}: {}", version.choice.reason),
+        });
         Ok(Some(Explanation { gang_width: gang.width, summary: Vec::new(), remarks, assembly }))
     }
 

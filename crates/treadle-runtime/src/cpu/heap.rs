@@ -4,9 +4,15 @@
 //! whatever else its function has made is freed. What is left goes with the heap, so no error can leak.
 #![expect(unsafe_code, reason = "raw memory")]
 
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+use std::sync::Mutex;
+
 use treadle_ir::Contents;
 
 const ALIGNMENT: usize = 64;
+/// A block up to this size is not worth aligning, nor keeping.
+const TINY_BYTES: usize = 256;
 /// As NumPy does, blocks of this size ask for huge pages, which spare most page faults.
 const HUGE_BYTES: usize = 4 << 20;
 /// A freed block up to this size is kept for another allocation, even if the next has no use for it.
@@ -14,6 +20,15 @@ const SMALL_BYTES: usize = 16 << 10;
 const SPARE_BLOCKS: usize = 16;
 /// Looking at this many blocks and words costs about as much as an allocation.
 const CHEAP_TRACE: usize = 64;
+
+/// Blocks of these sizes are kept between calls, since the system would take their pages back...
+const SHELVED: RangeInclusive<usize> = 64 << 10..=32 << 20;
+/// ...up to this total.
+const SHELF_BYTES: usize = 64 << 20;
+
+/// The start and the size of each block, oldest first.
+type Shelf = VecDeque<(usize, usize)>;
+static SHELF: Mutex<Shelf> = Mutex::new(VecDeque::new());
 
 /// An allocation, which is freed when this is dropped.
 #[derive(Debug)]
@@ -31,7 +46,7 @@ unsafe impl Sync for Block {}
 
 impl Block {
     fn new(bytes: usize, is_zeroed: bool) -> Option<Self> {
-        let padded = bytes.checked_add(ALIGNMENT)?;
+        let padded = if bytes > TINY_BYTES { bytes.checked_add(ALIGNMENT)? } else { bytes.max(1) };
         // SAFETY: any size may be asked for, and the advice is for whole pages inside the block.
         unsafe {
             let start = if is_zeroed { libc::calloc(1, padded) } else { libc::malloc(padded) };
@@ -43,8 +58,23 @@ impl Block {
         }
     }
 
+    /// A block from the shelf. If none fits, the shelf makes way for a new one.
+    fn shelved(bytes: usize) -> Option<Self> {
+        let mut shelf = SHELF.try_lock().ok()?;
+        let found = shelf
+            .iter()
+            .rposition(|&(_, size)| fits(size, bytes))
+            .and_then(|position| shelf.remove(position));
+        clear_shelf(&mut shelf, if found.is_none() { bytes } else { 0 });
+        found.map(|(start, bytes)| Self {
+            start: std::ptr::with_exposed_provenance_mut(start),
+            bytes,
+            traced_words: 0,
+        })
+    }
+
     pub fn address(&self) -> usize {
-        self.start.expose_provenance().next_multiple_of(ALIGNMENT)
+        self.start.expose_provenance().next_multiple_of(if self.bytes > TINY_BYTES { ALIGNMENT } else { 1 })
     }
 
     fn buffers(&self) -> &[u64] {
@@ -57,9 +87,33 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        // No lock is waited for, since one may have been held at a `fork`.
+        if SHELVED.contains(&self.bytes)
+            && let Ok(mut shelf) = SHELF.try_lock()
+        {
+            shelf.push_back((self.start.expose_provenance(), self.bytes));
+            let excess = shelf.iter().map(|&(_, bytes)| bytes).sum::<usize>().saturating_sub(SHELF_BYTES);
+            return clear_shelf(&mut shelf, excess);
+        }
         // SAFETY: it came from `malloc` or `calloc`.
         unsafe { libc::free(self.start) }
     }
+}
+
+/// Frees at least this many bytes, oldest first.
+fn clear_shelf(shelf: &mut Shelf, mut bytes: usize) {
+    while bytes > 0
+        && let Some((start, size)) = shelf.pop_front()
+    {
+        // SAFETY: it came from `malloc` or `calloc`, and only the shelf knew it.
+        unsafe { libc::free(std::ptr::with_exposed_provenance_mut(start)) };
+        bytes = bytes.saturating_sub(size);
+    }
+}
+
+/// Whether a block of `size` bytes wastes little as one of `bytes`.
+fn fits(size: usize, bytes: usize) -> bool {
+    size >= bytes && size - bytes <= bytes / 8 + ALIGNMENT
 }
 
 #[derive(Debug, Default)]
@@ -68,7 +122,7 @@ pub struct Heap {
     blocks: Vec<Block>,
     spare: Vec<Block>,
     traced_words: usize,
-    /// The words allocated since the last collection. A costly one waits until they pay for it.
+    /// A costly collection waits until what has been allocated since the last has doubled its cost, or is large.
     credit: usize,
 }
 
@@ -77,29 +131,20 @@ impl Heap {
     /// through it, with all that it then leads to.
     pub fn allocate(&mut self, bytes: usize, contents: Contents) -> Option<usize> {
         let is_zeroed = contents != Contents::Unspecified;
-        let fits = |block: &Block| block.bytes >= bytes && block.bytes - bytes <= bytes / 8 + ALIGNMENT;
-        let mut block = match self.spare.iter().rposition(fits) {
-            Some(position) => {
-                let block = self.spare.swap_remove(position);
-                if is_zeroed {
-                    // SAFETY: the block has at least this many bytes.
-                    unsafe {
-                        std::ptr::with_exposed_provenance_mut::<u8>(block.address()).write_bytes(0, bytes)
-                    };
-                }
-                block
-            }
-            None => {
-                if bytes > SMALL_BYTES {
-                    self.spare.retain(|block| block.bytes <= SMALL_BYTES);
-                }
-                Block::new(bytes, is_zeroed)?
-            }
-        };
+        let spare = self.spare.iter().rposition(|block| bytes > TINY_BYTES && fits(block.bytes, bytes));
+        let used = spare.map(|position| self.spare.swap_remove(position)).or_else(|| {
+            (bytes > SMALL_BYTES).then(|| self.spare.retain(|block| block.bytes <= SMALL_BYTES))?;
+            Block::shelved(bytes)
+        });
+        if let Some(block) = used.as_ref().filter(|_| is_zeroed) {
+            // SAFETY: the block has at least this many bytes.
+            unsafe { std::ptr::with_exposed_provenance_mut::<u8>(block.address()).write_bytes(0, bytes) };
+        }
+        let mut block = used.or_else(|| Block::new(bytes, is_zeroed))?;
         self.blocks.try_reserve(1).ok()?;
         block.traced_words = if contents == Contents::Buffers { bytes / 8 } else { 0 };
         self.traced_words += block.traced_words;
-        self.credit += (bytes + ALIGNMENT) / 64;
+        self.credit += 2 * (1 + block.traced_words) + bytes / 64;
         let address = block.address();
         self.blocks.push(block);
         Some(address)
@@ -128,7 +173,7 @@ impl Heap {
         let young = self.blocks.len() - mark;
         if self.traced_words == 0 && young <= CHEAP_TRACE {
             self.free_unless(mark, |_, block| kept.contains(&(block.address() as u64)));
-        } else if young > 0 && self.traced_words + self.blocks.len() <= self.credit {
+        } else if young > 0 && self.traced_words + self.blocks.len() + CHEAP_TRACE <= self.credit {
             let reached = self.trace(mark, kept);
             self.free_unless(mark, |position, _| reached[position]);
             self.credit = 0;
@@ -163,10 +208,8 @@ impl Heap {
         };
         for block in self.blocks.extract_if(mark.., is_dead) {
             self.traced_words -= block.traced_words;
-            if self.spare.len() == SPARE_BLOCKS {
-                self.spare.remove(0);
-            }
-            self.spare.push(block);
+            self.spare.extend(Some(block).filter(|block| block.bytes > TINY_BYTES));
+            self.spare.drain(..self.spare.len().saturating_sub(SPARE_BLOCKS));
         }
     }
 }

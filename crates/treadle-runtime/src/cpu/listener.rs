@@ -64,11 +64,13 @@ impl<'a> Listener<'a, '_> {
                 words[0] = native(words, &mut self.environment(span))?;
             },
             // SAFETY: the words and the operands are those of the code that is running.
-            Op::Launch(id) => unsafe { self.family()?.launch(id, self.words, words, self.hand_over())? },
+            Op::Launch(id) => unsafe {
+                self.family()?.launch(id, span, self.words, words, self.hand_over())?
+            },
             // SAFETY: as above.
             Op::Call(id) => unsafe {
                 let caller = self.hand_over();
-                self.family()?.call(id, self.words, words, self.heap, caller)?;
+                self.family()?.call(id, span, self.words, words, self.heap, caller)?;
             },
             _ => return Err(Error::Internal(format!("{op:?} was left to the host"))),
         }

@@ -5,7 +5,7 @@
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Argument, Binary, FuncId, Function, Kernel, Op, Scalar, SweepId, Values};
+use treadle_ir::{Ambient, Argument, Binary, FuncId, Function, Kernel, Op, Scalar, Span, SweepId, Values};
 use treadle_opt::{Builder, prepare_for_host};
 
 use super::execute::Executor;
@@ -28,7 +28,8 @@ pub(super) struct Family {
     settings: Settings,
     word_count: usize,
     pub(super) natives: Vec<Native>,
-    sweeps: Vec<OnceLock<Executor>>,
+    /// Each with the place that first launched it.
+    sweeps: Vec<OnceLock<(Executor, Span)>>,
     /// By function.
     rare_paths: Vec<OnceLock<Executor>>,
 }
@@ -47,7 +48,7 @@ impl Routine {
             sweeps: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
             rare_paths: module.functions.keys().map(|_| OnceLock::new()).collect(),
         });
-        Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine), family })
+        Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine, Span::default()), family })
     }
 
     /// Runs the routine, and puts the word of each result in `results`. A buffer among them is that of an
@@ -73,8 +74,8 @@ impl Routine {
     pub fn explain(&self, words: &[u64]) -> Result<Explanation, Error> {
         let words = [words, &[0]].concat();
         let mut whole = self.main.explain(Launch { sizes: &[1], group: &[], words: &words })?;
-        for sweep in self.family.sweeps.iter().filter_map(OnceLock::get) {
-            let Some(part) = sweep.explain_latest()? else { continue };
+        for (sweep, span) in self.family.sweeps.iter().filter_map(OnceLock::get) {
+            let Some(part) = sweep.explain_latest(*span)? else { continue };
             whole.gang_width = whole.gang_width.max(part.gang_width);
             whole.remarks.extend(part.remarks);
             whole.assembly += &part.assembly;
@@ -91,18 +92,19 @@ impl Family {
     pub(super) unsafe fn launch(
         self: &Arc<Self>,
         id: SweepId,
+        span: Span,
         words: &[u64],
         operands: &[u64],
         caller: &dyn Caller,
     ) -> Result<(), Error> {
         let sweep = &self.kernel.module.sweeps[id];
-        let make = || self.part(sweep.function, sweep.rank, &sweep.arguments, Role::Sweep);
+        let make = || (self.part(sweep.function, sweep.rank, &sweep.arguments, Role::Sweep, span), span);
         let (sizes, mut operands) = operands.split_at(sweep.rank);
         let sizes: SmallVec<[i64; 3]> = sizes.iter().map(|&size| (size as i64).max(0)).collect();
         if sizes.iter().try_fold(1, |items: i64, &size| items.checked_mul(size)).is_none() {
             return Err(Error::Limit("a parallel loop cannot have 2**63 iterations".into()));
         }
-        let mut words = Words::from_slice(&self.shared(words));
+        let mut words = Words::from_slice(self.shared(words));
         for argument in &sweep.arguments {
             let (first, skipped) = match argument {
                 Argument::Array { .. } => (operands[0].wrapping_add(operands[1]), 2),
@@ -113,7 +115,7 @@ impl Family {
             words.extend_from_slice(rest);
             operands = later;
         }
-        let executor = self.sweeps[id.as_u32() as usize].get_or_init(make);
+        let (executor, _) = self.sweeps[id.as_u32() as usize].get_or_init(make);
         // SAFETY: passed on to our caller.
         unsafe { executor.launch(Launch { sizes: &sizes, group: &[], words: &words }, caller) }
     }
@@ -125,6 +127,7 @@ impl Family {
     pub(super) unsafe fn call(
         self: &Arc<Self>,
         id: FuncId,
+        span: Span,
         words: &[u64],
         operands: &mut [u64],
         heap: &mut Heap,
@@ -133,7 +136,7 @@ impl Family {
         let function = &self.kernel.module.functions[id];
         let make = || {
             let arguments = function.params().iter().map(|&param| Argument::Scalar(function.scalar(param)));
-            self.part(id, 0, &Vec::from_iter(arguments), Role::RarePath)
+            self.part(id, 0, &Vec::from_iter(arguments), Role::RarePath, span)
         };
         let mut words = Words::from_slice(self.shared(words));
         words.extend_from_slice(&operands[..function.params().len()]);
@@ -147,10 +150,17 @@ impl Family {
     }
 
     /// A kernel that calls a function. With no dimensions, it takes one more array, for the results.
-    fn part(self: &Arc<Self>, id: FuncId, rank: usize, arguments: &[Argument], role: Role) -> Executor {
+    fn part(
+        self: &Arc<Self>,
+        id: FuncId,
+        rank: usize,
+        arguments: &[Argument],
+        role: Role,
+        span: Span,
+    ) -> Executor {
         let callee = &self.kernel.module.functions[id];
         let mut builder = Builder::new(&Function::new(&callee.name));
-        builder.span = callee[callee.body].insts.first().map(|&inst| callee[inst].span).unwrap_or_default();
+        builder.span = span;
         let mut args: Values =
             (0..rank as u8).map(|dimension| builder.ambient(Ambient::Id(dimension))).collect();
         let mut numbers = self.word_count as u32..;

@@ -6,8 +6,8 @@ use treadle_ir::{Function, Remark, verify};
 use treadle_llvm::{Code, Unit};
 use treadle_opt::ranges::Answers;
 use treadle_opt::{
-    Prepared, Specialization, forward_loads, hoist_checks, keep_off_heap, promote_elements, resolve_aliases,
-    specialize,
+    Prepared, Specialization, forward_loads, hoist_checks, keep_in_registers, keep_off_heap,
+    promote_elements, resolve_aliases, specialize,
 };
 use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
@@ -105,7 +105,7 @@ impl Version {
         let inputs = &|ambient, scalar| facts.input(ambient, scalar);
         let function = specialize(&origin.kernel.entry, Specialization { inputs, answers, unrolls: true });
         let (module, are_apart) = (&origin.kernel.module, facts.memory.are_arrays_apart);
-        let mut function = keep_off_heap(resolve_aliases(function, are_apart), module);
+        let mut function = keep_in_registers(keep_off_heap(resolve_aliases(function, are_apart), module));
         if origin.role != Role::Kernel {
             function = forward_loads(&function, module, are_apart);
         }
@@ -113,8 +113,9 @@ impl Version {
         if !origin.role.runs_once() {
             function = hoist_checks(&function);
         }
-        let (function, forced_width) =
-            (promote_elements(&function, module, are_apart), origin.settings.forced_width);
+        let forced_width = origin.settings.forced_width;
+        let function = origin
+            .with_context(&facts, forced_width, |context| promote_elements(&function, context.memory()));
         let choice = match origin.role.runs_once() {
             true => Choice::scalar(0, String::new()),
             false => origin.with_context(&facts, forced_width, |context| choose(&function, context)),

@@ -29,6 +29,8 @@ pub(super) enum Test {
         /// Whether the second runs a whole strip after the first.
         spans_strip: bool,
     },
+    /// A load stays in one place, which a store may pass. The trips that write there run alone.
+    Crossing(Box<[Footprint; 2]>),
 }
 
 /// Two accesses meet, or may as far as a guard could tell.
@@ -81,6 +83,13 @@ impl Trip<'_> {
                 || surely_meet(x, y, may_read_ahead)
             {
                 return Err(Conflict);
+            }
+            let [fixed, moving] = if x.offset.step.is_zero() { [x, y] } else { [y, x] };
+            let is_simple =
+                fixed.offset.step.is_zero() && accesses.iter().all(|access| access.offset.spreads.is_empty());
+            let strides = |step: i64| step.unsigned_abs() >= x.bytes.max(y.bytes) as u64;
+            if is_simple && !spans_strip && moving.offset.step.as_constant().is_some_and(strides) {
+                return Ok(Some(Test::Crossing(Box::new([fixed.clone(), moving.clone()]))));
             }
         }
         Ok(Some(Test::Apart { accesses: Box::new(accesses), may_read_ahead, spans_strip }))

@@ -4,15 +4,16 @@ use std::rc::Rc;
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use treadle_ir::{
-    Binary, Compare, FuncId, Function, Inlining, Inst, LoopBounds, Op, Remark, Scalar, Value, Values,
+    Binary, Compare, FuncId, Function, Inlining, Inst, LoopBounds, Op, Remark, Scalar, Type, Value, Values,
 };
 use treadle_opt::{Builder, Copier, Rule, hoist_loop_checks, rewrite};
 
 use super::carried::Carried;
+use super::dependence::Test;
 use super::guard::guard;
 use super::{Plan, STRIP, stored};
-use crate::Vectorized;
 use crate::widen::{Sweep, Trips, widen};
+use crate::{Choice, Vectorized};
 
 pub(super) fn rewrite_loops(
     function: &Function,
@@ -27,8 +28,8 @@ pub(super) fn rewrite_loops(
 
 struct Loops<'a, 'm> {
     plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
-    /// The widened function of each loop.
-    gangs: SecondaryMap<Inst, PackedOption<FuncId>>,
+    /// The widened functions of each loop: for whole gangs, and masked.
+    gangs: SecondaryMap<Inst, [PackedOption<FuncId>; 2]>,
     result: &'m mut Vectorized,
     /// The tails that are being copied.
     tails: Vec<Tail<'a>>,
@@ -78,37 +79,113 @@ impl Tail<'_> {
 
 impl<'a> Loops<'a, '_> {
     fn widened(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, plan: &Rc<Plan<'a>>) -> Values {
-        let (source, Plan { trip, split, choice, .. }) = (copier.source, &**plan);
-        let (args, width) = (copier.args(builder, trip.inst), choice.gang.width);
+        let (trip, split, choice, masked) = (&plan.trip, &plan.split, &plan.choice, &plan.masked);
+        let args = copier.args(builder, trip.inst);
         let count = trip_count(builder, args[0], args[1], trip.step);
         let shared = builder.binary_with(Binary::Sub, count, split.carried.contains(&Carried::Last).into());
-        let whole = builder.binary_with(Binary::And, shared, -i128::from(width));
+        let least = if masked.is_some() { 1 } else { choice.gang.width };
+        let has_gang = builder.compare_with(Compare::Ge, shared, least.into());
+        let crossings =
+            split.tests.iter().filter(|test| matches!(test, Test::Crossing(_))).map(|_| Scalar::I64.into());
+        let types: Vec<Type> = [Scalar::Bool.into()].into_iter().chain(crossings).collect();
+        let mut is_certain = false;
+        let test = |builder: &mut Builder| {
+            let verdict = guard(trip, &split.tests, copier, builder, count, choice.gang.width);
+            is_certain = builder.function.as_int(verdict[0]) == Some(1);
+            verdict
+        };
+        let verdict = builder.choose(has_gang, &types, test, |builder| builder.placeholders(&types));
+        let (passes, crossings) = (verdict[0], &verdict[1..]);
+
         // The number of trips that are done, and the carried values after them.
         let start: Values = [builder.int(0)].into_iter().chain(args[3..].iter().copied()).collect();
-        let (types, fills_gang) =
-            (builder.function.types(&start), builder.compare_with(Compare::Gt, whole, 0));
-        let attempt = |builder: &mut Builder| {
-            let passes = guard(trip, &split.tests, copier, builder, count, width);
-            let run = |builder: &mut Builder| self.strips(copier, builder, plan, whole, &start);
-            builder.choose(passes, &types, run, |_| start.clone())
-        };
-        let state = builder.choose(fills_gang, &types, attempt, |_| start.clone());
+        if crossings.is_empty() {
+            let state = self.gangs_up_to(copier, builder, plan, passes, shared, &start);
+            let may_stop = split.replays && trip.actions.iter().any(|action| trip.may_fail(action.inst));
+            if is_certain && masked.is_some() && shared == count && !may_stop {
+                return trip.params_at(copier, builder, count, &state[1..])[1..].into();
+            }
+            return self.scalar_up_to(copier, builder, plan, count, &state);
+        }
+        builder.block(&builder.function.types(&args[3..]), |builder, after| {
+            builder.repeat(&start, |builder, again, state| {
+                let mut limit = shared;
+                for &crossing in crossings {
+                    let second = builder.binary_with(Binary::Add, crossing, 1);
+                    let (is_ahead, nearer) = (
+                        builder.compare(Compare::Ge, second, state[0]),
+                        builder.binary(Binary::Min, limit, crossing),
+                    );
+                    limit = builder.select(is_ahead, nearer, limit);
+                }
+                let state = self.gangs_up_to(copier, builder, plan, passes, limit, &state);
+                let past = builder.binary_with(Binary::Add, limit, 2);
+                let past = builder.binary(Binary::Min, past, count);
+                let end = builder.select(passes, past, count);
+                let mut next = self.scalar_up_to(copier, builder, plan, end, &state);
+                let is_over = builder.compare(Compare::Eq, end, count);
+                builder.when(is_over, |builder| builder.leave(after, &next));
+                next.insert(0, end);
+                builder.leave(again, &next);
+            });
+        })
+    }
 
-        let mut rest = trip.params_at(copier, builder, state[0], &state[1..]);
-        // Past the last trip, an index could wrap.
-        let is_over = builder.compare(Compare::Eq, state[0], count);
-        rest[0] = if trip.step.abs() == 1 { rest[0] } else { builder.select(is_over, args[1], rest[0]) };
-        rest.insert_from_slice(1, &args[1..3]);
-        let is_likely = split.tests.is_empty() && trip.unit_strides.is_empty();
+    /// Runs gangs over what they can of the trips before `limit`.
+    fn gangs_up_to(
+        &mut self,
+        copier: &mut Copier<'_>,
+        builder: &mut Builder,
+        plan: &Rc<Plan<'a>>,
+        passes: Value,
+        limit: Value,
+        state: &[Value],
+    ) -> Values {
+        let end = if plan.masked.is_some() {
+            limit
+        } else {
+            whole_gangs(builder, state[0], limit, plan.choice.gang.width)
+        };
+        let has_trips = builder.compare(Compare::Lt, state[0], end);
+        let runs = builder.binary(Binary::And, passes, has_trips);
+        let types = builder.function.types(state);
+        builder.choose(
+            runs,
+            &types,
+            |builder| self.strips(copier, builder, plan, end, state),
+            |_| state.into(),
+        )
+    }
+
+    /// Runs the loop as it was written, from the trip that `state` starts with. Gives the carried values.
+    fn scalar_up_to(
+        &mut self,
+        copier: &mut Copier<'_>,
+        builder: &mut Builder,
+        plan: &Plan<'a>,
+        end: Value,
+        state: &[Value],
+    ) -> Values {
+        let (source, trip) = (copier.source, &plan.trip);
+        let is_likely = plan.split.tests.is_empty() && trip.unit_strides.is_empty();
         let was_remainder = std::mem::replace(&mut self.is_remainder, is_likely);
-        let results = builder.count(&rest, source[trip.body].bounds, |builder, params| {
-            copier.inline(builder, self, trip.body, &params, &types[1..])
-        });
+        let (mut args, types) =
+            (trip.params_at(copier, builder, state[0], &state[1..]), builder.function.types(&state[1..]));
+        args[0] = state[0];
+        args.insert_from_slice(1, &[end, builder.int(1)]);
+        let results = builder.count(
+            &args,
+            LoopBounds { is_rising: true, ..source[trip.body].bounds },
+            |builder, mut params| {
+                params[0] = trip.params_at(copier, builder, params[0], &[])[0];
+                copier.inline(builder, self, trip.body, &params, &types)
+            },
+        );
         self.is_remainder = was_remainder;
         results
     }
 
-    /// Runs the first `whole` trips, unless a gang stops before them.
+    /// Runs the trips before `whole`, unless a gang stops earlier.
     fn strips(
         &mut self,
         copier: &mut Copier<'_>,
@@ -174,18 +251,39 @@ impl<'a> Loops<'a, '_> {
         state: &[Value],
         buffers: &[Value],
     ) -> Values {
-        let (id, reduced) = (self.gangs(plan), || plan.split.reductions().map(|(position, _)| 1 + position));
-        let mut args: Values = plan.lanes.passed.iter().map(|&value| copier.value(builder, value)).collect();
-        args.extend([state[0]].into_iter().chain(buffers.iter().copied()).chain([state[0], end]));
-        args.extend(reduced().map(|position| state[position]));
-        let results = builder.emit(Op::Call(id), &args, &self.result.module.functions[id].results);
-        let mut next = Values::from(state);
-        [0].into_iter().chain(reduced()).zip(results).for_each(|(position, result)| next[position] = result);
-        next
+        let Plan { split, lanes, choice, masked, .. } = plan;
+        let reduced = || split.reductions().map(|(position, _)| 1 + position);
+        let mut shared: Values = lanes.passed.iter().map(|&value| copier.value(builder, value)).collect();
+        shared.extend([state[0]].into_iter().chain(buffers.iter().copied()));
+        let mut call = |builder: &mut Builder, choice: &Choice, end: Value, state: &[Value]| {
+            let (id, mut args, mut next) = (self.gangs(plan, choice), shared.clone(), Values::from(state));
+            args.extend([state[0], end].into_iter().chain(reduced().map(|position| state[position])));
+            let results = builder.emit(Op::Call(id), &args, &self.result.module.functions[id].results);
+            [0].into_iter()
+                .chain(reduced())
+                .zip(results)
+                .for_each(|(position, result)| next[position] = result);
+            next
+        };
+        let Some(masked) = masked else { return call(builder, choice, end, state) };
+        let (middle, types) =
+            (whole_gangs(builder, state[0], end, choice.gang.width), builder.function.types(state));
+        let has_whole = builder.compare(Compare::Lt, state[0], middle);
+        let state = builder.choose(
+            has_whole,
+            &types,
+            |builder| call(builder, choice, middle, state),
+            |_| state.into(),
+        );
+        let (has_arrived, has_rest) =
+            (builder.compare(Compare::Eq, state[0], middle), builder.compare(Compare::Lt, middle, end));
+        let goes_on = builder.binary(Binary::And, has_arrived, has_rest);
+        builder.choose(goes_on, &types, |builder| call(builder, masked, end, &state), |_| state.clone())
     }
 
-    fn gangs(&mut self, Plan { trip, split, lanes, choice }: &Plan<'a>) -> FuncId {
-        if let Some(id) = self.gangs[trip.inst].expand() {
+    fn gangs(&mut self, Plan { trip, split, lanes, .. }: &Plan<'a>, choice: &Choice) -> FuncId {
+        let form = usize::from(choice.gang.is_masked);
+        if let Some(id) = self.gangs[trip.inst][form].expand() {
             return id;
         }
         let reductions: Vec<_> = split
@@ -199,17 +297,27 @@ impl<'a> Loops<'a, '_> {
         function.inlining = Inlining::Always;
         let rest = if split.has_tail() { ", but for what each trip needs from the last" } else { "" };
         let text = format!("widened loop, gang width {}{rest}", choice.gang.width);
-        self.result
-            .remarks
-            .extend(remarks.into_iter().chain([Remark { span: trip.function[trip.inst].span, text }]));
+        self.result.remarks.extend(
+            remarks
+                .into_iter()
+                .chain([Remark { span: trip.function[trip.inst].span, text }])
+                .filter(|_| !choice.gang.is_masked),
+        );
         if self.result.widest.gang.width < choice.gang.width {
             self.result.widest = choice.clone();
         }
         let id = self.result.module.functions.push(function);
         self.result.called.push(id);
-        self.gangs[trip.inst] = id.into();
+        self.gangs[trip.inst][form] = id.into();
         id
     }
+}
+
+/// Where the last whole gang from `start` ends.
+fn whole_gangs(builder: &mut Builder, start: Value, limit: Value, width: u32) -> Value {
+    let length = builder.binary(Binary::Sub, limit, start);
+    let length = builder.binary_with(Binary::And, length, -i128::from(width));
+    builder.binary(Binary::Add, start, length)
 }
 
 /// The length of a range, or as much of it as could ever run.

@@ -9,7 +9,8 @@ use super::dependence::{Footprint, Test};
 use super::linear::{Bounds, Linear, Polynomial};
 use super::trip::Trip;
 
-/// Whether the gangs, of this width, may run the loop's `count` trips. There is at least one.
+/// Whether the gangs, of this width, may run the loop's `count` trips. There is at least one. Then, for each
+/// crossing, the first of the two trips that must run alone.
 pub(super) fn guard(
     trip: &Trip<'_>,
     tests: &[Test],
@@ -17,7 +18,7 @@ pub(super) fn guard(
     builder: &mut Builder,
     count: Value,
     width: u32,
-) -> Value {
+) -> Values {
     let (passes, last_trip) = (builder.number(Scalar::Bool, 1), builder.binary_with(Binary::Sub, count, 1));
     let mut guard = Guard { trip, copier, builder, passes, last_trip, known: FxHashMap::default() };
     for &(stride, bytes) in &trip.unit_strides {
@@ -40,8 +41,16 @@ pub(super) fn guard(
             _ => guard.require_within(data.args[0], data.args[1]),
         }
     }
+    let mut results = Values::new();
     for test in tests {
         let passes = match test {
+            Test::Crossing(accesses) => {
+                let [fixed, moving] = accesses.each_ref().map(|access| &access.offset);
+                let [distance, step] =
+                    [&fixed.base.clone().minus(&moving.base), &moving.step].map(|it| guard.polynomial(it));
+                results.push(guard.builder.binary(Binary::FloorDiv, distance, step));
+                continue;
+            }
             Test::Distinct(buffers) => {
                 let [x, y] = buffers.map(|buffer| guard.address(buffer));
                 guard.builder.compare(Compare::Ne, x, y)
@@ -55,7 +64,8 @@ pub(super) fn guard(
         };
         guard.require(passes);
     }
-    guard.passes
+    results.insert(0, guard.passes);
+    results
 }
 
 struct Guard<'a, 'b> {

@@ -28,7 +28,7 @@ use self::lanes::Lanes;
 use self::split::Split;
 use self::trip::Trip;
 use crate::choose::{MISPREDICTION, estimate, work};
-use crate::{Choice, Context, USUAL_TRIPS, Vectorized};
+use crate::{Choice, Context, Gang, USUAL_TRIPS, Vectorized};
 
 /// The trips whose saved values wait for the tail together.
 const STRIP: i64 = 256;
@@ -38,6 +38,8 @@ const FLOAT_LATENCY: f64 = 10.0;
 const LEAST_GAIN: f64 = 0.85;
 /// The cost of entering one.
 const ENTRY: f64 = 20.0;
+/// Trips that cost more than this are not left to scalar code.
+const HEAVY_TRIP: f64 = 60.0;
 /// A larger body would take too long to compile twice.
 const LARGEST_BODY: usize = 4000;
 
@@ -57,20 +59,30 @@ struct Plan<'a> {
     split: Split,
     lanes: Lanes,
     choice: Choice,
+    /// For the trips that do not fill a gang, if they would take long in scalar code.
+    masked: Option<Choice>,
 }
 
 /// `function` with the best of its loops widened. Their gangs are added to the functions of `result`.
 pub(crate) fn widen_loops(function: &Function, context: Context<'_>, result: &mut Vectorized) -> Function {
     let nest = Nest::new(function, context);
-    let mut planner = Planner { nest: &nest, plans: SecondaryMap::new(), remarks: &mut result.remarks };
+    let mut planner = Planner { nest: &nest, plans: SecondaryMap::new(), refusals: Vec::new() };
     planner.cost(&function[function.body].insts);
-    emit::rewrite_loops(function, planner.plans, result)
+    let (plans, refusals) = (planner.plans, planner.refusals);
+    let function = emit::rewrite_loops(function, plans, result);
+    // A library function has several loops at one place, most of them for a few trips.
+    let is_alone = |refusal: &Remark| {
+        !result.remarks.iter().any(|other| other.span == refusal.span && other.text.starts_with("widened"))
+    };
+    let refusals: Vec<_> = refusals.into_iter().filter(is_alone).collect();
+    result.remarks.extend(refusals);
+    function
 }
 
 /// What `function` would then cost, if some loop is worth widening.
 pub(crate) fn widened_cost(function: &Function, context: Context<'_>) -> Option<f64> {
     let nest = Nest::new(function, context);
-    let mut planner = Planner { nest: &nest, plans: SecondaryMap::new(), remarks: &mut Vec::new() };
+    let mut planner = Planner { nest: &nest, plans: SecondaryMap::new(), refusals: Vec::new() };
     let cost = planner.cost(&function[function.body].insts);
     planner.plans.values().any(Option::is_some).then_some(cost)
 }
@@ -95,13 +107,13 @@ impl<'a> Nest<'a> {
     }
 }
 
-struct Planner<'a, 'r> {
+struct Planner<'a> {
     nest: &'a Nest<'a>,
     plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
-    remarks: &'r mut Vec<Remark>,
+    refusals: Vec<Remark>,
 }
 
-impl<'a> Planner<'a, '_> {
+impl<'a> Planner<'a> {
     /// What some instructions cost, once the best of the loops among them are widened.
     fn cost(&mut self, insts: &[Inst]) -> f64 {
         insts.iter().map(|&inst| self.inst_cost(inst)).sum()
@@ -139,7 +151,9 @@ impl<'a> Planner<'a, '_> {
         let refusal = match self.plan(inst, body, scalar, &costs) {
             Ok((plan, widened)) => {
                 let left = known.map_or(0.0, |trips| (trips % i128::from(plan.choice.gang.width)) as f64);
-                let cost = ENTRY + (trips - left) * widened + left * scalar;
+                let cost = ENTRY
+                    + (trips - left) * widened
+                    + left * plan.masked.as_ref().map_or(scalar, |_| 3.0 * widened);
                 // Of two loops that gain alike, the inner one takes less time to compile.
                 if cost < LEAST_GAIN * trips * scalar || self.nest.context.forced_width.is_some() {
                     self.plans[inst] = Some(Rc::new(plan));
@@ -149,8 +163,8 @@ impl<'a> Planner<'a, '_> {
             }
             Err(reason) => reason,
         };
-        if !function.has_loop(body) {
-            self.remarks.push(Remark { span: function[inst].span, text: format!("scalar loop: {refusal}") });
+        if !function.has_loop(body) && !function.contains(body, &|op| matches!(op, Op::Launch(_))) {
+            self.refusals.push(Remark { span: function[inst].span, text: format!("scalar loop: {refusal}") });
         }
         trips * scalar
     }
@@ -180,7 +194,13 @@ impl<'a> Planner<'a, '_> {
         if choice.gang.width == 1 {
             return Err("it has too few trips");
         }
-        Ok((Plan { trip, split, lanes, choice }, (cost + tail).max(waits)))
+        let Gang { width, .. } = choice.gang;
+        let leaves_some = constant_trips(nest.function, &nest.function[inst].args)
+            .is_none_or(|trips| trips % i128::from(width) != 0);
+        let narrower = (width / 2).max(nest.context.machine.register_bytes / choice.lane_bytes).min(width);
+        let gang = Gang { width: narrower, is_masked: true, ..choice.gang };
+        let masked = (leaves_some && scalar - tail > HEAVY_TRIP).then(|| Choice { gang, ..choice.clone() });
+        Ok((Plan { trip, split, lanes, choice, masked }, (cost + tail).max(waits)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 use treadle_ir::{Binary, Exit, Function, Inst, Op, Region, Scalar, Value};
-use treadle_opt::{Inside, Root, displaced, only_computes};
+use treadle_opt::{Inside, Root, displaced, jumps_out, only_computes};
 
 use super::Nest;
 use super::linear::Polynomial;
@@ -48,13 +48,7 @@ impl<'a> Trip<'a> {
     pub(super) fn new(nest: &'a Nest<'a>, inst: Inst, body: Region) -> Result<Self, &'static str> {
         let function = nest.function;
         let step = function.as_int(function[inst].args[2]).filter(|step| step.abs() < 1 << 20);
-        let mut regions = EntitySet::new();
-        let mut escapes = function[body].exit == Exit::Unreachable;
-        function.walk_regions(body, &mut |region| {
-            regions.insert(region);
-            escapes |= matches!(function[region].exit, Exit::Leave(target, _) if !regions.contains(target));
-        });
-        if escapes {
+        if jumps_out(function, body) || nest.leavers[body].is_empty() {
             return Err("it may end early");
         }
         let mut trip = Self {

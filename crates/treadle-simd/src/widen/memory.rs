@@ -1,6 +1,6 @@
 //! Loads and stores, each in the cheapest form that its offset's shape allows.
 
-use treadle_ir::{Ambient, Argument, Binary, Compare, Inst, Op, Scalar, Type, Value, Values};
+use treadle_ir::{Binary, Compare, Inst, Op, Scalar, Type, Value, Values};
 use treadle_opt::{Builder, displaced};
 
 use super::Widener;
@@ -68,8 +68,9 @@ impl Widener<'_> {
             self.remark(builder, &format!("{kind}: each lane has its own address"));
             return self.scattered(builder, access);
         };
-        let is_shuffled =
-            is_load && self.is_unmasked(builder) && stride.is_some_and(|stride| is_shuffled(stride, bytes));
+        let is_shuffled = (is_load || stride == Some(-bytes))
+            && self.is_unmasked(builder)
+            && stride.is_some_and(|stride| is_shuffled(stride, bytes));
         if !(stride == Some(bytes) || (is_load && stride == Some(0)) || is_shuffled) {
             let distance = stride.map_or("a stride".into(), |stride| format!("{stride} bytes"));
             self.remark(builder, &format!("{kind}: neighbouring lanes are {distance} apart"));
@@ -84,6 +85,19 @@ impl Widener<'_> {
                 let buffer = self.base(builder, access.buffer);
                 let scalar = builder.load(buffer, offset.base, access.scalar);
                 Values::from_elem(self.splat(builder, scalar), 1)
+            }
+            Some(_) if is_shuffled && let Some(stored) = access.stored => {
+                let last = self.gang.width - 1;
+                let reversed =
+                    builder.compute(Op::Pick { first: last, step: -1 }, &[stored], builder.ty(stored));
+                let start = builder.binary_with(Binary::Sub, offset.base, (i64::from(last) * bytes).into());
+                self.emit_access(
+                    builder,
+                    Access { stored: Some(reversed), ..access },
+                    [Op::Load, Op::Store],
+                    &[start],
+                    None,
+                )
             }
             Some(stride) if is_shuffled => {
                 Values::from_elem(self.shuffled_load(builder, inst, access, stride / bytes), 1)
@@ -180,39 +194,18 @@ impl Widener<'_> {
             }
             // Without mask registers, a masked store costs many plain ones.
             stored if can_mask && (stored.is_none() || machine.has_mask_registers) => return masked(builder),
-            None if let Some(is_inside) = self.is_inside_array(builder, access, offset.base) => is_inside,
+            None if let buffer = self.base(builder, access.buffer)
+                && let bytes = access.scalar.bytes() * self.gang.width
+                && let Some(is_inside) = self.context.kernel.holds(builder, buffer, offset.base, bytes) =>
+            {
+                is_inside
+            }
             _ => self.is_full(builder),
         };
         let partial = |builder: &mut Builder| {
             if can_mask { masked(builder) } else { self.lane_by_lane(builder, access) }
         };
         builder.choose(is_whole, &self.results(access), |builder| whole(builder, access), partial)
-    }
-
-    /// Whether a whole vector at `offset` lies between the array's lowest byte and its highest.
-    fn is_inside_array(&self, builder: &mut Builder, access: Access, offset: Value) -> Option<Value> {
-        let first = self.source.as_word(access.buffer)?;
-        let (_, Argument::Array { item_bytes, rank }) =
-            self.context.kernel.argument_words().find(|&(word, _)| word == first)?
-        else {
-            return None;
-        };
-        let mut lowest = builder.int(0);
-        let mut highest =
-            builder.int(i64::from(item_bytes) - i64::from(access.scalar.bytes() * self.gang.width));
-        for axis in 1..=rank {
-            let [extent, stride] =
-                [axis, axis + rank].map(|word| builder.ambient(Ambient::Word(first + word)));
-            let last = builder.binary_with(Binary::Sub, extent, 1);
-            let reach = builder.binary(Binary::Mul, last, stride);
-            for (end, op) in [(&mut lowest, Binary::Min), (&mut highest, Binary::Max)] {
-                let part = builder.binary_with(op, reach, 0);
-                *end = builder.binary(Binary::Add, *end, part);
-            }
-        }
-        let (above, below) =
-            (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, highest));
-        Some(builder.binary(Binary::And, above, below))
     }
 
     /// Reads everything from the lowest lane's record to the highest's, and picks every `step`th element.

@@ -162,9 +162,9 @@ impl Widener<'_> {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => return self.control(builder, inst),
             Op::Store => return self.store(builder, inst),
             Op::Check(message) => return self.check(builder, message, data.args[0], &data.args[1..]),
-            Op::Print(_) | Op::Call(_) | Op::Native(_) => return self.serialize(builder, inst),
+            Op::Print(_) | Op::Call(_) => return self.serialize(builder, inst),
             // Only scalar code has these.
-            Op::Allocate { .. } | Op::Mark | Op::Collect | Op::Launch(_) | Op::HasStack => {
+            Op::Allocate { .. } | Op::Mark | Op::Collect | Op::Launch(_) | Op::Native(_) | Op::HasStack => {
                 let args: Values = data.args.iter().map(|&arg| self.base(builder, arg)).collect();
                 let results = builder.emit(data.op, &args, &source.types(&data.results));
                 let Some(&result) = results.first() else { return };
@@ -176,8 +176,10 @@ impl Widener<'_> {
                 return drop(builder.emit(Op::Poll, &trips, &[]));
             }
             Op::Fence | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
-            Op::Set(_) => {
+            Op::Set(variable) => {
                 let vector = self.vector(builder, data.args[0]);
+                let old = builder.emit(Op::Get(variable), &[], &[builder.ty(vector)])[0];
+                let vector = builder.select(self.mask, vector, old);
                 return drop(builder.emit(data.op, &[vector], &[]));
             }
             Op::Get(_) => {
@@ -246,9 +248,7 @@ impl Widener<'_> {
         let types = self.source.types(&data.results);
         let results = self.each_lane(builder, &types, |widener, builder, lane| {
             let mut args = widener.in_lane(builder, &data.args, lane);
-            if !matches!(op, Op::Native(_)) {
-                args.extend(widener.work_item(builder, lane));
-            }
+            args.extend(widener.work_item(builder, lane));
             builder.emit(op, &args, &types)
         });
         for (&result, value) in data.results.iter().zip(results) {

@@ -71,7 +71,7 @@ impl Widener<'_> {
     }
 
     /// The mask of the first `count` lanes.
-    fn first_lanes(&self, builder: &mut Builder, count: Value) -> Value {
+    pub(super) fn first_lanes(&self, builder: &mut Builder, count: Value) -> Value {
         let count = builder.binary_with(Binary::Min, count, self.gang.width.into());
         let count = builder.cast(count, Scalar::I32);
         let (lane, count) =

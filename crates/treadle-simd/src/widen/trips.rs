@@ -6,7 +6,7 @@ use treadle_opt::Builder;
 use super::Widener;
 use crate::loops::Fold;
 
-/// A function widened so takes the first trip and the end, which are whole gangs apart, and the value of each
+/// A function widened so takes the first trip and the end, which are whole gangs apart unless it is masked, and the value of each
 /// reduction. It gives the trip that it stopped at, and their new values.
 #[derive(Clone, Copy)]
 pub(crate) struct Trips<'a> {
@@ -37,9 +37,13 @@ impl Widener<'_> {
             self.replay = replays.then_some(after);
             builder.repeat(&[start], |builder, again, params| {
                 self.ids[rank] = params[0];
+                if self.gang.is_masked {
+                    let left = builder.binary(Binary::Sub, end, params[0]);
+                    self.mask = self.first_lanes(builder, left);
+                }
                 self.function_body(builder);
                 let next = builder.binary_with(Binary::Add, params[0], self.gang.width.into());
-                let is_last = builder.compare(Compare::Eq, next, end);
+                let is_last = builder.compare(Compare::Ge, next, end);
                 builder.when(is_last, |builder| builder.leave(after, &[end]));
                 builder.leave(again, &[next]);
             });

@@ -39,7 +39,7 @@ impl Recorder<'_> {
                     .map_or(start, |hull| self.node(Node::Union(start, hull)));
                 let limit =
                     limit.unwrap_or_else(|| self.node(Node::Fixed(Interval::of(function.scalar(value)))));
-                self.node(Node::Carried { value, guess, limit })
+                self.node(Node::Carried { value, start, guess, limit })
             });
             self.define(value, node);
             nodes.push(node);
