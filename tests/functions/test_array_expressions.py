@@ -22,7 +22,10 @@ def test_values(function, parallel):
 
 
 def test_ranks_broadcast():
-    agree(lambda a, b, c: a[:, None] * b + c, (numbers(2, 5), numbers(4, 1), np.array(2.0)))
+    agree(
+        lambda a, b, c: a[:, None] * np.exp(b) + c - [1, 2, 3, 4, 5],
+        (numbers(2, 5), numbers(4, 1), np.array(2.0)),
+    )
     fail_alike(lambda a, b: a + b, ValueError, r"shapes \(2, 3\) \(2,\)", numbers(2, 3), numbers(2))
 
 

@@ -39,6 +39,11 @@ def test_reading(function):
     agree(function, *BLOCKS)
 
 
+def test_long_masks_of_any_density():
+    a = np.random.default_rng(0).random((3, 333))
+    agree(lambda a, p: (a[a < p], np.nonzero(a < p), a.T[a.T < p]), *[(a, p) for p in (0.0, 0.01, 0.5, 1.0)])
+
+
 def write_masked(a, _):
     a[a > 5] = 0
     a[0][a[1] < 0] = a[2][a[1] < 0]

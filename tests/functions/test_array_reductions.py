@@ -82,4 +82,5 @@ def test_sums_have_the_same_bits_in_any_layout_on_any_threads(parallel):
     for result in results:
         np.testing.assert_equal(result, results[0])
     assert results[0][0] == pytest.approx(math.fsum(a.flat), rel=1e-12)
+    np.testing.assert_allclose(results[0][1], a.sum(0), atol=1e-12)
     assert results[0][3:] == (a.max(), a.argmin())

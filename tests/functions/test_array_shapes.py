@@ -12,6 +12,7 @@ from treadle.errors import TypingError
     lambda n: (np.zeros(n), np.zeros((n, 2), np.int8), np.zeros(()), np.empty((2, n), dtype=bool).shape),
     lambda n: (np.ones((n, 3), np.complex64, order="F"), np.full(n, 7), np.full((2, n), 1.5, np.int32)),
     lambda n: (np.eye(n), np.eye(n, 3, 1), np.eye(2, n, k=-1, dtype=np.int16), np.identity(n, np.float32)),
+    lambda n: np.array([np.array(n), np.array(2)]),
     lambda n: (np.arange(n), np.arange(7, n, -2), np.arange(0.5, n, 0.3), np.arange(n, dtype=np.float32)),
     lambda n: (np.linspace(0, 1, n), np.linspace(1j, 2, n, endpoint=False), np.logspace(0, 2, n)),
     lambda n: (np.array([1, n]), np.array([[1, 2.5], [n, True]]), np.array((n, 1), np.uint8), np.array(n)),
@@ -24,8 +25,13 @@ def test_constructors(function):
 @each(
     lambda a: (np.zeros_like(a), np.ones_like(a, np.int8), np.full_like(a, 2.5), np.empty_like(a > 0).shape),
     lambda a: (a.copy(), a.flatten(), a.ravel(), a.ravel("F"), a.astype(np.float32), np.array([a[0], a[1]])),
-    lambda a: (np.ascontiguousarray(a).strides, np.asfortranarray(a).strides, np.asarray(a, np.int8)),
-    lambda a: (a.reshape(-1), a.reshape(6, -1), np.reshape(a, (4, 1, 2, 3)), a.reshape((3, 8), order="F")),
+    lambda a: (
+        a.copy().strides,
+        np.ascontiguousarray(a).strides,
+        np.asfortranarray(a).strides,
+        np.asarray(a, np.int8),
+    ),
+    lambda a: (a.reshape(-1), a.reshape([6, -1]), np.reshape(a, (4, 1, 2, 3)), a.reshape((3, 8), order="F")),
     lambda a: (a.transpose(1, 0, 2), np.transpose(a, (-1, 0, 1)), a.swapaxes(0, -1), np.moveaxis(a, 0, 2)),
     lambda a: (np.expand_dims(a, 1), np.expand_dims(a, (0, -1)), a[:, :1].squeeze(1), a[..., 1], a[:, :, 1:]),
     lambda a: (np.atleast_1d(2), np.atleast_2d(a[0, 0]), np.atleast_3d(a[0, 0], a[0]), a.flags.c_contiguous),

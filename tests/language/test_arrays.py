@@ -182,7 +182,7 @@ def test_slices_that_cannot_be_assigned_raise_and_write_nothing():
     array = blocks(3, 3)
     with pytest.raises(NotImplementedError, match="overlap"):
         launch(kernel, array, 3)
-    with pytest.raises(ValueError, match=r"shape \(3, 3\) to a slice of shape \(2, 3\)"):
+    with pytest.raises(ValueError, match=r"shape \(3, 3\) into shape \(2, 3\)"):
         launch(kernel, array, 2)
     np.testing.assert_array_equal(array, blocks(3, 3))
 

@@ -146,7 +146,7 @@ def put_nested(target: Any, source: Any) -> None:
     if shape_of(source) != target.shape:
         raise ValueError("cannot make an array of sequences that have different lengths")
     if isinstance(source, np.ndarray):
-        return write(target, source) if target.ndim > 0 else target.fill(source[()])
+        return write(target, source)
     require(is_sequence(source))
     for position, item in enumerate(source):
         if target.ndim == 1 and isinstance(item, np.generic):
@@ -175,7 +175,7 @@ def copy(a: Lazy, order: str = "K") -> Any:
 
 
 @overload_method("copy")
-def copy_method(a: Lazy, order: str = "K") -> Any:
+def copy_method(a: Lazy, order: str = "C") -> Any:
     require(isinstance(a, np.ndarray))
     return array(a, order=order)
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from treadle import prange
+
 from .arrays import joined_shape, with_extents
-from .folds import STRIP, fold_line, reduce_axis, unchanged
+from .folds import MOST_CHUNKS, STRIP, chunks, fold_line, reduce_axis, unchanged
 from .intrinsics import (
     Lazy,
     elementwise,
-    float32,
     has_heap,
     independent,
     int64,
@@ -31,7 +32,7 @@ BLOCK = 256
 
 def comparable(x: Any) -> Any:
     require(not isinstance(x, complex))
-    return float32(x) if isinstance(x, np.float16) else x
+    return np.float32(x) if isinstance(x, np.float16) else x
 
 
 def comparable_terms(a: Any, axis: Any) -> Any:
@@ -153,17 +154,29 @@ def positions_in_strip(out: Any, rows: Any, is_greatest: bool) -> None:
 
 
 @unchecked
-def search(terms: Any, is_greatest: bool) -> int:
-    """The position in C order."""
+def search_rows(terms: Any, is_greatest: bool) -> tuple[int, Any]:
     if terms.ndim == 1:
-        return position_in_line(terms, is_greatest)
+        return search_line(terms, is_greatest)
     terms = with_extents(terms, joined_shape(terms))
     found, best, passed = int64(0), worst(terms.dtype, is_greatest), int64(0)
     for index in np.ndindex(terms.shape[:-1]):
         column, item = search_line(terms[index], is_greatest)
         found, best = select(beats(item, best, is_greatest), (passed + column, item), (found, best))
         passed += terms.shape[-1]
-    return found
+    return found, best
+
+
+@unchecked
+def search(terms: Any, is_greatest: bool) -> int:
+    """The position in C order."""
+    if not is_parallel():
+        return search_rows(terms, is_greatest)[0]
+    count, size = chunks(terms)
+    positions, items = private(MOST_CHUNKS, np.int64), private(MOST_CHUNKS, terms.dtype)
+    for chunk in prange(count):
+        positions[chunk], items[chunk] = search_rows(terms[chunk * size : (chunk + 1) * size], is_greatest)
+    winner = position_in_line(items[:count], is_greatest)
+    return int64(winner * size * math.prod(terms.shape[1:]) + positions[winner])
 
 
 def position_of_extreme(a: Any, is_greatest: bool, axis: int | None, keepdims: bool) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle import pndindex, prange
+from treadle import get_num_threads, pndindex, prange
 
 from .arrays import joined_shape, with_extents
 from .axes import other_axes, permuted, picked
@@ -101,9 +101,11 @@ def reduce_axis(terms: Any, axis: int, dtype: Any, of_line: Any, of_strip: Any, 
     rows = permuted(terms, (axis, *kept))
     shape = joined_shape((result, rows[0]))
     out, rows = with_extents(result, shape), with_extents(rows, (rows.shape[0], *shape))
-    for index in pndindex((*shape[:-1], (shape[-1] + STRIP - 1) // STRIP)):
-        first = index[-1] * STRIP
-        strip = (*index[:-1], slice(first, first + STRIP))
+    # No result depends on the width, so each thread can have a strip.
+    width = min((shape[-1] // (get_num_threads() * LANES) + 1) * LANES, STRIP) if is_parallel() else STRIP
+    for index in pndindex((*shape[:-1], (shape[-1] + width - 1) // width)):
+        first = index[-1] * width
+        strip = (*index[:-1], slice(first, first + width))
         of_strip(out[strip], rows[(slice(None), *strip)], *rest)
     return result
 
@@ -118,6 +120,12 @@ def unchanged(total: Any, _: None) -> Any:
     return total
 
 
+def chunks(terms: Any) -> tuple[int, int]:
+    """Into how many parts the first axis is cut for threads, and how long they are. The last may be empty."""
+    count = max(min(terms.size // LEAST_CHUNK, terms.shape[0], MOST_CHUNKS), 1)
+    return count, (terms.shape[0] + count - 1) // count
+
+
 def is_exact(combine: Combine, start: Any) -> bool:
     """Whether every order gives the same result."""
     return isinstance(start, int) or (combine is not np.add and combine is not np.multiply)
@@ -130,8 +138,7 @@ def fold(terms: Any, combine: Combine, start: Any) -> Any:
         return fold(terms.T, combine, start)
     if not is_parallel():
         return fold_rows(terms, combine, start)
-    count = max(min(terms.size // LEAST_CHUNK, terms.shape[0], MOST_CHUNKS), 1)
-    size = (terms.shape[0] + count - 1) // count
+    count, size = chunks(terms)
     totals = private(MOST_CHUNKS, start.dtype)
     for chunk in prange(count):
         totals[chunk] = fold_rows(terms[chunk * size : (chunk + 1) * size], combine, start)

@@ -257,9 +257,8 @@ def fmax(x: Any, y: Any, /) -> Any:
 
 def as_bound(a: Any, bound: Any) -> Any:
     """A uint64 and a signed integer would meet as floats."""
-    return (
-        like(a, max(bound, 0)) if isinstance(a, np.uint64) and isinstance(bound, np.signedinteger) else bound
-    )
+    is_mixed = isinstance(a, np.uint64) and isinstance(bound, np.signedinteger)
+    return like(a, max(bound, 0)) if is_mixed else bound
 
 
 @overload_ufunc("numpy.clip")

@@ -135,7 +135,7 @@ def divided(total: Any, extra: tuple[int, Any]) -> Any:
     return dtype.type(total / float64(count))
 
 
-def average(array: Any, count: int, dtype: Any, axis: Any, keepdims: bool) -> Any:
+def average(array: Any, count: float, dtype: Any, axis: Any, keepdims: bool) -> Any:
     terms = elementwise(as_double, array)
     return reduce(terms, np.add, terms.dtype.type(0), axis, keepdims, divided, (count, dtype))
 

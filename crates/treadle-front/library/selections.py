@@ -4,6 +4,7 @@ In `gather` and `scatter`, the `positions` index the first axes of `view`, which
 array. Their common shape goes at `place` among the other axes.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,24 @@ from .intrinsics import (
     broadcast,
     common_shape,
     has_heap,
+    independent,
     int64,
     is_constant,
     overload,
     overload_method,
     position,
+    private,
     refuse,
     require,
+    uint64,
     unchecked,
 )
 from .overlaps import is_clobbered, may_overlap
+from .reductions import as_array, count_nonzero
 from .shapes import axis_number
+
+# The elements of a mask that are computed together, and passed over if none is true.
+CHUNK = 64
 
 
 @overload("treadle.check_mask")
@@ -36,34 +44,52 @@ def check_mask(mask: tuple[int, ...], indexed: tuple[int, ...]) -> None:
         raise IndexError(f"a boolean index of shape {mask} does not match axes of shape {indexed}")
 
 
-def with_room_for(count: int, dtype: Any) -> Any:
-    """Each element is written after the last that was kept, so that no branch depends on the data."""
-    return np.empty(count + 1, dtype)
+@unchecked
+def compact(mask: Any, count: int, store: Callable[[Any, int, Any], None], operands: Any) -> int:
+    """Leaves the nth true element in slot n, by calls of `store(operands, slot, index)`.
+
+    An element is stored after the last one that was kept, so that no branch depends on it, and there must be
+    `count + 1` slots. Gives the number kept, which is less only if another thread changes the mask.
+    """
+    found, length, truths = int64(0), mask.shape[-1], private(CHUNK, np.uint8)
+    for outer in np.ndindex(mask.shape[:-1]):
+        for first in range(0, length, CHUNK):
+            width, kept = min(CHUNK, length - first), np.uint8(0)
+            for j in independent(width):
+                truth = np.uint8(bool(mask[(*outer, first + j)]))
+                truths[j] = truth
+                kept += truth
+            if 0 < kept <= count - found:
+                for j in range(width):
+                    store(operands, found, (*outer, first + j))
+                    found += truths[j]
+    return found
+
+
+@unchecked
+def store_element(operands: tuple[Any, Any], slot: int, index: tuple[int, ...]) -> None:
+    result, array = operands
+    result[slot] = array[index]
 
 
 @overload("treadle.get_masked")
-@unchecked
-def get_masked(array: Any, mask: Any) -> Any:
-    count, found = np.count_nonzero(mask), int64(0)
-    result = with_room_for(count, array.dtype)
+def get_masked(array: Any, mask: Lazy) -> Any:
+    count = count_nonzero(mask)
+    result = np.empty(count + 1, array.dtype)
     array, mask = with_extents((array, mask), joined_shape((array, mask)))
-    for index in np.ndindex(array.shape):
-        # Another thread may change the mask meanwhile.
-        result[min(found, count)] = array[index]
-        found += mask[index]
-    return result[:count]
+    return result[: compact(mask, count, store_element, (result, array))]
 
 
 @overload("treadle.set_masked")
 @unchecked
 def set_masked(array: Any, mask: Lazy, values: Any) -> None:
     if has_axes(values) or isinstance(values, (tuple, list)):
-        return set_each(array, np.array(mask), np.asarray(values))
+        return set_each(array, mask.copy(), np.asarray(values))
     value = values[()] if isinstance(values, np.ndarray) else values
     if is_clobbered(array, mask):
         if not has_heap():
             raise NotImplementedError("this mask overlaps the array in a way that needs a temporary array")
-        return set_each(array, np.array(mask), np.full(1, value))
+        return set_each(array, mask.copy(), np.full(1, value))
     if has_heap():
         array, mask = with_extents((array, mask), joined_shape((array, mask)))
     for index in pndindex(array.shape):
@@ -75,7 +101,7 @@ def set_masked(array: Any, mask: Lazy, values: Any) -> None:
 def set_each(array: Any, mask: Any, values: Any) -> None:
     if values.ndim != 1:
         refuse(f"a mask takes a number or a vector of values, not an array of {values.ndim} dimensions")
-    count, found = np.count_nonzero(mask), int64(0)
+    count, found = count_nonzero(mask), int64(0)
     if len(values) != count and len(values) != 1:
         raise ValueError(f"cannot assign {len(values)} values to the {count} elements that the mask selects")
     values = broadcast(apart_from(array, values), (count,))
@@ -114,6 +140,15 @@ def gather(view: Any, positions: tuple[Any, ...], axes: tuple[int, ...], place: 
     return result if result.ndim > 0 else result[()]
 
 
+@unchecked
+def farthest(positions: Any, extent: int) -> int:
+    """One of the positions, which is out of bounds if any is."""
+    distance = uint64(0)
+    for index in np.ndindex(positions.shape):
+        distance = max(distance, uint64(int64(positions[index]) + extent))
+    return int64(distance) - extent
+
+
 @overload("treadle.scatter")
 @unchecked
 def scatter(view: Any, positions: tuple[Any, ...], axes: tuple[int, ...], place: int, values: Any) -> None:
@@ -121,8 +156,7 @@ def scatter(view: Any, positions: tuple[Any, ...], axes: tuple[int, ...], place:
     own: tuple[Any, ...] = ()
     for array, extent, axis in zip(positions, view.shape, axes, strict=False):
         if array.size > 0:
-            position(array.min(), extent, axis)
-            position(array.max(), extent, axis)
+            position(farthest(array, extent), extent, axis)
         own = (*own, apart_from(view, array))
     own = broadcast(own, common_shape(own))
     shape = selected_shape(view, own, place)
@@ -133,19 +167,21 @@ def scatter(view: Any, positions: tuple[Any, ...], axes: tuple[int, ...], place:
         view[index_in_view(view, own, axes, place, index)] = item
 
 
+@unchecked
+def store_index(columns: tuple[Any, ...], slot: int, index: tuple[int, ...]) -> None:
+    for column, coordinate in zip(columns, index, strict=False):
+        column[slot] = coordinate
+
+
 @overload("numpy.nonzero", "numpy.where")
 @overload_method("nonzero")
-@unchecked
-def nonzero(a: Any) -> tuple[Any, ...]:
-    array = np.atleast_1d(a)
-    count, found = np.count_nonzero(array), int64(0)
+def nonzero(a: Lazy) -> tuple[Any, ...]:
+    array = as_array(a)
+    count = count_nonzero(array)
     columns: tuple[Any, ...] = ()
     for _ in array.shape:
-        columns = (*columns, with_room_for(count, np.int64))
-    for index in np.ndindex(array.shape):
-        for column, coordinate in zip(columns, index, strict=False):
-            column[min(found, count)] = coordinate
-        found += array[index] != 0
+        columns = (*columns, np.empty(count + 1, np.int64))
+    count = compact(array, count, store_index, columns)
     results: tuple[Any, ...] = ()
     for column in columns:
         results = (*results, column[:count])
@@ -156,7 +192,7 @@ def nonzero(a: Any) -> tuple[Any, ...]:
 @overload_method("take")
 def take(a: Any, indices: Any, axis: int | None = None) -> Any:
     require(isinstance(a, np.ndarray))
-    positions = indices if isinstance(indices, int) else np.asarray(indices)
+    positions: Any = indices if isinstance(indices, int) else np.asarray(indices)
     require(positions.dtype.kind in "iu")
     if axis is None:
         return a.flat[positions] if isinstance(positions, int) else a.ravel()[positions]

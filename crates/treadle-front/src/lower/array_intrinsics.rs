@@ -11,6 +11,8 @@ use crate::limits::RANK;
 use crate::value::{Group, Part, Ty, Value};
 use crate::{Diagnostic, DiagnosticKind, Layout};
 
+pub(super) const NO_HEAP: &str = "a kernel cannot make a new array";
+
 impl Lowering<'_, '_> {
     /// Declines any other name.
     pub(super) fn array_intrinsic(&mut self, name: &str, arguments: &[Value]) -> Flow {
@@ -97,7 +99,7 @@ impl Lowering<'_, '_> {
             return Ok(());
         }
         let scratch = if self.compiler.launch == Launch::Cuda { "cuda.local.array" } else { "PrivateArray" };
-        let mut error = Diagnostic::new(DiagnosticKind::Unsupported, "a kernel cannot make a new array");
+        let mut error = Diagnostic::new(DiagnosticKind::Unsupported, NO_HEAP);
         error.notes.push(format!("pass the array as an argument, or use `{scratch}` for a constant shape"));
         error.notes.push("an array expression needs none if it is assigned to a slice or reduced".into());
         Err(error.into())

@@ -64,6 +64,9 @@ impl Lowering<'_, '_> {
                 Value::group(Group::Tuple, class.fields.iter().cloned().map(Value::string))
             }
             (Ty::Group(Group::Member(_), _), "value") => value.items().swap_remove(0),
+            (Ty::Group(Group::Member(class), _), _) if class.is_int => {
+                self.built_in_attribute(&value.items()[0], name)?
+            }
             (Ty::Group(Group::NamedTuple(class), _), _) => {
                 value.items().swap_remove(class.fields.iter().position(|field| **field == *name)?)
             }

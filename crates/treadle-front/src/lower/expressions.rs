@@ -103,7 +103,7 @@ impl Lowering<'_, '_> {
                 self.attribute(value, &attribute.attr)
             }
             Expr::Subscript(subscript) => {
-                let place = vec![self.indexed(subscript)?, self.expression(&subscript.slice)?];
+                let place = vec![self.indexed(subscript)?, self.term(&subscript.slice)?];
                 self.subscript(subscript, "operator.getitem", place)
             }
             Expr::Slice(slice) => {

@@ -1,5 +1,6 @@
 //! The one registry of overloads: the compiler's own, the library's and the users'.
 
+use super::array_intrinsics::NO_HEAP;
 use super::binding::Arguments;
 use super::lacking::lacking_feature;
 use super::operators::refuse_operands;
@@ -56,8 +57,14 @@ impl Lowering<'_, '_> {
             return self.resolve(callee, &arguments);
         }
         let mut refusal = Refusal { was_tried: false, other_targets: Vec::new(), reasons: Vec::new() };
+        // In a kernel, an overload that may need a new array comes after the users'.
+        let (defers, mut deferred) = (!self.has_heap() && !users.is_empty(), None);
         let mut accept = |attempt: Flow| {
             refusal.was_tried = true;
+            if defers && makes_array(&attempt) {
+                deferred.get_or_insert(attempt);
+                return None;
+            }
             (!matches!(attempt, Err(Stop::Declined))).then(|| attempt.map(Ok))
         };
         for target in self.compiler.targets() {
@@ -80,6 +87,9 @@ impl Lowering<'_, '_> {
                     return result;
                 }
             }
+        }
+        if let Some(attempt) = deferred {
+            return attempt.map(Ok);
         }
         if let Some(result) = self.call_widened(callee, arguments)? {
             return Ok(Ok(result));
@@ -219,6 +229,13 @@ impl Lowering<'_, '_> {
             }
         }
         stop
+    }
+}
+
+fn makes_array(attempt: &Flow) -> bool {
+    match attempt {
+        Ok(result) => result.ty.is_pending(),
+        Err(stop) => matches!(stop, Stop::Error(error) if error.message == NO_HEAP),
     }
 }
 

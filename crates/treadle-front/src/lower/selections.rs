@@ -27,8 +27,7 @@ fn is_sequence(item: &Value) -> bool {
 impl Lowering<'_, '_> {
     pub(super) fn get_selection(&mut self, base: &Value, index: &Value) -> Flow {
         if self.is_whole_mask(base, index)? {
-            let mask = self.force(index.clone())?;
-            return self.call_named("treadle.get_masked", vec![base.clone(), mask]);
+            return self.call_named("treadle.get_masked", vec![base.clone(), index.clone()]);
         }
         let selection = self.selection(Array::of(base)?, index)?;
         self.call_named("treadle.gather", selection)
@@ -42,6 +41,11 @@ impl Lowering<'_, '_> {
         };
         arguments.push(value.clone());
         self.call_named(name, arguments).map(drop)
+    }
+
+    /// A tuple or a list as an array, and anything else as it is.
+    pub(super) fn sequence_as_array(&mut self, value: Value) -> Flow {
+        if is_sequence(&value) { self.call_named("numpy.array", vec![value]) } else { Ok(value) }
     }
 
     /// Whether `index` is one mask of every axis. If so, its shape is checked.
@@ -65,10 +69,7 @@ impl Lowering<'_, '_> {
     fn selection(&mut self, array: Array, index: &Value) -> Flow<Vec<Value>> {
         let mut items = indices(index);
         for item in &mut items {
-            *item = match is_sequence(item) {
-                true => self.call_named("numpy.array", vec![item.clone()])?,
-                false => self.force(item.clone())?,
-            };
+            *item = self.sequence_as_array(item.clone()).and_then(|item| self.force(item))?;
         }
         let width = |item: &Value| match item.ty {
             Ty::Static(Static::None | Static::Ellipsis) => 0,

@@ -119,7 +119,10 @@ impl Lowering<'_, '_> {
             None if arguments.positional.len() > definition.parameters.len() => arguments.positional.pop(),
             None => None,
         };
-        let mut operands = arguments.bind(&definition).map_err(|_| Stop::Declined)?;
+        let bound = arguments.bind(&definition).map_err(|_| Stop::Declined)?;
+        let mut operands =
+            bound.into_iter().map(|it| self.sequence_as_array(it)).collect::<Flow<Vec<_>>>()?;
+        self.force_repeated(&mut operands)?;
         if definition.parameters.posonlyargs.len() == 2 {
             operands = self.in_numba_types(name, operands)?;
         }
@@ -148,6 +151,13 @@ impl Lowering<'_, '_> {
         }
         self.fill(Array::writable(&out)?, &result)?;
         Ok(out)
+    }
+
+    /// An expression of fewer axes would be computed again for each row, so it is made once instead.
+    fn force_repeated(&mut self, operands: &mut [Value]) -> Flow<()> {
+        let rank = |operand: &Value| operand.ty.array_like().map(|array| array.rank);
+        let most = operands.iter().filter_map(rank).max().filter(|_| self.has_heap());
+        self.force_each(operands.iter_mut().filter(|operand| rank(operand) < most))
     }
 
     /// Under Numba's rules, integers take the type of the floats that they meet, and short ones divide as float32.
