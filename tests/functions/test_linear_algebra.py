@@ -26,7 +26,8 @@ def assert_close(actual, expected, dtype=np.float64):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16", "i2", "?"])
 def test_products_of_every_type_and_size(dtype):
-    for m, k, n in (0, 3, 2), (2, 0, 3), (2, 3, 4), (1, 300, 1), (300, 1, 2), (9, 17, 30), (70, 150, 131):
+    small = (0, 3, 2), (2, 0, 3), (2, 3, 4)
+    for m, k, n in *small, (1, 300, 1), (300, 1, 2), (23, 29, 1), (1, 23, 29), (70, 150, 131):
         a, b = numbers(m, k, dtype=dtype), numbers(k, n, dtype=dtype, seed=1)
         a = a + 1j * a[::-1] if a.dtype.kind == "c" else a
         np.testing.assert_array_equal(multiply(a, b), a @ b, strict=True)
@@ -149,6 +150,11 @@ def test_eigenvectors():
             assert_close(np.sort(alone), np.sort(la.eigvals(a)))
     with pytest.raises(ValueError, match="complex eigenvalues"):
         general(np.array([[0.0, -1], [1, 0]]))
+
+
+def test_eigenvectors_that_overflow_are_an_error():
+    with pytest.raises(LinAlgError, match="did not converge"):
+        treadle.njit(lambda a: la.eig(a))(np.eye(40) + np.eye(40, k=1))
 
 
 def test_very_large_and_very_small_matrices():

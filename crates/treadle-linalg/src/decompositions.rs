@@ -5,9 +5,10 @@ use std::cmp::Ordering;
 use faer::linalg::solvers::Solve;
 use faer::traits::ComplexField;
 use faer::traits::math_utils::{as_real, mul_real, neg, real, zero};
-use faer::{ColRef, Mat, MatRef, Side, c64};
+use faer::{ColRef, Mat, MatMut, MatRef, Side, c64};
 
 use crate::Matrix;
+use crate::elimination::{MOST_ROWS, eliminate};
 
 /// Each lists its results. A vector is a column, and an empty result is not computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +23,7 @@ pub enum Decomposition {
     Singular,
     /// From the lower triangle: the real eigenvalues, ascending; the eigenvectors.
     Hermitian,
-    /// The complex eigenvalues; the complex eigenvectors, of any length.
+    /// The complex eigenvalues; the complex eigenvectors.
     Eigen,
 }
 
@@ -52,6 +53,10 @@ where
         let mut copy = None;
         let a = matrix.read::<T>(&mut copy);
         match decomposition {
+            Decomposition::Lu if a.nrows() <= MOST_ROWS => {
+                let none = MatMut::from_column_major_slice_mut(&mut [], a.nrows(), 0);
+                eliminate(a, results[0].write()?.col_mut(0), results[1].write().unwrap_or(none));
+            }
             Decomposition::Lu => {
                 let lu = a.partial_piv_lu();
                 let mut pivots = results[0].write::<T>()?.col_mut(0);
@@ -102,7 +107,7 @@ where
                 } else {
                     let eigen = a.eigen().ok()?;
                     store_values(results[0], eigen.S().column_vector().iter().copied().collect(), scale);
-                    store(results[1], eigen.U());
+                    store(results[1], with_unit_columns(eigen.U())?.as_ref());
                 }
             }
         }
@@ -122,6 +127,13 @@ fn normalised<T: ComplexField<Real = f64>>(a: MatRef<'_, T>) -> Option<(Mat<T>, 
 
 fn scaled<T: ComplexField<Real = f64>>(a: MatRef<'_, T>, scale: f64) -> Mat<T> {
     Mat::from_fn(a.nrows(), a.ncols(), |row, column| mul_real(&a[(row, column)], &scale))
+}
+
+/// Nothing if one has overflowed, as the eigenvectors of a long Jordan block do.
+fn with_unit_columns(a: MatRef<'_, c64>) -> Option<Mat<c64>> {
+    let lengths: Vec<f64> = a.col_iter().map(|column| column.norm_l2()).collect();
+    a.is_all_finite()
+        .then(|| Mat::from_fn(a.nrows(), a.ncols(), |row, column| a[(row, column)] / lengths[column]))
 }
 
 /// All that is read of a Hermitian matrix, whose diagonal is real.

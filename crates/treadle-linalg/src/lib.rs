@@ -5,8 +5,10 @@
 #![expect(unsafe_code, reason = "compiled code passes its arrays by address")]
 
 mod decompositions;
+mod elimination;
 mod matrix;
 mod product;
+mod vectors;
 
 pub use decompositions::Decomposition;
 pub use matrix::{Element, Matrix};

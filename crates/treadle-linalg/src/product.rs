@@ -1,10 +1,10 @@
 //! The product of two matrices.
 
 use faer::linalg::matmul::matmul;
-use faer::traits::ComplexField;
 use faer::traits::math_utils::one;
 use faer::{Accum, Par, c32, c64};
 
+use crate::vectors::{Number, VectorProduct};
 use crate::{Element, Matrix};
 
 /// A part of a product is worth a thread if it takes about as long as this many multiply-adds.
@@ -59,13 +59,21 @@ impl Product {
     }
 }
 
-unsafe fn multiply<T: ComplexField + Copy>(out: Matrix, left: Matrix, right: Matrix) {
+unsafe fn multiply<T: Number>(out: Matrix, left: Matrix, right: Matrix) {
+    let (mut left_copy, mut right_copy) = (None, None);
     // SAFETY: see `Product::compute`.
-    unsafe {
-        if let Some(out) = out.write::<T>() {
-            let (mut left_copy, mut right_copy) = (None, None);
-            let (left, right) = (left.read::<T>(&mut left_copy), right.read::<T>(&mut right_copy));
-            matmul(out, Accum::Replace, left, right, one(), Par::Seq);
-        }
+    let (out, left, right) =
+        unsafe { (out.write::<T>(), left.read(&mut left_copy), right.read(&mut right_copy)) };
+    let Some(mut out) = out else { return };
+    if right.ncols() == 1
+        && let Some(out) = out.as_mut().col_mut(0).try_as_col_major_mut()
+        && let Some(vector) = right.col(0).try_as_col_major()
+        && let has_rows = left.col_stride() == 1
+        && let Some(lines) = if has_rows { left.transpose() } else { left }.try_as_col_major()
+    {
+        let line = |number| lines.col(number).as_slice();
+        return VectorProduct { out: out.as_slice_mut(), line, has_rows, vector: vector.as_slice() }
+            .compute();
     }
+    matmul(out, Accum::Replace, left, right, one(), Par::Seq);
 }

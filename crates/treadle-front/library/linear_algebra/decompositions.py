@@ -143,8 +143,7 @@ def eig(a: Any) -> Any:
     matrix = doubled(a)
     vectors = np.empty(matrix.shape, np.complex128)
     values = eigenvalues(matrix, vectors)
-    directions = vectors if matrix.dtype.kind == "c" else vectors.real
-    return rounded(values, a), rounded(directions / np.linalg.norm(directions, axis=0), a)
+    return rounded(values, a), rounded(vectors if matrix.dtype.kind == "c" else vectors.real.copy(), a)
 
 
 @overload("numpy.linalg.eigvals")

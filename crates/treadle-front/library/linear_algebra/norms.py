@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ..intrinsics import Lazy, elementwise, float64, int64, overload, refuse, require
+from ..intrinsics import Lazy, elementwise, float64, overload, refuse, require
 from ..reductions import as_array, as_double, squared_distance
 from ..routines.support import float_type, stored
 from .decompositions import check_square, doubled, singular_values
@@ -79,12 +79,12 @@ def cond(x: Any, p: Any = None) -> float:
 
 
 @overload("numpy.linalg.matrix_rank")
-def matrix_rank(A: Any, tol: float | None = None) -> int:
+def matrix_rank(A: Any, tol: float | None = None) -> Any:
     array = np.asarray(A)
     if array.ndim < 2:
-        return int64(np.any(array != 0))
+        return np.int64(np.any(array != 0))
     values = singular_values(doubled(array))
     precision = float64(np.finfo(float_type(array.dtype)).eps)
-    return int64(
+    return np.int64(
         np.count_nonzero(values > (values[:1].sum() * max(array.shape) * precision if tol is None else tol))
     )

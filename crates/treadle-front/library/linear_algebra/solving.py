@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ..intrinsics import float64, overload, require, select
+from ..intrinsics import float64, int64, overload, require, select
 from ..routines.support import common_type, double_type, float_type
 from .decompositions import LU, check_square, decompose, doubled, factors, rounded, rounded_real
 
@@ -62,7 +62,7 @@ def slogdet(a: Any) -> Any:
 def det(a: Any) -> Any:
     pivots = pivots_of(doubled(a), None)
     # The exponent is kept apart, so that only a result that is itself out of range overflows.
-    product, exponent = pivots.dtype.type(1), np.int64(0)
+    product, exponent = pivots.dtype.type(1), int64(0)
     for pivot in pivots:
         if pivot == 0:
             return pivots.dtype.type(0)
@@ -78,7 +78,7 @@ def scaled(x: Any, exponent: int) -> Any:
     return np.ldexp(x, exponent)
 
 
-def inverted_factors(matrix: Any, tolerance: float) -> tuple[Any, Any, Any, int]:
+def inverted_factors(matrix: Any, tolerance: float) -> tuple[Any, Any, Any, Any]:
     """Two factors of the pseudo-inverse, the singular values, and how many of those count."""
     u, values, vh = factors(matrix, False)
     rank = np.count_nonzero(values > tolerance * values[:1].sum())

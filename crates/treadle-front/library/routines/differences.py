@@ -82,7 +82,7 @@ def slopes(f: Any, spacing: Any, axis: int) -> Any:
         raise ValueError("a gradient needs at least 2 elements along the axis")
     if isinstance(spacing, np.generic):
         first = last = spacing
-        out[..., 1:-1] = (y[..., 2:] * one - y[..., :-2]) / (2 * spacing)
+        out[..., 1:-1] = (y[..., 2:] * one - y[..., :-2]) / np.multiply(2, spacing)
     else:
         steps = stored(diff(np.asarray(spacing, np.float64)))
         require(steps.ndim == 1)

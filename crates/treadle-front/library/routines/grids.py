@@ -58,7 +58,7 @@ def size_of(shape: tuple[int, ...]) -> int:
     return size
 
 
-def checked_coordinates(place: int, shape: tuple[int, ...], size: int) -> tuple[int, ...]:
+def checked_coordinates(place: Any, shape: tuple[int, ...], size: int) -> tuple[int, ...]:
     require(isinstance(place, int))
     if not 0 <= place < size:
         raise ValueError(f"index {place} is out of bounds for array with size {size}")

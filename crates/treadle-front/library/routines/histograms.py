@@ -4,9 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from ..intrinsics import float64, int64, overload, require, uint64, unchecked
+from ..intrinsics import (
+    float64,
+    floor,
+    independent,
+    int64,
+    overload,
+    private,
+    require,
+    select,
+    to_bits,
+    uint64,
+    unchecked,
+)
 from .searching import search
 from .support import flat, vector
+
+BATCH = 512
 
 
 @overload("numpy.bincount")
@@ -46,6 +60,8 @@ def even_edges(items: Any, bins: int, bounds: Any) -> Any:
     if not np.isfinite(high - low):
         raise ValueError(f"the range [{low}, {high}] is not finite")
     margin = 0.5 if low == high else 0.0
+    if not (high - low + 2 * margin) / float64(bins) > max(np.spacing(max(-low, high)) / 2, 1e-308):
+        raise ValueError(f"the range [{low}, {high}] is too narrow for {bins} bins")
     return np.linspace(low - margin, high + margin, int64(bins) + 1)
 
 
@@ -59,26 +75,33 @@ def bin_edges(a: Any, bins: Any = 10, range: Any = None) -> Any:
     return edges
 
 
-@unchecked
-def even_bin(x: float, edges: Any, scale: float) -> int:
-    """Rounding may put the first guess one bin out."""
-    last = len(edges) - 2
-    guess = int64(min(float64(last), (x - edges[0]) * scale))
-    return min(max(guess - (x < edges[guess]) + (x >= edges[guess + 1]), 0), last)
+def even_bin(x: float, low: float, step: float, bins: int) -> int:
+    """Rounding may put a guess one bin out, so it is tried against the edges that `linspace` makes."""
+    guess = floor((x - low) * (1 / step))
+    place = min(guess - (x < guess * step + low) + (x >= (guess + 1) * step + low), float64(bins - 1))
+    # Few CPUs convert a vector of floats to int64.
+    return to_bits(place + 2.0**52) - to_bits(float64(2.0**52))
 
 
 @unchecked
 def tally(items: Any, shares: Any, edges: Any, is_even: bool) -> Any:
+    """The bins of a batch are found together, and then counted. A last bin takes what is out of range."""
     bins = len(edges) - 1
-    counts = np.zeros(bins, np.int64 if shares is None else shares.dtype)
+    counts, places = (
+        np.zeros(bins + 1, np.int64 if shares is None else shares.dtype),
+        private(BATCH, np.int64),
+    )
     low, high = edges[0], edges[bins]
-    scale = float64(bins) / (float64(high) - float64(low))
-    for i in range(len(items) if bins > 0 else 0):
-        x = items[i]
-        if low <= x <= high:
-            place = even_bin(float64(x), edges, scale) if is_even else search(edges[1:bins], x, True)
-            counts[place] += 1 if shares is None else shares[i]
-    return counts
+    step = (float64(high) - float64(low)) / float64(bins)
+    for start in range(0, len(items), BATCH):
+        count = min(len(items) - start, BATCH)
+        for i in independent(count):
+            x = items[start + i]
+            place = even_bin(float64(x), low, step, bins) if is_even else search(edges[1:bins], x, True)
+            places[i] = select((low <= x) & (x <= high) & (uint64(place) < uint64(bins)), place, bins)
+        for i in range(count):
+            counts[places[i]] += 1 if shares is None else shares[start + i]
+    return counts[:bins]
 
 
 @overload("numpy.histogram")

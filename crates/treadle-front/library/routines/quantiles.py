@@ -17,7 +17,7 @@ Statistic = Callable[[Any, Any, bool], Any]
 
 def usable_count(a: Any, skips_nan: bool) -> int:
     """How many elements count, which are the least. A NaN that is not skipped leaves none."""
-    nans = np.count_nonzero(a != a) if a.dtype.kind == "f" else 0
+    nans: Any = np.count_nonzero(a != a) if a.dtype.kind == "f" else 0
     return int64(a.size - nans if skips_nan else select(nans > 0, 0, a.size))
 
 
@@ -69,7 +69,7 @@ def along(
 ) -> Any:
     """The statistic of each line along an axis. Its own axes, of this shape, come first."""
     rows = to_last(a, axis)
-    result = np.empty(shape + rows.shape[:-1], np.float64)
+    result: Any = np.empty(shape + rows.shape[:-1], np.float64)
     for index in pndindex(rows.shape[:-1]):
         result[(..., *index)] = statistic(rows[index], extra, skips_nan)
     return result

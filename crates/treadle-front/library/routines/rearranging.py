@@ -88,9 +88,10 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
         result = np.empty(replaced(array.shape, number, total_of_counts(counts)), array.dtype)
     target, source, end = np.swapaxes(result, 0, number), np.swapaxes(array, 0, number), int64(0)
     for i in range(length):
-        start, end = end, end + (int64(repeats) if isinstance(repeats, int) else counts[i])
-        for j in range(start, end):
-            target[j] = source[i]
+        count = int64(repeats) if isinstance(repeats, int) else counts[i]
+        for j in range(count):
+            target[end + j] = source[i]
+        end += count
     return result
 
 
@@ -125,7 +126,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
         return delete(flat(arr), obj, 0)
     array = np.asarray(arr)
     number = axis_number(axis, array.ndim)
-    if isinstance(obj, np.integer):
+    if isinstance(obj, int):
         place = position(obj, array.shape[number], number)
         return np.concatenate(
             (cut(array, number, slice(place)), cut(array, number, slice(place + 1, None))), number

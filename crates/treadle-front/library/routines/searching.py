@@ -45,12 +45,14 @@ def is_passed(item: Any, wanted: Any, is_right: bool) -> Any:
 
 
 @unchecked
-def search(table: Any, wanted: Any, is_right: bool) -> int:
+def search(table: Any, wanted: Any, is_right: bool, is_alone: bool = False) -> int:
     """How many items come before `wanted`. No branch depends on them, so none is mispredicted."""
     start, count = int64(0), len(table)
     while count > 1:
         half = count >> 1
-        start += select(is_passed(table[start + half - 1], wanted, is_right), half, 0)
+        passed = is_passed(table[start + half - 1], wanted, is_right)
+        # In a search that is alone, and not one of a gang's, LLVM would make a branch of a choice.
+        start += half & -int64(passed) if is_alone else select(passed, half, 0)
         count -= half
     return start + is_passed(table[start], wanted, is_right) if count > 0 else start
 
@@ -58,7 +60,7 @@ def search(table: Any, wanted: Any, is_right: bool) -> int:
 @unchecked
 def search_each(table: Any, wanted: Any, is_right: bool) -> Any:
     if isinstance(wanted, np.generic):
-        return search(table, wanted, is_right)
+        return search(table, wanted, is_right, True)
     needles = np.asarray(wanted)
     result = np.empty(needles.shape, np.int64)
     for index in pndindex(result.shape):
@@ -86,15 +88,15 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
 
 
 @unchecked
-def interpolated(x: float, xp: Any, fp: Any, left: Any, right: Any, guess: int) -> tuple[Any, int]:
+def interpolated(point: Any, xp: Any, fp: Any, left: Any, right: Any, guess: int) -> tuple[Any, int]:
     """The value, and the interval, which is a good guess for the next."""
-    last = len(xp) - 1
+    x, last = float64(point), len(xp) - 1
     if not float64(xp[0]) <= x < float64(xp[last]):
         beyond = select(x < xp[0], left, select(x > xp[last], right, fp[last]))
         return select((x != x) & (last > 0), x, beyond), guess
     j = guess
     if not (float64(xp[j]) <= x) & (x < float64(xp[j + 1])):
-        j = min(max(search(xp, x, True) - 1, 0), last - 1)
+        j = min(max(search(xp, x, True, True) - 1, 0), last - 1)
     low, high = fp[j] * float64(1), fp[j + 1] * float64(1)
     slope = (high - low) / (float64(xp[j + 1]) - float64(xp[j]))
     value = slope * (x - float64(xp[j])) + low
@@ -117,9 +119,9 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any
     before = dtype.type(values[0] if left is None else left)
     after = dtype.type(values[len(values) - 1] if right is None else right)
     if isinstance(x, np.generic):
-        return interpolated(float64(x), knots, values, before, after, 0)[0]
+        return interpolated(x, knots, values, before, after, 0)[0]
     points, guess = np.asarray(x), int64(0)
     result = np.empty(points.shape, dtype)
     for index in np.ndindex(points.shape):
-        result[index], guess = interpolated(float64(points[index]), knots, values, before, after, guess)
+        result[index], guess = interpolated(points[index], knots, values, before, after, guess)
     return result
