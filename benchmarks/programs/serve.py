@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ ROUNDING = Tolerance(relative=1e-7, absolute=1e-9)
 class Server:
     """The requests that a worker answers."""
 
-    call: Callable[[], object]
+    call: Callable[[], Any]
     tolerance: Tolerance
 
     def first_call(self, module_name: str, function_name: str) -> tuple[float, int]:

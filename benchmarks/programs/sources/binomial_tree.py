@@ -21,4 +21,4 @@ def american_put(spot, strike, rate, sigma, years, steps):
 
 
 def problem(random):
-    return american_put, 100.0, 105.0, 0.05, 0.25, 1.0, 5000
+    return american_put, 100.0, 105.0, 0.05, 0.25, 1.0, 7000
