@@ -6,7 +6,6 @@ import numpy as np
 import treadle
 
 from .intrinsics import (
-    result_of,
     int64,
     note_offsets,
     overload,
