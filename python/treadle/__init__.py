@@ -4,14 +4,25 @@ from typing import TYPE_CHECKING
 
 from . import errors, types
 from ._functions import DeviceFunction, Kernel, device_func, kernel
-from ._native import VERSION, Explanation, LocalAccessor, NdRange, Range, Remark, call_kernel, typeof
-from ._native import get_num_threads, get_thread_id, set_num_threads
+from ._native import (
+    VERSION,
+    Explanation,
+    LocalAccessor,
+    NdRange,
+    Range,
+    Remark,
+    call_kernel,
+    get_num_threads,
+    get_thread_id,
+    set_num_threads,
+    typeof,
+)
 from ._njit import Dispatcher, dpjit, jit, njit
-from ._parallel import literal_unroll, pndindex, prange
+from ._parallel import literal_unroll, literally, pndindex, prange
 from ._source import from_source
 from .errors import TypingError
 from .types import *  # noqa: F403
-from .types import from_dtype
+from .types import from_dtype, optional
 
 __version__ = VERSION
 
@@ -49,7 +60,9 @@ __all__ = [
     "kernel",
     "kernel_api",
     "literal_unroll",
+    "literally",
     "njit",
+    "optional",
     "pndindex",
     "prange",
     "set_num_threads",

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from . import arrays, types
-from ._loops import Casting, Family, Loop, Part, as_operand, element_of, kind_of
+from ._loops import Casting, Family, Loop, Part, as_operand, describe, element_of, kind_of
 from ._njit import Dispatcher
 from .errors import TypingError
 
@@ -25,10 +25,15 @@ class Plan(NamedTuple):
     are_boxed: tuple[bool, ...]
     # For each axis of each core, the first of them that has the same name.
     firsts: tuple[int, ...]
+    dtypes: tuple[np.dtype[Any], ...]
     output_count: int
 
 
 def apply_generalized(*arguments: object) -> None:
+    """It exists only in compiled code."""
+
+
+def new_outputs(*arguments: object) -> Any:
     """It exists only in compiled code."""
 
 
@@ -43,15 +48,13 @@ class Runner(Part):
         def apply(*operands: object) -> None:
             apply_generalized(function, operands, plan)
 
-        self = super().__new__(cls, apply, None, {"parallel": target == "parallel"})
+        self = super().__new__(cls, apply, None, {"nogil": True, "parallel": target == "parallel"})
         self._function, self._plan, self._is_cuda = function, plan, target == "cuda"
         return self
 
-    def run(
-        self, inputs: Sequence[Any], outputs: Sequence[Any], dtypes: Sequence[Any], stream: object
-    ) -> list[Any]:
-        """Gives the outputs, and makes those that are None. `dtypes` has one for each output."""
-        ranks = self._plan.ranks
+    def run(self, inputs: Sequence[Any], outputs: Sequence[Any], stream: object) -> list[Any]:
+        """Gives the outputs, and makes those that are None."""
+        ranks, dtypes = self._plan.ranks, self._plan.dtypes[len(inputs) :]
         pairs = [(it, rank) for it, rank in zip([*inputs, *outputs], ranks, strict=True) if it is not None]
         if any(operand.ndim < rank for operand, rank in pairs):
             raise ValueError(f"an operand does not have enough dimensions: the cores have {ranks}")
@@ -81,6 +84,18 @@ class Runner(Part):
                 raise ValueError("an output has a core dimension that no input has, so it must be passed")
             shapes.append(tuple(extents[name] for name in names))
         return shapes
+
+    @cached_property
+    def evaluate(self) -> Part:
+        """On the CPU, what `run` gives for inputs alone, with no work in Python."""
+        plan = self._plan
+
+        def evaluate(*inputs: object) -> Any:
+            outputs = new_outputs(inputs, plan)
+            self(*inputs, *outputs)
+            return outputs
+
+        return Part(evaluate, None, {"nogil": True})
 
     @cached_property
     def _kernel(self) -> Any:
@@ -130,8 +145,9 @@ class GUFunc(Family):
         if self.target != "cuda":
             function._check(repr(arguments))
         names = [name for core in self._cores for name in core]
-        plan = Plan(ranks, tuple(map(bool, given)), tuple(map(names.index, names)), self.nout)
-        return Loop(Runner(function, plan, self.target), tuple(map(element_of, arguments)))
+        dtypes = tuple(map(element_of, arguments))
+        plan = Plan(ranks, tuple(map(bool, given)), tuple(map(names.index, names)), dtypes, self.nout)
+        return Loop(Runner(function, plan, self.target), dtypes)
 
     def _loop_for(self, kinds: Sequence[Any]) -> Loop:
         def arguments() -> tuple[types.Type, ...]:
@@ -143,7 +159,7 @@ class GUFunc(Family):
 
         return self._loop(arguments, tuple(kinds))
 
-    def _select(self, *args: types.Type, **kwargs: types.Type) -> Dispatcher | None:
+    def _select(self, *args: types.Type, **kwargs: types.Type) -> Callable[..., Any] | None:
         """The loop for a call in compiled code, which passes every operand and casts no array."""
         if kwargs or len(args) != self.nargs:
             return None
@@ -155,7 +171,7 @@ class GUFunc(Family):
                 return loop.function
         return None
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         /,
         *args: Any,
@@ -166,6 +182,11 @@ class GUFunc(Family):
         casting: Casting = "same_kind",
         stream: object = 0,
     ) -> Any:
+        key = out is None and axis is None and axes is None and not keepdims and describe(args)
+        if known := self._direct.get(key):
+            results = [it[()] if it.ndim == 0 else it for it in cast(Runner, known.function).evaluate(*args)]
+            return results[0] if self.nout == 1 else tuple(results) or None
+
         outputs = self._outputs(args, out)
         given = [*map(as_operand, args[: self.nin])]
         loop = self._loop_for([kind_of(it) for it in [*given, *outputs] if it is not None])
@@ -181,8 +202,9 @@ class GUFunc(Family):
         direct = [
             None if it is None else apart(it, dtype, ()) for it, dtype in zip(targets, dtypes, strict=True)
         ]
-        runner: Any = loop.function
-        results = runner.run([*map(_to_end, inputs, places)], direct, dtypes, stream)
+        results = cast(Runner, loop.function).run([*map(_to_end, inputs, places)], direct, stream)
+
+        self._remember(key, loop, args)
 
         written = [(given[place], inputs[place]) for place in self._written if place < self.nin]
         for target, result in [*written, *zip(targets, results, strict=True)]:

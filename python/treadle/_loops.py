@@ -25,6 +25,10 @@ class Part(Dispatcher):
 
     _is_debuggable = False
 
+    def _modes(self) -> Modes:
+        modes = super()._modes()
+        return modes._replace(error_model="ufunc") if modes.error_model == "numpy" else modes
+
 
 class Loop(NamedTuple):
     function: Dispatcher
@@ -33,7 +37,7 @@ class Loop(NamedTuple):
 
 
 class Family(Dispatcher):
-    """With signatures, a call takes the first loop to which its inputs cast safely. With none, it makes one."""
+    """A call takes the first loop to which its inputs cast safely. With no signatures, it makes one."""
 
     nin: int
     nout: int
@@ -41,7 +45,9 @@ class Family(Dispatcher):
     target: str
     identity: object
     _loops: dict[tuple[types.Type, ...], Loop]
-    _chosen: dict[object, Loop]
+    _chosen: dict[tuple[Kind, ...], Loop]
+    # For the calls, as `describe` has them, whose arguments can go to compiled code as they are.
+    _direct: dict[object, Loop]
 
     def __new__(cls, function: object, options: Mapping[str, Any]) -> Self:
         options = {"error_model": "numpy", **options}
@@ -52,14 +58,14 @@ class Family(Dispatcher):
             raise ValueError(f"Invalid identity value {identity!r}")
         self = super().__new__(cls, getattr(function, "py_func", function), None, options)
         self.target, self.identity = target, identity if identity != "reorderable" else None
-        self._loops, self._chosen = {}, {}
+        self._loops, self._chosen, self._direct = {}, {}, {}
         return self
 
-    def _declare(self, signatures: AnySignature | Sequence[AnySignature] | None) -> Self:
+    def _declare(self, signatures: Any) -> Self:
         is_one = isinstance(signatures, str | types.Signature) or (
             isinstance(signatures, tuple) and signatures and isinstance(signatures[0], types.Type)
         )
-        for signature in [signatures] if is_one else signatures or ():  # type: ignore[union-attr]
+        for signature in [signatures] if is_one else signatures or ():
             self.add(signature)
         self._is_closed = bool(self._loops)
         return self
@@ -72,18 +78,18 @@ class Family(Dispatcher):
 
     def _part(self, function: Callable[..., Any]) -> Part:
         """Runs the user's function many times, on the ufunc's target."""
-        return Part(function, None, {"parallel": self.target == "parallel"})
+        return Part(function, None, {"nogil": True, "parallel": self.target == "parallel"})
 
     def add(self, sig: AnySignature) -> None:
         """Adds the loop for one more signature."""
         arguments, result = parse_signature(signature_text(sig))
         self._loops[arguments] = self._make_loop(arguments, result)
-        self._chosen.clear()
+        self._chosen, self._direct = {}, {}
 
     def disable_compile(self, val: bool = True) -> None:
         """From now on, inputs are cast to a loop that exists, or refused."""
         self._is_closed = val
-        self._chosen.clear()
+        self._chosen, self._direct = {}, {}
 
     def _choose(self, kinds: Sequence[Kind], casting: Casting = "safe", result: Any = None) -> Loop | None:
         """The first loop that takes inputs of these kinds, and gives `result` if there is one."""
@@ -95,7 +101,7 @@ class Family(Dispatcher):
 
     def _loop(self, arguments: Callable[[], tuple[types.Type, ...]], kinds: tuple[Kind, ...]) -> Loop:
         """`arguments` gives the types for a new loop."""
-        if loop := self._chosen.get(key := tuple(map(_key, kinds))):
+        if loop := self._chosen.get(kinds):
             return loop
         if self._is_closed:
             loop = self._choose(_as_compared(kinds[: self.nin]))
@@ -103,7 +109,17 @@ class Family(Dispatcher):
             loop = self._loops[wanted] = self._make_loop(wanted, None)
         if loop is None:
             raise self._mismatch(kinds)
-        return self._chosen.setdefault(key, loop)
+        return self._chosen.setdefault(kinds, loop)
+
+    def _remember(self, key: object, loop: Loop, args: tuple[Any, ...]) -> None:
+        """Lets calls like this one, which has succeeded, go straight to its loop if they can."""
+
+        def is_ready(value: Any, dtype: np.dtype[Any]) -> bool:
+            is_plain = type(value) in (np.ndarray, *_WEAK_KINDS) or isinstance(value, np.number)
+            return is_plain and np.dtype(kind_of(value)) == dtype
+
+        if key and self.target != "cuda" and len(args) == self.nin and all(map(is_ready, args, loop.dtypes)):
+            self._direct[key] = loop
 
     def _mismatch(self, kinds: Sequence[Kind]) -> TypingError:
         given = ", ".join(str(np.dtype(kind)) for kind in kinds[: self.nin])
@@ -143,7 +159,8 @@ class Family(Dispatcher):
     def _require_cast(self, dtype: np.dtype[Any], out: Any, casting: Casting) -> None:
         if not np.can_cast(dtype, out.dtype, casting):
             raise TypeError(
-                f"Cannot cast ufunc {self.__name__!r} output from {dtype} to {out.dtype} with casting rule {casting!r}"
+                f"Cannot cast ufunc {self.__name__!r} output from {dtype} to {out.dtype}"
+                f" with casting rule {casting!r}"
             )
 
     @property
@@ -161,6 +178,11 @@ def as_operand(value: Any) -> Any:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
+def describe(args: tuple[Any, ...]) -> tuple[object, ...]:
+    """All that the choice of a loop depends on."""
+    return tuple([(it.dtype, it.ndim) if type(it) is np.ndarray else type(it) for it in args])
+
+
 def kind_of(operand: Any) -> Kind:
     return getattr(operand, "dtype", type(operand))
 
@@ -171,11 +193,6 @@ def element_of(ty: types.Type) -> np.dtype[Any]:
     if not isinstance(element, types.Boolean | types.Number | types.Record):
         raise TypingError(f"a ufunc works on numbers and arrays, not on {ty}")
     return types.as_dtype(element)
-
-
-def _key(kind: Kind) -> object:
-    # NumPy's dtypes are equal to Python's classes.
-    return kind.__name__ if isinstance(kind, type) else (kind,)
 
 
 def _as_compared(kinds: Sequence[Kind]) -> list[Kind]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Collection, Mapping
 from functools import update_wrapper
-from types import MethodType
-from typing import Any, ClassVar, NamedTuple, Self, overload
+from types import CodeType, MethodType
+from typing import Any, ClassVar, NamedTuple, Self, TextIO, overload
 
 from . import types
 from ._functions import AnySignature, Decorated, Signatures, check_options, decorate, define, signature_text
-from ._native import Compiled
+from ._native import Compiled, typeof
 from .errors import UnsupportedError
 
+_UNSPELLED = (types.Dispatcher, types.EnumMember, types.FunctionType, types.NamedTuple, types.UnicodeType)
 _FASTMATH_FLAGS = {"afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "reassoc"}
 
 
@@ -19,7 +20,8 @@ class Modes(NamedTuple):
     is_parallel: bool | None
     may_fuse: bool | None
     may_reorder: bool | None
-    raises_on_zero: bool | None
+    error_model: str | None
+    releases_lock: bool
     locals: list[tuple[str, str]]
     signatures: list[str]
     is_closed: bool
@@ -53,26 +55,27 @@ class Dispatcher(Compiled):
         self.targetoptions = {"nopython": True, **options}
         self.locals = dict(self.targetoptions.pop("locals", None) or {})
         listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
-        self._declared = dict.fromkeys(map(signature_text, listed))
+        self._declared = dict.fromkeys(map(_text, listed))
         self._is_closed = bool(listed)
         if not self._is_interpreted:
             for signature in listed:
                 self.compile(signature)
         return self
 
-    __repr__ = Decorated.__repr__  # type: ignore[assignment]
-    __reduce__ = Decorated.__reduce__  # type: ignore[assignment]
+    __repr__ = Decorated.__repr__
+    __reduce__ = Decorated.__reduce__
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)
 
     def _modes(self) -> Modes:
-        flags, model = _fastmath_flags(self.targetoptions), self.targetoptions.get("error_model")
+        flags = _fastmath_flags(self.targetoptions)
         return Modes(
             is_parallel=self.targetoptions.get("parallel") not in (None, False),
             may_fuse=None if flags is None else bool(flags & {"contract", "fast"}),
             may_reorder=None if flags is None else bool(flags & {"reassoc", "fast"}),
-            raises_on_zero=None if model is None else model == "python",
+            error_model=self.targetoptions.get("error_model"),
+            releases_lock=bool(self.targetoptions.get("nogil")),
             locals=[(name, ty if isinstance(ty, str) else repr(ty)) for name, ty in self.locals.items()],
             signatures=list(self._declared),
             is_closed=self._is_closed,
@@ -83,7 +86,10 @@ class Dispatcher(Compiled):
         """Those that were declared, and then those that calls have needed."""
         declared = {it.args: it for it in self._declared.values() if it is not None}
         called = [] if self._is_closed else self._versions()
-        return [*declared.values(), *(result(*args) for args, result in called if args not in declared)]
+        return [
+            *declared.values(),
+            *(types.Signature(result, args) for args, result in called if args not in declared),
+        ]
 
     @property
     def signatures(self) -> list[tuple[types.Type, ...]]:
@@ -97,18 +103,22 @@ class Dispatcher(Compiled):
 
     def compile(self, sig: AnySignature) -> "Dispatcher":
         """Checks the function for one more signature, whose result type then applies to its calls."""
-        text = signature_text(sig)
+        text = _text(sig)
         if self._is_closed and text not in self._declared:
             raise RuntimeError(f"compilation of `{self.__name__}` is disabled")
-        args, result = self._check(text)
-        self._declared[text] = types.Signature(result, args)
+        if "..." in text and not isinstance(sig, str):
+            # Only a call can say what the arguments are.
+            self._declared[text] = sig if isinstance(sig, types.Signature) else types.none(*sig)
+        else:
+            args, result = self._check(text)
+            self._declared[text] = types.Signature(result, args)
         return self
 
     def disable_compile(self, val: bool = True) -> None:
         """From now on, arguments are converted to a signature that exists, or refused."""
         if val and not self.signatures:
             raise RuntimeError(f"`{self.__name__}` has no signature yet")
-        self._declared = {repr(signature): signature for signature in self.nopython_signatures}
+        self._declared = {_text(signature): signature for signature in self.nopython_signatures}
         self._is_closed = val
         self._forget_versions()
 
@@ -119,10 +129,48 @@ class Dispatcher(Compiled):
     def enable_caching(self) -> None:
         """Has no effect, as `cache=True` has none."""
 
+    @property
+    def __code__(self) -> CodeType:
+        return self.py_func.__code__
+
+    func_code = __code__
+
+    @property
+    def __defaults__(self) -> tuple[object, ...] | None:
+        return self.py_func.__defaults__
+
+    def inspect_types(self, file: TextIO | None = None, **options: object) -> None:
+        """Prints each of `nopython_signatures`."""
+        for signature in self.nopython_signatures:
+            print(
+                f"{self.__name__}({', '.join(map(str, signature.args))}) -> {signature.return_type}",
+                file=file,
+            )
+
+    def parallel_diagnostics(self, signature: object = None, level: int = 1) -> None:
+        """Prints the way to the report that takes its place."""
+        print(f"`{self.__name__}.explain(*args)` says which loops are parallel, and which are widened")
+
 
 class Version(NamedTuple):
     signature: types.Signature
     entry_point: Dispatcher
+
+
+def _text(signature: AnySignature) -> str:
+    """A signature, in which a type that no text can spell takes any argument."""
+    if not isinstance(signature, types.Signature | tuple):
+        return signature_text(signature)
+
+    def spell(ty: types.Type) -> str:
+        if isinstance(ty, types.Omitted):
+            return spell(typeof(ty.value))
+        return "..." if isinstance(ty, _UNSPELLED) else repr(ty)
+
+    result, args = (
+        ("...", signature) if isinstance(signature, tuple) else (spell(signature.return_type), signature.args)
+    )
+    return f"{'' if result == '...' else result}({''.join(spell(ty) + ', ' for ty in args)})"
 
 
 def check_function_options(options: Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""What parallel functions use, as it behaves in plain Python."""
+"""Loops and hints of compiled functions, as they behave in plain Python."""
 
 from collections.abc import Iterator
 from typing import SupportsIndex, TypeVar
@@ -21,3 +21,8 @@ def pndindex(*shape: int | tuple[int, ...]) -> Iterator[tuple[int, ...]]:
 def literal_unroll(container: _T) -> _T:
     """Gives `container`: any loop over a tuple of mixed types is unrolled."""
     return container
+
+
+def literally(value: _T) -> _T:
+    """Gives `value`: a callee is compiled for a constant argument wherever a type depends on it."""
+    return value

@@ -30,9 +30,9 @@ def stencil(
 ) -> Any:
     """Makes a function of arrays from a kernel that gives one element, and indexes from that element.
 
-    `neighborhood` has the least and the greatest offset in each dimension, and can be left out if the kernel's
-    are constants. Elements that lack some of their neighbours are `cval`, or zero. The parameters named in
-    `standard_indexing` are indexed as usual.
+    `neighborhood` has the least and the greatest offset in each dimension, and can be left out if the
+    kernel's are constants. Elements that lack some of their neighbours are `cval`, or zero. The parameters
+    named in `standard_indexing` are indexed as usual.
     """
     if isinstance(func_or_mode, str):
         if func_or_mode != "constant":

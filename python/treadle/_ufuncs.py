@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import types
 from ._gufuncs import Plan, Runner, apart
-from ._loops import Casting, Family, Kind, Loop, Part, as_operand, element_of, kind_of
-from ._njit import Dispatcher, Modes
+from ._loops import Casting, Family, Kind, Loop, Part, as_operand, describe, element_of, kind_of
+from ._njit import Modes
 from ._parallel import prange
 from .arrays import Array
 from .errors import TypingError
@@ -58,7 +58,7 @@ class Ufunc(Family):
             raise self._mismatch(kinds)
         return loop
 
-    def _select(self, *args: types.Type, out: types.Type | None = None) -> Dispatcher | None:
+    def _select(self, *args: types.Type, out: types.Type | None = None) -> Callable[..., Any] | None:
         """The loop for a call in compiled code. Where none takes a number safely, it is taken as weak."""
         if not self.nin <= len(args) <= self.nin + (out is None):
             return None
@@ -67,10 +67,10 @@ class Ufunc(Family):
             pairs = zip(args, dtypes, strict=False)
             weak = [it if isinstance(ty, types.Array) else type(it.type().item()) for ty, it in pairs]
             loop = self._choose(weak)
-            return loop and loop.function
+            return loop.function if loop else None
         return self._loop_for(*dtypes).function
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         /,
         *args: Any,
@@ -79,23 +79,24 @@ class Ufunc(Family):
         casting: Casting = "same_kind",
         stream: object = 0,
     ) -> Any:
-        if out is not None or len(args) != self.nin:
+        key = out is dtype is None and describe(args)
+        if not (loop := self._direct.get(key)):
             (out,) = self._outputs(args, out)
-        operands = [*map(as_operand, args[: self.nin])]
-        loop = self._loop_for(*map(kind_of, operands), result=dtype)
-        for position, operand in enumerate(operands):
-            if not hasattr(operand, "dtype"):
-                operands[position] = np.array(operand, loop.dtypes[position])
-        if out is not None:
-            self._require_cast(loop.dtypes[-1], out, casting)
+            operands = [*map(as_operand, args[: self.nin])]
+            loop = self._loop_for(*map(kind_of, operands), result=dtype)
+            self._remember(key, loop, args)
+            pairs = zip(operands, loop.dtypes, strict=False)
+            args = tuple(it if hasattr(it, "dtype") else np.array(it, wanted) for it, wanted in pairs)
+            if out is not None:
+                self._require_cast(loop.dtypes[-1], out, casting)
         if self.target == "cuda":
-            inputs = [apart(it, it.dtype, [out]) if it is not out else it for it in operands]
-            (result,) = self._runner(loop.function).run(inputs, [out], [loop.dtypes[-1]], stream)
+            inputs = [it if it is out else apart(it, it.dtype, [out]) for it in args]
+            (result,) = self._runner(loop).run(inputs, [out], stream)
             return result[()] if out is None and result.ndim == 0 else result
-        result = self._apply(loop.function, out, *operands)
-        return (
-            out if out is not None else result if type(result) is np.ndarray else loop.dtypes[-1].type(result)
-        )
+        result = self._apply(loop.function, out, *args)
+        if out is not None:
+            return out
+        return result if type(result) is np.ndarray else loop.dtypes[-1].type(result)
 
     @cached_property
     def _apply(self) -> Part:
@@ -105,15 +106,17 @@ class Ufunc(Family):
         return self._part(apply)
 
     @cached_property
-    def _runners(self) -> dict[Dispatcher, Runner]:
+    def _runners(self) -> dict[_Function, Runner]:
         return {}
 
-    def _runner(self, function: Dispatcher) -> Runner:
+    def _runner(self, loop: Loop) -> Runner:
+        function = loop.function
+
         def store(*cores: Any) -> None:
             cores[-1][0] = function(*cores[:-1])
 
         if function not in self._runners:
-            plan = Plan((0,) * self.nargs, (False,) * self.nin + (True,), (), 1)
+            plan = Plan((0,) * self.nargs, (False,) * self.nin + (True,), (), loop.dtypes, 1)
             self._runners[function] = Runner(Part(store, None, {}), plan, "cuda")
         return self._runners[function]
 
@@ -137,7 +140,7 @@ class Ufunc(Family):
             rest, first = (operand[1:], operand[0]) if initial is None else (operand, initial)
             return self._tree(function)(rest, init=first, stream=stream)
 
-        axes = range(operand.ndim) if axis is None else (axis,) if np.ndim(axis) == 0 else axis
+        axes = range(operand.ndim) if axis is None else axis if isinstance(axis, tuple) else (axis,)
         moved = np.moveaxis(np.asanyarray(operand), axes, range(-len(axes), 0))
         if len(axes) > 1 and not self._is_reorderable:
             raise ValueError(
@@ -177,7 +180,8 @@ class Ufunc(Family):
                 f"`at` was given {1 + len(others)} operands, but {self.__name__}() takes {self.nin}"
             )
         loop = self._loop_for(a.dtype, *map(kind_of, others))
-        grids = (np.broadcast_to(grid, a.shape)[indices] for grid in np.indices(a.shape, sparse=True))
+        lines: tuple[NDArray[Any], ...] = np.indices(a.shape, sparse=True)
+        grids = (np.broadcast_to(line, a.shape)[indices] for line in lines)
         places = np.asarray(np.ravel_multi_index(tuple(grids), a.shape))
         values = np.broadcast_to(others[0], places.shape).ravel() if others else None
         self._update(loop.function, a, places.ravel(), values)

@@ -17,7 +17,7 @@ __all__ = [
     *("f8", "float16", "float32", "float64", "i1", "i2", "i4", "i8", "int8", "int16", "int32"),
     *("int64", "int_", "intc", "intp", "long_", "longlong", "none", "short", "size_t", "ssize_t", "u1", "u2"),
     *("u4", "u8", "uchar", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong"),
-    *("ulonglong", "ushort", "void", "optional"),
+    *("ulonglong", "ushort", "void"),
 ]
 
 
@@ -238,7 +238,7 @@ class Tuple(BaseTuple):
 
 
 class NamedTuple(BaseTuple):
-    """An instance of the namedtuple `instance_class`. No signature can hold one."""
+    """An instance of the namedtuple `instance_class`."""
 
     def __init__(self, types: Iterable[Type], cls: Any) -> None:
         items = tuple(types)
@@ -267,7 +267,7 @@ optional = Optional
 
 
 class EnumMember(Type):
-    """A member of the enum `instance_class`, whose value has the type `dtype`. No signature can hold one."""
+    """A member of the enum `instance_class`, whose value has the type `dtype`."""
 
     def __init__(self, cls: type, dtype: Type) -> None:
         super().__init__(f"Enum<{dtype}>({cls.__name__})")
@@ -299,7 +299,19 @@ class Set(Type):
 
 
 class Omitted(Type):
-    """For ported `isinstance` tests. An overload sees its own default for an argument that is left out."""
+    """In a signature, the type of a default. An overload sees the default itself."""
+
+    def __init__(self, value: object) -> None:
+        super().__init__(f"omitted(default={value!r})")
+        self.value = value
+
+
+class FunctionType(Type):
+    """In a signature, any compiled function."""
+
+    def __init__(self, signature: Signature) -> None:
+        super().__init__(f"FunctionType[{signature}]")
+        self.signature = signature
 
 
 class UnicodeType(Type):
@@ -379,6 +391,7 @@ def as_dtype(kind: Any) -> np.dtype[Any]:
     return kind.dtype if isinstance(kind, Record) else np.dtype(kind)
 
 
+string = unicode_type = UnicodeType("unicode_type")
 void = none = NoneType("none")
 b1 = bool_ = boolean = Boolean("bool")
 i1 = char = int8 = Integer("int8")

@@ -93,6 +93,32 @@ def test_an_optional_parameter():
     assert [or_one(None), or_one(2)] == [1.0, 2.0]
 
 
+def test_a_signature_with_strings_functions_and_defaults():
+    head = (types.unicode_type, types.FunctionType(int64(int64)))
+
+    @njit([float32(*head, int64), float32(*head, types.Omitted(0.1))])
+    def apply(mode, function, x=0.1):
+        return function(x) if mode == "call" else x
+
+    assert [apply("call", double, 4), apply("keep", double)] == [8, np.float32(0.1)]
+
+
+def test_nogil_lets_other_threads_run():
+    @njit(nogil=True)
+    def wait(flags):
+        flags[0] = 1
+        while treadle.AtomicRef(flags, 1).load() == 0:
+            pass
+
+    flags = np.zeros(2, np.int64)
+    thread = threading.Thread(target=wait, args=(flags,), daemon=True)
+    thread.start()
+    while not flags[0]:
+        thread.join(0.001)
+    flags[1] = 1
+    thread.join()
+
+
 def test_compile_adds_a_signature_and_can_be_disabled():
     half = njit(lambda x: x / 2)
     half.compile("i8(i8)")
@@ -188,6 +214,14 @@ def test_the_error_model(operate):
         np.testing.assert_equal(njit(operate, error_model="numpy")(1.0, 0.0), operate(np.float64(1), 0.0))
 
 
+def test_integers_and_powers_under_each_error_model():
+    with pytest.raises(ZeroDivisionError, match="negative power"):
+        njit(lambda x, n: x**n)(0.0, -1)
+    assert njit(lambda x, n: (x**-n, n / 0), error_model="numpy")(0.0, 1) == (np.inf, np.inf)
+    with pytest.raises(ZeroDivisionError):
+        njit(lambda n: 1 // n, error_model="numpy")(0)
+
+
 def test_indices_are_checked_unless_that_is_turned_off():
     def beyond(a):
         return a[:2][2]
@@ -221,11 +255,11 @@ def raiser(which, x):
 
 @pytest.mark.parametrize("which", range(7))
 def test_an_exception_has_pythons_class_and_arguments(which):
-    # Not this module's own `assert`, which pytest rewrites.
     with pytest.raises(Exception) as expected:
         raiser(which, 2.5)
     with pytest.raises(expected.type) as raised:
         njit(raiser)(which, 2.5)
+    # pytest rewrites the message of an `assert` that Python runs.
     assert raised.value.args == {5: (), 6: ("six",)}.get(which, expected.value.args)
     assert vars(raised.value).get("code") == vars(expected.value).get("code")
     assert "test_calls.py" in raised.value.__notes__[0]
@@ -275,6 +309,16 @@ def test_kernels_and_functions_share_callees():
     kernel[1, 1](out, np.array([4.0, 1.0]))
     assert out[0] == all_three(np.array([4.0, 1.0])) == 4.25
     assert all_three(np.zeros(2)) == np.inf
+
+
+def test_a_builtin_can_be_hidden_later():
+    module = treadle.from_source("size = treadle.njit(lambda a: len(a) + ONE)", ONE=1)
+    assert module.size((5, 5)) == 3
+    module.len = njit(lambda a: a[0])
+    assert module.size((5, 5)) == 6
+    del module.ONE
+    module.ONE = 2
+    assert module.size((5, 5)) == 7
 
 
 def test_a_changed_global_or_option_is_seen():

@@ -113,6 +113,16 @@ def test_a_private_array_cannot_escape():
         njit(lambda: treadle.PrivateArray(2, np.int64))()
 
 
+def test_bytes_are_arrays():
+    @njit
+    def copy(target, source):
+        target[: len(source)] = source
+        return source[-1]
+
+    target = bytearray(3)
+    assert copy(target, b"ab") == ord("b") and target == b"ab\0"
+
+
 def test_optional_values():
     @njit
     def find(a, x):

@@ -90,6 +90,13 @@ def test_with_no_signature_each_type_gets_a_loop():
     assert ratio.types == ["ff->f", "ll->d"]
 
 
+def test_integers_divide_as_numpys_do():
+    x, y = np.array([7, -7, 7]), np.array([2, 2, 0])
+    for operate in (lambda x, y: x / y, lambda x, y: x // y, lambda x, y: x % y):
+        with np.errstate(divide="ignore"):
+            check(vectorize(operate)(x, y), operate(x, y))
+
+
 def test_an_exception_comes_out():
     @vectorize(["f8(f8)"], target="parallel")
     def root(x):
@@ -208,6 +215,18 @@ def test_the_axes_of_a_gufunc(target):
         check(least, CUBE.min(**options))
         check(greatest, CUBE.max(**options))
     check(function([3, 1, 2])[0], np.float64(1))
+
+
+def test_a_repeated_call_gives_the_same():
+    times = guvectorize("void(f8[:, :], f8[:], f8, f8[:])", "(m,n),(n),()->(m)")(product)
+    both = guvectorize("void(f8[:], f8[:], f8[:])", "(n)->(),()")(extremes)
+    for a in (CUBE, CUBE[:1, :2], CUBE.T):
+        check(times(a, a[0, 0], 2.0), 2 * a @ a[0, 0])
+        check(both(a[1 - len(a), 0])[1], a[1 - len(a), 0].max())
+        check(subtract(a, 1.0), a - 1)
+        check(subtract(np.float32(3), np.float32(1)), np.float32(2))
+    with pytest.raises(ValueError, match="core dimension"):
+        times(CUBE, np.ones(3), 2.0)
 
 
 def test_axes_for_each_operand():

@@ -24,6 +24,38 @@ def test_a_cuda_program(serve):
     assert serve(script) == ["3.1"]
 
 
+def test_a_program_for_the_cpu(serve):
+    script = """
+        import numba
+        import numba_dpex as dpex
+        from numba import guvectorize, jit, njit, prange, stencil, vectorize
+        from numba.np.ufunc.dufunc import DUFunc
+        from numba.typed import List
+
+        square = vectorize(lambda x: x * x)
+        rise = stencil(lambda a: a[1] - a[0])
+
+        @guvectorize([(numba.float64[:], numba.float64[:])], "(n)->()", nopython=True)
+        def last(a, out):
+            out[0] = a[-1]
+
+        @njit(parallel=True, cache=True)
+        def total(a, extras):
+            result = 0.0
+            for i in prange(len(a)):
+                result += a[i]
+            return result + sum(extras) + numba.get_num_threads()
+
+        @jit(nopython=True)
+        def main(n):
+            return total(rise(square(np.arange(n))), List([0.5]))
+
+        numba.set_num_threads(1)
+        print(main(10), last([1, 2]), dpex.dpjit(lambda a: a.sum())(np.ones(3)), isinstance(square, DUFunc))
+    """
+    assert serve(script) == serve(script, TREADLE_DISABLE_JIT="1") == ["82.5 2.0 3.0 True"]
+
+
 def test_the_usual_paths_lead_to_treadles_objects(serve):
     serve("""
         import numba.core.types.scalars, numba.cuda.cudadrv.driver, treadle
@@ -82,7 +114,7 @@ def test_a_library_imports_whatever_it_declares(write, serve):
         from numba.core.errors import NumbaPedanticWarning, UnsupportedParforsError
         from numba.experimental import jitclass, structref
         from numba.extending import intrinsic, make_attribute_wrapper
-        from numba.typed import List
+        from numba.typed import Dict
 
         warnings.simplefilter("ignore", NumbaPedanticWarning)
         try:
@@ -91,7 +123,7 @@ def test_a_library_imports_whatever_it_declares(write, serve):
             pass
 
         WORD = ir.IntType(64)
-        EMPTY = List.empty_list(types.unicode_type)
+        EMPTY = Dict.empty(types.unicode_type, types.int64)
         SIGNATURE = numba.float64(types.ListType(types.int32[::1]), numba.optional(types.int8))
 
         @structref.register
@@ -113,27 +145,36 @@ def test_a_library_imports_whatever_it_declares(write, serve):
         @numba.guvectorize(["void(f8[:], f8[:])"], "(n)->(n)")
         def smooth(x, out):
             "Its own words."
+            weights = {0: 1.0}
 
-        def describe(x: List[int] | None):
-            return isinstance(x, List)
+        @numba.njit(types.int64(types.DictType(types.int64, types.int64)))
+        def count(table): ...
+
+        @numba.jit(forceobj=True)
+        def anything(): ...
+
+        def describe(x: Dict[int, int] | None):
+            return isinstance(x, Dict)
         """,
     )
     serve("""
         import library
 
-        assert library.describe([]) is False
+        assert library.describe({}) is False
         assert (library.smooth.__name__, library.smooth.__doc__) == ("smooth", "Its own words.")
-        fails("`numba.guvectorize`, which `smooth` needs", lambda: library.smooth(np.ones(3)))
+        fails("(?s)a dictionary.*library.py", lambda: library.smooth(np.ones(3)))
+        fails("DictType", lambda: library.count({}))
+        fails("object mode", library.anything)
         fails("`numba.core.extending.intrinsic`, which `popcount`", lambda: library.popcount(1))
         fails("numba.experimental.jitclass.Bag", library.Bag)
         fails("StructRefProxy", library.Tree)
-        fails("numba.typed.List.empty_list", lambda: library.EMPTY.append("a"))
-        fails("numba.typed.List.empty_list", lambda: list(library.EMPTY))
+        fails("numba.typed.Dict.empty", lambda: library.EMPTY.pop("a"))
+        fails("numba.typed.Dict.empty", lambda: list(library.EMPTY))
     """)
 
 
 def test_what_is_lacking_fails_by_name_when_called(write, serve):
-    write("eager.py", "import numba\n@numba.vectorize\ndef half(x): return x / 2\nhalf(1)")
+    write("eager.py", "import numba\n@numba.cfunc\ndef half(x): return x / 2\nhalf(1)")
     serve("""
         import numba, pickle
 
@@ -144,12 +185,11 @@ def test_what_is_lacking_fails_by_name_when_called(write, serve):
         @numba.made_up.decorator(option=1)
         def other(): ...
 
-        fails("`numba.njit`, which `same` needs", lambda: same(1))
         fails("`numba.made_up.decorator`, which `other` needs", other)
-        fails("numba.njit.abs", lambda: numba.njit(cache=True)(abs)(1))
-        fails("`numba.threading_layer`", numba.threading_layer)
+        fails("`numba.set_parallel_chunksize`", lambda: numba.set_parallel_chunksize(8))
+        fails("cannot index", lambda: numba.njit("i8(i8)")(lambda x: x[0]))
         fails("`numba.typed.Dict`", numba.typed.Dict)
-        fails("`numba.vectorize`, which `half` needs", lambda: __import__("eager"))
+        fails("`numba.cfunc`, which `half` needs", lambda: __import__("eager"))
 
         assert same.py_func(1) == 1 and same.signatures == same.nopython_signatures == []
         assert same.targetoptions == {"nopython": True, "fastmath": True} and same.locals == {"y": numba.int8}
@@ -163,7 +203,7 @@ def test_what_is_lacking_fails_by_name_when_compiled(serve):
         import numba
         import numba_dpex as dpex
 
-        @numba.vectorize(["f8(f8)"])
+        @numba.cfunc("f8(f8)")
         def half(x):
             return x / 2
 
@@ -173,13 +213,13 @@ def test_what_is_lacking_fails_by_name_when_compiled(serve):
 
         @dpex.kernel
         def make(item, x):
-            numba.typed.List.empty_list(numba.int64)
+            numba.typed.Dict.empty(numba.int64, numba.int64)
 
         def launch(kernel):
             return lambda: dpex.call_kernel(kernel, dpex.Range(1), np.ones(1))
 
-        fails("does not have `numba.vectorize`, which `half` needs", launch(halve))
-        fails("does not have `numba.typed.List.empty_list`", launch(make))
+        fails("does not have `numba.cfunc`, which `half` needs", launch(halve))
+        fails("does not have `numba.typed.Dict.empty`", launch(make))
     """)
 
 

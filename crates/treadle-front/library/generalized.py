@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import treadle
 
+from .axes import picked
 from .intrinsics import broadcast, common_shape, is_parallel, overload, private, refuse, strided, unchecked
 
 
@@ -24,6 +25,20 @@ def apply_generalized(function: Any, operands: Any, plan: Any, thread: Any = Non
     else:
         for index in np.ndindex(shape):
             call(function, operands, plan, shape, index)
+
+
+@overload("treadle._gufuncs.new_outputs")
+def new_outputs(inputs: Any, plan: Any) -> Any:
+    outers, extents = split(inputs, plan.ranks)
+    shape, firsts = common_shape(outers), plan.firsts[len(extents) :]
+    return allocated(shape, picked(extents, firsts), plan.ranks[len(inputs) :], plan.dtypes[len(inputs) :])
+
+
+def allocated(shape: Any, extents: Any, ranks: Any, dtypes: Any) -> Any:
+    if len(ranks) == 0:
+        return ()
+    first = np.empty((*shape, *extents[: ranks[0]]), dtypes[0])
+    return (first, *allocated(shape, extents[ranks[0] :], ranks[1:], dtypes[1:]))
 
 
 def loop_shape(operands: Any, plan: Any) -> Any:
@@ -68,19 +83,19 @@ def unravel(number: int, shape: Any) -> Any:
 
 
 def call(function: Any, operands: Any, plan: Any, shape: Any, index: Any) -> None:
-    function(*cores(operands, plan.ranks, plan.are_boxed, shape, index))
+    function(*cores(operands, plan, shape, index))
 
 
 @unchecked
-def cores(operands: Any, ranks: Any, are_boxed: Any, shape: Any, index: Any) -> Any:
-    if len(operands) == 0:
+def cores(operands: Any, plan: Any, shape: Any, index: Any) -> Any:
+    last = len(operands) - 1
+    if last < 0:
         return ()
-    core = operands[0]
-    if isinstance(core, np.ndarray):
-        core = broadcast(core, (*shape, *core.shape[core.ndim - ranks[0] :]))[(*index, ...)]
-        if ranks[0] == 0:
-            core = core[None] if are_boxed[0] else core[()]
-    elif are_boxed[0]:
-        core = private(1, core.dtype)
-        core[0] = operands[0]
-    return (core, *cores(operands[1:], ranks[1:], are_boxed[1:], shape, index))
+    core, rank = operands[last], plan.ranks[last]
+    if not isinstance(core, np.ndarray):
+        core = private((), plan.dtypes[last])
+        core[()] = operands[last]
+    core = broadcast(core, (*shape, *core.shape[core.ndim - rank :]))[(*index, ...)]
+    if rank == 0:
+        core = core[None] if plan.are_boxed[last] else core[()]
+    return (*cores(operands[:last], plan, shape, index), core)

@@ -1,4 +1,4 @@
-"""The threads of parallel loops."""
+"""The threads of parallel loops, and Numba's hints."""
 
 from typing import Any
 
@@ -23,6 +23,6 @@ def get_thread_id() -> Any:
     return native("thread_id", np.int64)
 
 
-@overload("treadle.literal_unroll")
+@overload("treadle.literal_unroll", "treadle.literally")
 def literal_unroll(container: Any) -> Any:
     return container

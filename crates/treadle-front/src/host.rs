@@ -116,6 +116,7 @@ pub enum Role {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
+    /// A [`Type::Opaque`] takes any argument as it is.
     pub arguments: Vec<Type>,
     /// `None`: inferred.
     pub result: Option<Type>,

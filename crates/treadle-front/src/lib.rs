@@ -27,7 +27,7 @@ use std::sync::Arc;
 use compiler::{Compiler, Launch};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
 pub use host::{Callee, FunctionDefinition, Handle, Host, Object, Overload, OverloadId, Role, Signature};
-pub use options::DeclaredOptions;
+pub use options::{DeclaredOptions, ErrorModel};
 pub use promotion::Promotion;
 pub use raises::{Raise, Thrown};
 pub use records::{Field, RecordId, RecordType};

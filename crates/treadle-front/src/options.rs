@@ -7,7 +7,19 @@ pub struct DeclaredOptions {
     pub is_parallel: Option<bool>,
     pub may_fuse: Option<bool>,
     pub may_reorder: Option<bool>,
-    pub raises_on_zero: Option<bool>,
+    pub error_model: Option<ErrorModel>,
+}
+
+/// Which divisions by zero raise. Each model raises for more than the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum ErrorModel {
+    /// None: `//` and `%` of integers give zero.
+    Ufunc,
+    /// Those with an integer result.
+    NumPy,
+    /// Those of integers.
+    Kernel,
+    Python,
 }
 
 /// What holds in one copy of a function.
@@ -20,8 +32,7 @@ pub(crate) struct Options {
     pub may_fuse: bool,
     /// Whether a loop may sum or multiply floats in any order.
     pub may_reorder: bool,
-    /// Whether dividing a float by zero raises.
-    pub raises_on_zero: bool,
+    pub error_model: ErrorModel,
     /// The kind of random stream that it is passed, after its arguments.
     pub stream: Option<Stream>,
 }
@@ -40,10 +51,11 @@ impl Options {
         is_parallel: false,
         may_fuse: true,
         may_reorder: false,
-        raises_on_zero: false,
+        error_model: ErrorModel::Kernel,
         stream: None,
     };
-    pub(crate) const ROUTINE: Self = Self { may_fuse: false, raises_on_zero: true, ..Self::KERNEL };
+    pub(crate) const ROUTINE: Self =
+        Self { may_fuse: false, error_model: ErrorModel::Python, ..Self::KERNEL };
 
     /// Those of a callee that says `declared`.
     pub(crate) fn with(self, declared: DeclaredOptions) -> Self {
@@ -52,7 +64,7 @@ impl Options {
             is_parallel: declared.is_parallel.unwrap_or(self.is_parallel),
             may_fuse: declared.may_fuse.unwrap_or(self.may_fuse),
             may_reorder: declared.may_reorder.unwrap_or(self.may_reorder),
-            raises_on_zero: declared.raises_on_zero.unwrap_or(self.raises_on_zero),
+            error_model: declared.error_model.unwrap_or(self.error_model),
             stream: self.stream,
         }
     }

@@ -202,7 +202,7 @@ fn next_type(tokens: &mut impl Iterator<Item = Token>, object: &dyn Fn(usize) ->
 /// The tokens of the types in a signature.
 pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
     let spell_one = |ty: &Type| match ty {
-        Type::None => vec![Token::None],
+        Type::None | Type::Opaque(_) => vec![Token::None],
         Type::Number(number) => vec![Token::Number(*number)],
         Type::Array(array) => vec![Token::Array(*array)],
         Type::Tuple(items) => [vec![Token::Tuple(items.len())], spell(items)].concat(),

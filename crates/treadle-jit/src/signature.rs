@@ -2,6 +2,7 @@
 //! `Array(uint8, 1, 'C', readonly=True), boolean`. A work-item is `ItemType(2)` or `Item(2)`, and
 //! `NdItemType` and `GroupType` are alike. Local memory is `LocalAccessorType(1, float32)`. A record lists
 //! the name, offset, element and shape of each field, then its size: `Record([('x', 0, f4, (3,))], 12)`.
+//! A function's argument of type `...` is taken as it comes.
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::{Ranged, TextRange};
@@ -77,6 +78,7 @@ fn ty(expression: &Expr) -> Result<Type, Expected> {
     match expression {
         Expr::NoneLiteral(_) => Ok(Type::None),
         Expr::Name(name) if matches!(name.id.as_str(), "void" | "none") => Ok(Type::None),
+        Expr::EllipsisLiteral(_) => Ok(Type::Opaque("...".into())),
         Expr::Subscript(subscript) => sliced_array(subscript),
         Expr::Call(call) => constructed(call),
         _ => number(expression).map(Type::Number),

@@ -16,6 +16,8 @@ pub(crate) struct Bindings {
     pub objects: Vec<Py<PyAny>>,
     /// What the code has built in, or `None` where it relies on a name being unbound.
     constants: Vec<(Place, Option<Py<PyAny>>)>,
+    /// For each of those that is an entry of a dictionary, where it was. Looking there is quicker than hashing.
+    positions: Vec<Option<isize>>,
     /// By slot: arrays and changing numbers, of which the code has only the type built in.
     captures: Vec<(Place, Token)>,
     pub overloads: Consulted,
@@ -81,6 +83,21 @@ impl Place {
     }
 }
 
+/// Whether the first entry from `position` on is this one.
+#[inline]
+#[expect(unsafe_code, reason = "PyO3 iterates only from the start")]
+fn has_entry_at(
+    dict: &Bound<'_, PyDict>,
+    mut position: isize,
+    name: &Py<PyString>,
+    object: &Py<PyAny>,
+) -> bool {
+    let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut());
+    // SAFETY: the dictionary is live, a position past its end gives nothing, and the entry is only compared.
+    unsafe { pyo3::ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut key, &mut value) };
+    (key, value) == (name.as_ptr(), object.as_ptr())
+}
+
 fn is_same_value(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> bool {
     match (value(a), value(b)) {
         (Ok(Some(a)), Ok(Some(b))) => {
@@ -99,6 +116,15 @@ impl Bindings {
     pub(crate) fn rely_on(&mut self, place: Place, object: Option<&Bound<'_, PyAny>>) {
         let is_known = self.constants.iter().any(|(known, _)| known.id() == place.id());
         if !is_known && !matches!(place, Place::Fixed(_)) {
+            let position = match (&place, object) {
+                (Place::Entry(dict, name), Some(object)) => {
+                    let dict = dict.bind(object.py());
+                    // Deleted entries keep their places for a while.
+                    (0..2 * dict.len() as isize).find(|&at| has_entry_at(dict, at, name, object.as_unbound()))
+                }
+                _ => None,
+            };
+            self.positions.push(position);
             self.constants.push((place, object.map(|object| object.clone().unbind())));
         }
     }
@@ -119,7 +145,12 @@ impl Bindings {
     /// Whether all that the code has built in is still so.
     #[inline]
     pub(crate) fn are_current(&self, py: Python<'_>) -> PyResult<bool> {
-        for (place, expected) in &self.constants {
+        for ((place, expected), position) in self.constants.iter().zip(&self.positions) {
+            if let (Place::Entry(dict, name), Some(expected), Some(position)) = (place, expected, position)
+                && has_entry_at(dict.bind(py), *position, name, expected)
+            {
+                continue;
+            }
             if !place.holds(py, expected.as_ref())? {
                 return Ok(false);
             }
@@ -130,6 +161,9 @@ impl Bindings {
     /// Adds the hidden arguments of these `slots` to `call`, unless a captured type has changed.
     #[inline]
     pub(crate) fn supply<'py>(&self, py: Python<'py>, slots: &[u32], call: &mut Call<'py>) -> PyResult<bool> {
+        if self.captures.is_empty() {
+            return Ok(true);
+        }
         let first = call.held.len();
         for (place, _) in &self.captures {
             let Some(object) = place.read(py)? else { return Ok(false) };

@@ -17,7 +17,7 @@ use crate::host::PythonHost;
 use crate::modes::Modes;
 use crate::raised::raised;
 use crate::report::Explanation;
-use crate::results::Reader;
+use crate::results::{Reader, number};
 use crate::types::{to_python, to_tuple};
 use crate::values::Call;
 
@@ -33,6 +33,8 @@ pub(crate) struct Compiled {
 pub(crate) struct Version {
     pub procedure: Procedure,
     pub bindings: Bindings,
+    /// Whether other threads may run Python during a call.
+    releases_lock: bool,
 }
 
 /// The types of a version's arguments, and that of its result.
@@ -83,11 +85,19 @@ impl Compiled {
             let mut words: SmallVec<[u64; 16]> = smallvec![0; version.procedure.result_width()];
             let mut heap =
                 call.copies.as_mut().map(|copies| std::mem::take(&mut copies.heap)).unwrap_or_default();
+            let (procedure, arguments) = (&version.procedure, &call.arguments);
             #[expect(unsafe_code, reason = "the call reads and writes the arrays' memory")]
             // SAFETY: `prepare` matched every argument to the code, and `args` and `call` hold the arrays.
-            let outcome = unsafe {
-                version.procedure.call(&call.arguments, &mut words, &mut heap, &PythonCaller(pending))
-            };
+            let mut run =
+                || unsafe { procedure.call(arguments, &mut words, &mut heap, &PythonCaller(pending)) };
+            let outcome = if version.releases_lock { py.detach(run) } else { run() };
+            match (&outcome, &call.copies, &version.procedure.result) {
+                (Ok(()), None, Type::None) => return Ok(py.None().into_bound(py)),
+                (Ok(()), None, Type::Number(ty)) => {
+                    return number(py, *ty, &words).map_err(|it| pending.hold(it));
+                }
+                _ => {}
+            }
             let mut reader = Reader::new(args, &call, &version.bindings, heap);
             if let Ok(()) | Err(treadle_runtime::Error::Fault(_)) = outcome {
                 reader.reflect(&version.procedure.types).map_err(|error| pending.hold(error))?;
@@ -238,10 +248,13 @@ impl Compiled {
         let arguments = &host.types(&call.arguments, &call.held);
         let name = |position: usize| this.parameters[position - this.positional.0].to_string().into();
         let keywords: &Vec<_> = &call.arguments.keywords().map(name).collect();
-        let declared = Modes::of(slf).map_err(hold)?.signatures()?;
+        let modes = Modes::of(slf).map_err(hold)?;
+        let (declared, releases_lock) = (modes.signatures()?, modes.releases_lock);
         let result = declared.iter().find(|it| it.arguments == *arguments).and_then(|it| it.result.as_ref());
         let request = treadle_front::Call { function, arguments, keywords, result };
         let procedure = Procedure::compile(&mut host, &slf.as_super().get().name, request)?;
-        Ok(this.versions.insert(&call.arguments, Version { procedure, bindings: host.bindings }))
+        Ok(this
+            .versions
+            .insert(&call.arguments, Version { procedure, bindings: host.bindings, releases_lock }))
     }
 }

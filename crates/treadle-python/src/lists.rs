@@ -1,8 +1,9 @@
 //! Lists and sets as arguments. A call works on copies, and what it changes is copied back.
 
+use numpy::PyUntypedArray;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PySet};
+use pyo3::types::{PyByteArray, PyBytes, PyList, PyMemoryView, PySet};
 use rustc_hash::FxHashMap;
 use treadle_jit::{Arguments, Packed, Packer, parse_type};
 use treadle_runtime::Heap;
@@ -49,6 +50,26 @@ impl<'py> Call<'py> {
         Ok(true)
     }
 
+    /// An array of the memory of `bytes`, a `bytearray` or a `memoryview`, if this call takes those.
+    pub(crate) fn bytes_of(
+        &self,
+        object: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyUntypedArray>>> {
+        let is_buffer = object.is_exact_instance_of::<PyBytes>()
+            || object.is_exact_instance_of::<PyByteArray>()
+            || object.is_exact_instance_of::<PyMemoryView>();
+        if !(self.takes_collections && is_buffer) {
+            return Ok(None);
+        }
+        Ok(Some(
+            object
+                .py()
+                .import("numpy")?
+                .call_method1("asarray", (PyMemoryView::from(object)?,))?
+                .cast_into()?,
+        ))
+    }
+
     fn copy(&mut self, object: &Bound<'py, PyAny>, is_set: bool, depth: u32) -> Result<(), Refusal> {
         let kind = if is_set { "a set" } else { "a list" };
         if depth >= MAX_DEPTH {
@@ -60,7 +81,7 @@ impl<'py> Call<'py> {
             let item = item?;
             let inside =
                 |Refusal(what)| Refusal(if depth == 0 { format!("{kind} that holds {what}") } else { what });
-            self.push_nested(&item, depth + 1).map_err(inside)?;
+            self.push_at(&item, depth + 1).map_err(inside)?;
             if !self.arguments.are_numbers() {
                 // Another thread may take it out of the list.
                 self.held.push(item);

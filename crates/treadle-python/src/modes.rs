@@ -1,7 +1,9 @@
 //! The options of an `njit` function, which are read each time that it is compiled.
 
 use pyo3::prelude::*;
-use treadle_front::{DeclaredOptions, Diagnostic, FunctionDefinition, Handle, OverloadId, Role, Signature};
+use treadle_front::{
+    DeclaredOptions, Diagnostic, ErrorModel, FunctionDefinition, Handle, OverloadId, Role, Signature,
+};
 use treadle_jit::{parse_signature, parse_type};
 
 use crate::compiled::Compiled;
@@ -12,7 +14,8 @@ pub(crate) struct Modes {
     is_parallel: Option<bool>,
     may_fuse: Option<bool>,
     may_reorder: Option<bool>,
-    raises_on_zero: Option<bool>,
+    error_model: Option<String>,
+    pub releases_lock: bool,
     locals: Vec<(String, String)>,
     signatures: Vec<String>,
     /// Whether every call is converted to one of the signatures.
@@ -43,15 +46,19 @@ impl Modes {
         function: Handle,
         mut definition: FunctionDefinition,
     ) -> Result<FunctionDefinition, Diagnostic> {
-        let Self { is_parallel, may_fuse, may_reorder, raises_on_zero, .. } = *self;
+        let Self { is_parallel, may_fuse, may_reorder, .. } = *self;
+        let error_model = self.error_model.as_deref().map(|name| match name {
+            "python" => ErrorModel::Python,
+            "ufunc" => ErrorModel::Ufunc,
+            _ => ErrorModel::NumPy,
+        });
         let boundscheck = definition.options.boundscheck;
         definition.role = match self.role.as_str() {
             "elementwise" => Role::Elementwise,
             "generic" => Role::Generic(OverloadId(!function.0)),
             _ => Role::Plain,
         };
-        definition.options =
-            DeclaredOptions { boundscheck, is_parallel, may_fuse, may_reorder, raises_on_zero };
+        definition.options = DeclaredOptions { boundscheck, is_parallel, may_fuse, may_reorder, error_model };
         if self.is_closed {
             definition.signatures = self.signatures()?;
         }

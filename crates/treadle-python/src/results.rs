@@ -178,7 +178,7 @@ fn has_lists(ty: &Type) -> bool {
 
 /// Python's own number, as Numba gives.
 #[inline]
-fn number<'py>(py: Python<'py>, ty: Number, words: &[u64]) -> PyResult<Bound<'py, PyAny>> {
+pub(crate) fn number<'py>(py: Python<'py>, ty: Number, words: &[u64]) -> PyResult<Bound<'py, PyAny>> {
     let part = |position: usize| Constant::from_bits(ty.part(), words[position]);
     let float = |position| part(position).as_float().unwrap_or_default();
     let integer = || part(0).as_int().unwrap_or_default();

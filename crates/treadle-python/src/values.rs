@@ -34,7 +34,7 @@ impl From<PyErr> for Refusal {
 pub(crate) struct Call<'py> {
     pub arguments: Arguments,
     pub held: SmallVec<[Bound<'py, PyAny>; 4]>,
-    /// Whether it takes lists and sets.
+    /// Whether it takes lists, sets and bytes.
     pub takes_collections: bool,
     pub copies: Option<Box<Copies<'py>>>,
 }
@@ -42,15 +42,28 @@ pub(crate) struct Call<'py> {
 impl<'py> Call<'py> {
     #[inline]
     pub(crate) fn push(&mut self, object: &Bound<'py, PyAny>) -> Result<(), Refusal> {
-        // Most arguments are plain arrays, and this route is about twice as quick for them.
-        match object.cast_exact::<PyUntypedArray>() {
-            Ok(object) => array(object).map(|value| self.arguments.push(&value)),
-            Err(_) => self.push_nested(object, 0),
-        }
+        self.push_at(object, 0)
     }
 
-    pub(crate) fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
-        if let Some(inner) = inner_array(object)? {
+    /// Most arguments are plain numbers and arrays, and this route is about twice as quick for them.
+    #[inline(always)]
+    pub(crate) fn push_at(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+        if let Ok(float) = object.cast_exact::<PyFloat>() {
+            self.arguments.push(&Value::Real(Constant::from_bits(Scalar::F64, float.value().to_bits())));
+        } else if object.is_exact_instance_of::<PyInt>()
+            && let Ok(value) = object.extract::<i64>()
+        {
+            self.arguments.push(&Value::Real(Constant::from_bits(Scalar::I64, value as u64)));
+        } else if let Ok(object) = object.cast_exact::<PyUntypedArray>() {
+            self.arguments.push(&array(object)?);
+        } else {
+            return self.push_nested(object, depth);
+        }
+        Ok(())
+    }
+
+    fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+        if let Some(inner) = inner_array(object)?.map_or_else(|| self.bytes_of(object), |it| Ok(Some(it)))? {
             self.arguments.push(&array(&inner)?);
             self.held.push(inner.into_any());
             return Ok(());
@@ -280,7 +293,7 @@ fn foreign(object: &Bound<'_, PyAny>) -> Refusal {
     let class = object.get_type().name().map_or_else(|_| "unknown".to_owned(), |name| name.to_string());
     Refusal(match class.as_str() {
         "list" => "a list; pass a NumPy array or a tuple".to_owned(),
-        "dict" => "a dictionary, which compiled code does not support".to_owned(),
+        "dict" => "a dictionary (`dict`), which compiled code does not support".to_owned(),
         "function" => {
             "a Python function; decorate it with `treadle.njit` or `treadle.device_func`".to_owned()
         }

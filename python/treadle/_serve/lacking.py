@@ -6,7 +6,8 @@ library. They fail by name when a function that uses them is compiled, and when 
 
 import linecache
 import sys
-from functools import cache, update_wrapper
+from collections.abc import Callable
+from functools import cache, partial, update_wrapper, wraps
 from traceback import walk_stack
 from types import FunctionType
 from typing import Any, NoReturn, Self
@@ -100,14 +101,42 @@ class _LackingFunction(Lacking):
         return self.__qualname__
 
 
+def deferring(path: str, decorator: Callable[..., Any]) -> Callable[..., Any]:
+    """`decorator`, except that a function which Treadle refuses fails only when it is used."""
+
+    def attempt(decorate: Callable[..., Any], function: Any) -> Any:
+        try:
+            return decorate(function)
+        except (TypingError, UnsupportedError) as error:
+            if isinstance(error, TypingError) and not _is_importing():
+                raise
+            refused = _LackingFunction(path, getattr(function, "py_func", function))
+            refused._message = str(error)
+            return refused
+
+    @wraps(decorator)
+    def declare(*args: Any, **options: Any) -> Any:
+        if args and callable(args[0]) and not isinstance(args[0], types.Type):
+            return attempt(partial(decorator, **options), *args)
+        return partial(attempt, decorator(*args, **options))
+
+    return declare
+
+
 def _message(path: str, user: str | None) -> str:
     return f"Treadle does not have `{path}`" + (f", which `{user}` needs" if user else "")
 
 
 def _is_declaring() -> bool:
     """Whether the program is in a decorator's line, or importing a module."""
-    frames = [frame for frame, _ in walk_stack(sys._getframe())]
+    frames = (frame for frame, _ in walk_stack(sys._getframe()))
     caller = next(frame for frame in frames if frame.f_globals.get("__package__") != __package__)
-    if linecache.getline(caller.f_code.co_filename, caller.f_lineno).lstrip().startswith("@"):
-        return True
-    return any(frame.f_code.co_filename == "<frozen importlib._bootstrap>" for frame in frames)
+    return (
+        linecache.getline(caller.f_code.co_filename, caller.f_lineno).lstrip().startswith("@")
+        or _is_importing()
+    )
+
+
+def _is_importing() -> bool:
+    files = (frame.f_code.co_filename for frame, _ in walk_stack(sys._getframe()))
+    return "<frozen importlib._bootstrap>" in files

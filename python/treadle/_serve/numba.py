@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _gufuncs, _njit, _ufuncs
 from .. import types as _types
-from .._gufuncs import guvectorize
 from .._native import get_num_threads, get_thread_id, set_num_threads, typeof
-from .._njit import jit, njit
-from .._parallel import literal_unroll, pndindex, prange
+from .._parallel import literal_unroll, literally, pndindex, prange
 from .._stencil import stencil
-from .._ufuncs import vectorize
 from ..types import *  # noqa: F403
-from ..types import from_dtype
+from ..types import from_dtype, optional
 from . import VERSIONS
+from .lacking import deferring
 
 # As in Numba, `import *` brings the decorators too.
 __all__ = ["from_dtype", "guvectorize", "jit", "njit", "prange", "stencil", "typeof", "vectorize"]
@@ -21,10 +20,16 @@ __all__ += [
     "get_num_threads",
     "get_thread_id",
     "literal_unroll",
+    "literally",
+    "optional",
     "pndindex",
     "set_num_threads",
     *_types.__all__,
 ]
+
+jit = njit = deferring("numba.jit", _njit.jit)
+vectorize = deferring("numba.vectorize", _ufuncs.vectorize)
+guvectorize = deferring("numba.guvectorize", _gufuncs.guvectorize)
 
 
 def threading_layer() -> str:

@@ -3,7 +3,7 @@
 from .. import __all__ as _exported
 from .. import types as _types
 
-__all__ = [*_exported, "float_", "usm_ndarray"]  # noqa: F822
+__all__ = [*_exported, "float_", "usm_ndarray"]
 
 float_ = _types.float32
 

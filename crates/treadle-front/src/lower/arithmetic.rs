@@ -5,9 +5,9 @@ use smallvec::smallvec;
 use treadle_ir::{Binary, Compare, Constant, Op, Scalar, Unary};
 
 use super::{Flow, Lowering, Stop};
-use crate::Number;
 use crate::promotion::Promotion;
 use crate::value::{Part, Ty, Value};
+use crate::{ErrorModel, Number};
 
 /// A float is raised to a constant integer up to this by multiplying.
 const LARGEST_MULTIPLIED_POWER: u128 = 16;
@@ -46,7 +46,9 @@ impl Lowering<'_, '_> {
             Operator::Sub => (Binary::Sub, ty),
             Operator::Mult => (Binary::Mul, ty),
             Operator::Div if ty.is_integral() => {
-                self.check_divisor(y.parts[0], "division by zero");
+                if self.error_model() >= ErrorModel::Kernel {
+                    self.check_divisor(y.parts[0], "division by zero");
+                }
                 (Binary::Div, as_float64(&ty))
             }
             Operator::Div => {
@@ -107,7 +109,7 @@ impl Lowering<'_, '_> {
     }
 
     fn check_float_divisor(&mut self, divisor: &Value, message: &str) -> Flow<()> {
-        if self.raises_on_zero() {
+        if self.error_model() == ErrorModel::Python {
             self.check(self.truth(divisor)?, "ZeroDivisionError", message);
         }
         Ok(())
@@ -122,6 +124,13 @@ impl Lowering<'_, '_> {
             self.check_float_divisor(y, &format!("float {operation} by zero"))?;
             let name = if op == Binary::Mod { "treadle.float_modulo" } else { "treadle.float_floor_divide" };
             return self.call_named(name, promoted);
+        }
+        if self.error_model() == ErrorModel::Ufunc {
+            let result = self.call_named(
+                if op == Binary::Mod { "numpy.remainder" } else { "numpy.floor_divide" },
+                promoted,
+            )?;
+            return self.convert(&result, &ty);
         }
         self.check_divisor(y.parts[0], "integer division or modulo by zero");
         // A uint64 that meets a signed integer gives an int64, but may not fit in one beforehand.
@@ -181,6 +190,10 @@ impl Lowering<'_, '_> {
         if ty.is_integral() && whole.is_some_and(i128::is_negative) {
             self.check_divisor(base.parts[0], "0 cannot be raised to a negative power");
             ty = as_float64(&ty);
+        } else if self.error_model() == ErrorModel::Python && exponent.ty.is_integral() && !ty.is_integral() {
+            let is_natural = self.compare_reals(Compare::Ge, exponent.parts[0], self.ir.int(0));
+            let holds = self.ir.select(is_natural, is_natural, self.truth(base)?);
+            self.check(holds, "ZeroDivisionError", "0.0 cannot be raised to a negative power");
         }
         let base = self.promote(base, &ty)?;
         let constant =

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ruff_python_ast::{AnyParameterRef, Expr};
 
 use super::{Flow, Lowering, counted, typing, unsupported};
-use crate::Signature;
 use crate::containers::are_alike;
 use crate::syntax::Definition;
-use crate::value::{Group, Ty, Value};
+use crate::value::{Group, Static, Ty, Value};
+use crate::{Signature, Type};
 
 #[derive(Clone, Default)]
 pub(super) struct Arguments {
@@ -91,7 +91,7 @@ impl Lowering<'_, '_> {
         // A launch has already converted a kernel's arguments.
         let signature = if self.is_kernel { None } else { best_signature(&function.signatures, &arguments)? };
         for (value, ty) in arguments.iter_mut().zip(signature.iter().flat_map(|it| &it.arguments)) {
-            let ty = Ty::from(ty);
+            let ty = if let Type::Opaque(_) = ty { value.ty.clone() } else { Ty::from(ty) };
             if self.is_routine {
                 self.require_room(value, &ty)?;
             }
@@ -152,6 +152,8 @@ fn conversion_cost(from: &Ty, to: &Ty) -> Option<u64> {
             from.join(to).filter(|joined| are_alike(&joined.item, &to.item)).map(|_| 0)
         }
         _ if from == to => Some(0),
+        // An opaque type in a signature takes anything.
+        (_, Ty::Static(Static::Named { .. })) => Some(0),
         (Ty::Optional(from), to) => conversion_cost(from, to.unless_none()?),
         (from, Ty::Optional(to)) => Some(1 + if *from == Ty::NONE { 0 } else { conversion_cost(from, to)? }),
         _ => from.number()?.conversion_cost(to.number()?),

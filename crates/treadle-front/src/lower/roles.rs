@@ -26,7 +26,9 @@ impl Lowering<'_, '_> {
                     Err(error) => Err(error.into()),
                 })
             }
-            Role::Elementwise if arguments.values().any(|value| value.ty.array_like().is_some()) => {
+            Role::Elementwise
+                if arguments.values().any(|value| value.ty.array_like().is_some() || value.is_none()) =>
+            {
                 Some(self.call_on_elements(callable, arguments))
             }
             Role::Plain | Role::Elementwise => None,

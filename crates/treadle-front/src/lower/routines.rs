@@ -7,7 +7,7 @@ use super::lacking::RUN_TIME_STRING;
 use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::compiler::{Compiler, Launch};
 use crate::value::{Group, Ty, Value};
-use crate::{Call, Diagnostic, Type};
+use crate::{Call, Diagnostic, ErrorModel, Type};
 
 /// Compiles a routine, and gives the type of its result.
 pub(crate) fn routine_entry(compiler: &mut Compiler, call: Call) -> Result<(FuncId, Type), Diagnostic> {
@@ -84,9 +84,8 @@ impl Lowering<'_, '_> {
         self.options.is_parallel && self.has_heap()
     }
 
-    /// Whether `/`, `//` and `%` of floats check their divisors here.
-    pub(super) fn raises_on_zero(&self) -> bool {
-        self.options.raises_on_zero && !self.is_library()
+    pub(super) fn error_model(&self) -> ErrorModel {
+        if self.is_library() { ErrorModel::Kernel } else { self.options.error_model }
     }
 
     /// The intrinsic `name`, if it asks about the function's options.
