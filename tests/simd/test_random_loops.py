@@ -28,7 +28,7 @@ class Writer:
         if self.random.random() < 0.6:
             return counter
         shifted = (f"{counter} - 1", f"{counter} + 1", f"{counter} + k", f"{counter} - 20", f"36 - {counter}")
-        return self.pick(*shifted, "k", "-1", f"p[{counter}]", f"({counter} + {other}) % 37", f"{counter} - p[k]")
+        return self.pick(*shifted, "k", "-1", f"p[{counter}]", f"({counter} + {other}) % 37", f"{counter} - p[k]", "k + 9")
 
     def place(self, counters):
         if self.random.random() < 0.6:
@@ -47,7 +47,7 @@ class Writer:
             self.lines.append("    " * indent + text)
 
         number, place = self.number(counters, names), self.place(counters)
-        kind = self.pick(*["store"] * 4, *["name"] * 2, "update", "sum", "count", "best", "if", "loop", "other")
+        kind = self.pick(*["store"] * 4, *["name"] * 2, "update", "sum", "count", "best", "if", "loop", "other", "other")
         if kind == "loop" and len(counters) < 3:
             self.made += 1
             name = f"v{self.made}"
@@ -65,7 +65,12 @@ class Writer:
             say(f"v{self.made} = {number}")
             names.append(f"v{self.made}")
         elif kind == "other":
-            say(self.pick("c += 1", f"last = {number}", f"if {number} > 1: continue", "x, y = y, x", f"z[c] = {number}"))
+            say(self.pick("c += 1",
+                    f"if {number} > 48: break",
+                    f"if {number} > 49.5: return s, m, n, c, {counters[-1]}, t",
+                    f"if {place} < m: m, n = {place}, {counters[-1]}",
+                    f"if p[{counters[-1]}] > 9 and {place} > m: m, last, c = {place}, {number}, {counters[0]}",
+                    f"if {place} > m: n = {counters[-1]}; m = {place} if p[{counters[-1]}] > 3 else m", f"last = {number}", f"if {number} > 1: continue", "x, y = y, x", f"z[c] = {number}"))
         else:
             forms = {
                 "update": f"{place} += {number}",
@@ -77,7 +82,7 @@ class Writer:
 
     def loop(self, indent, counters, names, last=None):
         counter = "ijl"[len(counters)]
-        bounds = self.pick("36", "1, 36", "size", "size", "35, 0, -1", "0, 36, 2", f"{(counters or ['k'])[-1]}, 36")
+        bounds = self.pick("36", "1, 36", "size", "size", "35, 0, -1", "0, 36, 2", "1, size, k + 1", f"{(counters or 'k')[-1]} - k, {(counters or 'k')[-1]} + 19", f"{(counters or ['k'])[-1]}, 36")
         self.lines.append("    " * indent + f"for {counter} in range({bounds}):")
         counters, names = [*counters, counter], list(names)
         for _ in range(self.pick(0, 0, 1) if last else self.pick(1, 2, 2, 3)):

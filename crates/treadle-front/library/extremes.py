@@ -130,11 +130,17 @@ def search_line(line: Any, is_greatest: bool) -> tuple[int, Any]:
             item = fold_line(line, combine, start, block, min(block + BLOCK, end))
             first, best = select(beats(item, best, is_greatest), (block, item), (first, best))
         end = min(first + BLOCK, end)
-    found, best = first, start
+    found, best, has_nan = first, start, False
     for i in range(first, end):
         item = line[i]
-        if beats(item, best, is_greatest):
+        has_nan |= item != item
+        if item > best if is_greatest else item < best:
             found, best = i, item
+    if has_nan:
+        found = first
+        while line[found] == line[found]:
+            found += 1
+        best = line[found]
     return found, best
 
 

@@ -31,7 +31,9 @@ def slice_span(start: int | None, stop: int | None, step: int | None, length: in
     least = select(step < 0, -1, 0)
     first = select(step < 0, length - 1, 0) if start is None else clamp_bound(start, length, least)
     end = select(step < 0, -1, length) if stop is None else clamp_bound(stop, length, least)
-    return first, range_length(first, end, step), int64(step)
+    # In this form, the ends of a window cancel.
+    count = max(end - first, 0) if is_constant(step) and step == 1 else range_length(first, end, step)
+    return first, count, int64(step)
 
 
 def is_iterable(items: object) -> bool:

@@ -123,6 +123,11 @@ impl Builder {
         if let (Binary::Add, Some([rest, _])) = (op, cancelled(x, y).or(cancelled(y, x))) {
             return Some(rest);
         }
+        if op == Binary::Sub
+            && let Some(rest) = self.cancel(x, y)
+        {
+            return Some(rest);
+        }
         let (x, y, addend) = match (self.with_constant(x, Binary::Add), self.with_constant(y, Binary::Add)) {
             (Some((x, addend)), _) => (x, y, addend),
             (_, Some((y, addend))) => (x, y, if op == Binary::Sub { -addend } else { addend }),
@@ -130,6 +135,26 @@ impl Builder {
         };
         let sum = self.binary(op, x, y);
         Some(self.binary_with(Binary::Add, sum, addend))
+    }
+
+    /// `x - y`, if the two have a term in common, as the ends of a window do.
+    fn cancel(&mut self, x: Value, y: Value) -> Option<Value> {
+        // Each way to see a value as a term plus or minus another.
+        let views = |value: Value| {
+            let sum =
+                self.operands(value, Op::Binary(Binary::Add)).into_iter().flat_map(|[x, y]| [(x, y), (y, x)]);
+            let difference = self.operands(value, Op::Binary(Binary::Sub)).map(|[x, y]| (x, Some((y, true))));
+            sum.map(|(x, y)| (x, Some((y, false)))).chain(difference).chain([(value, None)])
+        };
+        let shared =
+            |(term, first)| views(y).find(|&(other, _)| other == term).map(|(_, second)| (first, second));
+        let (first, second) =
+            views(x).filter(|&(term, _)| self.function.as_constant(term).is_none()).find_map(shared)?;
+        let mut rest = self.number(self.ty(x), 0);
+        for (term, is_taken) in first.into_iter().chain(second.map(|(term, is_taken)| (term, !is_taken))) {
+            rest = self.binary(if is_taken { Binary::Sub } else { Binary::Add }, rest, term);
+        }
+        Some(rest)
     }
 
     fn fold_compare(&mut self, op: Compare, x: Value, y: Value, ty: Type) -> Option<Value> {

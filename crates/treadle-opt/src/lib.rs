@@ -28,6 +28,7 @@ mod registers;
 mod roots;
 mod specialize;
 mod stores;
+mod thread;
 mod unroll;
 
 pub use builder::Builder;
@@ -40,7 +41,7 @@ pub use invariant::Inside;
 pub use lifetimes::{allocates, collect_garbage, keep_off_heap, reaches};
 pub use loops::{constant_trips, lower_loops, lower_some_loops};
 pub use prepare::{Messages, Prepared, prepare, prepare_for_host};
-pub use promote::{Memory, jumps_out, only_computes, promote_elements};
+pub use promote::{Memory, only_computes, promote_elements};
 pub use prune::{control_args, index_params};
 pub use registers::keep_in_registers;
 pub use roots::{Root, Roots, for_each_flow, resolve_aliases};

@@ -2,13 +2,27 @@
 
 use treadle_ir::{Binary, Compare, Function, Inst, LoopBounds, Op, Region, Scalar, Unary, Value, Values};
 
-use crate::{Builder, Copier, Rule, rewrite};
+use crate::{Builder, Copier, Rule, displaced, rewrite};
 
 /// How often a `For` with these operands runs, if they are constants.
 pub fn constant_trips(function: &Function, args: &[Value]) -> Option<i128> {
     let (start, stop, step) =
         (function.as_int(args[0])?, function.as_int(args[1])?, function.as_int(args[2])?);
     Some((stop - start + step - step.signum()).checked_div(step)?.max(0))
+}
+
+/// Whether the two ends of a `For` share a term that is not a constant, as in `range(i - k, i + k)`.
+pub(crate) fn is_window(function: &Function, inst: Inst) -> bool {
+    let terms = |end: Value| {
+        let (end, _) = displaced(function, end);
+        let parts = match function.producer(end) {
+            Some((Op::Binary(Binary::Add), parts)) => parts,
+            Some((Op::Binary(Binary::Sub), parts)) => &parts[..1],
+            _ => &[],
+        };
+        parts.iter().copied().chain([end]).filter(|&term| function.as_constant(term).is_none())
+    };
+    terms(function[inst].args[0]).any(|term| terms(function[inst].args[1]).any(|other| other == term))
 }
 
 /// Every loop polls, except those whose body is marked as short.
@@ -82,24 +96,26 @@ impl LowerLoops<'_> {
         };
         // A longer step could overflow past `stop`, so the distance left decides instead, a trip ahead.
         let cannot_overflow = is_rising || builder.function.as_int(step).is_some_and(|step| step.abs() == 1);
-        let mut initial: Values = [is_before_stop(builder, start), start][..].into();
+        let (up, down) = (builder.binary(Binary::Sub, stop, start), builder.binary(Binary::Sub, start, stop));
+        let (distance, length) = (builder.select(rises, up, down), builder.unary(Unary::Abs, step));
+        let (distance, length) = (builder.cast(distance, Scalar::U64), builder.cast(length, Scalar::U64));
+        let mut initial: Values = [is_before_stop(builder, start), distance, start][..].into();
         initial.extend_from_slice(&args[3..]);
 
         builder.block(&builder.function.types(&args[3..]), |builder, after| {
             builder.repeat(&initial, |builder, again, params| {
                 self.poll(copier, builder, body);
-                let (index, carried) = (params[1], &params[2..]);
+                let (left, index, carried) = (params[1], params[2], &params[3..]);
                 let goes_on = if cannot_overflow { is_before_stop(builder, index) } else { params[0] };
                 let is_over = builder.not(goes_on);
                 builder.when(is_over, |builder| builder.leave(after, carried));
                 let mut next =
-                    copier.inline(builder, self, body, &params[1..], &builder.function.types(carried));
-                let (up, down) =
-                    (builder.binary(Binary::Sub, stop, index), builder.binary(Binary::Sub, index, stop));
-                let (left, length) = (builder.select(rises, up, down), builder.unary(Unary::Abs, step));
-                let (left, length) = (builder.cast(left, Scalar::U64), builder.cast(length, Scalar::U64));
-                let advanced =
-                    [builder.compare(Compare::Gt, left, length), builder.binary(Binary::Add, index, step)];
+                    copier.inline(builder, self, body, &params[2..], &builder.function.types(carried));
+                let advanced = [
+                    builder.compare(Compare::Gt, left, length),
+                    builder.binary(Binary::Sub, left, length),
+                    builder.binary(Binary::Add, index, step),
+                ];
                 next.insert_from_slice(0, &advanced);
                 builder.leave(again, &next);
             });

@@ -8,12 +8,16 @@ use treadle_ir::{
     Message, MessageId, Module, Op, Piece, Scalar, Unary, Value, Values,
 };
 
+use crate::thread::thread_conditions;
 use crate::{Builder, Copier, Rule, keep, replace, resolve_aliases, rewrite};
 
 /// A function of more instructions than this is really called.
 const LARGEST_INLINED: usize = 8_000;
 /// A function stops inlining when it has made this many values.
 const LARGEST_CALLER: usize = 40_000;
+
+/// A function of fewer is inlined into itself, once.
+const LARGEST_UNFOLDED: usize = 60;
 
 /// A kernel with its calls inlined.
 #[derive(Clone)]
@@ -119,10 +123,18 @@ fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
     for id in callees_first(&module, entry, &deferred, lowers_launches) {
         let source = &module.functions[id];
         let uses = (fuse && !source.is_library && !source.is_strict).then(|| source.use_counts());
-        let inlined =
+        let mut inlined =
             rewrite(source, &mut Inline { module: &module, finished: &finished, lowers_launches, uses });
+        thread_conditions(&mut inlined);
         module.functions[id] = inlined;
         finished.insert(id);
+        let function = &module.functions[id];
+        if function.contains(function.body, &|op| op == Op::Call(id))
+            && function.size(function.body) < LARGEST_UNFOLDED
+        {
+            let unfold = &mut Inline { module: &module, finished: &finished, lowers_launches, uses: None };
+            module.functions[id] = rewrite(function, unfold);
+        }
     }
     let mut called = callees_first(&module, entry, &deferred, false);
     called.pop();

@@ -358,7 +358,7 @@ impl<'a> Looped<'a> {
 }
 
 /// Whether control may go from inside `region` to somewhere other than its end, without failing.
-pub fn jumps_out(function: &Function, region: Region) -> bool {
+fn jumps_out(function: &Function, region: Region) -> bool {
     let (mut inner, mut jumps) = (EntitySet::new(), false);
     function.walk_regions(region, &mut |nested| {
         inner.insert(nested);

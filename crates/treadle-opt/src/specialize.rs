@@ -1,6 +1,6 @@
 //! Fits a function to what is known about a launch.
 
-use treadle_ir::{Ambient, Binary, Function, Inst, LoopBounds, Op, Scalar, Value, Values};
+use treadle_ir::{Ambient, Binary, Function, Inst, LoopBounds, Op, Region, Scalar, Value, Values};
 
 use crate::copies::bypass_copies;
 use crate::ranges::{Answers, Claim, Interval, Tape};
@@ -37,6 +37,9 @@ pub fn specialize(function: &Function, mut known: Specialization<'_>) -> Functio
 impl Rule for Specialization<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         match copier.source[inst].op {
+            Op::For(body) if self.answers.holds(inst, Claim::Lossless) => {
+                Some(self.count_from_zero(copier, builder, inst, body))
+            }
             Op::For(_) | Op::Loop(_) if self.unrolls => unroll(copier, builder, self, inst),
             Op::Check(_) if self.answers.holds(inst, Claim::True) => Some(Values::new()),
             _ => self.simplify(copier, builder, inst).map(|value| [value][..].into()),
@@ -71,6 +74,23 @@ fn is_one_pass(function: &Function, inst: Inst) -> bool {
 }
 
 impl Specialization<'_> {
+    /// A window that moves with the work-item, or with an outer loop, then has the same trips for all.
+    fn count_from_zero(
+        &mut self,
+        copier: &mut Copier<'_>,
+        builder: &mut Builder,
+        inst: Inst,
+        body: Region,
+    ) -> Values {
+        let (source, mut args) = (copier.source, copier.args(builder, inst));
+        let start = std::mem::replace(&mut args[0], builder.int(0));
+        args[1] = builder.binary(Binary::Sub, args[1], start);
+        builder.count(&args, self.bounds(source, inst, source[body].bounds), |builder, mut params| {
+            params[0] = builder.binary(Binary::Add, start, params[0]);
+            copier.inline(builder, self, body, &params, &source.types(&source[inst].results))
+        })
+    }
+
     fn simplify(&self, copier: &Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Value> {
         let data = &copier.source[inst];
         let ty = copier.source.ty(*data.results.first()?);

@@ -99,7 +99,8 @@ fn totals(function: &Function, context: Context<'_>, dimension: usize) -> Totals
     let placed = place_private(function, owners, |_| true, &mut Module::default());
     let narrowed = narrow(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
     let shapes = Shapes::along(&narrowed, context.lane_id(dimension));
-    let mut estimate = Estimate { function: &narrowed, shapes, totals: Totals::default() };
+    let mut estimate =
+        Estimate { function: &narrowed, shapes, totals: Totals::default(), has_idle_lanes: false };
     estimate.region(narrowed.body, 1.0, 1.0);
     estimate.totals
 }
@@ -221,6 +222,8 @@ struct Estimate<'a> {
     function: &'a Function,
     shapes: Shapes,
     totals: Totals,
+    /// Whether lanes may have left the loop around the current point.
+    has_idle_lanes: bool,
 }
 
 impl Estimate<'_> {
@@ -260,7 +263,9 @@ impl Estimate<'_> {
                 let varying = function[body].params.iter().filter(|&&param| self.shapes.is_varying(param));
                 let carried = varying.map(|&param| function.scalar(param).bytes()).sum();
                 self.totals.carried_bytes = self.totals.carried_bytes.max(carried);
+                let outer = std::mem::replace(&mut self.has_idle_lanes, idle > 1.0);
                 self.region(body, (runs * trips).min(1e30), (gang_runs * trips * idle).min(1e30));
+                self.has_idle_lanes = outer;
             }
             Op::Get(_) => self.totals.carried_bytes += function.scalar(data.results[0]).bytes(),
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
@@ -278,8 +283,14 @@ impl Estimate<'_> {
         let function = self.function;
         let sized = if let Op::Compare(_) = op { args[0] } else { result };
         let scalar = function.scalar(sized);
+        let divides = matches!(op, Op::Binary(Binary::FloorDiv | Binary::Mod))
+            && function.as_constant(args[1]).is_none();
         match scalar {
             Scalar::Bool => self.totals.shared += gang_runs * 2.0,
+            // It goes through floats and back, which leaves nothing to pay for idle lanes with.
+            Scalar::I64 | Scalar::U64 | Scalar::I32 | Scalar::U32 if divides && self.has_idle_lanes => {
+                self.totals.serial += gang_runs * work(op)
+            }
             _ => self.vector(scalar, gang_runs * work(op)),
         }
         self.totals.float_work += if scalar.is_float() { gang_runs } else { 0.0 };

@@ -186,8 +186,14 @@ impl<'a> Emitter<'a> {
                 .to_string();
         }
         // Spills that straddle cache lines are slow.
-        let mut attributes =
-            format!("nounwind alignstack({}) \"no-builtins\"", self.unit.isa.register_bytes());
+        let mut attributes = "nounwind \"no-builtins\"".to_owned();
+        let is_wide = |op| matches!(op, Op::Call(callee) if self.unit.module.functions[callee].inlining == Inlining::Always);
+        if std::ptr::eq(function, self.unit.entry)
+            || function.inlining == Inlining::Always
+            || function.contains(function.body, &is_wide)
+        {
+            attributes += &format!(" alignstack({})", self.unit.isa.register_bytes());
+        }
         attributes += if function.inlining == Inlining::Always { " alwaysinline" } else { "" };
         if function.contains(function.body, &|op| op == Op::Poll) {
             let tank = self.in_prologue(|emitter| {

@@ -90,7 +90,8 @@ pub enum Claim {
     /// A dividend is at least its divisor and less than twice that; the first operand of `Min` or `Max`
     /// is at least the second.
     Above,
-    /// A cast from a narrow integer gives back the number that was cast to it.
+    /// A cast from a narrow integer gives back the number that was cast to it. The ends of a `For` are far from
+    /// the ends of their type.
     Lossless,
     /// A `For`, with the loops inside it, ends soon enough not to need polling.
     Short,

@@ -252,17 +252,19 @@ impl<'a> Loops<'a, '_> {
         buffers: &[Value],
     ) -> Values {
         let Plan { split, lanes, choice, masked, .. } = plan;
-        let reduced = || split.reductions().map(|(position, _)| 1 + position);
+        let (variables, before_all) = (split.variables(), builder.int(-1));
         let mut shared: Values = lanes.passed.iter().map(|&value| copier.value(builder, value)).collect();
         shared.extend([state[0]].into_iter().chain(buffers.iter().copied()));
         let mut call = |builder: &mut Builder, choice: &Choice, end: Value, state: &[Value]| {
             let (id, mut args, mut next) = (self.gangs(plan, choice), shared.clone(), Values::from(state));
-            args.extend([state[0], end].into_iter().chain(reduced().map(|position| state[position])));
+            args.extend([state[0], end].into_iter().chain(
+                variables.iter().map(|position| position.map_or(before_all, |position| state[1 + position])),
+            ));
             let results = builder.emit(Op::Call(id), &args, &self.result.module.functions[id].results);
-            [0].into_iter()
-                .chain(reduced())
-                .zip(results)
-                .for_each(|(position, result)| next[position] = result);
+            next[0] = results[0];
+            for (position, &result) in variables.iter().zip(&results[1..]) {
+                position.inspect(|position| next[1 + position] = result);
+            }
             next
         };
         let Some(masked) = masked else { return call(builder, choice, end, state) };
@@ -286,9 +288,13 @@ impl<'a> Loops<'a, '_> {
         if let Some(id) = self.gangs[trip.inst][form].expand() {
             return id;
         }
+        let scalar = |position: Option<usize>| {
+            position.map_or(Scalar::I64, |position| trip.function.scalar(trip.carried()[position]))
+        };
         let reductions: Vec<_> = split
             .reductions()
-            .map(|(position, fold)| (fold, trip.function.scalar(trip.carried()[position])))
+            .into_iter()
+            .map(|(fold, group)| (fold, group.into_iter().map(scalar).collect()))
             .collect();
         let sweep = Sweep::Trips(Trips { reductions: &reductions, replays: split.replays });
         let (mut function, remarks) = lanes.with_context(trip, |context| {

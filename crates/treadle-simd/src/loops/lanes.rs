@@ -2,9 +2,9 @@
 
 use treadle_ir::{Ambient, Binary, Def, Function, Inst, Op, Scalar, Value, Values};
 use treadle_opt::ranges::Interval;
-use treadle_opt::{Builder, Copier};
+use treadle_opt::{Builder, Copier, keep};
 
-use super::carried::Carried;
+use super::carried::{Carried, Fold};
 use super::split::Split;
 use super::stored;
 use super::trip::Trip;
@@ -39,7 +39,9 @@ impl Lanes {
         }
         let (number, types) = (builder.ambient(Ambient::LocalId(0)), source.types(trip.carried()));
         let mut carried: Values = types.iter().map(|&ty| builder.number(ty, 0)).collect();
-        for (variable, (position, _)) in (0..).zip(split.reductions()) {
+        for (variable, position) in
+            (0..).zip(split.variables()).filter_map(|(variable, position)| Some((variable, position?)))
+        {
             carried[position] = builder.emit(Op::Get(variable), &[], &[types[position]])[0];
         }
         let params = trip.params_at(&copier, &mut builder, number, &carried);
@@ -51,12 +53,26 @@ impl Lanes {
                     Some(builder.placeholders(&source.types(&source[inst].results)))
                 }
                 (_, Some(&(_, bytes))) => Some(Values::from_elem(builder.int(bytes.into()), 1)),
+                _ if let Some(staying) = trip.exits[inst] => Some(trip.stay(copier, builder, inst, staying)),
                 _ => trip.unguarded(copier, builder, inst),
             }
         };
         let next = copier.inline(&mut builder, &mut rule, body, &params, &types);
-        for (variable, (position, _)) in (0..).zip(split.reductions()) {
-            builder.emit(Op::Set(variable), &[next[position]], &[]);
+        let mut variables = 0..;
+        for (fold, group) in split.reductions() {
+            for (position, variable) in group.iter().zip(&mut variables) {
+                let value = match (*position, group[0], fold) {
+                    (None, Some(key), Fold::Replace { op, .. }) => {
+                        let (has_changed, earlier) = (
+                            builder.compare(op, next[key], carried[key]),
+                            builder.emit(Op::Get(variable), &[], &[Scalar::I64.into()]),
+                        );
+                        builder.select(has_changed, number, earlier[0])
+                    }
+                    _ => next[position.unwrap_or_default()],
+                };
+                builder.emit(Op::Set(variable), &[value], &[]);
+            }
         }
         let place = builder.binary(Binary::Sub, number, first);
         for (&value, buffer) in split.saved.iter().zip(buffers).filter(|(value, _)| copier.is_bound(**value))
@@ -133,6 +149,22 @@ impl Trip<'_> {
             counter.map_or(given, |&(_, [start, gain])| advance(start, gain))
         });
         [index].into_iter().chain(others).collect()
+    }
+
+    /// Makes a check of a way out of the loop, so that a gang leaves it to the scalar code.
+    fn stay(&self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst, staying: usize) -> Values {
+        let data = &self.function[inst];
+        let condition = copier.value(builder, data.args[0]);
+        let stays = if staying == 0 { condition } else { builder.not(condition) };
+        // It is never reported, so any message will do.
+        builder.emit(Op::Check(self.nest.context.kernel.messages.misaligned), &[stays], &[]);
+        copier.inline(
+            builder,
+            &mut keep,
+            data.op.regions()[staying],
+            &[],
+            &self.function.types(&data.results),
+        )
     }
 
     /// What is left of a test that the guard has made.

@@ -4,7 +4,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Inst, Op, Piece, Scalar, Value};
 use treadle_opt::Root;
 
-use super::carried::{Carried, Fold};
+use super::carried::{Carried, Chain, Fold};
 use super::dependence::{Conflict, Test};
 use super::trip::{Action, Trip};
 
@@ -28,8 +28,8 @@ pub(super) struct Split {
 struct Uses {
     operands: Vec<Vec<Value>>,
     definers: SecondaryMap<Value, Option<usize>>,
-    /// For each carried value that is a reduction, the values that depend on it.
-    chains: Vec<EntitySet<Value>>,
+    /// For each carried value.
+    chains: Vec<Chain>,
 }
 
 impl Split {
@@ -41,7 +41,7 @@ impl Split {
         if accesses.len() > MOST_ACCESSES {
             return Err("its body is too large");
         }
-        let (carried, chains) = (0..trip.carried().len()).map(|position| trip.classify(position)).unzip();
+        let (carried, chains) = trip.classify();
         let mut uses =
             Uses { operands: vec![Vec::new(); statements.len()], definers: SecondaryMap::new(), chains };
         for action in &trip.actions {
@@ -72,6 +72,15 @@ impl Split {
                 split.close(trip, &uses);
             }
         }
+        // Only a gang can hand an exit to the scalar loop, and only if what it read ahead was there.
+        let is_blind = |inst: Inst| {
+            matches!(function[inst].op, Op::Index { checked: false, .. }) && !trip.guarded.contains(inst)
+        };
+        if trip.has_exits()
+            && (split.has_tail() || !split.replays || trip.actions.iter().any(|action| is_blind(action.inst)))
+        {
+            return Err("it may end early");
+        }
         split.find_saved(trip, &uses)?;
         let is_work = |action: &Action| {
             let data = &function[action.inst];
@@ -79,7 +88,7 @@ impl Split {
                 data.op == Op::Store || data.results.iter().any(|result| split.saved.contains(result));
             is_needed && !split.is_in_tail[action.statement]
         };
-        let has_work = trip.actions.iter().any(is_work) || split.reductions().next().is_some();
+        let has_work = trip.actions.iter().any(is_work) || !split.reductions().is_empty() || trip.has_exits();
         if has_work && split.tests.len() <= MOST_TESTS {
             Ok(split)
         } else {
@@ -91,12 +100,20 @@ impl Split {
         self.is_in_tail.contains(&true) || self.carried.contains(&Carried::InTail)
     }
 
-    /// Each with its position among the carried values.
-    pub(super) fn reductions(&self) -> impl Iterator<Item = (usize, Fold)> {
-        self.carried.iter().enumerate().filter_map(|(position, kind)| match *kind {
-            Carried::Reduction(fold) => Some((position, fold)),
-            _ => None,
-        })
+    /// Each with the positions of its variables among the carried values. The trip that breaks ties has none.
+    pub(super) fn reductions(&self) -> Vec<(Fold, Vec<Option<usize>>)> {
+        let group = |(key, kind): (usize, &Carried)| {
+            let Carried::Reduction(fold) = *kind else { return None };
+            let trip = matches!(fold, Fold::Replace { breaks_ties: true, .. }).then_some(None);
+            let followers =
+                (0..self.carried.len()).filter(|&other| self.carried[other] == Carried::Follower(key));
+            Some((fold, [Some(key)].into_iter().chain(trip).chain(followers.map(Some)).collect()))
+        };
+        self.carried.iter().enumerate().filter_map(group).collect()
+    }
+
+    pub(super) fn variables(&self) -> Vec<Option<usize>> {
+        self.reductions().into_iter().flat_map(|(_, group)| group).collect()
     }
 
     pub(super) fn carried_in_tail(&self, trip: &Trip<'_>) -> Vec<Value> {
@@ -126,9 +143,16 @@ impl Split {
                 let in_tail =
                     uses.operands.iter().zip(&self.is_in_tail).filter(|(_, is_in_tail)| **is_in_tail);
                 if *kind == Carried::Last
-                    || in_tail.flat_map(|(operands, _)| operands).any(|&value| chain.contains(value))
+                    || in_tail.flat_map(|(operands, _)| operands).any(|&value| chain.values.contains(value))
                 {
                     *kind = Carried::InTail;
+                }
+            }
+            for follower in 0..self.carried.len() {
+                if let Carried::Follower(key) = before[follower]
+                    && [key, follower].iter().any(|&at| self.carried[at] == Carried::InTail)
+                {
+                    (self.carried[key], self.carried[follower]) = (Carried::InTail, Carried::InTail);
                 }
             }
             if self.carried == before {

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use treadle_ir::{Binary, Exit, Function, Inst, Op, Region, Scalar, Value};
-use treadle_opt::{Inside, Root, displaced, jumps_out, only_computes};
+use treadle_opt::{Inside, Root, displaced, only_computes};
 
 use super::Nest;
 use super::linear::Polynomial;
@@ -20,7 +20,10 @@ pub(super) struct Trip<'a> {
     pub(super) body: Region,
     pub(super) step: i64,
     pub(super) inside: Inside,
+    /// What follows a branch out of the loop is not among them.
     pub(super) actions: Vec<Action>,
+    /// For each such branch, the arm that stays in the loop, which does nothing.
+    pub(super) exits: SecondaryMap<Inst, Option<usize>>,
     /// Values of the body that a guard can compute, since they are the same on every trip.
     invariant: EntitySet<Value>,
     /// The `Index`es and `Check`s that the guard takes over.
@@ -48,9 +51,6 @@ impl<'a> Trip<'a> {
     pub(super) fn new(nest: &'a Nest<'a>, inst: Inst, body: Region) -> Result<Self, &'static str> {
         let function = nest.function;
         let step = function.as_int(function[inst].args[2]).filter(|step| step.abs() < 1 << 20);
-        if jumps_out(function, body) || nest.leavers[body].is_empty() {
-            return Err("it may end early");
-        }
         let mut trip = Self {
             nest,
             function,
@@ -59,12 +59,16 @@ impl<'a> Trip<'a> {
             step: step.ok_or("its step is not a constant")? as i64,
             inside: Inside::new(function, body),
             actions: Vec::new(),
+            exits: SecondaryMap::new(),
             invariant: EntitySet::new(),
             guarded: EntitySet::new(),
             unit_strides: Vec::new(),
             counters: Vec::new(),
             polynomials: RefCell::default(),
         };
+        if !trip.find_exits() {
+            return Err("it may end early");
+        }
         trip.list(body, Action { inst, statement: 0, is_conditional: false, inner_loop: None });
         trip.find_invariants();
         trip.counters = (0..trip.carried().len()).filter_map(|position| trip.counter(position)).collect();
@@ -118,8 +122,8 @@ impl<'a> Trip<'a> {
 
     /// Whether an instruction still tests something, once the guard has passed.
     pub(super) fn may_fail(&self, inst: Inst) -> bool {
-        matches!(self.function[inst].op, Op::Check(_) | Op::Index { checked: true, .. })
-            && !self.guarded.contains(inst)
+        let is_test = matches!(self.function[inst].op, Op::Check(_) | Op::Index { checked: true, .. });
+        (is_test && !self.guarded.contains(inst)) || self.exits[inst].is_some()
     }
 
     /// The first position in the list that may run after a shared store of the same trip.
@@ -139,6 +143,34 @@ impl<'a> Trip<'a> {
         continues
     }
 
+    pub(super) fn has_exits(&self) -> bool {
+        self.exits.values().any(Option::is_some)
+    }
+
+    /// Says whether each way out of the loop is a plain branch. Gangs then run ahead of it, so they must not loop.
+    fn find_exits(&mut self) -> bool {
+        let (function, mut inner, mut is_plain) = (self.function, EntitySet::new(), true);
+        function.walk_regions(self.body, &mut |region| inner.extend([region]));
+        let leaves =
+            |arm: Region| matches!(function[arm].exit, Exit::Leave(target, _) if !inner.contains(target));
+        let mut pending = vec![self.body];
+        while let Some(region) = pending.pop() {
+            is_plain &= !leaves(region);
+            for &inst in &function[region].insts {
+                let arms = function[inst].op.regions();
+                let is_idle = |arm: Region| function[arm].insts.is_empty() && self.nest.leavers[arm] == [arm];
+                let is_exit =
+                    |arm: Region| leaves(arm) && !function.contains(arm, &|op| !op.regions().is_empty());
+                self.exits[inst] =
+                    (0..2).find(|&side| arms.len() == 2 && is_idle(arms[side]) && is_exit(arms[1 - side]));
+                pending.extend(arms.into_iter().filter(|_| self.exits[inst].is_none()));
+            }
+        }
+        is_plain
+            && !self.nest.leavers[self.body].is_empty()
+            && !(self.has_exits() && function.has_loop(self.body))
+    }
+
     /// Gives whether what follows the region may be skipped from within it.
     fn list(&mut self, region: Region, mut place: Action) -> bool {
         let function = self.function;
@@ -151,7 +183,8 @@ impl<'a> Trip<'a> {
             if let Op::For(_) | Op::Loop(_) = op {
                 inner.inner_loop.get_or_insert(self.actions.len() - 1);
             }
-            for nested in op.regions() {
+            let is_exit = self.exits[inst].is_some();
+            for nested in op.regions().into_iter().filter(|_| !is_exit) {
                 let has_jumped = self.list(nested, inner);
                 jumps |= has_jumped;
                 place.is_conditional |= has_jumped;
@@ -168,7 +201,7 @@ impl<'a> Trip<'a> {
         // A load may rely on a check before it.
         let mut may_load = !all.clone().any(|data| self.is_opaque(data.op));
         for (action, data) in self.actions.iter().zip(all) {
-            may_load &= !matches!(data.op, Op::Check(_));
+            may_load &= !matches!(data.op, Op::Check(_)) && self.exits[action.inst].is_none();
             let can_move = match data.op {
                 Op::Load => {
                     let is_kept =
@@ -197,7 +230,7 @@ impl<'a> Trip<'a> {
         let mut places_store = EntitySet::new();
         for data in self.actions.iter().rev().map(|action| &function[action.inst]) {
             match data.op {
-                Op::Store => drop(places_store.insert(data.args[1])),
+                Op::Store => places_store.extend([data.args[1]]),
                 Op::Binary(_) if places_store.contains(data.results[0]) => {
                     places_store.extend(data.args.iter().copied())
                 }

@@ -6,12 +6,13 @@ use treadle_opt::Builder;
 use super::Widener;
 use crate::loops::Fold;
 
-/// A function widened so takes the first trip and the end, which are whole gangs apart unless it is masked, and the value of each
-/// reduction. It gives the trip that it stopped at, and their new values.
+/// A function widened so takes the first trip and the end, which are whole gangs apart unless it is masked, and the
+/// value of each variable. It gives the trip that it stopped at, and their new values.
 #[derive(Clone, Copy)]
 pub(crate) struct Trips<'a> {
-    /// What each of the source's variables accumulates.
-    pub(crate) reductions: &'a [(Fold, Scalar)],
+    /// The source's variables, in groups: a reduction, the trip that last changed it if it breaks ties, and
+    /// its followers.
+    pub(crate) reductions: &'a [(Fold, Vec<Scalar>)],
     /// Whether to stop at a gang that fails a check, rather than report it.
     pub(crate) replays: bool,
 }
@@ -25,13 +26,16 @@ impl Widener<'_> {
         let (body, rank) = (builder.function.body, self.context.kernel.rank);
         let mut param = |scalar| builder.function.add_param(body, scalar);
         let [start, end] = [param(Scalar::I64), param(Scalar::I64)];
-        let initial: Values = reductions.iter().map(|&(_, scalar)| param(scalar)).collect();
+        let initial: Vec<Values> =
+            reductions.iter().map(|(_, group)| group.iter().map(|&scalar| param(scalar)).collect()).collect();
         self.ids[..rank].fill_with(|| param(Scalar::I64));
-        for (&(fold, _), &initial) in reductions.iter().zip(&initial) {
-            let seed = fold.seed(builder, initial);
-            let seeds = self.splat(builder, seed);
-            builder.emit(Op::Set(self.variables), &[seeds], &[]);
-            self.variables += 1;
+        for (&(fold, _), group) in reductions.iter().zip(&initial) {
+            for &value in group {
+                let seed = fold.seed(builder, value);
+                let seeds = self.splat(builder, seed);
+                builder.emit(Op::Set(self.variables), &[seeds], &[]);
+                self.variables += 1;
+            }
         }
         let mut results = builder.block(&[Scalar::I64.into()], |builder, after| {
             self.replay = replays.then_some(after);
@@ -48,30 +52,50 @@ impl Widener<'_> {
                 builder.leave(again, &[next]);
             });
         });
-        for (variable, (&(fold, scalar), initial)) in (0..).zip(reductions.iter().zip(initial)) {
-            let lanes = builder.emit(Op::Get(variable), &[], &[self.wide(scalar)])[0];
-            let total = combine_lanes(builder, fold, lanes);
-            results.push(fold.apply(builder, initial, total));
+        let mut variables = 0..;
+        for ((fold, scalars), initial) in reductions.iter().zip(initial) {
+            let get = |(&scalar, variable)| builder.emit(Op::Get(variable), &[], &[self.wide(scalar)])[0];
+            let mut group: Values = scalars.iter().zip(&mut variables).map(get).collect();
+            while builder.ty(group[0]).is_vector() {
+                let [low, high] = [0, 1].map(|half| {
+                    group.iter().map(|&vector| half_of(builder, vector, half)).collect::<Values>()
+                });
+                group = combine(builder, *fold, &low, &high);
+            }
+            results.extend(if let Fold::Binary(_) = fold {
+                combine(builder, *fold, &initial, &group)
+            } else {
+                group
+            });
         }
         builder.function.results = builder.function.types(&results).to_vec();
         results
     }
 }
 
-fn combine_lanes(builder: &mut Builder, fold: Fold, mut vector: Value) -> Value {
-    loop {
-        let ty = builder.ty(vector);
-        let half = ty.scalar.lanes(ty.lanes / 2);
-        let [low, high] = [0, half.lanes].map(|first| match half.is_vector() {
-            true => builder.compute(Op::Pick { first, step: 1 }, &[vector], half),
-            false => {
-                let lane = builder.int(first.into());
-                builder.compute(Op::Extract, &[vector, lane], half)
-            }
-        });
-        vector = fold.apply(builder, low, high);
-        if !half.is_vector() {
-            return vector;
-        }
+fn half_of(builder: &mut Builder, vector: Value, half: u32) -> Value {
+    let ty = builder.ty(vector);
+    let ty = ty.scalar.lanes(ty.lanes / 2);
+    if ty.is_vector() {
+        return builder.compute(Op::Pick { first: half * ty.lanes, step: 1 }, &[vector], ty);
     }
+    let lane = builder.int(half.into());
+    builder.compute(Op::Extract, &[vector, lane], ty)
+}
+
+fn combine(builder: &mut Builder, fold: Fold, first: &[Value], second: &[Value]) -> Values {
+    let (op, breaks_ties) = match fold {
+        Fold::Binary(op) => return Values::from_elem(builder.binary(op, first[0], second[0]), 1),
+        Fold::Replace { op, breaks_ties } => (op, breaks_ties),
+    };
+    let mut is_better = builder.compare(op, second[0], first[0]);
+    if breaks_ties {
+        let (is_equal, is_earlier) = (
+            builder.compare(Compare::Eq, second[0], first[0]),
+            builder.compare(Compare::Lt, second[1], first[1]),
+        );
+        let wins_tie = builder.binary(Binary::And, is_equal, is_earlier);
+        is_better = builder.binary(Binary::Or, is_better, wins_tie);
+    }
+    first.iter().zip(second).map(|(&first, &second)| builder.select(is_better, second, first)).collect()
 }

@@ -3,6 +3,7 @@
 use treadle_ir::{Binary, Compare, Def, Inst, Op, Region, Scalar, Value};
 
 use super::{Recorder, Trips};
+use crate::loops::is_window;
 use crate::ranges::tape::Node;
 use crate::ranges::{Claim, Interval, NodeId};
 
@@ -94,6 +95,14 @@ impl Recorder<'_> {
             Claim::Natural,
             &[(Compare::Gt, step, zero), (Compare::Le, step, room), (Compare::Le, stop, room)],
         );
+        if is_window(function, inst) {
+            let floor = self.number(-1 << 61);
+            self.ask(
+                inst,
+                Claim::Lossless,
+                &[start, stop].map(|end| [(Compare::Ge, end, floor), (Compare::Le, end, room)]).concat(),
+            );
+        }
         let total = match inner {
             Trips::Unbounded => return inner,
             Trips::NoLoop => trips,
