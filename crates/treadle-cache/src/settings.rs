@@ -1,0 +1,54 @@
+//! What the environment asks of the cache.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::Error;
+use crate::folder::user;
+
+const DEFAULT_MEBIBYTES: f64 = 256.0;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub is_enabled: bool,
+    /// Holds nothing but this user's cache, so the folder that the environment names may be shared.
+    pub folder: PathBuf,
+    pub limit_bytes: u64,
+}
+
+impl Settings {
+    pub fn from_environment() -> Result<Self, Error> {
+        let is_enabled = read("TREADLE_CACHE", "0 or 1", |text| match text {
+            "0" => Some(false),
+            "1" => Some(true),
+            _ => None,
+        })?;
+        let mebibytes = read("TREADLE_CACHE_MIB", "a number above 0", |text| {
+            text.parse().ok().filter(|&mebibytes: &f64| mebibytes > 0.0)
+        })?;
+        let parent = variable("TREADLE_CACHE_DIR").map_or_else(default_parent, PathBuf::from);
+        Ok(Self {
+            is_enabled: is_enabled.unwrap_or(true),
+            folder: parent.join(format!("user-{}", user())),
+            limit_bytes: (mebibytes.unwrap_or(DEFAULT_MEBIBYTES) * f64::from(1 << 20)) as u64,
+        })
+    }
+}
+
+/// As the XDG base directory specification says, which ignores a relative path.
+fn default_parent() -> PathBuf {
+    let named = variable("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = named.or_else(|| Some(env::home_dir()?.join(".cache")));
+    caches.unwrap_or_else(env::temp_dir).join("treadle")
+}
+
+/// An empty variable counts as not set.
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|text| !text.is_empty())
+}
+
+fn read<T>(name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
+    let refusal = |text| Error::Setting(format!("{name} must be {expected}, not {text:?}"));
+    variable(name).map(|text| text.to_str().and_then(parse).ok_or_else(|| refusal(text))).transpose()
+}
