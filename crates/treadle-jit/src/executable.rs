@@ -6,7 +6,7 @@ use treadle_front::{
     Diagnostic, DiagnosticKind, Handle, Host, Location, Target, Type, compile_cuda_kernel, compile_kernel,
 };
 use treadle_ir::{Kernel, Op};
-use treadle_runtime::{Caller, Device, Fault, Launch, Limits, Program, default_device};
+use treadle_runtime::{Caller, Driver, Fault, Launch, Limits, Program, default_device};
 
 use crate::{Arguments, Dialect, Error, Report, Space, cuda_limits};
 
@@ -114,7 +114,7 @@ impl Executable {
         if self.takes_dynamic_shared {
             arguments.words.extend([dynamic, dynamic, 1]);
         }
-        Ok(Launch { sizes: space.sizes(), group: space.group(), words: &arguments.words })
+        Ok(Launch { sizes: space.sizes(), group: space.group(), words: &arguments.words, stream: None })
     }
 
     /// Adds the source line and the work-item to a fault's message.
@@ -145,9 +145,9 @@ pub fn default_target() -> Result<Target, Error> {
 
 /// The limits of the same device.
 pub fn default_limits() -> Result<Limits, Error> {
-    Ok(default_device()?.limits())
+    Ok(default_device()?.properties().limits)
 }
 
-fn target(device: &dyn Device) -> Target {
-    Target::from_name(device.adapter().backend()).unwrap_or(Target::Generic)
+fn target(_: &dyn Driver) -> Target {
+    Target::Cpu
 }

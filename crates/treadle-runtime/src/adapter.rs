@@ -1,26 +1,20 @@
 //! What every kind of device provides.
 
-use std::sync::Arc;
+use std::sync::Mutex;
 
-use treadle_ir::{Kernel, Remark};
+use treadle_ir::Remark;
 
-use crate::Error;
+use crate::gpu::Journal;
+use crate::{Driver, Error, Memory, Native};
 
 /// One vendor's way to its devices.
 pub trait Adapter: Sync {
     /// The first part of its devices' ids, and the name of their overload target: `cpu`.
     fn backend(&self) -> &'static str;
 
-    fn devices(&'static self) -> Result<Vec<&'static dyn Device>, Error>;
-}
-
-pub trait Device: Sync {
-    fn adapter(&self) -> &'static dyn Adapter;
-
-    fn limits(&self) -> Limits;
-
-    /// Accepts a kernel. Machine code may wait for a launch, and then be fitted to it.
-    fn build(&self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error>;
+    /// Loads the vendor's library. It is asked once. Having no device is an error that says why, and what
+    /// to install.
+    fn devices(&'static self) -> Result<Vec<&'static dyn Driver>, Error>;
 }
 
 /// A launch beyond these is refused with [`Error::Limit`] before anything runs.
@@ -37,11 +31,12 @@ pub struct Limits {
 }
 
 pub trait Program: Send + Sync {
-    /// Runs every work-item, and returns when all have ended.
+    /// On the CPU, runs every work-item and returns when all have ended. Elsewhere it only adds the work
+    /// to the launch's [`Stream`].
     ///
     /// # Safety
     /// The words must be those of the kernel's arguments. Each array among them must stay valid until
-    /// the call returns, and be writable if the kernel writes to it. A kernel with unchecked indices
+    /// the launch ends, and be writable if the kernel writes to it. A kernel with unchecked indices
     /// must keep them in bounds.
     #[expect(unsafe_code, reason = "the words hold raw addresses")]
     unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error>;
@@ -49,9 +44,14 @@ pub trait Program: Send + Sync {
     /// Says how `launch` would run, without running it or touching its arrays. With no `sizes`, it
     /// describes a large launch that fits the arrays.
     fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error>;
+
+    /// Whether a launch can change the array with this number among the kernel's arrays.
+    fn may_write(&self, _array: usize) -> bool {
+        true
+    }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Launch<'a> {
     /// The number of work-items in each dimension. Their product is at most `i64::MAX`.
     pub sizes: &'a [i64],
@@ -60,6 +60,18 @@ pub struct Launch<'a> {
     pub group: &'a [i64],
     /// See [`Kernel`].
     pub words: &'a [u64],
+    /// The CPU has none, and nor does an explanation.
+    pub stream: Option<&'a Stream<'a>>,
+}
+
+/// Where a launch goes on a device that works apart from the host.
+#[derive(Clone, Copy)]
+pub struct Stream<'a> {
+    pub queue: Native,
+    /// One for each [`treadle_ir::Argument::Array`], in order. An empty array may have none. The first word
+    /// of an array is [`Memory::address`] plus the byte offset of its first element.
+    pub buffers: &'a [Option<Memory>],
+    pub journal: &'a Mutex<Journal>,
 }
 
 /// The program that waits for a launch. Every method is called on the thread that launched.

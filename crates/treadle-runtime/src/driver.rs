@@ -14,6 +14,7 @@ use crate::{Error, Limits, Program};
 
 /// The vendor's own handle: a `CUstream`, a `cl_mem`, a `hipEvent_t`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
 pub struct Native(pub u64);
 
 #[derive(Clone, Debug)]
@@ -100,8 +101,12 @@ pub trait Driver: Sync {
     /// The queue that other libraries use unless told otherwise, if the vendor has one. It is never released.
     fn default_queue(&self) -> Option<Native>;
 
-    /// A queue runs its calls in order.
+    /// A queue runs its calls in order. It also keeps in order with the vendor's default queue.
     fn create_queue(&self) -> Result<Native, Error>;
+    /// A queue that does not wait for the vendor's default one.
+    fn create_independent_queue(&self) -> Result<Native, Error> {
+        self.create_queue()
+    }
     unsafe fn release_queue(&self, queue: Native) -> Result<(), Error>;
     /// Blocks until the queue is empty.
     unsafe fn finish(&self, queue: Native) -> Result<(), Error>;

@@ -7,11 +7,11 @@ mod error;
 pub mod gpu;
 mod message;
 
-pub use adapter::{Adapter, Caller, Device, Explanation, Launch, Limits, Program};
+pub use adapter::{Adapter, Caller, Explanation, Launch, Limits, Program, Stream};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Error, Fault};
 
 /// The device that runs a launch if nothing chooses another.
-pub fn default_device() -> Result<&'static dyn Device, Error> {
+pub fn default_device() -> Result<&'static dyn Driver, Error> {
     Ok(cpu::Cpu.devices()?[0])
 }

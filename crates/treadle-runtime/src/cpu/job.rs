@@ -133,7 +133,7 @@ impl Job {
         let mut worker = Worker::new(
             &self.origin,
             &self.outcome,
-            Launch { sizes: &self.sizes, group: &[], words: &self.words },
+            Launch { sizes: &self.sizes, group: &[], words: &self.words, stream: None },
         );
         for share in self.shares[own..].iter().chain(&self.shares[..own]) {
             while !self.outcome.has_stopped.load(SeqCst)

@@ -7,6 +7,7 @@
 
 mod accumulate;
 mod cooperate;
+mod driver;
 mod execute;
 mod facts;
 mod job;
@@ -21,11 +22,7 @@ mod usage;
 mod version;
 mod worker;
 
-use std::sync::Arc;
-
-use treadle_ir::Kernel;
-
-use crate::{Adapter, Device, Error, Limits, Program};
+use crate::{Adapter, Driver, Error, Limits};
 
 const LIMITS: Limits =
     Limits { group_size: 8192, local_bytes: 1 << 20, private_bytes: 512 << 10, cooperating_groups: 1024 };
@@ -44,21 +41,7 @@ impl Adapter for Cpu {
         "cpu"
     }
 
-    fn devices(&'static self) -> Result<Vec<&'static dyn Device>, Error> {
+    fn devices(&'static self) -> Result<Vec<&'static dyn Driver>, Error> {
         Ok(vec![self])
-    }
-}
-
-impl Device for Cpu {
-    fn adapter(&self) -> &'static dyn Adapter {
-        &Cpu
-    }
-
-    fn limits(&self) -> Limits {
-        LIMITS
-    }
-
-    fn build(&self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {
-        Ok(Box::new(program::CpuProgram::new(&kernel, settings::Settings::from_environment()?)?))
     }
 }
