@@ -6,6 +6,7 @@ mod driver;
 mod error;
 pub mod gpu;
 mod message;
+mod opencl;
 
 pub use adapter::{Adapter, Caller, Explanation, Launch, Limits, Program, Stream};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
