@@ -77,13 +77,8 @@ impl Code {
     /// Code shaped for an instruction set that this machine lacks is made of the instructions that it has.
     pub fn compile(unit: Unit<'_>) -> Result<Self, Error> {
         let isa = if unit.isa.runs_here() { unit.isa } else { Isa::native() };
-        let symbol = llvm::fresh_symbol();
-        let emit::Emitted { text, sites, scratch_bytes } = emit::emit(unit, &symbol)?;
-        Ok(Self {
-            linked: llvm::link(&llvm::compile(&text, isa, unit.vectorizes_loops, Output::Object)?, &symbol)?,
-            sites,
-            scratch_bytes,
-        })
+        let emit::Emitted { text, sites, scratch_bytes } = emit::emit(unit, llvm::ENTRY)?;
+        Ok(Self { linked: llvm::load(&text, isa, unit.vectorizes_loops)?, sites, scratch_bytes })
     }
 
     /// Runs a box of work-items, and says whether all of them ended well.

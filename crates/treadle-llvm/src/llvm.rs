@@ -25,6 +25,9 @@ const PIPELINE: &CStr =
 const LOOP_PIPELINE: &CStr =
     c"function(instcombine<no-verify-fixpoint>,loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
 
+/// The name of the function that `load` finds. Each link writes a number of its own over the zeros.
+pub(crate) const ENTRY: &str = "treadle_kernel_0000000000000000";
+
 pub(crate) enum Output {
     Object,
     Assembly,
@@ -45,6 +48,18 @@ impl<T> Drop for Owned<T> {
 
 /// Target machines that are not in use. Making one takes about a millisecond.
 static IDLE_MACHINES: Mutex<Vec<(Isa, Owned<LLVMOpaqueTargetMachine>)>> = Mutex::new(Vec::new());
+
+/// Compiles the text, unless the cache has its object file, and links it. The text holds no address of
+/// this process: code reaches its arguments and callbacks through its context, and the rest by name.
+pub(crate) fn load(text: &str, isa: Isa, vectorizes_loops: bool) -> Result<Linked, Error> {
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    // SAFETY: it only fills the three numbers.
+    unsafe { LLVMGetVersion(&raw mut major, &raw mut minor, &raw mut patch) };
+    let setting = format!("{major}.{minor}.{patch} {:?} {vectorizes_loops}", processor(isa));
+    // This file has the passes and all the other options.
+    let key = [include_str!("llvm.rs"), &setting, text].map(str::as_bytes);
+    treadle_cache::get_or_make(&key, || compile(text, isa, vectorizes_loops, Output::Object), link)
+}
 
 pub(crate) fn compile(
     text: &str,
@@ -91,34 +106,34 @@ pub(crate) fn compile(
     Ok(bytes)
 }
 
+/// LLVM's triple, processor and features.
+fn processor(isa: Isa) -> [CString; 3] {
+    static HOST: OnceLock<[CString; 3]> = OnceLock::new();
+    // SAFETY: each is a new string.
+    let host = HOST.get_or_init(|| unsafe {
+        [LLVMGetDefaultTargetTriple(), LLVMGetHostCPUName(), LLVMGetHostCPUFeatures()]
+            .map(|text| CStr::from_ptr(Owned(text, LLVMDisposeMessage).0).to_owned())
+    });
+    let [cpu, features] =
+        if isa == Isa::native() { [&*host[1], &*host[2]] } else { [isa.baseline_cpu(), c""] };
+    // The vectoriser has already decided where a gather instruction pays.
+    let tuning = if isa == Isa::Avx2 { ",+fast-gather" } else { "" };
+    let features = CString::new([features.to_bytes(), tuning.as_bytes()].concat()).unwrap_or_default();
+    [host[0].clone(), cpu.to_owned(), features]
+}
+
 fn target_machine(isa: Isa) -> Result<Owned<LLVMOpaqueTargetMachine>, Error> {
     jit()?;
+    let processor = processor(isa);
+    let [triple, cpu, features] = processor.each_ref().map(|text| text.as_ptr());
     // SAFETY: `jit` has registered the target, and the strings outlive the call that copies them.
     unsafe {
-        let triple = Owned(LLVMGetDefaultTargetTriple(), LLVMDisposeMessage);
         let (mut target, mut message) = (null_mut(), null_mut());
-        checked(LLVMGetTargetFromTriple(triple.0, &raw mut target, &raw mut message), message)?;
-        let host =
-            [LLVMGetHostCPUName(), LLVMGetHostCPUFeatures()].map(|text| Owned(text, LLVMDisposeMessage));
-        let [cpu, features] = match isa == Isa::native() {
-            true => host.each_ref().map(|text| CStr::from_ptr(text.0)),
-            false => [isa.baseline_cpu(), c""],
-        };
-        // The vectoriser has already decided where a gather instruction pays.
-        let tuning = if isa == Isa::Avx2 { ",+fast-gather" } else { "" };
-        let features = CString::new([features.to_bytes(), tuning.as_bytes()].concat()).unwrap_or_default();
-        let (cpu, features) = (cpu.as_ptr(), features.as_ptr());
+        checked(LLVMGetTargetFromTriple(triple, &raw mut target, &raw mut message), message)?;
         let (level, model) =
             (LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault, LLVMCodeModel::LLVMCodeModelSmall);
-        let machine = LLVMCreateTargetMachine(
-            target,
-            triple.0,
-            cpu,
-            features,
-            level,
-            LLVMRelocMode::LLVMRelocPIC,
-            model,
-        );
+        let machine =
+            LLVMCreateTargetMachine(target, triple, cpu, features, level, LLVMRelocMode::LLVMRelocPIC, model);
         Ok(Owned(machine, LLVMDisposeTargetMachine))
     }
 }
@@ -144,15 +159,19 @@ impl Drop for Linked {
     }
 }
 
-/// A name that no other linked code has.
-pub(crate) fn fresh_symbol() -> String {
+/// A copy of the object whose entry has a name that no other linked code has, and that name.
+fn renamed(object: &[u8]) -> Option<(Vec<u8>, CString)> {
     static COUNT: AtomicU64 = AtomicU64::new(0);
-    format!("treadle_kernel_{}", COUNT.fetch_add(1, Ordering::Relaxed))
+    let name = format!("{}{:016x}", ENTRY.trim_end_matches('0'), COUNT.fetch_add(1, Ordering::Relaxed));
+    // The table of names follows the code and the data.
+    let start = object.windows(ENTRY.len()).rposition(|bytes| bytes == ENTRY.as_bytes())?;
+    let object = [&object[..start], name.as_bytes(), &object[start + ENTRY.len()..]].concat();
+    Some((object, CString::new(name).ok()?))
 }
 
-pub(crate) fn link(object: &[u8], symbol: &str) -> Result<Linked, Error> {
+fn link(object: &[u8]) -> Result<Linked, Error> {
     let jit = jit()?;
-    let symbol = CString::new(symbol).map_err(|error| Error(error.to_string()))?;
+    let (object, symbol) = renamed(object).ok_or_else(|| Error("the object file has no entry".into()))?;
     // SAFETY: the JIT lives for ever, and takes over the copy of the object.
     unsafe {
         let tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit));
