@@ -162,8 +162,8 @@ interface! {
         fn clGetDeviceIDs(cl_platform_id, cl_bitfield, cl_uint, *mut cl_device_id, *mut cl_uint) -> cl_int;
         fn clGetDeviceInfo(cl_device_id, cl_uint, size_t, *mut void, *mut size_t) -> cl_int;
         fn clCreateContext(
-            *const cl_context_properties, cl_uint, *const cl_device_id, ContextCallback, *mut void, *mut cl_in
-           t
+            *const cl_context_properties, cl_uint, *const cl_device_id, ContextCallback, *mut void,
+            *mut cl_int
         ) -> cl_context;
 
         fn clCreateBuffer(cl_context, cl_bitfield, size_t, *mut void, *mut cl_int) -> cl_mem;
