@@ -1,25 +1,151 @@
-"""Runs every test of the language and of the vectoriser at several gang widths and instruction sets."""
+"""Runs the conformance suite on every device, and on the CPU at several gang widths and instruction sets."""
 
+import functools
+import os
+import tempfile
+import zlib
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
+import treadle
+
 TESTS = Path(__file__).parent
+CPU = "cpu:0"
+VECTORISED = [TESTS / "language", TESTS / "simd"]
+CONFORMANCE = [*VECTORISED, TESTS / "maths", TESTS / "runtime"]
 
 # (instruction set, gang width); "" leaves the choice to the compiler, as users do. Code for an
 # instruction set that the machine lacks is vectorised as for that set, and then emulated.
-SETTINGS = [("", ""), ("", "1"), ("avx2", "16"), ("avx512", "32"), ("neon", "4")]
+VECTOR_SETTINGS = [("", ""), ("", "1"), ("avx2", "16"), ("avx512", "32"), ("neon", "4")]
+
+# With this, a skip whose reason starts with "missing:" is a failure.
+ARE_VENDORS_REQUIRED = "REQUIRE_VENDORS" in os.environ
+
+
+class Setting(NamedTuple):
+    device: str
+    isa: str = ""
+    width: str = ""
+
+    def __str__(self):
+        return "-".join(filter(None, self)).replace(":", "")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--devices",
+        type=lambda text: text.split(","),
+        metavar="ID,ID",
+        help="run only the conformance suite, on these devices (default: all tests, on all devices)",
+    )
+    parser.addoption(
+        "--cases",
+        type=int,
+        default=4,
+        metavar="N",
+        help="off the CPU, run at most so many cases of each test of the language (default: 4; 0 for all)",
+    )
+    parser.addoption(
+        "--oclgrind",
+        action="store_true",
+        help="run only the conformance suite, under Oclgrind, and fail a test on any report",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "threads: uses a device from several threads, which Oclgrind cannot")
+    if hasattr(config, "workerinput"):  # A worker inherits the environment.
+        return
+    folder = tempfile.TemporaryDirectory(prefix="treadle-tests-")
+    config.add_cleanup(folder.cleanup)
+    # No test touches the user's caches.
+    os.environ.update(
+        TREADLE_CACHE_DIR=folder.name,
+        POCL_CACHE_DIR=f"{folder.name}/pocl",
+        CUDA_CACHE_DISABLE="1",
+        AMD_COMGR_CACHE="0",
+    )
+    if config.option.oclgrind:
+        _load_only_oclgrind(Path(folder.name))
+
+
+def _load_only_oclgrind(folder):
+    libraries = sorted(Path("/usr").glob("lib*/oclgrind/liboclgrind-rt-icd.so"))
+    if not libraries:
+        pytest.exit("missing: Oclgrind", returncode=int(ARE_VENDORS_REQUIRED))
+    (folder / "oclgrind.icd").write_text(str(libraries[0]))
+    os.environ.update(OCL_ICD_VENDORS=str(folder), OCLGRIND_DATA_RACES="1", OCLGRIND_CHECK_API="1")
+
+
+def _chosen_devices(config):
+    return ["opencl:0"] if config.option.oclgrind else config.option.devices
+
+
+@functools.cache
+def _present_devices():
+    return [device.id for device in treadle.devices()]
+
+
+def _settings(config, folder):
+    for device in _chosen_devices(config) or _present_devices():
+        if device == CPU and folder in VECTORISED:
+            yield from (Setting(CPU, *vectors) for vectors in VECTOR_SETTINGS)
+        else:
+            yield Setting(device)
+
+
+def pytest_ignore_collect(collection_path, config):
+    if _chosen_devices(config) and collection_path.parent == TESTS and collection_path not in CONFORMANCE:
+        return True
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.definition.path.parent in (TESTS / "language", TESTS / "simd"):
-        ids = [f"{isa or 'native'}-{width or 'chosen'}" for isa, width in SETTINGS]
-        metafunc.parametrize("simd_setting", SETTINGS, ids=ids, indirect=True)
+    if (folder := metafunc.definition.path.parent) in CONFORMANCE:
+        metafunc.parametrize("setting", list(_settings(metafunc.config, folder)), ids=str, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Vendors' compilers are slow, so a test with many cases gives each other device a sample of its own."""
+    cases = defaultdict(list)
+    for item in items:
+        setting = getattr(item, "callspec", None) and item.callspec.params.get("setting")
+        if setting and setting.device != CPU and item.path.parent.name != "runtime":
+            cases[item.function, setting].append(item)
+    left_out = {item for item in items if config.option.oclgrind and item.get_closest_marker("threads")}
+    for group in cases.values():
+        group.sort(key=lambda item: zlib.crc32(item.name.encode()))
+        left_out.update(group[config.option.cases or len(group) :])
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and ARE_VENDORS_REQUIRED and _reason(report).startswith("Skipped: missing:"):
+        report.outcome, report.longrepr = "failed", _reason(report)
+    if report.when == "teardown" and item.config.option.oclgrind and report.capstderr:
+        report.outcome, report.longrepr = "failed", "Oclgrind has made a report"
+    return report
+
+
+def _reason(report):
+    return report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
 
 
 @pytest.fixture(autouse=True)
-def simd_setting(request, monkeypatch):
+def setting(request, monkeypatch):
     if hasattr(request, "param"):
-        isa, width = request.param
-        monkeypatch.setenv("TREADLE_ISA", isa)
-        monkeypatch.setenv("TREADLE_GANG_WIDTH", width)
+        for name, value in zip(("DEVICE", "ISA", "GANG_WIDTH"), request.param, strict=True):
+            monkeypatch.setenv(f"TREADLE_{name}", value)
+        return request.param
+    return Setting(CPU)
+
+
+@pytest.fixture
+def device(setting):
+    """The device that the test runs on."""
+    return treadle.device(setting.device)
