@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from benchmarks import cases, environments, idioms, latency, machine, plot, report, targets, throughput
+from benchmarks import cases, devices, environments, idioms, latency, machine, report, targets, throughput
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
 
 SECTIONS = ("kernels", "cuda", "latency")
@@ -28,6 +28,8 @@ def main() -> int:
     if "kernels" in sections:
         chosen = {name: all_cases[name] for name in options.kernels or all_cases}
         times = throughput.measure(chosen, tools, options.rounds)
+        from benchmarks import plot  # Only this section needs matplotlib.
+
         plot.draw(times, options.plot)
         blocks += [*report.kernels(times), f"![The kernels' times]({options.plot})"]
         verdicts += targets.judge_throughput(times)
@@ -42,6 +44,13 @@ def main() -> int:
         blocks += report.latency(latencies)
         verdicts += targets.judge_latency(latencies)
         faulty |= {*latencies.skipped}
+    for name in options.sections or ([] if options.kernels else ["opencl"]):
+        if name in devices.SECTIONS:
+            picked = {kernel: all_cases[kernel] for kernel in options.kernels or all_cases}
+            section = devices.SECTIONS[name](picked, options.rounds)
+            blocks += section.blocks
+            verdicts += section.verdicts
+            faulty |= {TREADLE} if section.is_faulty else set()
     print(*blocks, *report.targets(verdicts), sep="\n\n")
     return 1 if faulty & {TREADLE, UNCHECKED} else 0
 
@@ -61,7 +70,12 @@ def _parser(kernels: Collection[str]) -> argparse.ArgumentParser:
     for option, names, default, otherwise in (
         ("--kernels", kernels, None, "all"),
         ("--tools", TOOLS, list(TOOLS), "all"),
-        ("--sections", SECTIONS, None, "all, or only kernels if some are picked"),
+        (
+            "--sections",
+            (*SECTIONS, *devices.SECTIONS),
+            None,
+            "all but the GPU's, or only kernels if some are picked",
+        ),
     ):
         parser.add_argument(
             option,

@@ -93,6 +93,8 @@ class Case:
     """Its kernel has no return annotation, because Taichi refuses `-> None`."""
     ispc: str | None = None
     """Exports `run(begin, end, arguments...)`, for some items or groups of the first dimension."""
+    cuda: Callable[[Library], Compiled] | None = None
+    """Given `treadle.cuda` or `numba.cuda`. It declares its local arrays, and x is the last dimension."""
     memory: str | None = None
     """For a streaming kernel, a `run` in C that only makes the same reads and writes."""
     bytes_moved: int = 0

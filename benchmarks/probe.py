@@ -14,7 +14,14 @@ from typing import Any
 import numpy as np
 
 SIZE = 16
-MODULES = {"treadle": "treadle", "numba": "numba", "numba-dpex": "numba_dpex"}
+MODULES = {
+    "treadle": "treadle",
+    "numba": "numba",
+    "numba-dpex": "numba_dpex",
+    "treadle-cuda": "treadle.cuda",
+    "numba-cuda": "numba.cuda",
+}
+LAUNCHES = 200
 
 
 def add_kernel(item: Any, out: Any, x: Any, y: Any) -> None:
@@ -37,33 +44,61 @@ def multiply_loop(out: Any, x: Any, y: Any) -> None:
         out[i] = x[i] * y[i]
 
 
+def cuda_kernels(cuda: Any) -> list[Callable[..., None]]:
+    def add(out: Any, x: Any, y: Any) -> None:
+        i = cuda.grid(1)
+        if i < out.size:
+            out[i] = x[i] + y[i]
+
+    def multiply(out: Any, x: Any, y: Any) -> None:
+        i = cuda.grid(1)
+        if i < out.size:
+            out[i] = x[i] * y[i]
+
+    return [add, multiply]
+
+
 def main(tool: str) -> None:
     start = time.perf_counter()
     library = importlib.import_module(MODULES[tool])
     imported = time.perf_counter() - start
 
-    arrays = importlib.import_module("dpnp") if tool == "numba-dpex" else np
-    to_host = getattr(arrays, "asnumpy", np.asarray)
+    upload: Callable[[Any], Any] = np.array
+    download: Callable[[Any], Any] = np.asarray
+    functions: list[Callable[..., None]] = (
+        [add_loop, multiply_loop] if tool == "numba" else [add_kernel, multiply_kernel]
+    )
+    is_cuda = tool.endswith("-cuda")
+    wait = library.synchronize if is_cuda else lambda: None
+    if is_cuda:
+        upload, download = library.to_device, lambda array: array.copy_to_host()
+        functions = cuda_kernels(library)
+    elif tool == "numba-dpex":
+        dpnp = importlib.import_module("dpnp")
+        upload, download = dpnp.array, dpnp.asnumpy
     values = np.arange(float(SIZE))
-    out, x, y = (arrays.array(each) for each in (np.zeros(SIZE), values, values + 3))
+    out, x, y = map(upload, (np.zeros(SIZE), values, values + 3))
 
-    def first_launch(kernel: Any, loop: Any, expected: Any) -> tuple[Callable[[], None], float]:
+    def first_launch(function: Any, expected: Any) -> tuple[Callable[[], None], float]:
         start = time.perf_counter()
-        if tool == "numba":
-            launch = partial(library.njit(loop), out, x, y)
+        if is_cuda:
+            launch = partial(library.jit(function)[1, SIZE], out, x, y)
+        elif tool == "numba":
+            launch = partial(library.njit(function), out, x, y)
         else:
             space = library.Range(SIZE)
-            launch = partial(library.call_kernel, library.kernel(kernel), space, out, x, y)
+            launch = partial(library.call_kernel, library.kernel(function), space, out, x, y)
         launch()
+        wait()
         seconds = time.perf_counter() - start
-        if not np.array_equal(to_host(out), expected):
+        if not np.array_equal(download(out), expected):
             sys.exit(f"wrong result: {out}, not {expected}")
         return launch, seconds
 
-    launch, first = first_launch(add_kernel, add_loop, values + (values + 3))
+    launch, first = first_launch(functions[0], values + (values + 3))
     memory = _peak_bytes()
-    _, later = first_launch(multiply_kernel, multiply_loop, values * (values + 3))
-    call = min(timeit.repeat(launch, number=200, repeat=20)) / 200
+    _, later = first_launch(functions[1], values * (values + 3))
+    call = min(timeit.repeat(launch, setup=wait, number=LAUNCHES, repeat=20)) / LAUNCHES
     print(imported, first, later, call, memory)
 
 

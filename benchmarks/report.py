@@ -8,7 +8,7 @@ from benchmarks.idioms import Idioms
 from benchmarks.latency import Latencies
 from benchmarks.targets import Verdict, speed
 from benchmarks.throughput import Row, Throughput
-from benchmarks.tools import DPEX, MEMORY, OPENCL, PEERS, Tool
+from benchmarks.tools import DPEX, MEMORY, NUMBA, OPENCL, PEERS, Tool
 
 # In the order of the fields of `Latency`, with the unit of each.
 LATENCY_ROWS = (
@@ -46,12 +46,30 @@ def kernels(throughput: Throughput) -> Iterator[str]:
             ["Share of memory bandwidth", "Measured, GB/s", *(tool.label for tool in tools)],
             (_bandwidth(row, tools) for row in streaming),
         )
-    notes = [f"{tool.label}: {version}" for tool, version in throughput.versions.items()]
-    notes += _skipped(throughput.skipped)
+    yield _notes(throughput)
+
+
+def pairs(throughput: Throughput, peers: dict[Tool, Tool]) -> Iterator[str]:
+    """Treadle on some devices, each with its peer."""
+
+    def cells(row: Row) -> Iterator[str]:
+        for ours, theirs in peers.items():
+            yield from (time(row, ours, 1e-6), time(row, theirs, 1e-6), _ratio(speed(row, [theirs], ours)))
+
+    if peers:
+        headings = (text for ours, theirs in peers.items() for text in (ours.label, theirs.label, "Speed"))
+        yield _table(["Best time, µs", *headings], ([row.case.title, *cells(row)] for row in throughput.rows))
+    yield _notes(throughput)
+
+
+def _notes(throughput: Throughput) -> str:
+    """Versions, and every reason for a gap."""
+    lines = [f"{tool.label}: {version}" for tool, version in throughput.versions.items()]
+    lines += _skipped(throughput.skipped)
     for row in throughput.rows:
-        notes += (f"{tool.label} is wrong on {row.name}: {why}" for tool, why in row.wrong.items())
-        notes += (f"{tool.label} failed on {row.name}: {why}" for tool, why in row.failed.items())
-    yield _bullets(notes)
+        lines += (f"{tool.label} is wrong on {row.name}: {why}" for tool, why in row.wrong.items())
+        lines += (f"{tool.label} failed on {row.name}: {why}" for tool, why in row.failed.items())
+    return _bullets(lines)
 
 
 def idioms(outcome: Idioms) -> Iterator[str]:
@@ -84,7 +102,8 @@ def latency(latencies: Latencies) -> Iterator[str]:
             for field, (title, unit) in enumerate(LATENCY_ROWS)
         ),
     )
-    yield _bullets(["Numba compiles and calls a serial loop.", *_skipped(latencies.skipped)])
+    serial = ["Numba compiles and calls a serial loop."] if NUMBA in latencies.best else []
+    yield _bullets([*serial, *_skipped(latencies.skipped)])
 
 
 def targets(verdicts: Iterable[Verdict]) -> Iterator[str]:
@@ -98,9 +117,9 @@ def number(value: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
-def time(row: Row, tool: Tool) -> str:
+def time(row: Row, tool: Tool, unit: float = 1e-3) -> str:
     if tool in row.seconds:
-        return number(row.seconds[tool] * 1e3)
+        return number(row.seconds[tool] / unit)
     return "wrong" if tool in row.wrong else "failed" if tool in row.failed else ""
 
 

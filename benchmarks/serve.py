@@ -11,7 +11,9 @@ from typing import Any
 
 from benchmarks import cases, exchange, idiom_forms
 from benchmarks.backends import Backend, Prepared
-from benchmarks.tools import MEMORY, TOOLS, Tool
+from benchmarks.tools import DEVICE_TOOLS, MEMORY, TOOLS, Tool
+
+BATCHES_IN_A_TURN = 3
 
 
 class Server:
@@ -41,6 +43,8 @@ class Server:
         return case.tolerance.fault(self.prepared.result(), expected)
 
     def best_time(self, seconds: float) -> float:
+        if clock := self.prepared.device_seconds:
+            return min(clock() for _ in range(BATCHES_IN_A_TURN))
         return _best_time(self.prepared.launch, seconds)
 
     def idiom_fault(self, *form: Any) -> str:
@@ -65,7 +69,7 @@ def main() -> None:
     # Peers print banners, which must not mix with the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    server = Server(TOOLS[sys.argv[1]])
+    server = Server((TOOLS | DEVICE_TOOLS)[sys.argv[1]])
     for line in sys.stdin:
         request, *arguments = json.loads(line)
         try:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks import cases
+from benchmarks import cases, tools
 from benchmarks.case import Case, Suite
 from benchmarks.idiom_forms import COMPUTATIONS
 from benchmarks.idioms import Idioms
@@ -31,6 +31,11 @@ class Speed(NamedTuple):
     each: bool = False
     """Whether it bounds every kernel, or their geometric mean."""
     show: Callable[[float], str] = "{:.2f}x".format
+    ours: Tool = TREADLE
+
+
+def _any(_: Case) -> bool:
+    return True
 
 
 def _classic(case: Case) -> bool:
@@ -83,25 +88,48 @@ SPEEDS = (
     Speed("Barrier kernels: each at least 0.9x OpenCL C on Intel", _barriers, [OPENCL], 0.9, each=True),
 )
 
+OPENCL_SPEEDS = tuple(
+    Speed(
+        f"{ours.label}: mean time within 10% of hand-written OpenCL C",
+        _any,
+        [theirs],
+        1 / 1.1,
+        show=lambda speed: f"{1 / speed - 1:+.1%}",
+        ours=ours,
+    )
+    for ours, theirs in ((tools.ON_INTEL, OPENCL), (tools.ON_POCL, tools.POCL))
+)
+GPU_SPEEDS = (
+    Speed("GPU kernels: mean at least 1.2x numba-cuda", _any, [tools.NUMBA_CUDA], 1.2, ours=tools.ON_CUDA),
+    Speed(
+        "GPU kernels: each at least 0.95x numba-cuda",
+        _any,
+        [tools.NUMBA_CUDA],
+        0.95,
+        each=True,
+        ours=tools.ON_CUDA,
+    ),
+)
 
-def speed(row: Row, rivals: Sequence[Tool]) -> float | None:
+
+def speed(row: Row, rivals: Sequence[Tool], ours: Tool = TREADLE) -> float | None:
     """How many times as fast Treadle is as the fastest of the rivals, if both were timed."""
     times = [row.seconds[rival] for rival in rivals if rival in row.seconds]
-    return min(times) / row.seconds[TREADLE] if times and TREADLE in row.seconds else None
+    return min(times) / row.seconds[ours] if times and ours in row.seconds else None
 
 
-def judge_throughput(throughput: Throughput) -> Iterator[Verdict]:
+def judge_throughput(throughput: Throughput, speeds: Sequence[Speed] = SPEEDS) -> Iterator[Verdict]:
     """A target over kernels that were not all timed says so; Treadle's own faults miss it."""
-    for target in SPEEDS:
+    for target in speeds:
         rows = [row for row in throughput.rows if target.covers(row.case)]
-        if faults := [row.name for row in rows if TREADLE in row.wrong | row.failed]:
+        if faults := [row.name for row in rows if target.ours in row.wrong | row.failed]:
             yield Verdict(target.target, f"no right result for {', '.join(faults)}", "missed")
         else:
             yield _judge_speed(target, rows)
 
 
 def _judge_speed(target: Speed, rows: list[Row]) -> Verdict:
-    speeds = {row.name: ratio for row in rows if (ratio := speed(row, target.rivals))}
+    speeds = {row.name: ratio for row in rows if (ratio := speed(row, target.rivals, target.ours))}
     if not speeds:
         return Verdict(target.target)
     if target.each:
@@ -155,6 +183,22 @@ def judge_latency(latencies: Latencies) -> Iterator[Verdict]:
     yield judge("Later compile at least 10x numba-dpex", DPEX, "later_compile", ten_times)
     yield judge("Small launch within 0.5 µs of a serial Numba call", NUMBA, "launch", excess)
     yield judge("Peak memory at most 50% of Numba's", NUMBA, "memory", share(0.5))
+
+
+def judge_gpu_latency(latencies: Latencies) -> Iterator[Verdict]:
+    """The targets for launches and compiles on a GPU."""
+    ours, theirs = map(latencies.best.get, (tools.ON_CUDA, tools.NUMBA_CUDA))
+    for title, field, bound in (
+        ("Launch", "launch", 5),
+        ("First compile", "first_compile", 4),
+        ("Later compile", "later_compile", 4),
+    ):
+        target = f"{title} on a GPU at least {bound}x numba-cuda"
+        if ours and theirs:
+            ratio = getattr(theirs, field) / getattr(ours, field)
+            yield Verdict(target, f"{ratio:.1f}x", _outcome(ratio >= bound))
+        else:
+            yield Verdict(target)
 
 
 def _outcome(met: bool) -> str:

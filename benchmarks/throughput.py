@@ -58,8 +58,12 @@ def measure(cases: dict[str, Case], tools: Sequence[Tool], rounds: int) -> Throu
             print(f"timing {name}", file=sys.stderr)
             row = Row(name, case)
             able = [worker for worker in workers if getattr(case, worker.tool.form)]
-            _time(row, _prepare(row, able), rounds)
+            if able:
+                _time(row, _prepare(row, able), rounds)
             outcome.rows.append(row)
+            # A run that is cut short has still said what it found.
+            for tool, result in (*row.seconds.items(), *row.wrong.items(), *row.failed.items()):
+                print(f"  {tool.name}: {result}", file=sys.stderr)
     return outcome
 
 

@@ -52,5 +52,21 @@ TAICHI = Tool("taichi", "Taichi", "taichi", "taichi:Taichi", environments.TAICHI
 ISPC = Tool("ispc", "ISPC", "ispc", "native:Ispc", environments.ISPC)
 MEMORY = Tool("memory", "Memory loop", "memory", "native:Memory")
 
+
+def _on_opencl(name: str, label: str, runtime: Environment) -> Tool:
+    """In the coordinator's environment, where Treadle is, with only this runtime in sight."""
+    settings = TREADLE.settings | runtime.variables(runtime.folder) | {"TREADLE_DEVICE": "opencl:0"}
+    return Tool(name, label, "kernel", "kernel:Resident", settings=settings)
+
+
+ON_INTEL = _on_opencl("treadle-intel", "Treadle, Intel", environments.OPENCL)
+ON_POCL = _on_opencl("treadle-pocl", "Treadle, PoCL", environments.POCL)
+
+# The driver has a cache of its own.
+_ON_GPU = TREADLE.settings | {"CUDA_CACHE_DISABLE": "1", "TREADLE_DEVICE": "cuda:0"}
+ON_CUDA = Tool("treadle-cuda", "Treadle, CUDA", "cuda", "cuda:Treadle", settings=_ON_GPU)
+NUMBA_CUDA = Tool("numba-cuda", "numba-cuda", "cuda", "cuda:Numba", settings=_ON_GPU)
+
 PEERS = (DPEX, OPENCL, POCL, NUMBA, TAICHI, ISPC)
 TOOLS = {tool.name: tool for tool in (TREADLE, UNCHECKED, *PEERS, MEMORY)}
+DEVICE_TOOLS = {tool.name: tool for tool in (ON_INTEL, ON_POCL, ON_CUDA, NUMBA_CUDA)}

@@ -45,6 +45,7 @@ class Worker:
         process.send_signal(signal.SIGSTOP)
         reply = json.loads(line)
         if "error" in reply:
+            self.close()  # After some faults, a GPU's context fails every later call.
             raise UnavailableError(reply["error"])
         return reply["value"]
 

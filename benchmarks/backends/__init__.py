@@ -10,8 +10,10 @@ class Prepared(NamedTuple):
     """A problem whose data is already in the tool's own memory."""
 
     launch: Callable[[], object]
-    """Runs the kernel and waits for it."""
+    """Runs the kernel, and waits for it unless there is a `device_seconds`."""
     result: Callable[[], Array]
+    device_seconds: Callable[[], float] | None = None
+    """Times a launch by the device's own clock."""
 
 
 class Backend(Protocol):

@@ -22,6 +22,17 @@ class Treadle:
         return Prepared(_launcher(self.library, form, problem), lambda: problem.arguments[0])
 
 
+class Resident(Treadle):
+    """Runs on arrays of the device that `TREADLE_DEVICE` names."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.version += f" on {self.library.device().name}"
+
+    def prepare(self, form: Callable[[Library], Compiled], problem: Problem) -> Prepared:
+        return _prepare_resident(self.library, self.library, form, problem)
+
+
 class Dpex:
     """Runs on dpnp arrays."""
 
@@ -32,12 +43,18 @@ class Dpex:
         self.version = f"{self.library.__version__} on Intel's runtime {device.driver_version}"
 
     def prepare(self, form: Callable[[Library], Compiled], problem: Problem) -> Prepared:
-        resident = [
-            self.dpnp.asarray(argument) if isinstance(argument, np.ndarray) else argument
-            for argument in problem.arguments
-        ]
-        launch = _launcher(self.library, form, replace(problem, arguments=resident))
-        return Prepared(launch, partial(self.dpnp.asnumpy, resident[0]))
+        return _prepare_resident(self.library, self.dpnp, form, problem)
+
+
+def _prepare_resident(
+    dpex: Library, arrays: Library, form: Callable[[Library], Compiled], problem: Problem
+) -> Prepared:
+    resident = [
+        arrays.asarray(argument) if isinstance(argument, np.ndarray) else argument
+        for argument in problem.arguments
+    ]
+    launch = _launcher(dpex, form, replace(problem, arguments=resident))
+    return Prepared(launch, partial(arrays.asnumpy, resident[0]))
 
 
 def _launcher(dpex: Library, form: Callable[[Library], Compiled], problem: Problem) -> Callable[[], object]:

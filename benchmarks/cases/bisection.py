@@ -36,6 +36,26 @@ def kernel(dpex: Library) -> Compiled:
     return bisection
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def bisection(out: Array, table: Array, needles: Array) -> None:
+        i = cuda.grid(1)
+        if i >= out.shape[0]:
+            return
+        needle = needles[i]
+        low = 0
+        high = table.shape[0]
+        while low < high:
+            middle = (low + high) // 2
+            if table[middle] < needle:
+                low = middle + 1
+            else:
+                high = middle
+        out[i] = low
+
+    return bisection
+
+
 OPENCL = """
 kernel void bisection(global int *restrict out, global const float *restrict table,
                       global const float *restrict needles, int entries) {
@@ -53,4 +73,6 @@ kernel void bisection(global int *restrict out, global const float *restrict tab
 }
 """
 
-CASE = Case("binary search f32, 2^19 in 50000", Suite.VARIED, problem, reference, kernel, OPENCL)
+CASE = Case(
+    "binary search f32, 2^19 in 50000", Suite.VARIED, problem, reference, kernel, OPENCL, cuda=threads
+)

@@ -44,6 +44,31 @@ def kernel(dpex: Library) -> Compiled:
     return bitonic
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def bitonic(out: Array, values: Array) -> None:
+        keys = cuda.shared.array(GROUP, np.int32)
+        i = cuda.threadIdx.x
+        keys[i] = values[cuda.grid(1)]
+        cuda.syncthreads()
+        run = 2
+        while run <= cuda.blockDim.x:
+            distance = run // 2
+            while distance > 0:
+                partner = i ^ distance
+                if partner > i:
+                    mine, theirs = keys[i], keys[partner]
+                    if (mine > theirs) == (i & run == 0):
+                        keys[i] = theirs
+                        keys[partner] = mine
+                cuda.syncthreads()
+                distance //= 2
+            run *= 2
+        out[cuda.grid(1)] = keys[i]
+
+    return bitonic
+
+
 OPENCL = """
 kernel void bitonic(global int *restrict out, global const int *restrict values, local int *restrict keys) {
     int i = get_local_id(0);
@@ -65,4 +90,4 @@ kernel void bitonic(global int *restrict out, global const int *restrict values,
 }
 """
 
-CASE = Case("bitonic sort i32, 2^18", Suite.VARIED_GROUPS, problem, reference, kernel, OPENCL)
+CASE = Case("bitonic sort i32, 2^18", Suite.VARIED_GROUPS, problem, reference, kernel, OPENCL, cuda=threads)

@@ -48,6 +48,26 @@ def kernel(dpex: Library) -> Compiled:
     return black_scholes
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit(device=True)
+    def normal(d: float) -> float:
+        return 0.5 + 0.5 * math.erf(d * ROOT_HALF)
+
+    @cuda.jit
+    def black_scholes(
+        out: Array, spot: Array, strike: Array, years: Array, rate: float, sigma: float
+    ) -> None:
+        i = cuda.grid(1)
+        if i >= out.shape[0]:
+            return
+        s, k, t = spot[i], strike[i], years[i]
+        spread = sigma * math.sqrt(t)
+        d = (math.log(s / k) + (rate + 0.5 * sigma * sigma) * t) / spread
+        out[i] = s * normal(d) - k * math.exp(-rate * t) * normal(d - spread)
+
+    return black_scholes
+
+
 def numba(nb: Library) -> Compiled:
     @nb.njit
     def normal(d: float) -> float:
@@ -113,4 +133,5 @@ CASE = Case(
     numba,
     ispc=ISPC,
     tolerance=Tolerance(absolute=1e-12),
+    cuda=threads,
 )

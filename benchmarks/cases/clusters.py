@@ -57,6 +57,36 @@ def kernel(dpex: Library) -> Compiled:
     return clusters
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def clusters(sizes: Array, points: Array, centres: Array) -> None:
+        near = cuda.shared.array((CENTRES, FEATURES), np.float32)
+        counts = cuda.shared.array(CENTRES, np.int32)
+        i = cuda.threadIdx.x
+        if i < CENTRES:
+            counts[i] = 0
+            for feature in range(FEATURES):
+                near[i, feature] = centres[i, feature]
+        point = cuda.local.array(FEATURES, np.float32)
+        for feature in range(FEATURES):
+            point[feature] = points[feature, cuda.grid(1)]
+        cuda.syncthreads()
+        nearest, least = 0, np.float32(np.inf)
+        for centre in range(CENTRES):
+            distance = np.float32(0)
+            for feature in range(FEATURES):
+                difference = point[feature] - near[centre, feature]
+                distance += difference * difference
+            if distance < least:
+                nearest, least = centre, distance
+        cuda.atomic.add(counts, nearest, 1)
+        cuda.syncthreads()
+        if i < CENTRES:
+            cuda.atomic.add(sizes, i, counts[i])
+
+    return clusters
+
+
 DEFINES = f"#define FEATURES {FEATURES}\n#define CENTRES {CENTRES}"
 
 OPENCL = """
@@ -93,4 +123,12 @@ kernel void clusters(global int *restrict sizes, global const float *restrict po
 }
 """
 
-CASE = Case("cluster sizes f32, 2^18 x 8", Suite.VARIED_GROUPS, problem, reference, kernel, DEFINES + OPENCL)
+CASE = Case(
+    "cluster sizes f32, 2^18 x 8",
+    Suite.VARIED_GROUPS,
+    problem,
+    reference,
+    kernel,
+    DEFINES + OPENCL,
+    cuda=threads,
+)

@@ -38,6 +38,25 @@ def kernel(dpex: Library) -> Compiled:
     return collatz
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def collatz(out: Array, starts: Array) -> None:
+        i = cuda.grid(1)
+        if i >= out.shape[0]:
+            return
+        n = starts[i]
+        steps = 0
+        while n != 1:
+            if n % 2 == 0:
+                n //= 2
+            else:
+                n = 3 * n + 1
+            steps += 1
+        out[i] = steps
+
+    return collatz
+
+
 OPENCL = """
 kernel void collatz(global int *restrict out, global const long *restrict starts) {
     size_t i = get_global_id(0);
@@ -48,4 +67,4 @@ kernel void collatz(global int *restrict out, global const long *restrict starts
 }
 """
 
-CASE = Case("Collatz steps i64, 2^17", Suite.VARIED, problem, reference, kernel, OPENCL)
+CASE = Case("Collatz steps i64, 2^17", Suite.VARIED, problem, reference, kernel, OPENCL, cuda=threads)

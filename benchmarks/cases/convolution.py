@@ -48,6 +48,27 @@ def kernel(dpex: Library) -> Compiled:
     return convolution
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def convolution(out: Array, image: Array, weights: Array) -> None:
+        tile = cuda.shared.array((SPAN, SPAN), np.float32)
+        top, left = cuda.blockIdx.y * TILE, cuda.blockIdx.x * TILE
+        y, x = cuda.threadIdx.y, cuda.threadIdx.x
+        for i in range(y, SPAN, TILE):
+            row = min(max(top + i - RADIUS, 0), image.shape[0] - 1)
+            for j in range(x, SPAN, TILE):
+                column = min(max(left + j - RADIUS, 0), image.shape[1] - 1)
+                tile[i, j] = image[row, column]
+        cuda.syncthreads()
+        total = np.float32(0)
+        for dy in range(TAPS):
+            for dx in range(TAPS):
+                total += weights[dy, dx] * tile[y + dy, x + dx]
+        out[top + y, left + x] = total
+
+    return convolution
+
+
 DEFINES = f"#define TILE {TILE}\n#define RADIUS {RADIUS}\n#define TAPS {TAPS}\n#define SPAN {SPAN}"
 
 OPENCL = """
@@ -78,4 +99,5 @@ CASE = Case(
     kernel,
     DEFINES + OPENCL,
     tolerance=Tolerance(relative=1e-5),
+    cuda=threads,
 )

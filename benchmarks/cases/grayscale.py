@@ -28,6 +28,18 @@ def kernel(dpex: Library) -> Compiled:
     return grayscale
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def grayscale(out: Array, picture: Array) -> None:
+        j, i = cuda.grid(2)
+        if i >= out.shape[0] or j >= out.shape[1]:
+            return
+        red, green, blue = picture[i, j, 0], picture[i, j, 1], picture[i, j, 2]
+        out[i, j] = (77 * red + 150 * green + 29 * blue + 128) >> 8
+
+    return grayscale
+
+
 OPENCL = """
 kernel void grayscale(global uchar *restrict out, global const uchar *restrict picture, int width) {
     size_t at = get_global_id(1) * width + get_global_id(0);
@@ -36,4 +48,4 @@ kernel void grayscale(global uchar *restrict out, global const uchar *restrict p
 }
 """
 
-CASE = Case("RGB to grey u8, 4000 x 6000 x 3", Suite.VARIED, problem, reference, kernel, OPENCL)
+CASE = Case("RGB to grey u8, 4000 x 6000 x 3", Suite.VARIED, problem, reference, kernel, OPENCL, cuda=threads)

@@ -29,6 +29,14 @@ def kernel(dpex: Library) -> Compiled:
     return histogram
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def histogram(counts: Array, values: Array) -> None:
+        cuda.atomic.add(counts, values[cuda.grid(1)], 1)
+
+    return histogram
+
+
 OPENCL = """
 kernel void histogram(global int *restrict counts, global const int *restrict values) {
     atomic_inc(&counts[values[get_global_id(0)]]);
@@ -50,4 +58,13 @@ export void run(uniform int begin, uniform int end, uniform int counts[], unifor
 }
 """
 
-CASE = Case("histogram i32, 2^22", Suite.CONTENDED, problem, reference, kernel, OPENCL, ispc=DEFINES + ISPC)
+CASE = Case(
+    "histogram i32, 2^22",
+    Suite.CONTENDED,
+    problem,
+    reference,
+    kernel,
+    OPENCL,
+    ispc=DEFINES + ISPC,
+    cuda=threads,
+)

@@ -36,6 +36,25 @@ def kernel(dpex: Library) -> Compiled:
     return life
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def life(out: Array, cells: Array) -> None:
+        j, i = cuda.grid(2)
+        if i >= out.shape[0] or j >= out.shape[1]:
+            return
+        height, width = cells.shape
+        up = i - 1 if i > 0 else height - 1
+        down = i + 1 if i < height - 1 else 0
+        left = j - 1 if j > 0 else width - 1
+        right = j + 1 if j < width - 1 else 0
+        around = cells[up, left] + cells[up, j] + cells[up, right]
+        around += cells[i, left] + cells[i, right]
+        around += cells[down, left] + cells[down, j] + cells[down, right]
+        out[i, j] = 1 if around == 3 or (around == 2 and cells[i, j] == 1) else 0
+
+    return life
+
+
 OPENCL = """
 kernel void life(global uchar *restrict out, global const uchar *restrict cells,
                  int height, int width) {
@@ -50,4 +69,4 @@ kernel void life(global uchar *restrict out, global const uchar *restrict cells,
 }
 """
 
-CASE = Case("Game of Life u8, 2500²", Suite.VARIED, problem, reference, kernel, OPENCL)
+CASE = Case("Game of Life u8, 2500²", Suite.VARIED, problem, reference, kernel, OPENCL, cuda=threads)

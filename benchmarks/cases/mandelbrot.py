@@ -47,6 +47,25 @@ def kernel(dpex: Library) -> Compiled:
     return mandelbrot
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def mandelbrot(out: Array, left: float, top: float, step: float, limit: int) -> None:
+        j, i = cuda.grid(2)
+        if i >= out.shape[0] or j >= out.shape[1]:
+            return
+        cx = left + step * j
+        cy = top + step * i
+        x = 0.0
+        y = 0.0
+        count = 0
+        while count < limit and x * x + y * y <= 4.0:
+            x, y = x * x - y * y + cx, 2.0 * x * y + cy
+            count += 1
+        out[i, j] = count
+
+    return mandelbrot
+
+
 def numba(nb: Library) -> Compiled:
     @nb.njit(parallel=True)
     def mandelbrot(out: Array, left: float, top: float, step: float, limit: int) -> None:
@@ -134,4 +153,5 @@ CASE = Case(
     ISPC,
     # A fused multiply-add may move a point on the set's edge.
     tolerance=Tolerance(outliers=1e-4),
+    cuda=threads,
 )

@@ -39,6 +39,26 @@ def kernel(dpex: Library) -> Compiled:
     return matmul
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def matmul(out: Array, a: Array, b: Array) -> None:
+        a_tile = cuda.shared.array((TILE, TILE), np.float32)
+        b_tile = cuda.shared.array((TILE, TILE), np.float32)
+        column, row = cuda.grid(2)
+        y, x = cuda.threadIdx.y, cuda.threadIdx.x
+        total = np.float32(0)
+        for step in range(a.shape[1] // TILE):
+            a_tile[y, x] = a[row, step * TILE + x]
+            b_tile[y, x] = b[step * TILE + y, column]
+            cuda.syncthreads()
+            for k in range(TILE):
+                total += a_tile[y, k] * b_tile[k, x]
+            cuda.syncthreads()
+        out[row, column] = total
+
+    return matmul
+
+
 DEFINES = f"#define TILE {TILE}"
 
 OPENCL = """
@@ -111,4 +131,5 @@ CASE = Case(
     DEFINES + OPENCL,
     ispc=DEFINES + ISPC,
     tolerance=Tolerance(relative=1e-5),
+    cuda=threads,
 )

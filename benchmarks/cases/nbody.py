@@ -48,6 +48,28 @@ def kernel(dpex: Library) -> Compiled:
     return nbody
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def nbody(out: Array, position: Array, mass: Array, softening: float) -> None:
+        i = cuda.grid(1)
+        if i >= out.shape[0]:
+            return
+        x, y, z = position[i, 0], position[i, 1], position[i, 2]
+        ax = ay = az = np.float32(0)
+        for j in range(mass.shape[0]):
+            dx, dy, dz = position[j, 0] - x, position[j, 1] - y, position[j, 2] - z
+            squared = dx * dx + dy * dy + dz * dz + softening
+            pull = mass[j] / (squared * math.sqrt(squared))
+            ax += pull * dx
+            ay += pull * dy
+            az += pull * dz
+        out[i, 0] = ax
+        out[i, 1] = ay
+        out[i, 2] = az
+
+    return nbody
+
+
 def numba(nb: Library) -> Compiled:
     @nb.njit(parallel=True)
     def nbody(out: Array, position: Array, mass: Array, softening: float) -> None:
@@ -144,4 +166,5 @@ CASE = Case(
     taichi,
     ISPC,
     tolerance=Tolerance(absolute=2e-5),
+    cuda=threads,
 )

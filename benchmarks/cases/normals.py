@@ -36,6 +36,23 @@ def kernel(dpex: Library) -> Compiled:
     return normals
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def normals(out: Array, a: Array, b: Array) -> None:
+        i = cuda.grid(1)
+        if i >= out.shape[0]:
+            return
+        x = a[i, 1] * b[i, 2] - a[i, 2] * b[i, 1]
+        y = a[i, 2] * b[i, 0] - a[i, 0] * b[i, 2]
+        z = a[i, 0] * b[i, 1] - a[i, 1] * b[i, 0]
+        length = math.sqrt(x * x + y * y + z * z)
+        out[i, 0] = x / length
+        out[i, 1] = y / length
+        out[i, 2] = z / length
+
+    return normals
+
+
 OPENCL = """
 kernel void normals(global float *restrict out, global const float *restrict a,
                     global const float *restrict b) {
@@ -58,4 +75,5 @@ CASE = Case(
     kernel,
     OPENCL,
     tolerance=Tolerance(absolute=1e-6),
+    cuda=threads,
 )

@@ -35,6 +35,21 @@ def kernel(dpex: Library) -> Compiled:
     return pairwise
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def pairwise(out: Array, a: Array, b: Array) -> None:
+        j, i = cuda.grid(2)
+        if i >= out.shape[0] or j >= out.shape[1]:
+            return
+        total = 0.0
+        for k in range(a.shape[1]):
+            difference = a[i, k] - b[j, k]
+            total += difference * difference
+        out[i, j] = math.sqrt(total)
+
+    return pairwise
+
+
 def numba(nb: Library) -> Compiled:
     @nb.njit(parallel=True)
     def pairwise(out: Array, a: Array, b: Array) -> None:
@@ -103,4 +118,5 @@ CASE = Case(
     taichi,
     ISPC,
     tolerance=Tolerance(relative=1e-13),
+    cuda=threads,
 )

@@ -38,6 +38,23 @@ def kernel(dpex: Library) -> Compiled:
     return periodogram
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def periodogram(out: Array, frequencies: Array, times: Array, signal: Array) -> None:
+        i = cuda.grid(1)
+        if i >= out.shape[0]:
+            return
+        real = 0.0
+        imaginary = 0.0
+        for j in range(times.shape[0]):
+            phase = frequencies[i] * times[j]
+            real += signal[j] * math.cos(phase)
+            imaginary += signal[j] * math.sin(phase)
+        out[i] = (real * real + imaginary * imaginary) / times.shape[0]
+
+    return periodogram
+
+
 OPENCL = """
 kernel void periodogram(global double *restrict out, global const double *restrict frequencies,
                         global const double *restrict times, global const double *restrict signal,
@@ -61,4 +78,5 @@ CASE = Case(
     kernel,
     OPENCL,
     tolerance=Tolerance(absolute=1e-11),
+    cuda=threads,
 )

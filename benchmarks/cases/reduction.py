@@ -38,6 +38,24 @@ def kernel(dpex: Library) -> Compiled:
     return reduction
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def reduction(out: Array, values: Array) -> None:
+        sums = cuda.shared.array(GROUP, np.float32)
+        i = cuda.threadIdx.x
+        sums[i] = values[cuda.grid(1)]
+        stride = cuda.blockDim.x // 2
+        while stride > 0:
+            cuda.syncthreads()
+            if i < stride:
+                sums[i] += sums[i + stride]
+            stride //= 2
+        if i == 0:
+            out[cuda.blockIdx.x] = sums[0]
+
+    return reduction
+
+
 DEFINES = f"#define GROUP {GROUP}"
 
 OPENCL = """
@@ -83,4 +101,5 @@ CASE = Case(
     DEFINES + OPENCL,
     ispc=DEFINES + ISPC,
     tolerance=Tolerance(relative=1e-6),
+    cuda=threads,
 )

@@ -50,6 +50,34 @@ def kernel(dpex: Library) -> Compiled:
     return resample
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit(device=True)
+    def blend(a: float, b: float, share: float) -> float:
+        return a + share * (b - a)
+
+    @cuda.jit
+    def resample(out: Array, volume: Array, step: np.float32) -> None:
+        k, j, i = cuda.grid(3)
+        if i >= out.shape[0] or j >= out.shape[1] or k >= out.shape[2]:
+            return
+        x, y, z = step * np.float32(i), step * np.float32(j), step * np.float32(k)
+        a, b, c = int(x), int(y), int(z)
+        u, v, w = x - np.float32(a), y - np.float32(b), z - np.float32(c)
+        near = blend(
+            blend(volume[a, b, c], volume[a, b, c + 1], w),
+            blend(volume[a, b + 1, c], volume[a, b + 1, c + 1], w),
+            v,
+        )
+        far = blend(
+            blend(volume[a + 1, b, c], volume[a + 1, b, c + 1], w),
+            blend(volume[a + 1, b + 1, c], volume[a + 1, b + 1, c + 1], w),
+            v,
+        )
+        out[i, j, k] = blend(near, far, u)
+
+    return resample
+
+
 OPENCL = """
 static float blend(float a, float b, float share) { return a + share * (b - a); }
 
@@ -74,4 +102,5 @@ CASE = Case(
     kernel,
     OPENCL,
     tolerance=Tolerance(absolute=1e-5),
+    cuda=threads,
 )

@@ -27,6 +27,17 @@ def kernel(dpex: Library) -> Compiled:
     return saxpy
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def saxpy(y: Array, x: Array, a: float) -> None:
+        i = cuda.grid(1)
+        if i >= y.shape[0]:
+            return
+        y[i] = a * x[i] + y[i]
+
+    return saxpy
+
+
 def numba(nb: Library) -> Compiled:
     @nb.njit(parallel=True)
     def saxpy(y: Array, x: Array, a: float) -> None:
@@ -82,4 +93,5 @@ CASE = Case(
     memory=MEMORY,
     bytes_moved=12 * SIZE,
     tolerance=Tolerance(relative=1e-6),
+    cuda=threads,
 )

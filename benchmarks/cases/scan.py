@@ -37,6 +37,24 @@ def kernel(dpex: Library) -> Compiled:
     return scan
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def scan(out: Array, values: Array) -> None:
+        sums = cuda.shared.array(GROUP, np.int32)
+        i = cuda.threadIdx.x
+        sums[i] = values[cuda.grid(1)]
+        offset = 1
+        while offset < cuda.blockDim.x:
+            cuda.syncthreads()
+            before = sums[i - offset] if i >= offset else np.int32(0)
+            cuda.syncthreads()
+            sums[i] += before
+            offset *= 2
+        out[cuda.grid(1)] = sums[i]
+
+    return scan
+
+
 OPENCL = """
 kernel void scan(global int *restrict out, global const int *restrict values, local int *restrict sums) {
     size_t i = get_local_id(0);
@@ -51,4 +69,4 @@ kernel void scan(global int *restrict out, global const int *restrict values, lo
 }
 """
 
-CASE = Case("group scan i32, 2^22", Suite.VARIED_GROUPS, problem, reference, kernel, OPENCL)
+CASE = Case("group scan i32, 2^22", Suite.VARIED_GROUPS, problem, reference, kernel, OPENCL, cuda=threads)

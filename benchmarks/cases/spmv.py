@@ -36,6 +36,20 @@ def kernel(dpex: Library) -> Compiled:
     return spmv
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def spmv(out: Array, starts: Array, columns: Array, values: Array, x: Array) -> None:
+        row = cuda.grid(1)
+        if row >= out.shape[0]:
+            return
+        total = 0.0
+        for k in range(starts[row], starts[row + 1]):
+            total += values[k] * x[columns[k]]
+        out[row] = total
+
+    return spmv
+
+
 def numba(nb: Library) -> Compiled:
     @nb.njit(parallel=True)
     def spmv(out: Array, starts: Array, columns: Array, values: Array, x: Array) -> None:
@@ -99,4 +113,5 @@ CASE = Case(
     taichi,
     ISPC,
     tolerance=Tolerance(relative=1e-13),
+    cuda=threads,
 )

@@ -35,6 +35,20 @@ def kernel(dpex: Library) -> Compiled:
     return stencil
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def stencil(out: Array, a: Array) -> None:
+        j, i = cuda.grid(2)
+        if i >= out.shape[0] or j >= out.shape[1]:
+            return
+        if 0 < i < a.shape[0] - 1 and 0 < j < a.shape[1] - 1:
+            out[i, j] = FIFTH * (a[i, j] + a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1])
+        else:
+            out[i, j] = a[i, j]
+
+    return stencil
+
+
 def numba(nb: Library) -> Compiled:
     @nb.njit(parallel=True)
     def stencil(out: Array, a: Array) -> None:
@@ -116,4 +130,5 @@ CASE = Case(
     memory=MEMORY,
     bytes_moved=8 * SIDE**2,
     tolerance=Tolerance(relative=1e-6),
+    cuda=threads,
 )

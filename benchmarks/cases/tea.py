@@ -39,6 +39,24 @@ def kernel(dpex: Library) -> Compiled:
     return tea
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def tea(out: Array, text: Array, key: Array) -> None:
+        i = cuda.grid(1)
+        if i >= out.shape[0]:
+            return
+        a, b = text[i, 0], text[i, 1]
+        total = np.uint32(0)
+        for _ in range(32):
+            total = np.uint32(total + DELTA)
+            a = np.uint32(a + (((b << 4) + key[0]) ^ (b + total) ^ ((b >> 5) + key[1])))
+            b = np.uint32(b + (((a << 4) + key[2]) ^ (a + total) ^ ((a >> 5) + key[3])))
+        out[i, 0] = a
+        out[i, 1] = b
+
+    return tea
+
+
 OPENCL = """
 kernel void tea(global uint *restrict out, global const uint *restrict text,
                 global const uint *restrict key) {
@@ -54,4 +72,4 @@ kernel void tea(global uint *restrict out, global const uint *restrict text,
 }
 """
 
-CASE = Case("TEA cipher u32, 2^20 blocks", Suite.VARIED, problem, reference, kernel, OPENCL)
+CASE = Case("TEA cipher u32, 2^20 blocks", Suite.VARIED, problem, reference, kernel, OPENCL, cuda=threads)

@@ -6,13 +6,12 @@ from benchmarks.case import Array, Case, Compiled, Item, Library, Local, Problem
 
 HEIGHT, WIDTH = 2400, 3200
 TILE = 32
+PADDED = TILE + 1
 
 
 def problem(random: np.random.Generator) -> Problem:
     arguments = [unwritten((WIDTH, HEIGHT), np.float32), random.random((HEIGHT, WIDTH), np.float32)]
-    return Problem(
-        (HEIGHT, WIDTH), arguments, group=(TILE, TILE), local=(Local((TILE, TILE + 1), "float32"),)
-    )
+    return Problem((HEIGHT, WIDTH), arguments, group=(TILE, TILE), local=(Local((TILE, PADDED), "float32"),))
 
 
 def reference(_: Array, matrix: Array) -> Array:
@@ -34,6 +33,19 @@ def kernel(dpex: Library) -> Compiled:
     return transpose
 
 
+def threads(cuda: Library) -> Compiled:
+    @cuda.jit
+    def transpose(out: Array, matrix: Array) -> None:
+        tile = cuda.shared.array((TILE, PADDED), np.float32)
+        top, left = cuda.blockIdx.y * TILE, cuda.blockIdx.x * TILE
+        y, x = cuda.threadIdx.y, cuda.threadIdx.x
+        tile[y, x] = matrix[top + y, left + x]
+        cuda.syncthreads()
+        out[left + y, top + x] = tile[x, y]
+
+    return transpose
+
+
 DEFINES = f"#define TILE {TILE}"
 
 OPENCL = """
@@ -49,5 +61,11 @@ kernel void transpose(global float *restrict out, global const float *restrict m
 """
 
 CASE = Case(
-    "tiled transpose f32, 2400 x 3200", Suite.VARIED_GROUPS, problem, reference, kernel, DEFINES + OPENCL
+    "tiled transpose f32, 2400 x 3200",
+    Suite.VARIED_GROUPS,
+    problem,
+    reference,
+    kernel,
+    DEFINES + OPENCL,
+    cuda=threads,
 )
