@@ -1,0 +1,124 @@
+//! Modules and launches.
+
+use std::ffi::{CStr, CString};
+use std::ptr::{from_ref, null};
+use std::sync::PoisonError;
+
+use smallvec::SmallVec;
+
+use super::device::Device;
+use super::table::{Constant, Handle};
+use super::{Vendor, constants, hiprtc, nvrtc};
+use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter};
+use crate::{Error, Native};
+
+impl Gpu for Device {
+    fn compiler(&self) -> Result<&dyn Compiler, Error> {
+        if let Some(compiler) = self.compiler.get() {
+            return Ok(compiler);
+        }
+        let compiler = match self.api.vendor {
+            Vendor::Nvidia => nvrtc::find(&self.target, self.api.version()?.0)?,
+            Vendor::Amd => {
+                hiprtc::find(&self.target, &self.properties.architecture, self.api.file.as_deref())?
+            }
+        };
+        Ok(self.compiler.get_or_init(|| compiler))
+    }
+
+    fn load(&self, binary: &[u8], entry: &str) -> Result<Loaded, Error> {
+        let entry = CString::new(entry).map_err(|error| Error::Internal(error.to_string()))?;
+        // PTX ends at a zero.
+        let image = [binary, &[0]].concat();
+        let mut module = 0;
+        // SAFETY: the image is the compiler's, and outlives the module.
+        let loaded = self.enter(|api| unsafe {
+            call!(api, load(&mut module, image.as_ptr()))?;
+            self.prepare(module, &entry).inspect_err(|_| drop(call!(api, unload(module))))
+        })?;
+        self.images.lock().unwrap_or_else(PoisonError::into_inner).insert(module, image);
+        Ok(loaded)
+    }
+
+    unsafe fn unload(&self, Loaded { module: Native(module), .. }: Loaded) -> Result<(), Error> {
+        self.enter(|api| {
+            // Taken first, because another thread may be given the same handle as soon as it is free.
+            let _image = self.images.lock().unwrap_or_else(PoisonError::into_inner).remove(&module);
+            // SAFETY: the caller's promise.
+            unsafe { call!(api, unload(module)) }
+        })
+    }
+
+    unsafe fn resident_groups(
+        &self,
+        loaded: Loaded,
+        group_size: u64,
+        local_bytes: u64,
+    ) -> Result<u64, Error> {
+        if self.properties.limits.cooperating_groups == 0 {
+            return Ok(0);
+        }
+        let (mut groups, group_size) = (0, narrow(group_size)?);
+        // SAFETY: the caller's promise, and the pointer is to a local.
+        self.enter(|api| unsafe {
+            call!(api, groups_in_unit(&mut groups, loaded.kernel.0, group_size, local_bytes))
+        })?;
+        Ok(groups as u64 * u64::from(self.properties.compute_units))
+    }
+
+    unsafe fn launch(&self, Native(stream): Native, loaded: Loaded, call: &Call<'_>) -> Result<(), Error> {
+        let mut pointers = SmallVec::<[*const u8; 32]>::new();
+        let mut local = 0;
+        for parameter in call.parameters {
+            match parameter {
+                Parameter::Bytes(bytes) => pointers.push(bytes.as_ptr()),
+                Parameter::Memory(Some(memory)) => pointers.push(from_ref(&memory.address).cast()),
+                Parameter::Memory(None) => pointers.push(from_ref::<u64>(&0).cast()),
+                Parameter::Local(bytes) => local = narrow(*bytes)?,
+            }
+        }
+        let three = |[x, y, z]: [u64; 3]| Ok::<_, Error>([narrow(x)?, narrow(y)?, narrow(z)?]);
+        let ([x, y, z], [a, b, c]) = (three(call.groups)?, three(call.group)?);
+        let (kernel, pointers) = (loaded.kernel.0, pointers.as_ptr());
+        // SAFETY: the caller's promise. The vendor copies the parameters before it returns.
+        self.enter(|api| unsafe {
+            if call.is_cooperative {
+                call!(api, launch_together(kernel, x, y, z, a, b, c, local, stream, pointers))
+            } else {
+                call!(api, launch(kernel, x, y, z, a, b, c, local, stream, pointers, null()))
+            }
+        })
+    }
+}
+
+impl Device {
+    /// Finds a module's kernel, and lets it have all of the device's local memory.
+    ///
+    /// # Safety
+    /// The module is loaded, and the device is current.
+    unsafe fn prepare(&self, module: Handle, entry: &CStr) -> Result<Loaded, Error> {
+        let mut kernel = 0;
+        // SAFETY: the caller's promise, and the pointers are to locals.
+        unsafe {
+            call!(self.api, kernel(&mut kernel, module, entry.as_ptr()))?;
+            let attribute = |which: Constant| {
+                let mut value = 0;
+                call!(self.api, kernel_attribute(&mut value, self.number(which), kernel)).map(|()| value)
+            };
+            // CUDA allows 48 KiB unless asked for more. A launch still takes only what it names.
+            if self.api.vendor == Vendor::Nvidia {
+                let bytes =
+                    self.properties.limits.local_bytes as i32 - attribute(constants::KERNEL_STATIC_BYTES)?;
+                let which = self.number(constants::KERNEL_DYNAMIC_BYTES);
+                call!(self.api, set_kernel_attribute(kernel, which, bytes))?;
+            }
+            let group_size = attribute(constants::KERNEL_GROUP_SIZE)? as u64;
+            Ok(Loaded { module: Native(module), kernel: Native(kernel), group_size })
+        }
+    }
+}
+
+fn narrow<T: TryFrom<u64>>(size: u64) -> Result<T, Error> {
+    T::try_from(size)
+        .map_err(|_| Error::Limit(format!("a launch on this device cannot have a size of {size}")))
+}
