@@ -50,6 +50,9 @@ pub enum Op {
     /// `()`: keeps this work-item's accesses in order, as all others see them.
     Fence,
     /// `()`: waits for the work-items of the scope that have not ended, and then sees what they wrote.
+    ///
+    /// This and the next two may end with an operand (`U32`) that names a warp's work-items that take part,
+    /// for devices that do not keep a warp in step.
     Barrier(Scope),
     /// `(predicate: Bool) -> I64`: a barrier that also asks those who arrive. For a group, it gives how
     /// many say yes. For a warp, it gives a bit for each of them, at its place in the warp.

@@ -78,7 +78,8 @@ impl Verifier<'_> {
         let params = |region: Region| self.function.types(&self.function[region].params);
         let masks = |mask: &Type, ty: &Type| *mask == Scalar::Bool.lanes(ty.lanes);
         let (args, results) = (self.function.types(&inst.args), self.function.types(&inst.results));
-        match (inst.op, &args[..], &results[..]) {
+        let has_mask = inst.op.is_collective() && args.last() == Some(&Scalar::U32.into());
+        match (inst.op, &args[..args.len() - usize::from(has_mask)], &results[..]) {
             (Op::Unary(op), [x], [r]) => x == r && unary_accepts(op, x.scalar),
             (Op::Binary(op), [x, y], [r]) => x == r && y == r && binary_accepts(op, x.scalar),
             (Op::Compare(_), [x, y], [r]) => x == y && masks(r, x),

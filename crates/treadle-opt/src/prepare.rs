@@ -2,8 +2,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{
-    Argument, Binary, Exception, FuncId, Function, Inlining, Inst, Kernel, Message, MessageId, Module, Op,
-    Piece, Scalar, Unary, Value, Values,
+    Argument, Binary, Exception, FuncId, Function, Inlining, Inst, Kernel, LocalMemory, Message, MessageId,
+    Module, Op, Piece, Scalar, Unary, Value, Values,
 };
 
 use crate::{Builder, Copier, Rule, keep, replace, rewrite};
@@ -39,6 +39,26 @@ impl Prepared {
     /// The entry, and all that it calls.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         self.called.iter().map(|&id| &self.module.functions[id]).chain([&self.entry])
+    }
+
+    /// The total of the arrays that each work-item has to itself.
+    pub fn private_bytes(&self) -> u64 {
+        let mut total = 0;
+        self.entry.walk(self.entry.body, &mut |inst| {
+            if let Op::Private { item_bytes, count } = self.entry[inst].op {
+                total += u64::from(item_bytes) * u64::from(count);
+            }
+        });
+        total
+    }
+
+    /// The total of those that a group shares, in a launch with these words.
+    pub fn local_bytes(&self, words: &[u64]) -> u64 {
+        let bytes = self.module.locals.values().map(|&local| match local {
+            LocalMemory::Bytes(bytes) => bytes,
+            LocalMemory::Argument { word } => words[word as usize],
+        });
+        bytes.fold(0, u64::saturating_add)
     }
 
     /// Each argument, with the number of its first word.

@@ -78,16 +78,23 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
 /// Whether a `while` loop reads what other work-items may write. If it waits for a lock that another lane
 /// of its gang holds, that lane never gets to release it.
 pub(crate) fn may_spin(function: &Function) -> bool {
-    let (uses, mut may_spin) = (function.use_counts(), false);
+    !spinning_loops(function).is_empty()
+}
+
+/// The bodies of the loops that may wait for another work-item.
+pub fn spinning_loops(function: &Function) -> Vec<treadle_ir::Region> {
+    let (uses, mut loops) = (function.use_counts(), Vec::new());
     function.walk(function.body, &mut |outer| {
         let Op::Loop(body) = function[outer].op else { return };
+        let mut may_spin = false;
         function.walk(body, &mut |inst| {
             let data = &function[inst];
             may_spin |=
                 data.op == Op::Fence || (matches!(data.op, Op::Atomic(_)) && uses[data.results[0]] > 0);
         });
+        loops.extend(may_spin.then_some(body));
     });
-    may_spin
+    loops
 }
 
 /// The cost of an operation in scalar code, or on one register.

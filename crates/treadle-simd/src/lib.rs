@@ -14,11 +14,16 @@ mod private;
 mod shapes;
 mod widen;
 
-pub use choose::{Choice, USUAL_TRIPS, work};
-pub use groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
+pub use choose::{Choice, USUAL_TRIPS, spinning_loops, work};
+pub use groups::{
+    Bound, Group, GroupShape, Unstrided, bind_device_groups, bind_groups, has_strided_loop, shapes_in_group,
+};
+pub use narrow::narrow_item;
+pub use shapes::Shapes;
 use treadle_ir::{Ambient, FuncId, Function, Module, Remark, Scalar};
 use treadle_opt::Prepared;
 use treadle_opt::ranges::Interval;
+pub use widen::{is_aligned, updated};
 
 use crate::widen::{Sweep, widen};
 

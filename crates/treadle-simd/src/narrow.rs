@@ -13,18 +13,38 @@ use crate::Context;
 use crate::shapes::Shapes;
 
 pub(crate) fn narrow(function: &Function, lane_id: Ambient, context: Context<'_>) -> Function {
-    let shapes = Shapes::along(function, lane_id);
+    narrow_along(function, Some(lane_id), context.inputs, context.has_small_offsets)
+}
+
+/// For code that stays that of one work-item. If another compiler will widen it along `lane_id`, what is
+/// affine in that keeps its 64 bits. Otherwise all that can be is computed in 32.
+pub fn narrow_item(
+    function: &Function,
+    lane_id: Option<Ambient>,
+    inputs: &dyn Fn(Ambient, Scalar) -> Interval,
+) -> Function {
+    narrow_along(function, lane_id, inputs, false)
+}
+
+fn narrow_along(
+    function: &Function,
+    lane_id: Option<Ambient>,
+    inputs: &dyn Fn(Ambient, Scalar) -> Interval,
+    has_small_offsets: bool,
+) -> Function {
+    let shapes = lane_id.map(|lane_id| Shapes::along(function, lane_id)).unwrap_or_default();
     let tape = Tape::new(function);
     let mut rule = Narrow {
         function,
-        ranges: tape.ranges(context.inputs),
+        ranges: tape.ranges(inputs),
         tape,
         shapes,
-        used_bits: UsedBits::find(function, context.has_small_offsets),
+        used_bits: UsedBits::find(function, has_small_offsets),
         lane_bits: 16,
-        has_small_offsets: context.has_small_offsets,
+        has_small_offsets,
+        narrows_all: lane_id.is_none(),
     };
-    rule.lane_bits = rule.commonest_bits();
+    rule.lane_bits = if rule.narrows_all { 32 } else { rule.commonest_bits() };
     rewrite(function, &mut rule)
 }
 
@@ -37,6 +57,7 @@ struct Narrow<'a> {
     /// The size that most of the work needs. Narrower lanes among those would only add conversions.
     lane_bits: u32,
     has_small_offsets: bool,
+    narrows_all: bool,
 }
 
 impl Rule for Narrow<'_> {
@@ -118,7 +139,8 @@ impl Narrow<'_> {
     }
 
     fn is_wide_and_varying(&self, result: Value, operand: Value) -> bool {
-        matches!(self.function.scalar(operand), Scalar::I64 | Scalar::U64) && self.shapes.is_varying(result)
+        matches!(self.function.scalar(operand), Scalar::I64 | Scalar::U64)
+            && (self.narrows_all || self.shapes.is_varying(result))
     }
 
     fn range(&self, value: Value) -> Interval {

@@ -1,7 +1,7 @@
 //! How each value differs between the active lanes of a gang, and where those lanes part ways.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Unary, Value};
+use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Scope, Unary, Value};
 use treadle_opt::{control_args, index_params};
 
 /// Strides stay below this, so that lanes between two small values are between them in value too.
@@ -55,7 +55,7 @@ impl Shape {
 
 /// By default there is one lane, and all is uniform.
 #[derive(Default)]
-pub(crate) struct Shapes {
+pub struct Shapes {
     values: SecondaryMap<Value, Option<Shape>>,
     /// Regions whose end some lanes can reach while others run on: the early ones wait there.
     gathering: EntitySet<Region>,
@@ -94,7 +94,7 @@ impl Shapes {
         self.values[value].unwrap_or_default()
     }
 
-    pub(crate) fn is_uniform(&self, value: Value) -> bool {
+    pub fn is_uniform(&self, value: Value) -> bool {
         self.of(value) == Shape::Uniform
     }
 
@@ -108,11 +108,11 @@ impl Shapes {
         [(x, y), (y, x)].into_iter().find(|&(x, y)| self.is_varying(x) && self.is_uniform(y))
     }
 
-    pub(crate) fn gathers_lanes(&self, region: Region) -> bool {
+    pub fn gathers_lanes(&self, region: Region) -> bool {
         self.gathering.contains(region)
     }
 
-    pub(crate) fn loses_lanes(&self, region: Region) -> bool {
+    pub fn loses_lanes(&self, region: Region) -> bool {
         self.losing.contains(region)
     }
 }
@@ -253,7 +253,8 @@ impl<'a> Solver<'a> {
             Op::Ambient(ambient) => (self.ambient)(ambient),
             Op::Lane => Shape::LANE,
             Op::Load if self.loads_vary => Shape::Varying,
-            Op::Call(_) | Op::Atomic(_) | Op::Private { .. } => Shape::Varying,
+            Op::Call(_) | Op::Atomic(_) | Op::Private { .. } | Op::Vote(Scope::Warp) => Shape::Varying,
+            Op::Vote(_) => Shape::Uniform,
             _ if data.args.iter().all(|&arg| self.shapes.is_uniform(arg)) => Shape::Uniform,
             _ => self.affine_transfer(inst).unwrap_or(Shape::Varying),
         }

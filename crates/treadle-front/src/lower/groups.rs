@@ -5,7 +5,7 @@ use treadle_ir::{Ambient, Atomic, Op, Scalar, Scope};
 use super::arrays::Array;
 use super::{Flow, Lowering, Stop, typing};
 use crate::compiler::Launch;
-use crate::value::{Static, Ty, Value};
+use crate::value::{Part, Static, Ty, Value};
 
 impl Lowering<'_, '_> {
     /// The intrinsic `name`, if it is one of these.
@@ -19,8 +19,10 @@ impl Lowering<'_, '_> {
             ir.emit(op, &[], &[]);
             Ok(Value::NONE)
         };
-        let vote = |scope, predicate| {
-            Ok(Value::int(ir.emit(Op::Vote(scope), &[self.truth(predicate)?], &[Scalar::I64])[0]))
+        let lanes = |mask| self.convert(mask, &Ty::real(Scalar::U32)).map(|mask| mask.parts[0]);
+        let vote = |scope, predicate, mask: Option<_>| {
+            let operands = Vec::from_iter([self.truth(predicate)?].into_iter().chain(mask));
+            Ok(Value::int(ir.emit(Op::Vote(scope), &operands, &[Scalar::I64])[0]))
         };
         let in_groups = match (name, arguments) {
             ("is_cuda", []) => return Some(Ok(Value::bool(ir.bool(self.compiler.launch == Launch::Cuda)))),
@@ -35,12 +37,20 @@ impl Lowering<'_, '_> {
             ("local_sizes", []) => Ok(each_dimension(Ambient::LocalSize)),
             ("group_ids", []) => Ok(each_dimension(Ambient::GroupId)),
             ("group_counts", []) => Ok(each_dimension(Ambient::GroupCount)),
-            ("wait_for_warp", []) => run(Op::Barrier(Scope::Warp)),
+            ("wait_for_warp", [mask]) => lanes(mask).map(|mask| {
+                ir.emit(Op::Barrier(Scope::Warp), &[mask], &[]);
+                Value::NONE
+            }),
             ("wait_for_group", []) => run(Op::Barrier(Scope::Group)),
             ("wait_for_grid", []) => run(Op::Barrier(Scope::Grid)),
-            ("warp_vote", [predicate]) => vote(Scope::Warp, predicate),
-            ("group_vote", [predicate]) => vote(Scope::Group, predicate),
-            ("shuffle", [value, place]) => self.shuffle(value, place),
+            ("warp_vote", [predicate]) => vote(Scope::Warp, predicate, None),
+            ("warp_vote", [predicate, mask]) => {
+                lanes(mask).and_then(|mask| vote(Scope::Warp, predicate, Some(mask)))
+            }
+            ("group_vote", [predicate]) => vote(Scope::Group, predicate, None),
+            ("shuffle", [value, place, mask]) => {
+                lanes(mask).and_then(|mask| self.shuffle(value, place, mask))
+            }
             _ => return None,
         };
         Some(self.require_groups().and(in_groups))
@@ -55,9 +65,9 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn shuffle(&self, value: &Value, place: &Value) -> Flow {
+    fn shuffle(&self, value: &Value, place: &Value, mask: Part) -> Flow {
         let scalar = value.ty.scalar().ok_or(Stop::Declined)?;
-        let operands = [value.parts[0], self.convert(place, &Ty::real(Scalar::I64))?.parts[0]];
+        let operands = [value.parts[0], self.convert(place, &Ty::real(Scalar::I64))?.parts[0], mask];
         Ok(Value::real(scalar, self.ir.emit(Op::Shuffle, &operands, &[scalar])[0]))
     }
 

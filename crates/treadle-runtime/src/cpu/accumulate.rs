@@ -4,17 +4,9 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use treadle_ir::{Atomic, Binary, Constant, Op, Scalar, evaluate};
+use treadle_ir::{Atomic, Binary, Constant, Op, evaluate};
 
-use super::layout::Array;
-
-/// An array whose elements are aligned, and have the type that its one atomic operation works on.
-#[derive(Clone, Copy)]
-pub(super) struct Accumulator {
-    pub(super) array: Array,
-    pub(super) op: Atomic,
-    pub(super) scalar: Scalar,
-}
+pub(super) use super::layout::Accumulator;
 
 /// One thread's copies.
 pub(super) struct Copies {

@@ -9,19 +9,15 @@ mod accumulate;
 mod cooperate;
 mod driver;
 mod execute;
-mod facts;
 mod job;
-mod layout;
 mod plan;
 mod pool;
 mod program;
 mod settings;
-mod survey;
-mod tile;
-mod usage;
 mod version;
 mod worker;
 
+use crate::fitting::{facts, layout, survey, tile};
 use crate::{Adapter, Driver, Error, Limits};
 
 const LIMITS: Limits =

@@ -80,7 +80,7 @@ impl Planner {
     pub(super) fn new(origin: &Origin) -> Self {
         let kernel = &origin.kernel;
         let callees = || kernel.called.iter().map(|&id| &kernel.module.functions[id]);
-        let mut layout = Layout::new(origin);
+        let mut layout = Layout::new(kernel, origin.group.map_or([1; 3], |group| group.sizes));
         let survey =
             Survey::new(&kernel.entry, &layout.no_facts(), callees().any(|callee| !callee.is_library));
         survey.counts().for_each(|word| layout.mark_as_count(word));
@@ -193,19 +193,10 @@ impl Planner {
     }
 
     /// A version that relies on no more than `facts`.
-    fn version(&mut self, origin: &Origin, mut facts: Facts, room: usize) -> Arc<Version> {
-        let has_room = self.versions.len() < room;
-        let exact = self.versions.iter().find(|version| version.facts == facts);
-        let looser = || {
-            self.versions
-                .iter()
-                .find(|version| !has_room && version.facts.shared_with(&facts) == version.facts)
-        };
-        if let Some(version) = exact.or_else(looser) {
+    fn version(&mut self, origin: &Origin, facts: Facts, room: usize) -> Arc<Version> {
+        let facts = facts.among(self.versions.iter().map(|version| &version.facts), room);
+        if let Some(version) = self.versions.iter().find(|version| version.facts == facts) {
             return version.clone();
-        }
-        if let Some(last) = self.versions.last().filter(|_| !has_room) {
-            facts = last.facts.shared_with(&facts);
         }
         let answers = self.survey.answers(&facts);
         let version = Arc::new(Version::tuned(origin, facts, answers));

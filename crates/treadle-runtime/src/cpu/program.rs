@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use smallvec::SmallVec;
-use treadle_ir::{Argument, Kernel, LocalMemory, Op};
+use treadle_ir::{Argument, Kernel};
 use treadle_opt::{Prepared, prepare};
 use treadle_simd::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 
@@ -41,12 +41,7 @@ struct Grouped {
 impl CpuProgram {
     pub(super) fn new(kernel: &Kernel, settings: Settings) -> Result<Self, Error> {
         let kernel = prepare(kernel, settings.isa.has_fma());
-        let mut private_bytes = 0;
-        kernel.entry.walk(kernel.entry.body, &mut |inst| {
-            if let Op::Private { item_bytes, count } = kernel.entry[inst].op {
-                private_bytes += u64::from(item_bytes) * u64::from(count);
-            }
-        });
+        let private_bytes = kernel.private_bytes();
         within_limit(private_bytes, LIMITS.private_bytes, "bytes of private memory for each work-item")?;
         let (ungrouped, grouped, has_strided_loop) = Default::default();
         Ok(Self { kernel, settings, private_bytes, ungrouped, grouped, has_strided_loop })
@@ -140,15 +135,8 @@ impl CpuProgram {
             GROUP_PRIVATE_BYTES,
             "bytes of private memory for each group",
         )?;
-        let bytes = self.kernel.module.locals.values().map(|&local| match local {
-            LocalMemory::Bytes(bytes) => bytes,
-            LocalMemory::Argument { word } => words[word as usize],
-        });
-        within_limit(
-            bytes.fold(0, u64::saturating_add),
-            LIMITS.local_bytes,
-            "bytes of local memory for each group",
-        )
+        let bytes = self.kernel.local_bytes(words);
+        within_limit(bytes, LIMITS.local_bytes, "bytes of local memory for each group")
     }
 }
 

@@ -28,7 +28,17 @@ pub struct Bound {
     pub unstrided: Option<Unstrided>,
 }
 
-pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> Bound {
+/// For a device that runs groups itself. `Id` counts groups, and `LocalId` remains. The group need not
+/// divide the launch if it `may_overhang`.
+pub fn bind_device_groups(kernel: &Prepared, shape: &GroupShape, may_overhang: bool) -> Prepared {
+    let mut kernel = bind_numbers(kernel, shape);
+    if may_overhang {
+        kernel.entry = guard(&kernel.entry, kernel.rank);
+    }
+    map(&kernel, |function| count_groups(function, shape.group))
+}
+
+fn bind_numbers(kernel: &Prepared, shape: &GroupShape) -> Prepared {
     let local_word =
         |word| shape.local_words.iter().find(|&&(other, _)| other == word).map(|&(_, value)| value);
     let size = |dimension: u8| i128::from(shape.group.sizes[usize::from(dimension)]);
@@ -53,6 +63,11 @@ pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> Bound {
             *local = LocalMemory::Bytes(local_word(word).unwrap_or_default());
         }
     }
+    kernel
+}
+
+pub fn bind_groups(kernel: &Prepared, shape: &GroupShape) -> Bound {
+    let kernel = bind_numbers(kernel, shape);
     let flat = map(&kernel, |function| flatten(function, shape.group));
     let needs_group =
         |op: Op| op.is_collective() || matches!(op, Op::Local(_) | Op::Ambient(Ambient::GroupId(_)));

@@ -11,7 +11,7 @@ mod strided;
 mod tails;
 mod unstride;
 
-pub use bind::{Bound, GroupShape, bind_groups};
+pub use bind::{Bound, GroupShape, bind_device_groups, bind_groups};
 pub use strided::has_strided_loop;
 use treadle_ir::{Ambient, Binary, Function, Inlining, Op, Scalar, Value};
 use treadle_opt::ranges::Interval;
@@ -40,7 +40,7 @@ impl Group {
     }
 
     /// The work-item's number in its group, counting along `fastest` first.
-    fn number(self, builder: &mut Builder, fastest: usize) -> Value {
+    pub fn number(self, builder: &mut Builder, fastest: usize) -> Value {
         let order = Gang::new(1, fastest).loop_order(3);
         order.filter(|&dimension| self.sizes[dimension] > 1).fold(builder.int(0), |number, dimension| {
             let outer = builder.binary_with(Binary::Mul, number, self.sizes[dimension].into());
@@ -111,7 +111,7 @@ fn with_spine(mut function: Function) -> (Function, Spine) {
 }
 
 /// Shapes in which uniform means the same for the whole group.
-fn shapes_in_group(function: &Function) -> Shapes {
+pub fn shapes_in_group(function: &Function) -> Shapes {
     Shapes::new(function, may_spin(function), |ambient| {
         if let Ambient::LocalId(_) = ambient { Shape::Varying } else { Shape::Uniform }
     })

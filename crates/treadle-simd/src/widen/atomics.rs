@@ -136,7 +136,7 @@ impl Widener<'_> {
 }
 
 /// What an atomic operation stores.
-fn updated(builder: &mut Builder, op: Atomic, old: Value, operands: &[Value]) -> Value {
+pub fn updated(builder: &mut Builder, op: Atomic, old: Value, operands: &[Value]) -> Value {
     let Some(&x) = operands.last() else { return old };
     let scalar = builder.ty(old).scalar;
     let (is_replaced, otherwise) = match op {

@@ -329,7 +329,7 @@ impl Widener<'_> {
     }
 }
 
-pub(super) fn is_aligned(builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Value {
+pub fn is_aligned(builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Value {
     let start = builder.bitcast(buffer, Scalar::I64);
     let address = builder.binary(Binary::Add, start, offset);
     let excess = builder.binary_with(Binary::Mod, address, bytes.into());

@@ -20,10 +20,12 @@ use cranelift_entity::SecondaryMap;
 use treadle_ir::{Ambient, Binary, Function, Inst, Module, Op, Remark, Scalar, Type, Value, Values};
 use treadle_opt::{Builder, lower_division, lower_loops};
 
+pub use self::atomics::updated;
 use self::control::Frame;
 use self::fields::Fields;
 pub(crate) use self::fields::is_shuffled;
 use self::lanes::{Affine, Form};
+pub use self::memory::is_aligned;
 use crate::narrow::narrow;
 use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};

@@ -11,7 +11,7 @@ use crate::Launch;
 /// A bound above this says more about a type than about the data.
 const CREDIBLE_TRIPS: i128 = 1 << 30;
 
-pub(super) struct Survey {
+pub(crate) struct Survey {
     tape: Tape,
     /// Those whose answer depends on the launch.
     questions: Vec<Question>,
@@ -36,14 +36,14 @@ struct Nest {
 
 /// The work of one point of a tile, in scalar operations.
 #[derive(Clone, Copy)]
-pub(super) struct Work {
-    pub(super) estimate: f64,
+pub(crate) struct Work {
+    pub(crate) estimate: f64,
     /// Whether the true figure cannot be much higher.
-    pub(super) is_bound: bool,
+    pub(crate) is_bound: bool,
 }
 
 impl Survey {
-    pub(super) fn new(function: &Function, no_facts: &Facts, calls_loop: bool) -> Self {
+    pub(crate) fn new(function: &Function, no_facts: &Facts, calls_loop: bool) -> Self {
         let tape = Tape::new(function);
         let ranges = tape.ranges(|ambient, _| no_facts.input(ambient));
         let is_open =
@@ -58,12 +58,12 @@ impl Survey {
     }
 
     /// The words whose exact values matter.
-    pub(super) fn words(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = usize> {
         self.words_in(&self.slice)
     }
 
     /// The words that decide how many trips a loop makes.
-    pub(super) fn counts(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn counts(&self) -> impl Iterator<Item = usize> {
         self.words_in(&self.trips)
     }
 
@@ -74,7 +74,7 @@ impl Survey {
         })
     }
 
-    pub(super) fn ranges(&self, launch: Launch<'_>, tile: Tile) -> Ranges {
+    pub(crate) fn ranges(&self, launch: Launch<'_>, tile: Tile) -> Ranges {
         let input = |ambient, scalar: Scalar| match ambient {
             Ambient::Word(word) => Interval::point(
                 Constant::from_bits(scalar, launch.words[word as usize]).as_int().unwrap_or_default(),
@@ -90,11 +90,11 @@ impl Survey {
         self.tape.run(&self.slice, input)
     }
 
-    pub(super) fn proved(&self, ranges: &Ranges) -> Vec<bool> {
+    pub(crate) fn proved(&self, ranges: &Ranges) -> Vec<bool> {
         self.questions.iter().map(|question| ranges.proves(question)).collect()
     }
 
-    pub(super) fn answers(&self, facts: &Facts) -> Answers {
+    pub(crate) fn answers(&self, facts: &Facts) -> Answers {
         self.assumed(facts).chain(&self.settled).collect()
     }
 
@@ -106,7 +106,7 @@ impl Survey {
     }
 
     /// Grows `tile`, on which the facts are proved, as far as they can be.
-    pub(super) fn interior(&self, launch: Launch<'_>, facts: &Facts, mut tile: Tile, whole: Tile) -> Tile {
+    pub(crate) fn interior(&self, launch: Launch<'_>, facts: &Facts, mut tile: Tile, whole: Tile) -> Tile {
         let holds = |tile| {
             let ranges = self.ranges(launch, tile);
             self.assumed(facts).all(|question| ranges.proves(question))
@@ -136,11 +136,11 @@ impl Survey {
     }
 
     /// The work of a kernel that is the same for every launch.
-    pub(super) fn fixed_work(&self) -> Option<f64> {
+    pub(crate) fn fixed_work(&self) -> Option<f64> {
         (self.body.loops.is_empty() && !self.body.calls).then_some(self.body.work * self.group_items())
     }
 
-    pub(super) fn work(&self, ranges: &Ranges) -> Work {
+    pub(crate) fn work(&self, ranges: &Ranges) -> Work {
         let work = self.body.work(ranges);
         Work { estimate: work.estimate * self.group_items(), ..work }
     }

@@ -3,33 +3,33 @@
 use treadle_simd::Gang;
 
 /// The rows that a gang goes down, if it does, before it moves on.
-pub(super) const TILE_ROWS: i64 = 32;
+pub(crate) const TILE_ROWS: i64 = 32;
 
 /// Dimensions that a launch lacks have one work-item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Tile {
-    pub(super) start: [i64; 3],
-    pub(super) end: [i64; 3],
+pub(crate) struct Tile {
+    pub(crate) start: [i64; 3],
+    pub(crate) end: [i64; 3],
 }
 
 impl Tile {
-    pub(super) fn whole(sizes: &[i64]) -> Self {
+    pub(crate) fn whole(sizes: &[i64]) -> Self {
         Self {
             start: [0; 3],
             end: std::array::from_fn(|dimension| sizes.get(dimension).copied().unwrap_or(1)),
         }
     }
 
-    pub(super) fn extent(self, dimension: usize) -> i64 {
+    pub(crate) fn extent(self, dimension: usize) -> i64 {
         (self.end[dimension] - self.start[dimension]).max(0)
     }
 
-    pub(super) fn items(self) -> i64 {
+    pub(crate) fn items(self) -> i64 {
         (0..3).fold(1, |items: i64, dimension| items.saturating_mul(self.extent(dimension)))
     }
 
     /// The middle three quarters of each dimension.
-    pub(super) fn centre(mut self) -> Self {
+    pub(crate) fn centre(mut self) -> Self {
         for dimension in 0..3 {
             let margin = self.extent(dimension) / 8;
             self.start[dimension] += margin;
@@ -39,7 +39,7 @@ impl Tile {
     }
 
     /// The part of `self` in `other`, shortened to whole gangs.
-    pub(super) fn gangs_within(self, other: Self, gang: Gang) -> Option<Self> {
+    pub(crate) fn gangs_within(self, other: Self, gang: Gang) -> Option<Self> {
         let mut tile = Self {
             start: std::array::from_fn(|dimension| self.start[dimension].max(other.start[dimension])),
             end: std::array::from_fn(|dimension| self.end[dimension].min(other.end[dimension])),
@@ -49,7 +49,7 @@ impl Tile {
     }
 
     /// `self` in pieces, one of which is `inner`: first those before it, and last those after it.
-    pub(super) fn split_at(mut self, inner: Self) -> impl Iterator<Item = Self> {
+    pub(crate) fn split_at(mut self, inner: Self) -> impl Iterator<Item = Self> {
         let mut pieces = [inner; 7];
         for dimension in 0..3 {
             let (mut before, mut after) = (self, self);
@@ -63,7 +63,7 @@ impl Tile {
 
 /// A launch cut into *chunks*, which threads take one at a time. They are numbered in loop order.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Chunks {
+pub(crate) struct Chunks {
     whole: Tile,
     /// From the innermost loop to the outermost.
     dimensions: [usize; 3],
@@ -74,7 +74,7 @@ pub(super) struct Chunks {
 
 impl Chunks {
     /// Chunks of about `items` work-items, for gangs that start at `first_gang`.
-    pub(super) fn new(whole: Tile, gang: Gang, first_gang: i64, items: i64) -> Self {
+    pub(crate) fn new(whole: Tile, gang: Gang, first_gang: i64, items: i64) -> Self {
         let mut dimensions = [0; 3];
         gang.loop_order(3).rev().zip(&mut dimensions).for_each(|(dimension, slot)| *slot = dimension);
         let (mut extents, mut leads, mut left) = ([1; 3], [0; 3], items);
@@ -100,11 +100,11 @@ impl Chunks {
         (self.whole.extent(dimension) - self.leads[dimension] - 1).max(0) / self.extents[dimension] + 1
     }
 
-    pub(super) fn count(&self) -> u64 {
+    pub(crate) fn count(&self) -> u64 {
         (0..3).map(|dimension| self.count_along(dimension) as u64).product()
     }
 
-    pub(super) fn get(&self, number: u64) -> Tile {
+    pub(crate) fn get(&self, number: u64) -> Tile {
         let (mut tile, mut rest) = (self.whole, number as i64);
         for dimension in self.dimensions {
             let count = self.count_along(dimension);

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use treadle_ir::{Argument, Atomic, Constant, Scalar};
+use treadle_opt::Prepared;
 use treadle_opt::ranges::Interval;
 
-use super::accumulate::Accumulator;
 use super::facts::{Facts, Memory, ORDINARY_EXTENT};
 use super::tile::Tile;
 use super::usage::Usage;
-use super::version::Origin;
 use crate::Launch;
 
 /// An extent or a count up to this is a constant, and so is a stride of up to this many elements.
@@ -22,7 +21,7 @@ const LARGEST_COPY: i128 = 4 << 20;
 /// An output this large would not be found in a cache by whatever reads it next.
 const STREAMED_BYTES: i128 = 48 << 20;
 
-pub(super) struct Layout {
+pub(crate) struct Layout {
     roles: Vec<Role>,
     arrays: Vec<Array>,
     rank: usize,
@@ -43,8 +42,8 @@ enum Role {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Array {
-    pub(super) word: usize,
+pub(crate) struct Array {
+    pub(crate) word: usize,
     rank: usize,
     item_bytes: u32,
     is_written: bool,
@@ -52,6 +51,14 @@ pub(super) struct Array {
     is_output: bool,
     /// Set if all that the kernel does with it is this atomic, whose result it ignores.
     update: Option<(Atomic, Scalar)>,
+}
+
+/// An array whose elements are aligned, and have the type that its one atomic operation works on.
+#[derive(Clone, Copy)]
+pub(crate) struct Accumulator {
+    pub(crate) array: Array,
+    pub(crate) op: Atomic,
+    pub(crate) scalar: Scalar,
 }
 
 impl Array {
@@ -75,7 +82,7 @@ impl Array {
     }
 
     /// The addresses from its lowest byte to its highest.
-    pub(super) fn bytes(&self, words: &[u64]) -> Range<i128> {
+    pub(crate) fn bytes(&self, words: &[u64]) -> Range<i128> {
         let first = i128::from(words[self.word]);
         let mut bytes = first..first + i128::from(self.item_bytes);
         for (extent, stride) in self.axes(words) {
@@ -87,8 +94,7 @@ impl Array {
 }
 
 impl Layout {
-    pub(super) fn new(origin: &Origin) -> Self {
-        let kernel = &origin.kernel;
+    pub(crate) fn new(kernel: &Prepared, group: [i64; 3]) -> Self {
         let types: Vec<Scalar> = kernel.arguments.iter().flat_map(|argument| argument.words()).collect();
         let mut usage = vec![Usage::default(); types.len()];
         kernel.functions().for_each(|function| Usage::add(function, &mut usage));
@@ -123,17 +129,17 @@ impl Layout {
         for word in (0..roles.len()).filter(|&word| !usage[word].is_read) {
             roles[word] = Role::Other(types[word]);
         }
-        Self { roles, arrays, rank: kernel.rank, group: origin.group.map_or([1; 3], |group| group.sizes) }
+        Self { roles, arrays, rank: kernel.rank, group }
     }
 
-    pub(super) fn mark_as_count(&mut self, word: usize) {
+    pub(crate) fn mark_as_count(&mut self, word: usize) {
         if let Role::Integer(scalar) = self.roles[word] {
             self.roles[word] = Role::Count(scalar);
         }
     }
 
     /// What is true of every launch.
-    pub(super) fn no_facts(&self) -> Facts {
+    pub(crate) fn no_facts(&self) -> Facts {
         let natural = Interval::new(0, i64::MAX.into());
         let bounds = self.roles.iter().map(|&role| match role {
             Role::Other(scalar) | Role::Integer(scalar) | Role::Count(scalar) => Interval::of(scalar),
@@ -149,7 +155,7 @@ impl Layout {
         }
     }
 
-    pub(super) fn facts(&self, launch: Launch<'_>, proved: Vec<bool>) -> Facts {
+    pub(crate) fn facts(&self, launch: Launch<'_>, proved: Vec<bool>) -> Facts {
         let words = (0..self.roles.len()).map(|word| self.class(word, launch.words));
         // One dimension is always worth widening, however short it is this time.
         let sizes = launch.sizes.iter().map(|&size| extent_class(size.into(), self.rank > 1));
@@ -163,7 +169,7 @@ impl Layout {
     }
 
     /// The bounds on a word that are worth compiling for.
-    pub(super) fn class(&self, word: usize, words: &[u64]) -> Interval {
+    pub(crate) fn class(&self, word: usize, words: &[u64]) -> Interval {
         let exact = |scalar| Constant::from_bits(scalar, words[word]).as_int().unwrap_or_default();
         let by_size = |scalar: Scalar| {
             let half = Scalar::int(32, scalar.is_signed());
@@ -190,11 +196,11 @@ impl Layout {
     }
 
     /// The words that `class` depends on.
-    pub(super) fn classified_words(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn classified_words(&self) -> impl Iterator<Item = usize> {
         (0..self.roles.len()).filter(|&word| !matches!(self.roles[word], Role::Other(_)))
     }
 
-    pub(super) fn memory(&self, launch: Launch<'_>) -> Memory {
+    pub(crate) fn memory(&self, launch: Launch<'_>) -> Memory {
         let spans: SmallVec<[_; 8]> = self.arrays.iter().map(|array| array.bytes(launch.words)).collect();
         let overlaps_another = |written: usize| {
             let span = &spans[written];
@@ -230,7 +236,7 @@ impl Layout {
         }
     }
 
-    pub(super) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {
+    pub(crate) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {
         let is_spread = |array: &Array| {
             let mut axes: SmallVec<[_; 4]> =
                 array.axes(launch.words).map(|(extent, stride)| (stride.abs(), extent)).collect();
@@ -249,12 +255,12 @@ impl Layout {
     }
 
     /// The first element of a streamed array that starts a cache line. Large arrays are mostly allocated alike.
-    pub(super) fn first_whole_line(&self, words: &[u64], memory: &Memory) -> Option<i64> {
+    pub(crate) fn first_whole_line(&self, words: &[u64], memory: &Memory) -> Option<i64> {
         let array = self.arrays.iter().find(|array| memory.streamed_words.contains(&(array.word as u32)))?;
         Some((words[array.word].wrapping_neg() % 64 / u64::from(array.item_bytes)) as i64)
     }
 
-    pub(super) fn accumulators(&self, memory: &Memory) -> Vec<Accumulator> {
+    pub(crate) fn accumulators(&self, memory: &Memory) -> Vec<Accumulator> {
         let unshared =
             self.arrays.iter().filter(|array| memory.unshared_words.contains(&(array.word as u32)));
         unshared
@@ -263,7 +269,7 @@ impl Layout {
     }
 
     /// The sizes of a launch that would fit the arrays: the shape of the first that is written, if it can.
-    pub(super) fn likely_sizes(&self, words: &[u64]) -> Vec<i64> {
+    pub(crate) fn likely_sizes(&self, words: &[u64]) -> Vec<i64> {
         let arrays = || self.arrays.iter().filter(|array| array.rank >= self.rank);
         match arrays().find(|array| array.is_written).or_else(|| arrays().next()) {
             Some(array) => {

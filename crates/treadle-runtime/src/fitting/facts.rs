@@ -7,34 +7,34 @@ use treadle_ir::{Ambient, Scalar};
 use treadle_opt::ranges::Interval;
 
 /// Extents up to this leave room for arithmetic in 32 bits.
-pub(super) const ORDINARY_EXTENT: i128 = 1 << 28;
+pub(crate) const ORDINARY_EXTENT: i128 = 1 << 28;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Facts {
+pub(crate) struct Facts {
     /// Bounds on each word, and then on the size of each dimension.
-    pub(super) bounds: Vec<Interval>,
-    pub(super) words: usize,
-    pub(super) group: [i64; 3],
-    pub(super) memory: Memory,
+    pub(crate) bounds: Vec<Interval>,
+    pub(crate) words: usize,
+    pub(crate) group: [i64; 3],
+    pub(crate) memory: Memory,
     /// The survey's questions whose claims hold.
-    pub(super) proved: Vec<bool>,
+    pub(crate) proved: Vec<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     /// No array that is written overlaps another.
-    pub(super) are_arrays_apart: bool,
+    pub(crate) are_arrays_apart: bool,
     /// Every byte offset into an array is within 2^30 of zero.
-    pub(super) has_small_offsets: bool,
+    pub(crate) has_small_offsets: bool,
     /// The arrays, by their first word, that each thread accumulates into a copy of.
-    pub(super) unshared_words: SmallVec<[u32; 2]>,
+    pub(crate) unshared_words: SmallVec<[u32; 2]>,
     /// The arrays, by their first word, that are only written, and are too large to stay in a cache.
-    pub(super) streamed_words: SmallVec<[u32; 2]>,
+    pub(crate) streamed_words: SmallVec<[u32; 2]>,
 }
 
 impl Facts {
     /// Bounds on something that the launch passes.
-    pub(super) fn input(&self, ambient: Ambient) -> Interval {
+    pub(crate) fn input(&self, ambient: Ambient) -> Interval {
         match ambient {
             Ambient::Word(word) => self.bounds[word as usize],
             Ambient::Size(dimension) => self.bounds[self.words + usize::from(dimension)],
@@ -47,8 +47,18 @@ impl Facts {
         }
     }
 
+    /// The facts to compile for, if there are versions for the `known` ones. Once those fill the room, one
+    /// of them serves if it can, or else a looser one than the last.
+    pub(crate) fn among<'a>(self, known: impl Iterator<Item = &'a Self> + Clone, room: usize) -> Self {
+        if known.clone().count() < room || known.clone().any(|other| *other == self) {
+            return self;
+        }
+        let nearest = known.clone().find(|&other| other.shared_with(&self) == *other).or(known.last());
+        nearest.map(|other| other.shared_with(&self)).unwrap_or(self)
+    }
+
     /// What is true of the launches of both.
-    pub(super) fn shared_with(&self, other: &Self) -> Self {
+    fn shared_with(&self, other: &Self) -> Self {
         let loosen = |(&x, &y): (&Interval, &Interval)| {
             let both = x.union(y);
             let classes = [
