@@ -26,3 +26,10 @@ pub struct Target {
     /// The bytes that all of a kernel's parameters may take.
     pub parameter_bytes: u64,
 }
+
+impl Target {
+    /// Whether the hardware itself can do what a warp does.
+    pub fn has_warps(&self) -> bool {
+        self.dialect != Dialect::OpenCl && self.wave_size.is_some()
+    }
+}

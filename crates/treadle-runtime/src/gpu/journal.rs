@@ -64,9 +64,10 @@ impl Journal {
             drained.printed += &format!("[treadle: {lost} more prints did not fit the device's buffer]\n");
         }
         if number(journal::HAS_FAULT) != 0 {
-            drained.fault = Some(self.fault(&head[journal::FAULT as usize / 8..]).ok_or_else(|| {
-                Error::Internal("a kernel's record of its fault was overwritten".into())
-            })?);
+            drained.fault =
+                Some(self.fault(&head[journal::FAULT as usize / 8..]).ok_or_else(|| {
+                    Error::Internal("a kernel's record of its fault was overwritten".into())
+                })?);
         }
         if words > 0 || drained.fault.is_some() {
             // SAFETY: as above.

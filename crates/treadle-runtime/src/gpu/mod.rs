@@ -1,11 +1,20 @@
 //! Kernels on every device that takes them as C source: CUDA, HIP and OpenCL.
+//!
+//! As on the CPU, a program compiles nothing until it is launched, and then fits a *version* to the facts of
+//! the launch. Here those must hold for all of it, and versions are fewer, since each takes longer to make.
 
+mod call;
 mod journal;
+mod plan;
+mod program;
+mod shape;
 mod vendor;
+mod version;
 
 use std::sync::Arc;
 
 pub use journal::{Drained, Journal};
+use treadle_gpu_source::{Refusal, Target};
 use treadle_ir::Kernel;
 pub use vendor::{Call, Compiler, Gpu, Loaded, Parameter};
 
@@ -13,6 +22,39 @@ use crate::{Error, Program};
 
 /// What a GPU's [`crate::Driver::build`] does.
 pub fn build(device: &'static dyn Gpu, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {
-    device.compiler()?;
-    Err(Error::Internal(format!("no source is printed yet for kernels of rank {}", kernel.rank)))
+    let target = lessened(device.compiler()?.target().clone())?;
+    Ok(Box::new(program::GpuProgram::new(device, target, kernel)?))
+}
+
+/// Takes away what `TREADLE_DEVICE_LACKS` lists, so that a kernel can be tried as a lesser device would run it.
+fn lessened(mut target: Target) -> Result<Target, Error> {
+    let list = std::env::var_os("TREADLE_DEVICE_LACKS").unwrap_or_default();
+    for feature in list.to_string_lossy().split(',').filter(|feature| !feature.is_empty()) {
+        match feature {
+            "float64" => target.has_float64 = false,
+            "atomics64" => target.has_atomics_64 = false,
+            "warps" => target.wave_size = None,
+            "simd" => target.is_cpu = false,
+            "large-grids" => target.largest_grid = [3, 2, 2],
+            _ => {
+                return Err(Error::Setting(format!(
+                    "TREADLE_DEVICE_LACKS may list float64, atomics64, warps, simd and large-grids, not {feature:?}"
+                )));
+            }
+        }
+    }
+    Ok(target)
+}
+
+fn within_limit(count: u64, limit: u64, what: &str) -> Result<(), Error> {
+    if count > limit {
+        return Err(Error::Limit(format!(
+            "the launch needs {count} {what}, and the device's limit is {limit}"
+        )));
+    }
+    Ok(())
+}
+
+fn unsupported(Refusal { what, span }: Refusal) -> Error {
+    Error::Unsupported { what, span }
 }

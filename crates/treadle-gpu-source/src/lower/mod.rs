@@ -1,0 +1,206 @@
+//! The passes that take a version of a kernel down to what C says directly, in order.
+
+mod accesses;
+mod atomics;
+mod checks;
+mod collectives;
+mod meeting;
+mod numbers;
+mod parting;
+mod reports;
+mod rounds;
+
+use treadle_ir::{Ambient, FuncId, Function, Inst, Module, Op, Remark, Scalar, Scope, Span, Value, verify};
+use treadle_opt::ranges::Answers;
+use treadle_opt::{Builder, Specialization, hoist_checks, lower_some_loops, specialize};
+use treadle_simd::{narrow_item, spinning_loops};
+
+use self::collectives::Native;
+use self::parting::{Parting, is_of_warp};
+use self::reports::Sites;
+use crate::journal::Site;
+use crate::prepare::still_called;
+use crate::print::Table;
+use crate::{Dialect, Refusal, Version};
+
+// The variables of a work-item.
+/// One more than the number of the site at which it has failed.
+const FAULT_SITE: u32 = 0;
+/// The trips that its loops have made.
+const TRIPS: u32 = 1;
+/// Its place and its key, in [`rounds`].
+const PLACE: u32 = 2;
+const KEY: u32 = 3;
+/// The first of the values of its fault.
+const FAULT_VALUES: u32 = 4;
+/// The first of the values that cross a stop.
+const SAVED: u32 = 1000;
+
+/// Every `For` is rising, loads and stores count in elements, and only what the dialect has remains.
+pub(crate) struct Lowered {
+    pub(crate) entry: Function,
+    /// Each after its own callees.
+    pub(crate) called: Vec<FuncId>,
+    pub(crate) module: Module,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) remarks: Vec<Remark>,
+    pub(crate) summary: Vec<String>,
+    /// Whether work-items can see each other's writes.
+    pub(crate) communicates: bool,
+    pub(crate) meetings: Meetings,
+    pub(crate) grid_barrier: Option<Span>,
+}
+
+/// How the barriers that remain are to be printed.
+#[derive(Clone, Copy)]
+pub(crate) struct Meetings {
+    /// If not, a barrier of the warp is one of the group.
+    pub(crate) has_warps: bool,
+    /// Whether work-items may have returned, or be about to.
+    pub(crate) may_be_skipped: bool,
+}
+
+pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, Refusal> {
+    let (kernel, target) = (version.kernel, version.target);
+    let (mut module, mut sites) = (kernel.module.clone(), Sites::default());
+    let (mut remarks, mut summary) = (Vec::new(), Vec::new());
+
+    let entry = arithmetic(&kernel.entry, version, answers);
+    let entry = checks::lower(&entry, version, &mut sites, &mut remarks);
+    let shares = |op: Op| op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence);
+    let communicates = entry.contains(entry.body, &shares);
+    let grid_barrier = find(&entry, &module, &|_, op, _| op == Op::Barrier(Scope::Grid));
+    let (entry, meetings) =
+        meet(&entry, version, grid_barrier.is_some(), &mut sites, &mut module, &mut summary);
+    let entry = reports::lower(&entry, version, &mut sites)?;
+    let entry = atomics::lower(&entry, Table::of(target.dialect), &mut remarks);
+
+    let called = still_called(&entry, kernel);
+    for &id in &called {
+        let function = arithmetic(&module.functions[id], version, Answers::default());
+        module.functions[id] = checks::lower(&function, version, &mut sites, &mut Vec::new());
+    }
+    for function in called.iter().map(|&id| &module.functions[id]).chain([&entry]) {
+        debug_assert_eq!(verify(&module, function), Ok(()));
+    }
+    refuse_what_is_lacking(&entry, &module, version)?;
+    Ok(Lowered {
+        entry,
+        called,
+        module,
+        sites: sites.list,
+        remarks,
+        summary,
+        communicates,
+        meetings,
+        grid_barrier,
+    })
+}
+
+fn arithmetic(function: &Function, version: &Version<'_>, answers: Answers) -> Function {
+    let inputs = &|ambient, scalar| version.input(ambient, scalar);
+    let function = hoist_checks(&specialize(function, Specialization { inputs, answers, unrolls: true }));
+    let is_awkward =
+        |inst: Inst| !matches!(function[inst].op, Op::For(body) if function[body].bounds.is_rising);
+    let function = accesses::count_elements(&lower_some_loops(&function, &is_awkward), version);
+    // A CPU's compiler widens the kernel, and must see that the offsets of neighbours are adjacent.
+    let function = match version.target.is_cpu {
+        true => narrow_item(&function, Some(Ambient::LocalId(version.axes[0] as u8)), inputs),
+        false => narrow_item(&accesses::narrow_offsets(&function, version), None, inputs),
+    };
+    numbers::lower(function, version.target)
+}
+
+/// Makes barriers, warps and spinning loops safe on the target.
+fn meet(
+    function: &Function,
+    version: &Version<'_>,
+    has_grid_barrier: bool,
+    sites: &mut Sites,
+    module: &mut Module,
+    summary: &mut Vec<String>,
+) -> (Function, Meetings) {
+    let (parting, spins) = (Parting::new(function), !spinning_loops(function).is_empty());
+    let (is_cuda, has_warps) = (version.target.dialect == Dialect::Cuda, version.target.has_warps());
+    // NVIDIA's threads each make progress, and those that have returned are not waited for.
+    let reasons = [
+        (has_grid_barrier, "it has a barrier of the grid"),
+        (parting.may_mismatch, "work-items may reach different barriers"),
+        (parting.at_barriers && !is_cuda, "work-items may skip a barrier, or fail before one"),
+        (
+            parting.at_warps && !has_warps,
+            "work-items may skip an operation of their warp, or fail before one",
+        ),
+        (spins && !is_cuda, "a loop may wait for another work-item"),
+    ];
+    let reason = reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason));
+    let has_warps = has_warps && reason.is_none();
+    if !has_warps && function.contains(function.body, &is_of_warp) {
+        summary.push("warps exchange values through local memory".into());
+    }
+    let polls = is_cuda && sites.can_fail() && (spins || parting.at_barriers || parting.at_warps);
+    let may_be_skipped = reason.is_none() && (polls || parting.at_barriers);
+    let native = Native { warps: has_warps, group_votes: is_cuda && reason.is_none() && !may_be_skipped };
+    let mut function = collectives::lower(function, native, version.group, module);
+    if let Some(reason) = reason {
+        summary.push(format!("each group runs in rounds, which is slower, because {reason}"));
+        function = rounds::lower(&function, version, parting.may_mismatch, sites, module);
+    } else if polls {
+        function = checks::poll(&function);
+    }
+    (function, Meetings { has_warps, may_be_skipped })
+}
+
+fn refuse_what_is_lacking(entry: &Function, module: &Module, version: &Version<'_>) -> Result<(), Refusal> {
+    let refuse =
+        |span: Option<Span>, what: &str| span.map_or(Ok(()), |span| Err(Refusal { what: what.into(), span }));
+    if !version.target.has_float64 {
+        // An argument is read where the kernel starts, so its first use says more.
+        let span = find(entry, module, &|function, op, values| {
+            !matches!(op, Op::Ambient(_)) && values.iter().any(|&value| function.scalar(value) == Scalar::F64)
+        });
+        let what = "this needs float64, which the device lacks; Python's floats are float64, so use float32 \
+                    arrays with `np.float32` numbers or `promotion=\"numpy\"`";
+        refuse(span, what)?;
+    }
+    if !version.target.has_atomics_64 {
+        let span = find(entry, module, &|function, op, values| {
+            matches!(op, Op::Atomic(_)) && values.last().is_some_and(|&old| function.scalar(old).bits() == 64)
+        });
+        refuse(span, "this atomic is on 64 bits, and the device has them only on 32")?;
+    }
+    Ok(())
+}
+
+/// The place of the first instruction that passes a test of its operands and results, or calls one that does.
+fn find(
+    function: &Function,
+    module: &Module,
+    test: &dyn Fn(&Function, Op, &[Value]) -> bool,
+) -> Option<Span> {
+    let (mut found, mut searched) = (None, Vec::new());
+    function.walk(function.body, &mut |inst| {
+        let data = &function[inst];
+        let mut is_in_callee = || match data.op {
+            Op::Call(callee) if !searched.contains(&callee) => {
+                searched.push(callee);
+                find(&module.functions[callee], module, test).is_some()
+            }
+            _ => false,
+        };
+        if found.is_none()
+            && (test(function, data.op, &[&data.args[..], &data.results].concat()) || is_in_callee())
+        {
+            found = Some(data.span);
+        }
+    });
+    found
+}
+
+fn get(builder: &mut Builder, variable: u32, scalar: Scalar) -> Value {
+    builder.emit(Op::Get(variable), &[], &[scalar.into()])[0]
+}
+
+fn set(builder: &mut Builder, variable: u32, value: Value) {
+    builder.emit(Op::Set(variable), &[value], &[]);
+}

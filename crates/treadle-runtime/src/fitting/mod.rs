@@ -1,0 +1,7 @@
+//! What every device finds out about a launch, so as to fit code to it.
+
+pub(crate) mod facts;
+pub(crate) mod layout;
+pub(crate) mod survey;
+pub(crate) mod tile;
+mod usage;

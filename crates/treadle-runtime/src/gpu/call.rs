@@ -1,0 +1,98 @@
+//! Hands a launch to the vendor.
+#![expect(unsafe_code, reason = "the vendors' handles and addresses are raw")]
+
+use std::sync::PoisonError;
+
+use smallvec::SmallVec;
+use treadle_gpu_source::{Dialect, Input, JOURNAL_WORD, TICKET_WORD};
+use treadle_ir::Scalar;
+
+use super::program::GpuProgram;
+use super::shape::Shape;
+use super::version::Code;
+use super::{Call, Parameter, within_limit};
+use crate::fitting::tile::Tile;
+use crate::{Error, Launch, Memory, Stream};
+
+impl GpuProgram {
+    /// # Safety
+    /// As for [`crate::Program::launch`]. The code must be made for this launch and this shape.
+    pub(super) unsafe fn call(
+        &self,
+        shape: &Shape,
+        code: &Code,
+        launch: Launch<'_>,
+        stream: &Stream<'_>,
+    ) -> Result<(), Error> {
+        let groups = shape.groups(launch.sizes);
+        let is_cooperative = self.cooperates(shape, code, groups)?;
+        // Held until the launch is queued, so that no drain comes between.
+        let mut journal =
+            code.reports().then(|| stream.journal.lock().unwrap_or_else(PoisonError::into_inner));
+        // SAFETY: the stream's journal is that of its queue.
+        let entry = journal.as_mut().map(|it| unsafe { it.enter(self.device, stream.queue, &code.table) });
+        let (journal_memory, ticket) = entry.transpose()?.unzip();
+
+        for grid in shape.grids(groups, self.target.largest_grid) {
+            let number = |&input: &Input| match input {
+                Input::Word(JOURNAL_WORD | TICKET_WORD, _) => ticket.unwrap_or_default(),
+                Input::Word(word, _) => launch.words[word as usize],
+                Input::Single(word) => (f64::from_bits(launch.words[word as usize]) as f32).to_bits().into(),
+                Input::Size(dimension, _) => launch.sizes[usize::from(dimension)] as u64,
+                Input::FirstGroup(dimension) => grid.start[usize::from(dimension)] as u64,
+            };
+            let mut numbers: SmallVec<[[u8; 8]; 32]> =
+                code.inputs.iter().map(|it| number(it).to_le_bytes()).collect();
+            let mut parameters = SmallVec::<[Parameter<'_>; 32]>::new();
+            for (&input, number) in code.inputs.iter().zip(&mut numbers) {
+                match input {
+                    Input::Word(JOURNAL_WORD, _) => parameters.push(Parameter::Memory(journal_memory)),
+                    Input::Word(word, Scalar::Ptr) if self.target.dialect == Dialect::OpenCl => {
+                        let buffer = self.buffer(word, stream);
+                        let offset =
+                            buffer.map_or(0, |it| launch.words[word as usize].wrapping_sub(it.address));
+                        *number = offset.to_le_bytes();
+                        parameters.extend([Parameter::Memory(buffer), Parameter::Bytes(number)]);
+                    }
+                    _ => parameters.push(Parameter::Bytes(&number[..input.scalar().bytes() as usize])),
+                }
+            }
+            if code.local_bytes > 0 && self.target.dialect != Dialect::OpenCl {
+                parameters.push(Parameter::Local(code.local_bytes));
+            }
+            let call = Call {
+                groups: shape.on_axes(std::array::from_fn(|dimension| grid.extent(dimension))),
+                group: shape.on_axes(shape.group.sizes),
+                parameters: &parameters,
+                is_cooperative,
+            };
+            // SAFETY: these are the parameters that the source was printed with.
+            unsafe { self.device.launch(stream.queue, code.loaded, &call)? };
+        }
+        Ok(())
+    }
+
+    fn buffer(&self, word: u32, stream: &Stream<'_>) -> Option<Memory> {
+        stream.buffers[self.arrays.iter().position(|&first| first == word)?]
+    }
+
+    /// Whether the groups must all be resident at once. It is an error if they cannot be.
+    fn cooperates(&self, shape: &Shape, code: &Code, groups: Tile) -> Result<bool, Error> {
+        let Some((span, resident)) = code.grid_barrier.filter(|_| groups.items() > 1) else {
+            return Ok(false);
+        };
+        if resident == 0 || !shape.fits(groups, self.target.largest_grid) {
+            let what = "this device cannot make its groups wait for each other; launch one group, or split the \
+                        kernel in two here";
+            return Err(Error::Unsupported { what: what.into(), span });
+        }
+        within_limit(groups.items() as u64, resident, "groups that wait for each other")?;
+        Ok(true)
+    }
+}
+
+impl Code {
+    fn reports(&self) -> bool {
+        self.inputs.contains(&Input::Word(JOURNAL_WORD, Scalar::Ptr))
+    }
+}

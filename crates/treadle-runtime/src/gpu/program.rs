@@ -1,0 +1,202 @@
+//! A kernel on a device: a planner for each shape of group that it is launched with.
+#![expect(unsafe_code, reason = "the words hold raw addresses")]
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use smallvec::SmallVec;
+use treadle_gpu_source::{Strides, Target, prepare, written_words};
+use treadle_ir::{Argument, Kernel};
+use treadle_opt::Prepared;
+use treadle_simd::Group;
+
+use super::plan::Planner;
+use super::shape::{Room, Shape, axes, choose_group};
+use super::version::{Code, Version};
+use super::{Gpu, unsupported, within_limit};
+use crate::fitting::layout::Layout;
+use crate::fitting::tile::Tile;
+use crate::{Caller, Error, Explanation, Launch, Program, Stream};
+
+/// A CPU's runtime keeps a whole group's private memory on the stack of one thread.
+const CPU_GROUP_PRIVATE_BYTES: u64 = 2 << 20;
+
+pub(super) struct GpuProgram {
+    pub(super) device: &'static dyn Gpu,
+    pub(super) target: Target,
+    pub(super) original: Arc<Kernel>,
+    /// The first word of each array.
+    pub(super) arrays: Vec<u32>,
+    kernel: Prepared,
+    written: Vec<u32>,
+    local_words: Vec<u32>,
+    strides: Strides,
+    private_bytes: u64,
+    /// The most work-items in a group that we choose. It falls if the compiled kernel cannot have so many.
+    largest_chosen: AtomicI64,
+    planners: Mutex<Vec<Planner>>,
+}
+
+impl GpuProgram {
+    pub(super) fn new(
+        device: &'static dyn Gpu,
+        target: Target,
+        original: Arc<Kernel>,
+    ) -> Result<Self, Error> {
+        let (kernel, limits) =
+            (prepare(&original, &target).map_err(unsupported)?, device.properties().limits);
+        let private_bytes = kernel.private_bytes();
+        within_limit(private_bytes, limits.private_bytes, "bytes of private memory for each work-item")?;
+        let (mut arrays, mut local_words) = (Vec::new(), Vec::new());
+        for (first, argument) in kernel.argument_words() {
+            match argument {
+                Argument::Array { .. } => arrays.push(first),
+                Argument::Local { .. } => local_words.extend((first..).take(argument.words().count())),
+                Argument::Scalar(_) => {}
+            }
+        }
+        let on_stack = if target.is_cpu { CPU_GROUP_PRIVATE_BYTES / private_bytes.max(1) } else { u64::MAX };
+        Ok(Self {
+            written: written_words(&kernel),
+            strides: Strides::new(&kernel.entry),
+            largest_chosen: AtomicI64::new(limits.group_size.min(on_stack) as i64),
+            planners: Mutex::default(),
+            device,
+            target,
+            original,
+            arrays,
+            kernel,
+            local_words,
+            private_bytes,
+        })
+    }
+
+    fn shape(&self, launch: Launch<'_>) -> Shape {
+        let (rank, is_chosen) = (self.kernel.rank, launch.group.is_empty());
+        let local_words = self.local_words.iter().map(|&word| (word, launch.words[word as usize])).collect();
+        if !is_chosen {
+            let group = Group { sizes: Tile::whole(launch.group).end };
+            return Shape { group, axes: axes(rank, rank - 1), is_chosen, local_words };
+        }
+        let axes = axes(rank, self.strides.contiguous_dimension(launch.sizes, launch.words));
+        let room = Room {
+            items: self.largest_chosen.load(Relaxed),
+            largest_group: self.target.largest_group,
+            compute_units: self.device.properties().compute_units.into(),
+            is_cpu: self.target.is_cpu,
+        };
+        Shape { group: choose_group(launch.sizes, axes, room), axes, is_chosen, local_words }
+    }
+
+    fn check_limits(&self, shape: &Shape, words: &[u64]) -> Result<(), Error> {
+        let limits = self.device.properties().limits;
+        let items = Tile { start: [0; 3], end: shape.group.sizes }.items() as u64;
+        within_limit(items, limits.group_size, "work-items in a group")?;
+        for (size, most) in shape.on_axes(shape.group.sizes).into_iter().zip(self.target.largest_group) {
+            within_limit(size, most, "work-items along one dimension of a group")?;
+        }
+        if self.target.is_cpu {
+            let bytes = items * self.private_bytes;
+            within_limit(bytes, CPU_GROUP_PRIVATE_BYTES, "bytes of private memory for each group")?;
+        }
+        within_limit(
+            self.kernel.local_bytes(words),
+            limits.local_bytes,
+            "bytes of local memory for each group",
+        )
+    }
+
+    /// The launch must have work-items.
+    fn version(&self, launch: Launch<'_>) -> Result<Arc<Version>, Error> {
+        let shape = self.shape(launch);
+        let is_split = !shape.fits(shape.groups(launch.sizes), self.target.largest_grid);
+        let mut planners = self.planners.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = planners.iter().position(|planner| planner.shape == shape).unwrap_or(planners.len());
+        if known == planners.len() {
+            self.check_limits(&shape, launch.words)?;
+            planners.push(Planner::new(&self.kernel, shape));
+        }
+        let words = launch.stream.map(|stream| self.spread_out(launch.words, stream));
+        Ok(planners[known]
+            .version(Launch { words: words.as_deref().unwrap_or(launch.words), ..launch }, is_split))
+    }
+
+    /// Gives each buffer that has no address one of its own, so that overlaps show.
+    fn spread_out(&self, words: &[u64], stream: &Stream<'_>) -> SmallVec<[u64; 32]> {
+        let mut words = SmallVec::from_slice(words);
+        for (&first, buffer) in self.arrays.iter().zip(stream.buffers) {
+            if buffer.is_some_and(|memory| memory.address == 0) {
+                let number = stream.buffers.iter().take_while(|&other| other != buffer).count();
+                words[first as usize] += (1 + number as u64) << 48;
+            }
+        }
+        words
+    }
+
+    fn code<'a>(&self, version: &'a Version, caller: &dyn Caller) -> Result<&'a Code, Error> {
+        if let Some(code) = version.code.get() {
+            return Ok(code);
+        }
+        let mut compiled = Err(Error::Interrupted);
+        caller.block_on(&mut || compiled = version.compile(self.device, &self.target, &self.original));
+        let code = compiled?;
+        Ok(version.code.get_or_init(|| code))
+    }
+}
+
+impl Program for GpuProgram {
+    unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error> {
+        let stream = launch.stream.ok_or_else(|| Error::Internal("a device's launch has no queue".into()))?;
+        if launch.sizes.contains(&0) {
+            return self.check_limits(&self.shape(launch), launch.words);
+        }
+        loop {
+            let version = self.version(launch)?;
+            let (shape, code) = (&version.shape, self.code(&version, caller)?);
+            let (items, most) = (shape.group.items() as u64, code.loaded.group_size);
+            if items <= most || most == 0 || !shape.is_chosen {
+                within_limit(items, most, "work-items in a group of this kernel")?;
+                // SAFETY: our caller vouches for the words and the stream, and the code is made for them.
+                return unsafe { self.call(shape, code, launch, stream) };
+            }
+            self.largest_chosen.fetch_min(most as i64, Relaxed);
+        }
+    }
+
+    fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
+        let likely = || Layout::new(&self.kernel, [1; 3]).likely_sizes(launch.words);
+        let sizes = if launch.sizes.is_empty() { likely() } else { launch.sizes.to_vec() };
+        let sizes: Vec<_> = sizes.into_iter().map(|size| size.max(1)).collect();
+        let version = self.version(Launch { sizes: &sizes, ..launch })?;
+        let (source, properties) = (version.source(&self.target)?, self.device.properties());
+        let (shape, memory) = (&version.shape, &version.facts.memory);
+        let mut summary = vec![
+            format!("device: {} ({})", properties.name, properties.architecture),
+            format!(
+                "groups of {} work-items, with neighbours along dimension {}",
+                shape.group.items(),
+                shape.axes[0]
+            ),
+        ];
+        let findings = [
+            (
+                !memory.are_arrays_apart,
+                "an array that is written overlaps another, so values are read again after each store",
+            ),
+            (!memory.has_small_offsets, "an array spans more than 1 GiB, so offsets have 64 bits"),
+            (version.form.is_split, "there are more groups than one grid holds, so it takes several"),
+        ];
+        summary.extend(findings.into_iter().filter(|&(holds, _)| holds).map(|(_, line)| line.into()));
+        summary.extend(source.summary);
+        Ok(Explanation {
+            gang_width: properties.wave_size,
+            summary,
+            remarks: source.remarks,
+            assembly: source.text,
+        })
+    }
+
+    fn may_write(&self, array: usize) -> bool {
+        self.written.contains(&self.arrays[array])
+    }
+}

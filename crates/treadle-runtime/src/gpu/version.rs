@@ -1,0 +1,114 @@
+//! A kernel written and compiled for some facts.
+#![expect(unsafe_code, reason = "the vendors' handles are raw")]
+
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+use treadle_gpu_source::{ENTRY, Input, Source, Target, translate};
+use treadle_ir::{Kernel, Span};
+use treadle_opt::Prepared;
+use treadle_opt::ranges::Answers;
+
+use super::journal::Table;
+use super::shape::Shape;
+use super::{Gpu, Loaded, unsupported, within_limit};
+use crate::Error;
+use crate::fitting::facts::Facts;
+
+pub(super) struct Version {
+    pub(super) kernel: Arc<Prepared>,
+    pub(super) shape: Shape,
+    pub(super) facts: Facts,
+    pub(super) answers: Answers,
+    pub(super) form: Form,
+    pub(super) code: OnceLock<Code>,
+}
+
+/// The facts that are never loosened.
+#[derive(Clone, PartialEq)]
+pub(super) struct Form {
+    /// For each word, a power of two that divides it.
+    pub(super) alignments: SmallVec<[u8; 64]>,
+    /// Whether the launch takes several grids.
+    pub(super) is_split: bool,
+}
+
+/// A version on the device, until it is dropped.
+pub(super) struct Code {
+    device: &'static dyn Gpu,
+    pub(super) loaded: Loaded,
+    pub(super) inputs: Vec<Input>,
+    pub(super) table: Arc<Table>,
+    pub(super) local_bytes: u64,
+    /// The place of a barrier of the grid, and the number of groups that can wait at it.
+    pub(super) grid_barrier: Option<(Span, u64)>,
+}
+
+impl Version {
+    pub(super) fn source(&self, target: &Target) -> Result<Source, Error> {
+        let version = treadle_gpu_source::Version {
+            target,
+            kernel: &self.kernel,
+            group: self.shape.group,
+            axes: self.shape.axes,
+            inputs: &|ambient| self.facts.input(ambient),
+            alignments: &self.form.alignments,
+            has_small_offsets: self.facts.memory.has_small_offsets,
+            are_arrays_apart: self.facts.memory.are_arrays_apart,
+            is_split: self.form.is_split,
+        };
+        translate(&version, self.answers.clone()).map_err(unsupported)
+    }
+
+    /// `original` is the kernel that faults are to name.
+    pub(super) fn compile(
+        &self,
+        device: &'static dyn Gpu,
+        target: &Target,
+        original: &Arc<Kernel>,
+    ) -> Result<Code, Error> {
+        let Source { text, inputs, sites, local_bytes, grid_barrier, .. } = self.source(target)?;
+        within_limit(
+            local_bytes,
+            device.properties().limits.local_bytes,
+            "bytes of local memory for each group",
+        )?;
+        let parameter_bytes = inputs.iter().map(|input| input.bytes(target.dialect)).sum();
+        within_limit(parameter_bytes, target.parameter_bytes, "bytes of arguments")?;
+
+        let compiler = device.compiler()?;
+        let loaded = treadle_cache::get_or_make(
+            &[compiler.identity()?.as_bytes(), text.as_bytes()],
+            || compiler.compile(&text),
+            |binary| device.load(binary, ENTRY),
+        )?;
+        let table = Arc::new(Table {
+            kernel: original.clone(),
+            group: if self.shape.is_chosen {
+                Vec::new()
+            } else {
+                self.shape.group.sizes[..original.rank].into()
+            },
+            sites: sites
+                .into_iter()
+                .map(|site| (site, self.kernel.module.messages[site.message].clone()))
+                .collect(),
+        });
+        let mut code = Code { device, loaded, inputs, table, local_bytes, grid_barrier: None };
+        if let Some(span) = grid_barrier {
+            // SAFETY: the device has just loaded it.
+            let groups =
+                unsafe { device.resident_groups(loaded, self.shape.group.items() as u64, local_bytes)? };
+            code.grid_barrier = Some((span, groups));
+        }
+        Ok(code)
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        // SAFETY: the device loaded it, and a program outlives its launches. A device that cannot unload
+        // will fail its next call too, where that can be told.
+        let _ = unsafe { self.device.unload(self.loaded) };
+    }
+}
