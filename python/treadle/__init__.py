@@ -1,10 +1,20 @@
-"""Treadle runs numeric Python kernels on every SIMD lane and core."""
+"""Treadle runs numeric Python kernels on every SIMD lane, core and GPU."""
 
 from typing import TYPE_CHECKING
 
 from . import errors, types
 from ._functions import DeviceFunction, Kernel, device_func, kernel
-from ._native import VERSION, Explanation, LocalAccessor, NdRange, Range, Remark, call_kernel, typeof
+from ._native import (
+    VERSION,
+    Explanation,
+    LocalAccessor,
+    NdRange,
+    Range,
+    Remark,
+    call_kernel,
+    call_kernel_async,
+    typeof,
+)
 from ._source import from_source
 from .errors import TypingError
 from .types import *  # noqa: F403
@@ -31,6 +41,7 @@ __all__ = [
     "TypingError",
     "atomic_fence",
     "call_kernel",
+    "call_kernel_async",
     "device_func",
     "errors",
     "extending",
@@ -65,10 +76,10 @@ if TYPE_CHECKING:
 else:
     _LAZY_MODULES = {"arrays", "cuda", "extending", "kernel_api"}
     _LAZY_NAMES = {
-        "_devices": {"Device", "device", "devices"},
+        "_devices": {"Device", "Event", "Queue", "device", "devices"},
         "arrays": {
-            *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "full", "full_like"),
-            *("ones", "ones_like", "zeros", "zeros_like"),
+            *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "from_dlpack"),
+            *("full", "full_like", "ones", "ones_like", "zeros", "zeros_like"),
         },
         "kernel_api": {
             *("AddressSpace", "AtomicRef", "Group", "Item", "MemoryOrder", "MemoryScope", "NdItem"),

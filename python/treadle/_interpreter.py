@@ -6,10 +6,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import LocalAccessor
+from ._native import LocalAccessor, Strided, copy
 from ._scheduler import Launch, WorkItem, current, is_in_kernel
 from .errors import KernelHasReturnValueError, TypingError
 from .types import as_dtype
+
+
+class Mirrors:
+    """Device arrays on the host, for one launch. Those that share a buffer share its copy."""
+
+    def __init__(self) -> None:
+        self._copies: dict[object, tuple[Strided, NDArray[Any]]] = {}
+
+    def host(self, array: Strided) -> NDArray[Any]:
+        if (host := array._on_host()) is not None:
+            array.device.wait()
+            return host
+        native, offset, size = array._export()
+        if (key := (array.device, native, size)) not in self._copies:
+            whole, memory = array._view(-offset, np.dtype(np.uint8), [size], [1]), np.empty(size, np.uint8)
+            copy(memory, whole, None)
+            self._copies[key] = whole, memory
+        host = np.ndarray(array.shape, array.dtype, self._copies[key][1], offset, array.strides)
+        host.flags.writeable = array._is_writable
+        return host
+
+    def copy_back(self) -> None:
+        for whole, memory in self._copies.values():
+            if whole._is_writable:
+                copy(whole, memory, None)
 
 
 def interpret(
@@ -19,28 +44,31 @@ def interpret(
     describe: Callable[[WorkItem], str],
 ) -> None:
     """Calls `function` with the `arguments` of each work-item. An exception gains a note of which."""
-    name = getattr(function, "__name__", function)
+    name, mirrors = getattr(function, "__name__", function), Mirrors()
 
     def run(item: WorkItem) -> None:
         try:
-            result = function(*map(in_kernel, arguments(item)))
+            result = function(*(in_kernel(argument, mirrors) for argument in arguments(item)))
         except Exception as error:
             error.add_note(f"in {describe(item)} of kernel `{name}`")
             raise
         if result is not None:
             raise KernelHasReturnValueError(f"kernel `{name}` returns {result!r}, but may not return a value")
 
-    launch.run(run)
+    try:
+        launch.run(run)
+    finally:
+        mirrors.copy_back()
 
 
-def in_kernel(argument: Any) -> Any:
+def in_kernel(argument: Any, mirrors: Mirrors | None = None) -> Any:
     """An argument as compiled code sees it: memory is an array, and the fields of records are attributes."""
     if isinstance(argument, LocalAccessor):
         return group_array(argument, argument.shape, argument.dtype)
     if isinstance(argument, tuple):
-        return getattr(argument, "_make", tuple)(map(in_kernel, argument))
-    if hasattr(type(argument), "_host"):
-        argument = argument._host
+        return getattr(argument, "_make", tuple)(in_kernel(item, mirrors) for item in argument)
+    if isinstance(argument, Strided):
+        argument = (mirrors or Mirrors()).host(argument)
     if isinstance(argument, np.ndarray | np.void) and argument.dtype.names:
         return np.asarray(argument).view(np.recarray)[()]
     return argument

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Number, Object, Type};
 use treadle_ir::Constant;
+use treadle_runtime::{Buffer, Device, Storage};
 
 use crate::{LocalAccessor, Space};
 
@@ -10,6 +11,9 @@ use crate::{LocalAccessor, Space};
 pub struct Arguments {
     pub(crate) tokens: SmallVec<[Token; 16]>,
     pub(crate) words: Words,
+    pub(crate) arrays: SmallVec<[Storage; 8]>,
+    /// The first two that arrays belong to.
+    devices: [Option<Device>; 2],
 }
 
 pub(crate) type Words = SmallVec<[u64; 64]>;
@@ -27,6 +31,8 @@ pub enum Value<'a> {
         address: usize,
         extents: &'a [usize],
         strides: &'a [isize],
+        /// An array of the host has none, and fits any device.
+        placement: Option<Placement<'a>>,
     },
     Local(&'a LocalAccessor),
     /// A tuple of this length, whose items come next.
@@ -41,6 +47,13 @@ pub enum Value<'a> {
     DType(Element),
     /// A function, by a number that is its alone while any specialisation for it lives.
     Function(usize),
+}
+
+/// The device that an array belongs to, and its memory: that device's, or else the CPU's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placement<'a> {
+    pub device: Device,
+    pub buffer: &'a Buffer,
 }
 
 /// A piece of a type, in prefix order. Lists of types are equal if their tokens are.
@@ -112,13 +125,41 @@ impl Arguments {
             Value::Complex(real, imaginary) => self.words.extend([real.bits(), imaginary.bits()]),
             Value::Half(bits) => self.words.push(bits.into()),
             Value::Local(accessor) => self.words.extend_from_slice(accessor.words()),
-            Value::Array { address, extents, strides, .. } => {
+            Value::Array { ty, address, extents, strides, placement } => {
+                match placement {
+                    None => self.arrays.push(Storage::Host { is_writable: ty.writable }),
+                    Some(placement) => self.place(placement, ty.writable),
+                }
                 self.words.push(address as u64);
                 extents.iter().for_each(|&extent| self.words.push(extent as u64));
                 strides.iter().for_each(|&stride| self.words.push(stride as u64));
             }
             _ => {}
         }
+    }
+
+    fn place(&mut self, Placement { device, buffer }: Placement<'_>, is_writable: bool) {
+        self.arrays.push(match buffer.device().is_host() {
+            true => Storage::Host { is_writable },
+            false => Storage::Buffer(buffer.clone()),
+        });
+        if let Some(slot) = self.devices.iter_mut().find(|slot| slot.is_none_or(|known| known == device)) {
+            *slot = Some(device);
+        }
+    }
+
+    /// Compute follows data: the device of the arrays, if any has one. The error is two that differ.
+    #[inline]
+    pub fn device(&self) -> Result<Option<Device>, [Device; 2]> {
+        match self.devices {
+            [Some(first), Some(second)] => Err([first, second]),
+            [only, _] => Ok(only),
+        }
+    }
+
+    /// Whether a launch must end before the host may touch one of the arrays.
+    pub fn has_host_arrays(&self) -> bool {
+        self.arrays.iter().any(|storage| storage.buffer().is_none())
     }
 
     /// The type of each argument. `object` gives the function or the class that has a number.
@@ -193,7 +234,7 @@ mod tests {
             Value::Str("größe"),
             Value::Tuple(0),
             Value::Real(Constant::float(Scalar::F32, 1.5)),
-            Value::Array { ty, address: 4096, extents: &[3, 5], strides: &[-40, 8] },
+            Value::Array { ty, address: 4096, extents: &[3, 5], strides: &[-40, 8], placement: None },
             Value::Function(70),
         ] {
             arguments.push(&value);

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use treadle_front::{Diagnostic, DiagnosticKind, Signature, Type};
+use treadle_runtime::Device;
 
 use crate::arguments::spell;
 use crate::conversion::{convert, distance};
@@ -28,6 +29,17 @@ pub enum Dialect {
     Item,
     /// From `threadIdx` and its like.
     Cuda,
+}
+
+impl Dialect {
+    /// The device that runs a launch if nothing chooses another.
+    #[inline]
+    pub fn default_device(self) -> Result<Device, Error> {
+        Ok(match self {
+            Self::Item => Device::current()?,
+            Self::Cuda => Device::current_gpu()?,
+        })
+    }
 }
 
 struct Declared {
@@ -60,6 +72,13 @@ pub struct Specialization<B> {
     pub bindings: B,
 }
 
+impl<B> Specialization<B> {
+    #[inline]
+    fn is_for(&self, tokens: &[Token], device: Device) -> bool {
+        self.executable.device() == device && *self.tokens == *tokens
+    }
+}
+
 impl<B> Dispatcher<B> {
     pub fn new(name: String, dialect: Dialect) -> Self {
         let (declared, table, last_launch) = Default::default();
@@ -88,7 +107,7 @@ impl<B> Dispatcher<B> {
     /// From now on, converts every launch to one of the specialisations that exist.
     pub fn declare_compiled(&self) {
         let declare = |one: &Arc<Specialization<B>>| Declared::new(&one.executable.types, &one.tokens);
-        self.declared.get_or_init(|| self.specializations().iter().map(declare).collect());
+        self.declared.get_or_init(|| self.one_for_each_signature().iter().map(declare).collect());
     }
 
     /// Calls `compile` with arguments that have the types of `signature`, but no values.
@@ -181,11 +200,11 @@ impl<B> Dispatcher<B> {
     }
 
     #[inline]
-    pub fn find(&self, arguments: &Arguments) -> Option<Arc<Specialization<B>>> {
-        lock(&self.table).iter().find(|entry| *entry.tokens == *arguments.tokens).cloned()
+    pub fn find(&self, arguments: &Arguments, device: Device) -> Option<Arc<Specialization<B>>> {
+        lock(&self.table).iter().find(|entry| entry.is_for(&arguments.tokens, device)).cloned()
     }
 
-    /// Adds a specialisation, in place of any other for the same types.
+    /// Adds a specialisation, in place of any other for the same types and device.
     pub fn insert(
         &self,
         arguments: &Arguments,
@@ -195,7 +214,8 @@ impl<B> Dispatcher<B> {
         let new =
             Arc::new(Specialization { tokens: arguments.tokens.as_slice().into(), executable, bindings });
         let mut table = lock(&self.table);
-        let replaced = match table.iter_mut().find(|entry| entry.tokens == new.tokens) {
+        let replaced = match table.iter_mut().find(|entry| entry.is_for(&new.tokens, new.executable.device()))
+        {
             Some(entry) => Some(std::mem::replace(entry, new.clone())),
             None => {
                 table.push(new.clone());
@@ -210,6 +230,14 @@ impl<B> Dispatcher<B> {
     /// In the order of their first compilation.
     pub fn specializations(&self) -> Vec<Arc<Specialization<B>>> {
         lock(&self.table).clone()
+    }
+
+    /// The same, without those that differ from an earlier one only in their device.
+    pub fn one_for_each_signature(&self) -> Vec<Arc<Specialization<B>>> {
+        let all = self.specializations();
+        let is_first =
+            |index: &usize| all[..*index].iter().all(|earlier| earlier.tokens != all[*index].tokens);
+        (0..all.len()).filter(is_first).map(|index| all[index].clone()).collect()
     }
 
     pub fn clear(&self) {

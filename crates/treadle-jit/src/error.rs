@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use treadle_front::{Diagnostic, DiagnosticKind};
 use treadle_ir::Exception;
+use treadle_runtime::Deferred;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -13,6 +14,17 @@ pub enum Error {
     /// A work-item raised an exception or failed a check. The message has the source line.
     #[error("{message}")]
     Fault { exception: Exception, message: String },
+    /// The fault of an earlier launch, which its [`crate::Executable::locate`] completes.
+    #[error("{}", .0.fault.message)]
+    Deferred(Box<Deferred>),
+    /// A device or its compiler is missing, or its driver failed.
+    #[error("{0}")]
+    Device(String),
+    #[error("{0}")]
+    Memory(String),
+    /// The arguments of one launch are on two devices.
+    #[error("{0}")]
+    Placement(String),
     /// A range, or a setting in the environment, has a value that cannot be used.
     #[error("{0}")]
     Value(String),
@@ -41,10 +53,12 @@ impl From<treadle_runtime::Error> for Error {
         match error {
             Runtime::Fault(fault) => Self::Fault { exception: fault.exception, message: fault.message },
             Runtime::Interrupted => Self::Interrupted,
-            Runtime::Setting(message) | Runtime::Limit(message) => Self::Value(message),
-            Runtime::Unavailable(_) | Runtime::Driver { .. } | Runtime::OutOfMemory { .. } => {
-                Self::Value(error.to_string())
+            Runtime::Deferred(deferred) => Self::Deferred(Box::new(deferred)),
+            Runtime::Setting(message) | Runtime::Limit(message) | Runtime::Invalid(message) => {
+                Self::Value(message)
             }
+            Runtime::Unavailable(_) | Runtime::Driver { .. } => Self::Device(error.to_string()),
+            Runtime::OutOfMemory { .. } => Self::Memory(error.to_string()),
             Runtime::Unsupported { what, .. } => Diagnostic::new(DiagnosticKind::Unsupported, what).into(),
             Runtime::Internal(_) => Diagnostic::new(DiagnosticKind::Internal, error.to_string()).into(),
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use treadle_front::{
     Diagnostic, DiagnosticKind, Handle, Host, Location, Target, Type, compile_cuda_kernel, compile_kernel,
 };
-use treadle_ir::{Kernel, Op};
-use treadle_runtime::{Caller, Driver, Fault, Launch, Limits, Program, default_device};
+use treadle_ir::{Kernel, Op, Span};
+use treadle_runtime::{Caller, Device, Fault, Keep, Queue, Routine, Work};
 
 use crate::{Arguments, Dialect, Error, Report, Space, cuda_limits};
 
@@ -19,8 +19,7 @@ pub struct Executable {
     /// The total of a CUDA kernel's shared arrays of fixed size.
     pub static_shared_bytes: u64,
     takes_dynamic_shared: bool,
-    kernel: Arc<Kernel>,
-    program: Box<dyn Program>,
+    routine: Routine,
 }
 
 impl Executable {
@@ -30,6 +29,7 @@ impl Executable {
         dialect: Dialect,
         name: &str,
         types: Vec<Type>,
+        device: Device,
     ) -> Result<Self, Error> {
         if matches!(types.first(), Some(Type::Item(_))) && types.iter().any(is_local) {
             let message = format!(
@@ -37,7 +37,6 @@ impl Executable {
             );
             return Err(Diagnostic::new(DiagnosticKind::Typing, message).into());
         }
-        let device = default_device()?;
         let compiled = match dialect {
             Dialect::Item => compile_kernel(host, function, &types, target(device))?,
             Dialect::Cuda => compile_cuda_kernel(host, function, &types, target(device))?,
@@ -49,18 +48,24 @@ impl Executable {
             )));
         }
         let kernel = Arc::new(compiled.kernel);
+        let routine =
+            Routine::build(device, kernel.clone()).map_err(|error| at_line(error, &kernel, device))?;
         Ok(Self {
             name: name.to_owned(),
             types,
             captured: compiled.captured,
             static_shared_bytes: bytes,
             takes_dynamic_shared: compiled.takes_dynamic_shared,
-            program: device.build(kernel.clone())?,
-            kernel,
+            routine,
         })
     }
 
-    /// Runs every work-item of `space`.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.routine.device()
+    }
+
+    /// Runs every work-item of `space`, on `queue` or else the current one, and waits for them.
     ///
     /// # Safety
     /// `space` and `arguments` must have the types that this was compiled for, and the hidden arguments
@@ -71,27 +76,52 @@ impl Executable {
         &self,
         space: &Space,
         arguments: &mut Arguments,
+        queue: Option<&Queue>,
         caller: &dyn Caller,
     ) -> Result<(), Error> {
-        let launch = self.complete(space, arguments)?;
+        let work = self.complete(space, arguments)?;
         // SAFETY: the words have the kernel's types, and the front end refuses writes to read-only ones.
-        unsafe { self.program.launch(launch, caller) }.map_err(|error| match error {
-            treadle_runtime::Error::Fault(fault) => self.locate(*fault, space),
-            other => other.into(),
-        })
+        let outcome = unsafe {
+            match queue {
+                _ if self.device().is_host() => self.routine.program().launch(work.launch(None), caller),
+                Some(queue) => queue.run(&self.routine, work, caller),
+                None => self.device().current_queue()?.run(&self.routine, work, caller),
+            }
+        };
+        outcome.map_err(|error| self.failure(error, space))
+    }
+
+    /// Adds the launch to `queue`. See [`Queue::submit`].
+    ///
+    /// # Safety
+    /// As for [`Executable::launch`].
+    #[expect(unsafe_code, reason = "the arguments hold raw addresses")]
+    pub unsafe fn submit(
+        &self,
+        space: &Space,
+        arguments: &mut Arguments,
+        queue: &Queue,
+        caller: &dyn Caller,
+        origin: &dyn Fn() -> Keep,
+    ) -> Result<(), Error> {
+        let work = self.complete(space, arguments)?;
+        // SAFETY: as in `launch`.
+        unsafe { queue.submit(&self.routine, work, caller, origin) }
+            .map_err(|error| self.failure(error, space))
     }
 
     /// Says how a launch would run.
     pub fn explain(&self, space: &Space, arguments: &mut Arguments) -> Result<Report, Error> {
-        let explanation = self.program.explain(self.complete(space, arguments)?)?;
-        let report = Report::new(&self.name, &self.types, &self.kernel, explanation);
+        let explanation = self.routine.program().explain(self.complete(space, arguments)?.launch(None));
+        let explanation = explanation.map_err(|error| self.failure(error, space))?;
+        let report = Report::new(&self.name, &self.types, self.routine.kernel(), explanation);
         Ok(if space.is_grid() { report.with_axis_names() } else { report })
     }
 
     /// The total of the arrays that each work-item has to itself.
     pub fn private_bytes(&self) -> u64 {
         let mut total = 0;
-        for function in self.kernel.module.functions.values() {
+        for function in self.routine.kernel().module.functions.values() {
             function.walk(function.body, &mut |inst| {
                 if let Op::Private { item_bytes, count } = function[inst].op {
                     total += u64::from(item_bytes) * u64::from(count);
@@ -103,7 +133,7 @@ impl Executable {
 
     /// Adds the last argument, the dynamic shared memory, if the kernel takes it.
     #[inline]
-    fn complete<'a>(&self, space: &'a Space, arguments: &'a mut Arguments) -> Result<Launch<'a>, Error> {
+    fn complete<'a>(&self, space: &'a Space, arguments: &'a mut Arguments) -> Result<Work<'a>, Error> {
         let (fixed, dynamic) = (self.static_shared_bytes, space.dynamic_shared_bytes());
         let limit = cuda_limits::SHARED_BYTES;
         if fixed + dynamic > limit {
@@ -114,20 +144,40 @@ impl Executable {
         if self.takes_dynamic_shared {
             arguments.words.extend([dynamic, dynamic, 1]);
         }
-        Ok(Launch { sizes: space.sizes(), group: space.group(), words: &arguments.words, stream: None })
+        let Arguments { words, arrays, .. } = arguments;
+        Ok(Work { sizes: space.sizes(), group: space.group(), words, arrays })
     }
 
-    /// Adds the source line and the work-item to a fault's message.
     #[cold]
-    fn locate(&self, Fault { exception, message, span, work_item }: Fault, space: &Space) -> Error {
-        let location = self.kernel.module.sources.get(span.source).map(|source| {
-            Box::new(Location { source: source.clone(), range: span.start..span.end, label: String::new() })
-        });
+    fn failure(&self, error: treadle_runtime::Error, space: &Space) -> Error {
+        match error {
+            treadle_runtime::Error::Fault(fault) => self.locate(*fault, space, space.group()),
+            other => at_line(other, self.routine.kernel(), self.device()),
+        }
+    }
+
+    /// Adds the source line and the work-item to the fault of a launch like `space`, in groups of `group`.
+    pub fn locate(&self, fault: Fault, space: &Space, group: &[i64]) -> Error {
+        let Fault { exception, message, span, work_item } = fault;
+        let location = location(self.routine.kernel(), span);
         let message = if message.is_empty() { "raised in a kernel".to_owned() } else { message };
-        let notes = vec![format!("in {} of kernel `{}`", space.describe(&work_item), self.name)];
+        let notes = vec![format!("in {} of kernel `{}`", space.describe(&work_item, group), self.name)];
         let diagnostic = Diagnostic { location, notes, ..Diagnostic::new(DiagnosticKind::Typing, message) };
         Error::Fault { exception, message: diagnostic.to_string() }
     }
+}
+
+fn location(kernel: &Kernel, span: Span) -> Option<Box<Location>> {
+    let source = kernel.module.sources.get(span.source)?.clone();
+    Some(Box::new(Location { source, range: span.start..span.end, label: String::new() }))
+}
+
+/// Adds the source line to a device's refusal.
+fn at_line(error: treadle_runtime::Error, kernel: &Kernel, device: Device) -> Error {
+    let treadle_runtime::Error::Unsupported { what, span } = error else { return error.into() };
+    let notes = vec![format!("the device is {device}, {}", device.properties().name)];
+    let location = location(kernel, span);
+    Diagnostic { location, notes, ..Diagnostic::new(DiagnosticKind::Unsupported, what) }.into()
 }
 
 fn is_local(ty: &Type) -> bool {
@@ -138,16 +188,7 @@ fn is_local(ty: &Type) -> bool {
     }
 }
 
-/// The target of the device that runs a launch if nothing chooses another.
-pub fn default_target() -> Result<Target, Error> {
-    Ok(target(default_device()?))
-}
-
-/// The limits of the same device.
-pub fn default_limits() -> Result<Limits, Error> {
-    Ok(default_device()?.properties().limits)
-}
-
-fn target(_: &dyn Driver) -> Target {
-    Target::Cpu
+/// Which overloads a function gets on `device`.
+pub fn target(device: Device) -> Target {
+    Target::from_name(device.backend()).unwrap_or(Target::Generic)
 }

@@ -16,10 +16,10 @@ mod settings;
 mod signature;
 mod space;
 
-pub use arguments::{Arguments, Token, Value};
+pub use arguments::{Arguments, Placement, Token, Value};
 pub use dispatcher::{Dialect, Dispatcher, Specialization};
 pub use error::{Error, catch_panic};
-pub use executable::{Executable, default_limits, default_target};
+pub use executable::{Executable, target};
 pub use local::LocalAccessor;
 pub use range::Range;
 pub use report::{Finding, Report};

@@ -122,10 +122,10 @@ impl Space {
         self.dynamic_shared_bytes
     }
 
-    /// What a message calls the work-item with these global ids.
-    pub(crate) fn describe(&self, ids: &[i64]) -> String {
+    /// What a message calls the work-item with these global ids, in a launch of this kind with this `group`.
+    pub(crate) fn describe(&self, ids: &[i64], group: &[i64]) -> String {
         let split = |part: fn(i64, i64) -> i64| {
-            let mut parts: Vec<_> = ids.iter().zip(self.group()).map(|(&id, &size)| part(id, size)).collect();
+            let mut parts: Vec<_> = ids.iter().zip(group).map(|(&id, &size)| part(id, size)).collect();
             if self.is_grid() {
                 parts.reverse();
             }

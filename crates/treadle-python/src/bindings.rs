@@ -18,6 +18,8 @@ pub(crate) struct Bindings {
     constants: Vec<(Place, Option<Py<PyAny>>)>,
     /// By slot: arrays and changing numbers, of which the code has only the type built in.
     captures: Vec<(Place, Token)>,
+    /// By slot, the name through which each was first reached.
+    capture_names: Vec<String>,
     pub overloads: Consulted,
 }
 
@@ -110,6 +112,22 @@ impl Bindings {
             self.captures.push((place, token));
             self.captures.len() - 1
         }) as u32
+    }
+
+    /// Names the captures that have no name yet.
+    pub(crate) fn name_captures(&mut self, name: &str) {
+        self.capture_names.resize_with(self.captures.len(), || name.to_owned());
+    }
+
+    pub(crate) fn name_of_capture(
+        &self,
+        py: Python<'_>,
+        test: &dyn Fn(&Bound<'_, PyAny>) -> bool,
+    ) -> Option<&str> {
+        let passes = |(place, _): &(Place, Token)| {
+            place.read(py).is_ok_and(|object| object.is_some_and(|it| test(&it)))
+        };
+        Some(self.capture_names.get(self.captures.iter().position(passes)?)?)
     }
 
     pub(crate) fn captured_place(&self, py: Python<'_>, slot: u32) -> Place {

@@ -5,20 +5,24 @@ use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use treadle_jit::Space;
+use treadle_runtime::Queue;
 
 use crate::errors::{at_edge, to_exception};
 use crate::function::Function;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Waiting};
 use crate::names::kind;
+use crate::queues;
 use crate::range::{size, sizes};
 use crate::report::Explanation;
 
-/// A CUDA kernel with its grid. Calling it runs the kernel, and returns when every thread has ended.
+/// A CUDA kernel with its grid. Calling it launches the kernel, and waits on the CPU or for NumPy arrays.
 #[pyclass(frozen, module = "treadle.cuda")]
 pub(crate) struct Configuration {
     #[pyo3(get)]
     dispatcher: Py<Function>,
     space: Space,
+    /// `None` for the default stream of whichever device runs it.
+    stream: Option<Queue>,
 }
 
 impl Configuration {
@@ -35,12 +39,10 @@ impl Configuration {
         };
         let part = |index| parts.get_borrowed_item(index);
         let (blocks, threads) = (axes("a grid", &*part(0)?)?, axes("a block", &*part(1)?)?);
-        if parts.len() > 2 {
-            check_stream(&*part(2)?)?;
-        }
+        let stream = if parts.len() > 2 { stream(&*part(2)?)? } else { None };
         let shared = if parts.len() > 3 { size("dynamic shared memory", &*part(3)?)? } else { 0 };
         let space = Space::grid(blocks, threads, shared).map_err(|error| to_exception(kernel.py(), error))?;
-        Ok(Self { dispatcher: kernel.clone().unbind(), space })
+        Ok(Self { dispatcher: kernel.clone().unbind(), space, stream })
     }
 
     fn with_kernel<'py, T>(
@@ -58,7 +60,9 @@ impl Configuration {
     #[pyo3(signature = (*args))]
     fn __call__(slf: &Bound<'_, Self>, args: &Bound<'_, PyTuple>) -> PyResult<()> {
         let this = slf.get();
-        this.with_kernel(args.py(), |kernel| kernel.launch(slf, &this.space, args))
+        this.with_kernel(args.py(), |kernel| {
+            kernel.launch(slf, &this.space, args, this.stream.as_ref(), Waiting::ForHostArrays).map(drop)
+        })
     }
 
     /// Reports how the launch would run with these arguments, without running it.
@@ -105,14 +109,16 @@ fn axes(what: &str, object: &Bound<'_, PyAny>) -> PyResult<[i64; 3]> {
     }
 }
 
-/// A launch ends before its call returns, so it is in order on any stream. This catches a size in its place.
-fn check_stream(stream: &Bound<'_, PyAny>) -> PyResult<()> {
+fn stream(stream: &Bound<'_, PyAny>) -> PyResult<Option<Queue>> {
     let py = stream.py();
-    if !stream.is_truthy()?
-        || stream.hasattr(intern!(py, "synchronize"))?
-        || stream.hasattr(intern!(py, "__cuda_stream__"))?
-    {
-        return Ok(());
+    if let Ok(queue) = stream.cast::<queues::Queue>() {
+        return Ok(Some(queue.get().0.clone()).filter(|queue| !queue.is_default()));
+    }
+    if !stream.is_truthy()? {
+        return Ok(None);
+    }
+    if stream.hasattr(intern!(py, "__cuda_stream__"))? || stream.hasattr(intern!(py, "synchronize"))? {
+        return self::stream(&py.import("treadle._exchange")?.call_method1("as_queue", (stream,))?);
     }
     Err(PyTypeError::new_err(format!(
         "the third part of `[grid, block, stream, shared]` must be a stream or 0, not {} {stream}",

@@ -2,13 +2,17 @@
 
 use std::sync::OnceLock;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyOverflowError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOverflowError, PyValueError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use treadle_front::{Diagnostic, DiagnosticKind};
 use treadle_ir::Exception;
 use treadle_jit::{Error, catch_panic};
 
+use crate::placement::raise_deferred;
+
+import_exception!(treadle.errors, DeviceError);
+import_exception!(treadle.errors, ExecutionQueueInferenceError);
 import_exception!(treadle.errors, InternalError);
 import_exception!(treadle.errors, KernelHasReturnValueError);
 import_exception!(treadle.errors, TypingError);
@@ -70,6 +74,10 @@ pub(crate) fn to_exception(py: Python<'_>, error: Error) -> PyErr {
                 Err(error) => error,
             }
         }
+        Error::Deferred(deferred) => raise_deferred(py, *deferred),
+        Error::Device(_) => DeviceError::new_err(message),
+        Error::Memory(_) => PyMemoryError::new_err(message),
+        Error::Placement(_) => ExecutionQueueInferenceError::new_err(message),
         Error::Value(_) => PyValueError::new_err(message),
         Error::RankMismatch(_) => UnmatchedNumberOfRangeDimsError::new_err(message),
         Error::GroupSize(_) => UnsupportedGroupWorkItemSizeError::new_err(message),

@@ -7,7 +7,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use treadle_front::{
     Diagnostic, DiagnosticKind, Promotion, Signature, Type, check_cuda_function, check_function,
 };
-use treadle_jit::{Dialect, Dispatcher, Error, Report, default_target, is_jit_disabled, parse_signature};
+use treadle_jit::{Dialect, Dispatcher, Error, Report, is_jit_disabled, parse_signature, target};
 
 use crate::bindings::Bindings;
 use crate::configuration::Configuration;
@@ -107,7 +107,7 @@ impl Function {
 
     /// The bytes of static shared memory and of private memory, for each of a kernel's `signatures`.
     fn _memory(&self) -> Vec<(u64, u64)> {
-        let versions = self.dispatcher.iter().flat_map(Dispatcher::specializations);
+        let versions = self.dispatcher.iter().flat_map(Dispatcher::one_for_each_signature);
         versions.map(|one| (one.executable.static_shared_bytes, one.executable.private_bytes())).collect()
     }
 
@@ -130,7 +130,7 @@ impl Function {
     fn signatures<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyTuple>>> {
         match &self.dispatcher {
             Some(dispatcher) => {
-                let versions = dispatcher.specializations();
+                let versions = dispatcher.one_for_each_signature();
                 versions.iter().map(|one| to_tuple(py, &one.executable.types, &one.bindings)).collect()
             }
             None => {
@@ -174,7 +174,7 @@ impl Function {
         host: &mut PythonHost<'_, 'py>,
         types: &[Type],
     ) -> Result<Type, Error> {
-        let (handle, target) = (host.handle(slf), default_target()?);
+        let (handle, target) = (host.handle(slf), target(slf.get().dialect.default_device()?));
         Ok(match slf.get().dialect {
             Dialect::Item => check_function(host, handle, types, target)?,
             Dialect::Cuda => check_cuda_function(host, handle, types, target)?,
@@ -223,10 +223,12 @@ impl Function {
 
     #[cold]
     fn refuse(&self, py: Python<'_>, position: usize, Refusal(what): Refusal) -> Diagnostic {
-        let describe = |definition: &Bound<'_, PyAny>| {
-            PyResult::Ok(definition.call_method1("describe_parameter", (position,))?.to_string())
-        };
-        let parameter = describe(self.definition.bind(py)).unwrap_or_else(|_| "an argument".to_owned());
+        let parameter = self.describe_parameter(py, position);
         Diagnostic::new(DiagnosticKind::Typing, format!("cannot pass {parameter}: it is {what}"))
+    }
+
+    pub(crate) fn describe_parameter(&self, py: Python<'_>, position: usize) -> String {
+        let description = self.definition.bind(py).call_method1("describe_parameter", (position,));
+        description.map_or_else(|_| "an argument".to_owned(), |description| description.to_string())
     }
 }

@@ -100,7 +100,9 @@ impl<'a, 'py> PythonHost<'a, 'py> {
             self.bindings.rely_on(place, None);
             return Ok(None);
         };
-        self.object(place, &object, 0).map(Some).map_err(|Refusal(what)| {
+        let found = self.object(place, &object, 0);
+        self.bindings.name_captures(name);
+        found.map(Some).map_err(|Refusal(what)| {
             Diagnostic::new(DiagnosticKind::Typing, format!("cannot use `{name}`: it is {what}"))
         })
     }

@@ -5,19 +5,21 @@ use std::sync::Arc;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use treadle_front::{Handle, Signature};
-use treadle_ir::Exception;
+use treadle_front::Signature;
 use treadle_jit::{
     Arguments, Dialect, Dispatcher, Error, Executable, Report, Space, Specialization, boundscheck_by_default,
 };
+use treadle_runtime::{Device, Queue};
 
 use crate::bindings::{Bindings, PlaceId};
 use crate::caller::PythonCaller;
-use crate::errors::{Pending, at_edge, instantiate};
+use crate::errors::{Pending, at_edge};
 use crate::function::Function;
 use crate::groups::NdRange;
 use crate::host::PythonHost;
 use crate::names::kind;
+use crate::placement::{Origin, conflict, raise};
+use crate::queues::Event;
 use crate::range::Range;
 use crate::values::Call;
 
@@ -30,15 +32,50 @@ pub(crate) fn call_kernel<'py>(
     args: &Bound<'py, PyTuple>,
 ) -> PyResult<()> {
     at_edge(kernel.py(), |pending| {
-        let refuse = |wanted: &str, given| {
-            pending.hold(PyTypeError::new_err(format!("call_kernel needs {wanted}, but got {}", kind(given))))
-        };
-        let kernel = (kernel.cast().ok().and_then(|function| Kernel::new(function, pending)))
-            .filter(|kernel| kernel.dispatcher.dialect() == Dialect::Item)
-            .ok_or_else(|| refuse("a function decorated with `treadle.kernel`", kernel))?;
-        let shape = as_space(space).ok_or_else(|| refuse("a Range or an NdRange after the kernel", space))?;
-        kernel.launch(space, &shape, args)
+        let (kernel, shape) = kernel_and_space(kernel, space, pending)?;
+        kernel.launch(space, &shape, args, None, Waiting::Always).map(drop)
     })
+}
+
+/// Launches `kernel` once `dependent_events` have happened, and gives two events for its end, as numba-dpex does.
+///
+/// A fault is raised by the next wait or read. On the CPU, and with NumPy arrays, it has ended on return.
+#[pyfunction]
+#[pyo3(signature = (kernel, space, dependent_events, /, *args))]
+pub(crate) fn call_kernel_async<'py>(
+    kernel: &Bound<'py, PyAny>,
+    space: &Bound<'py, PyAny>,
+    dependent_events: &Bound<'py, PyAny>,
+    args: &Bound<'py, PyTuple>,
+) -> PyResult<(Bound<'py, Event>, Bound<'py, Event>)> {
+    let events: Option<Vec<Bound<'py, Event>>> = dependent_events.extract().map_err(|_| {
+        let given = kind(dependent_events);
+        PyTypeError::new_err(format!(
+            "call_kernel_async needs a list of Events after the range, but got {given}"
+        ))
+    })?;
+    let event = at_edge(kernel.py(), |pending| {
+        let (kernel, shape) = kernel_and_space(kernel, space, pending)?;
+        let device = kernel.launch(space, &shape, args, None, Waiting::After(&events.unwrap_or_default()))?;
+        Ok(device.current_queue()?.record()?)
+    })?;
+    let event = Bound::new(kernel.py(), Event(event))?;
+    Ok((event.clone(), event))
+}
+
+#[inline(always)]
+fn kernel_and_space<'a, 'py>(
+    kernel: &'a Bound<'py, PyAny>,
+    space: &Bound<'py, PyAny>,
+    pending: &'a Pending,
+) -> Result<(Kernel<'a, 'py>, Space), Error> {
+    let refuse = |wanted: &str, given: &Bound<'py, PyAny>| {
+        pending.hold(PyTypeError::new_err(format!("call_kernel needs {wanted}, but got {}", kind(given))))
+    };
+    let kernel = (kernel.cast().ok().and_then(|function| Kernel::new(function, pending)))
+        .filter(|kernel| kernel.dispatcher.dialect() == Dialect::Item)
+        .ok_or_else(|| refuse("a function decorated with `treadle.kernel`", kernel))?;
+    Ok((kernel, as_space(space).ok_or_else(|| refuse("a Range or an NdRange after the kernel", space))?))
 }
 
 #[inline]
@@ -49,13 +86,14 @@ fn as_space(object: &Bound<'_, PyAny>) -> Option<Space> {
     }
 }
 
-/// A kernel must not run on the CPU in place of a device that is missing.
-fn require_chosen_device(py: Python<'_>) -> PyResult<()> {
-    // The import takes about as long as a compilation.
-    if std::env::var_os("TREADLE_DEVICE").is_some() {
-        py.import("treadle._devices")?.call_method0("device")?;
-    }
-    Ok(())
+/// Whether a launch waits for its end, and so raises its own fault.
+#[derive(Clone, Copy)]
+pub(crate) enum Waiting<'a, 'py> {
+    Always,
+    /// Only if it must, as in numba.cuda.
+    ForHostArrays,
+    /// Never. It starts after these.
+    After(&'a [Bound<'py, Event>]),
 }
 
 /// A kernel, during one call from Python.
@@ -74,31 +112,62 @@ impl<'a, 'py> Kernel<'a, 'py> {
         Some(Self { function, dispatcher: function.get().dispatcher.as_ref()?, pending })
     }
 
-    /// Runs the kernel over `space`, which Python knows as `given`.
+    /// Runs the kernel over `space`, which Python knows as `given`, and gives the device.
     #[inline]
     pub(crate) fn launch(
         &self,
         given: &Bound<'py, PyAny>,
         space: &Space,
         objects: &Bound<'py, PyTuple>,
-    ) -> Result<(), Error> {
+        stream: Option<&Queue>,
+        waiting: Waiting<'_, 'py>,
+    ) -> Result<Device, Error> {
         if self.function.get().is_interpreted {
             let outcome = self.function.call_method1("_interpret", (given, objects));
-            return outcome.map(drop).map_err(|exception| self.pending.hold(exception));
+            return outcome.map(|_| Device::CPU).map_err(|exception| self.pending.hold(exception));
         }
         let mut call = Call::default();
-        let version = self.prepare(space, objects, &mut call)?;
+        let version = self.prepare(space, objects, stream.map(Queue::device), &mut call)?;
         self.dispatcher.note_launch(space);
+        let (device, arguments) = (version.executable.device(), &mut call.arguments);
+        let waits = match waiting {
+            Waiting::Always => true,
+            Waiting::ForHostArrays => device.is_host() || arguments.has_host_arrays(),
+            Waiting::After(_) => false,
+        };
         #[expect(unsafe_code, reason = "the launch reads and writes the arrays' memory")]
         // SAFETY: `prepare` matched every argument to the code, and `objects` and `call` hold the arrays.
-        let outcome =
-            unsafe { version.executable.launch(space, &mut call.arguments, &PythonCaller(self.pending)) };
-        outcome.map_err(|error| match error {
-            Error::Fault { exception: Exception::Custom { handle, .. }, message } => self
-                .pending
-                .hold(instantiate(version.bindings.object(objects.py(), Handle(handle)), &message)),
-            other => other,
-        })
+        let outcome = unsafe {
+            match waits {
+                true => version.executable.launch(space, arguments, stream, &PythonCaller(self.pending)),
+                false => self.submit(&version, space, arguments, stream, waiting),
+            }
+        };
+        outcome.map(|()| device).map_err(|error| self.pending.hold(raise(objects.py(), &version, error)))
+    }
+
+    /// # Safety
+    /// As for [`Executable::submit`].
+    #[expect(unsafe_code, reason = "the launch reads and writes the arrays' memory")]
+    unsafe fn submit(
+        &self,
+        version: &Version,
+        space: &Space,
+        arguments: &mut Arguments,
+        stream: Option<&Queue>,
+        waiting: Waiting<'_, 'py>,
+    ) -> Result<(), Error> {
+        let caller = &PythonCaller(self.pending);
+        let queue = stream.cloned().map_or_else(|| version.executable.device().current_queue(), Ok)?;
+        if let Waiting::After(events) = waiting {
+            events.iter().try_for_each(|event| queue.after(&event.get().0, caller))?;
+        }
+        let origin = || {
+            Origin { _function: self.function.clone().unbind(), version: version.clone(), space: *space }
+                .keep()
+        };
+        // SAFETY: passed on to our caller.
+        unsafe { version.executable.submit(space, arguments, &queue, caller, &origin) }
     }
 
     /// `objects` may start with a `Range` or an `NdRange`.
@@ -112,11 +181,13 @@ impl<'a, 'py> Kernel<'a, 'py> {
 
     pub(crate) fn explain_over(&self, space: &Space, objects: &Bound<'py, PyTuple>) -> Result<Report, Error> {
         let mut call = Call::default();
-        self.prepare(space, objects, &mut call)?.executable.explain(space, &mut call.arguments)
+        self.prepare(space, objects, None, &mut call)?.executable.explain(space, &mut call.arguments)
     }
 
     pub(crate) fn declare(&self, signatures: &[Signature]) -> Result<(), Error> {
-        self.dispatcher.declare(signatures, |arguments| self.compile(arguments, &[], Vec::new()).map(drop))
+        let device = || self.dispatcher.dialect().default_device();
+        self.dispatcher
+            .declare(signatures, |arguments| self.compile(arguments, device()?, &[], Vec::new()).map(drop))
     }
 
     /// Finds or compiles the code for a signature.
@@ -124,54 +195,85 @@ impl<'a, 'py> Kernel<'a, 'py> {
         self.dispatcher.compile_signature(signature, |arguments| {
             let mut arguments = arguments.clone();
             self.dispatcher.fit(&mut arguments, |_| signature.arguments.clone())?;
-            self.dispatcher.find(&arguments).map_or_else(|| self.compile(&arguments, &[], Vec::new()), Ok)
+            let device = self.dispatcher.dialect().default_device()?;
+            let found = self.dispatcher.find(&arguments, device);
+            found.map_or_else(|| self.compile(&arguments, device, &[], Vec::new()), Ok)
         })
     }
 
     /// Finds or compiles the code for `objects`.
     pub(crate) fn for_arguments(&self, objects: &Bound<'py, PyTuple>) -> Result<Version, Error> {
-        self.dispatcher.with_likely_space(|space| self.prepare(space, objects, &mut Call::default()))
+        self.dispatcher.with_likely_space(|space| self.prepare(space, objects, None, &mut Call::default()))
     }
 
-    /// Finds or compiles the code for `objects`, and fills `call` with all that it takes.
+    /// Finds or compiles the code for `objects`, and fills `call` with all that it takes. The arrays choose
+    /// the device, and must agree with `required`.
     #[inline]
     fn prepare(
         &self,
         space: &Space,
         objects: &Bound<'py, PyTuple>,
+        required: Option<Device>,
         call: &mut Call<'py>,
     ) -> Result<Version, Error> {
-        let py = objects.py();
+        let (py, function, first) = (objects.py(), self.function.get(), usize::from(!space.is_grid()));
         let hold = |exception| self.pending.hold(exception);
         call.arguments.push_item(space);
-        self.function.get().push_arguments(objects, usize::from(!space.is_grid()), call)?;
+        (function.push_arguments(objects, first, call))
+            .map_err(|error| call.device_error.take().map_or(error, |exception| hold(*exception)))?;
         let types = |arguments: &Arguments| PythonHost::new(py, self.pending).types(arguments, &call.held);
         self.dispatcher.fit(&mut call.arguments, types)?;
 
-        let mut version = match self.dispatcher.find(&call.arguments) {
+        let choose = |arguments: &Arguments, bindings: Option<&Bindings>| {
+            let both = match (arguments.device(), required) {
+                (Ok(Some(found)), Some(required)) if found != required => [found, required],
+                (Ok(found), _) => return Ok(found.or(required)),
+                (Err(both), _) => both,
+            };
+            Err(conflict(function, (objects, first), bindings, both))
+        };
+        let device =
+            choose(&call.arguments, None)?.map_or_else(|| self.dispatcher.dialect().default_device(), Ok)?;
+        let mut version = match self.dispatcher.find(&call.arguments, device) {
             Some(version) if version.bindings.are_current(py).map_err(hold)? => version,
-            stale => self.recompile(call, stale)?,
+            stale => self.recompile(call, device, stale)?,
         };
         while !version.bindings.supply(py, &version.executable.captured, call).map_err(hold)? {
-            version = self.recompile(call, Some(version))?;
+            version = self.recompile(call, device, Some(version))?;
         }
-        Ok(version)
+        // Only a compilation tells which arrays are captured, and they too may choose.
+        match choose(&call.arguments, Some(&version.bindings))? {
+            Some(chosen) if chosen != device => self.prepare_again(space, objects, chosen, call),
+            _ => Ok(version),
+        }
     }
 
     #[cold]
-    fn recompile(&self, call: &Call<'py>, stale: Option<Version>) -> Result<Version, Error> {
+    fn prepare_again(
+        &self,
+        space: &Space,
+        objects: &Bound<'py, PyTuple>,
+        device: Device,
+        call: &mut Call<'py>,
+    ) -> Result<Version, Error> {
+        *call = Call::default();
+        self.prepare(space, objects, Some(device), call)
+    }
+
+    #[cold]
+    fn recompile(&self, call: &Call<'py>, device: Device, stale: Option<Version>) -> Result<Version, Error> {
         let changing = stale.as_ref().map(|stale| stale.bindings.changing(self.function.py())).transpose();
         let changing = changing.map_err(|exception| self.pending.hold(exception))?;
-        self.compile(&call.arguments, &call.held, changing.unwrap_or_default())
+        self.compile(&call.arguments, device, &call.held, changing.unwrap_or_default())
     }
 
     fn compile(
         &self,
         arguments: &Arguments,
+        device: Device,
         held: &[Bound<'py, PyAny>],
         changing: Vec<PlaceId>,
     ) -> Result<Version, Error> {
-        require_chosen_device(self.function.py()).map_err(|exception| self.pending.hold(exception))?;
         let mut host = PythonHost::new(self.function.py(), self.pending);
         let handle = host.handle(self.function);
         host.changing = changing;
@@ -183,6 +285,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
             self.dispatcher.dialect(),
             &self.function.get().name,
             types,
+            device,
         )?;
         Ok(self.dispatcher.insert(arguments, executable, host.bindings))
     }

@@ -4,8 +4,11 @@
 //! so threads cannot deadlock on one and a `fork` never inherits one held.
 
 mod bindings;
+mod cache;
 mod caller;
 mod configuration;
+mod devices;
+mod dlpack;
 mod dtypes;
 mod errors;
 mod function;
@@ -15,23 +18,35 @@ mod kernel;
 mod limits;
 mod names;
 mod overloads;
+mod placement;
+mod queues;
 mod range;
 mod report;
+mod strided;
 mod types;
 mod values;
 
 #[pyo3::pymodule]
 mod _native {
+    use pyo3::exceptions::PyAttributeError;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::cache::{cache_settings, cache_usage, clear_cache};
     #[pymodule_export]
     use crate::configuration::Configuration;
+    #[pymodule_export]
+    use crate::devices::{adapter, adapter_names, current_gpu, devices_in_use, select_gpu};
+    #[pymodule_export]
+    use crate::dlpack::to_capsule;
     #[pymodule_export]
     use crate::function::Function;
     #[pymodule_export]
     use crate::groups::{LocalAccessor, NdRange};
     #[pymodule_export]
-    use crate::kernel::call_kernel;
+    use crate::kernel::{call_kernel, call_kernel_async};
     #[pymodule_export]
-    use crate::limits::{cooperating_blocks, limits};
+    use crate::limits::limits;
     #[pymodule_export]
     use crate::overloads::register_overload;
     #[pymodule_export]
@@ -39,8 +54,31 @@ mod _native {
     #[pymodule_export]
     use crate::report::{Explanation, Remark};
     #[pymodule_export]
+    use crate::strided::copy;
+    #[pymodule_export]
     use crate::types::type_of;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let folders = module.py().import("sys")?.getattr("path")?.try_iter()?;
+        let folders = folders.filter_map(|folder| folder.ok()?.extract::<std::ffi::OsString>().ok());
+        treadle_runtime::cuda::search_wheels_in(folders.map(Into::into).collect());
+        Ok(())
+    }
+
+    /// These classes are made on first use, to keep the import short.
+    #[pyfunction]
+    fn __getattr__<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, pyo3::types::PyType>> {
+        Ok(match name {
+            "Device" => py.get_type::<crate::devices::Device>(),
+            "Event" => py.get_type::<crate::queues::Event>(),
+            "Queue" => py.get_type::<crate::queues::Queue>(),
+            "Strided" => py.get_type::<crate::strided::Strided>(),
+            "Tensor" => py.get_type::<crate::dlpack::Tensor>(),
+            _ => return Err(PyAttributeError::new_err(format!("treadle._native has no attribute '{name}'"))),
+        })
+    }
 }

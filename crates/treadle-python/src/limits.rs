@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use pyo3::prelude::*;
-use treadle_jit::{cuda_limits, default_limits};
-
-use crate::errors::at_edge;
+use treadle_jit::cuda_limits;
 
 /// Those of `cuda.jit` on any device, by name.
 #[pyfunction]
@@ -15,10 +13,4 @@ pub(crate) fn limits() -> BTreeMap<&'static str, u64> {
         ("static_shared_bytes", cuda_limits::STATIC_SHARED_BYTES),
         ("shared_bytes", cuda_limits::SHARED_BYTES),
     ])
-}
-
-/// The most blocks that can synchronise as a grid on the default device, which this opens.
-#[pyfunction]
-pub(crate) fn cooperating_blocks(py: Python<'_>) -> PyResult<u64> {
-    Ok(at_edge(py, |_| default_limits())?.cooperating_groups)
 }

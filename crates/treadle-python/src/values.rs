@@ -5,16 +5,18 @@ use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMet
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyModule, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Layout, Number};
 use treadle_ir::{Constant, Scalar};
 use treadle_jit::{Arguments, Value};
 
 use crate::dtypes::{as_dtype, element, number};
+use crate::errors::DeviceError;
 use crate::function::Function;
 use crate::groups::LocalAccessor;
 use crate::names::has_class_named;
+use crate::strided::Strided;
 
 /// Every stage of the compiler recurses over tuples and records, on the caller's stack.
 pub(crate) const MAX_DEPTH: u32 = 32;
@@ -33,6 +35,8 @@ impl From<PyErr> for Refusal {
 pub(crate) struct Call<'py> {
     pub arguments: Arguments,
     pub held: SmallVec<[Bound<'py, PyAny>; 4]>,
+    /// What a device raised while it took another library's array. That is no fault of the argument's.
+    pub device_error: Option<Box<PyErr>>,
 }
 
 impl<'py> Call<'py> {
@@ -45,13 +49,24 @@ impl<'py> Call<'py> {
         }
     }
 
+    fn push_inner(&mut self, inner: Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+        self.push_nested(&inner, depth)?;
+        self.held.push(inner);
+        Ok(())
+    }
+
     fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
         if let Some(inner) = inner_array(object)? {
-            self.arguments.push(&array(&inner)?);
-            self.held.push(inner.into_any());
-            return Ok(());
+            return self.push_inner(inner, depth);
         }
-        let value = value(object)?.ok_or_else(|| foreign(object))?;
+        let Some(value) = value(object)? else {
+            let py = object.py();
+            let inner = exchanged(object).inspect_err(|error| {
+                self.device_error =
+                    error.is_instance_of::<DeviceError>(py).then(|| error.clone_ref(py).into());
+            });
+            return self.push_inner(inner?.ok_or_else(|| foreign(object))?, depth);
+        };
         self.arguments.push(&value);
         match value {
             Value::Function(_) => self.held.push(object.clone()),
@@ -71,46 +86,54 @@ impl<'py> Call<'py> {
     }
 }
 
-/// The NumPy array that holds the memory of a `treadle.Array`, or of one record.
+/// The array that holds one record, or the device's view of a mapped or managed array.
 #[inline]
-fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyUntypedArray>>> {
+fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
     static RECORD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if object.is_exact_instance_of::<PyInt>()
-        || object.is_exact_instance_of::<PyFloat>()
-        || object.is_exact_instance_of::<PyUntypedArray>()
-    {
+    if is_plain(object) {
         return Ok(None);
     }
     let py = object.py();
-    let host = match is_device_array(object)? {
-        true => Some(object.getattr(intern!(py, "_host"))?),
-        false => None,
-    };
-    let inner = host.as_ref().unwrap_or(object);
-    if !inner.is_instance_of::<PyUntypedArray>()
-        && inner.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?
-    {
-        return Ok(Some(AS_ARRAY.import(py, "numpy", "asarray")?.call1((inner,))?.cast_into()?));
+    if let Ok(array) = object.cast::<PyUntypedArray>() {
+        let ours = Strided::under(array)?.filter(|ours| !ours.view.device().is_host());
+        let ours = ours.filter(|_| has_class_named(array, "MappedNDArray"));
+        return ours.map(|ours| Ok(Bound::new(py, ours)?.into_any())).transpose();
     }
-    host.map(|host| Ok(host.cast_into()?)).transpose()
+    let is_record = object.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?;
+    is_record.then(|| AS_ARRAY.import(py, "numpy", "asarray")?.call1((object,))).transpose()
 }
 
-/// Imports nothing: there is no `treadle.Array` until somebody else has imported its module.
 #[inline]
-fn is_device_array(object: &Bound<'_, PyAny>) -> PyResult<bool> {
-    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
-    static ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let py = object.py();
-    let is_imported = ARRAY.get(py).is_some()
-        || MODULES.import(py, "sys", "modules")?.contains(intern!(py, "treadle.arrays"))?;
-    Ok(is_imported && object.get_type().is_subclass(ARRAY.import(py, "treadle.arrays", "Array")?)?)
+fn is_plain(object: &Bound<'_, PyAny>) -> bool {
+    object.is_exact_instance_of::<PyInt>()
+        || object.is_exact_instance_of::<PyFloat>()
+        || object.is_exact_instance_of::<PyUntypedArray>()
+        || object.is_instance_of::<Strided>()
 }
 
-/// What to ask for the [`value`] of `object`: its inner array, or itself.
+/// Our view of another library's array, if `object` is one.
+fn exchanged<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    static SHARE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = object.py();
+    let is_array = !object.is_instance_of::<PyType>()
+        && !object.is_instance_of::<PyModule>()
+        && (object.get_type().hasattr(intern!(py, "__dlpack__"))?
+            || object.hasattr(intern!(py, "__cuda_array_interface__"))?);
+    is_array.then(|| SHARE.import(py, "treadle._exchange", "share")?.call1((object,))).transpose()
+}
+
+/// What to ask for the [`value`] of `object`: the array that stands for it, or itself.
 #[inline]
 pub(crate) fn unwrap(object: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
-    Ok(inner_array(&object)?.map_or(object, Bound::into_any))
+    if is_plain(&object) {
+        return Ok(object);
+    }
+    let inner = match inner_array(&object)? {
+        None if matches!(value(&object), Ok(None)) => exchanged(&object)?,
+        inner => inner,
+    };
+    Ok(inner.unwrap_or(object))
 }
 
 /// The names of the fields, if `class` is that of a namedtuple or of its like, such as `sys.float_info`.
@@ -144,6 +167,8 @@ pub(crate) fn value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>
         integer(object).map(Some)
     } else if let Ok(object) = object.cast::<PyUntypedArray>() {
         array(object).map(Some)
+    } else if let Ok(ours) = object.cast::<Strided>() {
+        ours.get().value(object.py()).map(Some)
     } else {
         rarer_value(object)
     }
@@ -246,6 +271,7 @@ fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal>
         address: fields.data.expose_provenance(),
         extents: array.shape(),
         strides: array.strides(),
+        placement: None,
     })
 }
 

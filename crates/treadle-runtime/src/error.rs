@@ -2,15 +2,23 @@
 
 use treadle_ir::{Exception, Span};
 
+use crate::Keep;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}", .0.message)]
     Fault(Box<Fault>),
+    /// The fault of a launch that did not wait.
+    #[error("{}", .0.fault.message)]
+    Deferred(Deferred),
     #[error("the launch was interrupted")]
     Interrupted,
     /// The launch asks for more than the device has.
     #[error("{0}")]
     Limit(String),
+    /// Handles or shapes do not fit each other.
+    #[error("{0}")]
+    Invalid(String),
     /// An environment variable has a value that cannot be used.
     #[error("{0}")]
     Setting(String),
@@ -27,6 +35,15 @@ pub enum Error {
     Unsupported { what: String, span: Span },
     #[error("internal error, please report it: {0}")]
     Internal(String),
+}
+
+#[derive(Debug)]
+pub struct Deferred {
+    pub fault: Box<Fault>,
+    /// The launch's [`crate::Launch::group`].
+    pub group: Vec<i64>,
+    /// What [`crate::Queue::submit`] was given for a launch of the same kernel.
+    pub origin: Keep,
 }
 
 /// A work-item raised an exception or failed a check.

@@ -2,17 +2,18 @@
 
 mod adapter;
 mod cpu;
+pub mod cuda;
 mod driver;
 mod error;
+mod fitting;
 pub mod gpu;
+mod handles;
 mod message;
 mod opencl;
+mod registry;
 
 pub use adapter::{Adapter, Caller, Explanation, Launch, Limits, Program, Stream};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
-pub use error::{Error, Fault};
-
-/// The device that runs a launch if nothing chooses another.
-pub fn default_device() -> Result<&'static dyn Driver, Error> {
-    Ok(cpu::Cpu.devices()?[0])
-}
+pub use error::{Deferred, Error, Fault};
+pub use handles::{Buffer, Device, Event, Keep, Queue, Routine, Shape, Storage, View, Work};
+pub use registry::Backend;

@@ -1,7 +1,7 @@
 """The arrays of `dpnp` and `dpctl.tensor`, and their constructors.
 
 The other functions of both are NumPy's own, which kernels know. These arrays take part in NumPy's
-protocols, so that results stay on the device.
+protocols, so that results stay on the device. They are in memory that the host shares, where NumPy works.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from .. import arrays
-from ..arrays import Array, asnumpy, unwrap
+from .._array import Array, unwrap
+from .._native import Strided
+from ..arrays import asnumpy
 from .dpctl import SyclDevice, SyclQueue
 
 __all__ = [*arrays.__all__[1:], "array", "eye", "linspace", "ndarray"]
@@ -21,8 +23,12 @@ __all__ = [*arrays.__all__[1:], "array", "eye", "linspace", "ndarray"]
 class ndarray(Array, NDArrayOperatorsMixin):
     """An `Array` with NumPy's operators and methods."""
 
-    device: SyclDevice
+    _memory_kind = "shared"
     usm_type = "device"
+
+    @property
+    def device(self) -> SyclDevice:
+        return SyclDevice(super().device)
 
     @property
     def sycl_device(self) -> SyclDevice:
@@ -41,8 +47,8 @@ class ndarray(Array, NDArrayOperatorsMixin):
     def to_device(self, target: object, /, stream: object = None) -> Any:
         return asarray(self, device=target)
 
-    def _derive(self, result: Any, stream: object = 0) -> Self:
-        derived = super()._derive(result, stream)
+    def _derive(self, elements: Strided, stream: object = 0) -> Self:
+        derived = super()._derive(elements, stream)
         derived.usm_type = self.usm_type
         return derived
 
@@ -57,7 +63,7 @@ class ndarray(Array, NDArrayOperatorsMixin):
     def _wrap(self, result: Any) -> Any:
         if type(result) in (tuple, list):
             return type(result)(map(self._wrap, result))
-        return self._derive(result) if isinstance(result, np.ndarray) else result
+        return self._from_host(result) if isinstance(result, np.ndarray) else result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any) -> Any:
         return self._apply(getattr(ufunc, method), *args, **kwargs)
@@ -115,10 +121,14 @@ def placing(construct: Callable[..., Any]) -> Callable[..., Any]:
         model = args[0] if args and isinstance(args[0], ndarray) else None
         target = SyclDevice(sycl_queue or device or getattr(model, "device", None))
         # dpnp takes None for any option's default.
-        made = construct(*args, **{name: value for name, value in options.items() if value is not None})
+        with target:
+            made = construct(*args, **{name: value for name, value in options.items() if value is not None})
         if not isinstance(made, Array | np.ndarray):
             return made
-        result = ndarray._around(arrays.asarray(made, device=target)._host, target)
+        if isinstance(made, Array) and made.device == target and made._on_host() is not None:
+            result = ndarray._of(made)
+        else:
+            result = ndarray._copy_of(made, "K", target)
         result.usm_type = usm_type or getattr(model, "usm_type", "device")
         return result
 
@@ -132,6 +142,7 @@ ascontiguousarray = placing(partial(arrays.asarray, order="C"))
 asfortranarray = placing(partial(arrays.asarray, order="F"))
 copy = from_numpy = placing(partial(arrays.asarray, copy=True))
 empty, empty_like = placing(arrays.empty), placing(arrays.empty_like)
+from_dlpack = placing(arrays.from_dlpack)
 full, full_like = placing(arrays.full), placing(arrays.full_like)
 ones, ones_like = placing(arrays.ones), placing(arrays.ones_like)
 zeros, zeros_like = placing(arrays.zeros), placing(arrays.zeros_like)

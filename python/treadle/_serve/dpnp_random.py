@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import unwrap
+from .._array import unwrap
 from .dpnp import placing
 
 

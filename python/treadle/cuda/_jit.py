@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn, Self, TextIO, overload
 from .. import _functions
 from .._functions import AnySignature, Signatures, decorate, signature_text
 from .._interpreter import interpret
-from .._native import Configuration, cooperating_blocks, limits, typeof
+from .._native import Configuration, current_gpu, limits, typeof
 from .._scheduler import Launch, WorkItem, is_in_kernel
 from ..errors import UnsupportedError
 from ..types import Signature, Type, void
@@ -37,7 +37,7 @@ class Version(NamedTuple):
 
     def max_cooperative_grid_blocks(self, blockdim: object, dynsmemsize: int = 0) -> int:
         """The most blocks that a launch may have if it synchronises its whole grid."""
-        return cooperating_blocks()
+        return current_gpu().max_cooperating_groups
 
 
 class CUDADispatcher(_functions.Decorated):
@@ -67,7 +67,7 @@ class CUDADispatcher(_functions.Decorated):
         return []
 
     def enable_caching(self) -> None:
-        """As `cache=True`, which changes nothing."""
+        """As `cache=True`, which changes nothing: code for GPUs is always cached."""
 
 
 class DeviceFunction(CUDADispatcher, _functions.DeviceFunction):

@@ -1,4 +1,4 @@
-"""Allocation and copies. Pinning and mapping have nothing to do, since the device's memory is the host's."""
+"""Allocation and copies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,14 +7,18 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ..arrays import Array, Order, Shape, allocate, allocate_like, asarray, empty_like, require_contiguous
-from ..errors import DeviceError
+from .._array import Array
+from .._devices import Device
+from .._exchange import as_queue, from_interface, share
+from .._layout import Layout, Order, Shape, layout_like, new_layout, require_contiguous
+from .._native import Strided, current_gpu
+from ..arrays import as_model
 from .cudadrv.devicearray import ManagedNDArray, MappedNDArray, device_view, is_cuda_ndarray
 
 __all__ = [
     *("In", "InOut", "Out", "as_cuda_array", "device_array", "device_array_like", "is_cuda_array"),
-    *("managed_array", "mapped", "mapped_array", "mapped_array_like", "pinned", "pinned_array"),
-    *("pinned_array_like", "to_device"),
+    *("from_cuda_array_interface", "managed_array", "mapped", "mapped_array", "mapped_array_like"),
+    *("pinned", "pinned_array", "pinned_array_like", "to_device"),
 ]
 
 _T = TypeVar("_T")
@@ -30,8 +34,7 @@ def to_device(obj: Any, stream: object = 0, copy: bool = True, to: Array | None 
         return as_cuda_array(obj)
     host = np.asarray(obj)
     require_contiguous(host, "the array, which `np.ascontiguousarray` would mend,")
-    array = (asarray(host) if copy else empty_like(host)).bind(stream)
-    return array[()] if isinstance(obj, np.void) else array
+    return Array._copy_of(host, "K", _place(stream), stream) if copy else device_array_like(host, stream)
 
 
 def device_array(
@@ -42,22 +45,22 @@ def device_array(
     stream: object = 0,
 ) -> Array:
     """As `np.empty`, on the device."""
-    return Array(shape, strides, dtype, stream, order=order)
+    return Array(shape, strides, dtype, stream, order=order, device=_place(stream))
 
 
 def device_array_like(ary: ArrayLike, stream: object = 0) -> Array:
-    return empty_like(ary).bind(stream)
+    return Array._new(layout_like(as_model(ary)), _place(stream), stream)
 
 
 def pinned_array(
     shape: Shape, dtype: DTypeLike = np.float64, strides: Shape | None = None, order: Order = "C"
 ) -> NDArray[Any]:
     """As `np.empty`, in memory that is quick to copy to the device."""
-    return allocate(shape, dtype, strides, order)
+    return _on_host("pinned", new_layout(shape, dtype, strides, order))
 
 
 def pinned_array_like(ary: ArrayLike) -> NDArray[Any]:
-    return allocate_like(ary)
+    return _on_host("pinned", layout_like(as_model(ary)))
 
 
 def mapped_array(
@@ -70,13 +73,13 @@ def mapped_array(
     wc: bool = False,
 ) -> MappedNDArray:
     """As `np.empty`, in memory that kernels use with no copy."""
-    return allocate(shape, dtype, strides, order).view(MappedNDArray)
+    return _on_host("pinned", new_layout(shape, dtype, strides, order), stream).view(MappedNDArray)
 
 
 def mapped_array_like(
     ary: ArrayLike, stream: object = 0, portable: bool = False, wc: bool = False
 ) -> MappedNDArray:
-    return allocate_like(ary).view(MappedNDArray)
+    return _on_host("pinned", layout_like(as_model(ary)), stream).view(MappedNDArray)
 
 
 def managed_array(
@@ -88,12 +91,12 @@ def managed_array(
     attach_global: bool = True,
 ) -> ManagedNDArray:
     """As `np.empty`, in memory that both the host and kernels use."""
-    return allocate(shape, dtype, strides, order).view(ManagedNDArray)
+    return _on_host("shared", new_layout(shape, dtype, strides, order), stream).view(ManagedNDArray)
 
 
 @contextmanager
 def pinned(*arylist: NDArray[Any]) -> Iterator[None]:
-    """Pins NumPy arrays for the length of a `with` block."""
+    """Checks its arguments, and pins nothing: only a copy's speed depends on that. See `pinned_array`."""
     _require_host_arrays(arylist)
     yield
 
@@ -112,14 +115,19 @@ def is_cuda_array(obj: object) -> bool:
 
 
 def as_cuda_array(obj: object, sync: bool = True) -> Array:
-    """A device array on the same memory as `obj`."""
+    """A device array on the same memory as `obj`. With `sync`, our work comes after that of its stream."""
     if isinstance(obj, Array):
         return obj
     if isinstance(obj, MappedNDArray):
         return device_view(obj)
-    if is_cuda_array(obj):
-        raise DeviceError(f"this {type(obj).__name__} is in a GPU's memory, and kernels run on the CPU")
+    if is_cuda_array(obj) and isinstance(shared := share(obj, is_ordered=sync), Strided):
+        return Array._of(shared)
     raise TypeError(f"an object of type {type(obj).__name__} is not a device array")
+
+
+def from_cuda_array_interface(desc: dict[str, Any], owner: object = None, sync: bool = True) -> Array:
+    """A device array on the memory that `desc` describes. It keeps `owner` alive."""
+    return Array._of(from_interface(desc, owner, is_ordered=sync))
 
 
 def In(value: ArrayLike) -> Array:
@@ -133,6 +141,17 @@ def InOut(value: _T) -> _T:
 
 
 Out = InOut
+
+
+def _place(stream: object) -> Device:
+    queue = as_queue(stream)
+    return queue.device if queue else current_gpu()
+
+
+def _on_host(kind: str, layout: Layout, stream: object = 0) -> NDArray[Any]:
+    host = Strided._allocate(_place(stream), kind, *layout)._on_host()
+    assert host is not None
+    return host
 
 
 def _require_host_arrays(arrays: tuple[object, ...]) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, unwrap
+from ..arrays import Array
 from ._device_api import blockDim, blockIdx, threadIdx
 from ._jit import jit
+from ._memory import device_array
 
 __all__ = ["Reduce", "reduce"]
 
@@ -53,22 +53,30 @@ class Reduce:
             raise TypeError(f"only a 1-dimensional array can be reduced, and this has shape {arr.shape}")
         if res is not None and res.dtype != arr.dtype:
             raise TypeError(f"incompatible dtype: the result is {arr.dtype}, and `res` holds {res.dtype}")
-        values, result = unwrap(arr)[:size], arr.dtype.type(init)
+        values, result = arr[:size], arr.dtype.type(init)
         while values.size > 1:
-            values = self._shorten(values)
+            values = self._shorten(values, stream)
         if values.size:
-            result = self._shorten(np.append(values, result))[0]
+            pair = self._like(values, 2, stream)
+            pair[:1], pair[1] = values, result
+            result = self._shorten(pair, stream)[0]
         if res is None:
             return result
         res[0] = result
         return None
 
-    def _shorten(self, values: NDArray[Any]) -> NDArray[Any]:
+    def _shorten(self, values: Array | NDArray[Any], stream: object) -> Array:
         threads = _THREADS if values.size > _VALUES_PER_THREAD else 1
         whole_blocks, rest = divmod(values.size, threads * _VALUES_PER_THREAD)
-        partials = np.empty(whole_blocks * threads + min(rest, threads), values.dtype)
-        self._fold[whole_blocks + bool(rest), threads](values, partials)
+        partials = self._like(values, whole_blocks * threads + min(rest, threads), stream)
+        self._fold[whole_blocks + bool(rest), threads, stream](values, partials)
         return partials
+
+    @staticmethod
+    def _like(values: Array | NDArray[Any], count: int, stream: object) -> Array:
+        if isinstance(values, Array):
+            return Array(count, None, values.dtype, stream, device=values.device)
+        return device_array(count, values.dtype, stream=stream)
 
 
 reduce = Reduce

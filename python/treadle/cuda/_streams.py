@@ -1,12 +1,15 @@
-"""Streams and events. A launch or a copy is over when it returns, so a stream is always idle."""
+"""Streams and events."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import count
-from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any, Self
 
+from .. import _devices
+from .._devices import Queue
+from .._exchange import adopt_stream, as_queue
+from .._native import current_gpu
 from ..errors import CudaAPIError
 
 if TYPE_CHECKING:
@@ -17,25 +20,29 @@ __all__ = [
     *("legacy_default_stream", "per_thread_default_stream", "stream", "synchronize"),
 ]
 
-# CUDA's handles for its three default streams.
-_DEFAULT, _LEGACY, _PER_THREAD = range(3)
-_handles = count(_PER_THREAD + 1)
+_thread = threading.local()
 
 
-class Stream:
-    """A queue of launches and copies."""
+class Stream(Queue):
+    """A queue of launches and copies. It keeps in order with the default stream."""
 
-    def __init__(self, handle: int) -> None:
-        self.handle = handle
+    @property
+    def handle(self) -> int:
+        """The vendor's. The CPU has none, so there it only tells streams apart."""
+        return self.native or (id(self) if as_queue(self) else 0)
 
     def __int__(self) -> int:
         return self.handle
 
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.native
+
     def __repr__(self) -> str:
-        return f"<CUDA stream {self.handle}>"
+        return f"<CUDA stream {self.handle} on {self.device.id}>"
 
     def synchronize(self) -> None:
         """Waits for all the work in the stream."""
+        _queue(self).wait()
 
     @contextmanager
     def auto_synchronize(self) -> Iterator[Self]:
@@ -44,7 +51,8 @@ class Stream:
         self.synchronize()
 
     def add_callback(self, callback: Callable[[Self, int, Any], object], arg: object = None) -> None:
-        """Calls `callback(stream, 0, arg)` after the work so far. An exception in it becomes a warning."""
+        """Waits for the work so far, and calls `callback(stream, 0, arg)`. An exception becomes a warning."""
+        self.synchronize()
         try:
             callback(self, 0, arg)
         except Exception as error:
@@ -54,65 +62,81 @@ class Stream:
         """Something to `await`, which gives the stream after the work so far."""
         from asyncio import get_running_loop
 
-        future: Future[Self] = get_running_loop().create_future()
-        future.set_result(self)
-        return future
+        end = _queue(self).record()
+
+        def wait() -> Self:
+            end.wait()
+            return self
+
+        return get_running_loop().run_in_executor(None, wait)
 
 
 class Event:
-    """A point in a stream."""
+    """A point in a stream. Until it is recorded, there is nothing to wait for."""
 
     def __init__(self, timing: bool = True) -> None:
         self._timing = timing
-        self._recorded_at: int | None = None
+        self._recorded: _devices.Event | None = None
 
-    def record(self, stream: Stream | int = 0) -> None:
+    def record(self, stream: object = 0) -> None:
         """Marks the end of the work so far."""
-        self._recorded_at = perf_counter_ns()
+        self._recorded = _queue(stream).record()
 
     def query(self) -> bool:
         """Whether the work before the mark is over."""
-        return True
+        return not self._recorded or self._recorded.has_happened()
 
     def synchronize(self) -> None:
         """Waits for the work before the mark."""
+        if self._recorded:
+            self._recorded.wait()
 
-    def wait(self, stream: Stream | int = 0) -> None:
+    def wait(self, stream: object = 0) -> None:
         """Makes later work in `stream` wait for the work before the mark."""
+        if self._recorded:
+            _queue(stream).after(self._recorded)
 
     def elapsed_time(self, evtend: "Event") -> float:
-        """The milliseconds from this event to a later one."""
-        return (evtend._nanoseconds() - self._nanoseconds()) / 1e6
+        """The milliseconds from this event to a later one, which this waits for."""
+        return 1000 * self._timed().seconds_until(evtend._timed())
 
-    def _nanoseconds(self) -> int:
+    def _timed(self) -> _devices.Event:
         if not self._timing:
             raise CudaAPIError("an event made with `timing=False` has no time")
-        if self._recorded_at is None:
+        if self._recorded is None:
             raise CudaAPIError("an event has no time until `record` is called")
-        return self._recorded_at
+        return self._recorded
+
+
+def _queue(stream: object) -> Queue:
+    """The default stream is that of the device which is current now."""
+    return as_queue(stream) or current_gpu().default_queue
 
 
 def stream() -> Stream:
-    return Stream(next(_handles))
+    return Stream(current_gpu())
 
 
 def default_stream() -> Stream:
-    return Stream(_DEFAULT)
+    return Stream(_queue(0))
 
 
-def legacy_default_stream() -> Stream:
-    return Stream(_LEGACY)
+legacy_default_stream = default_stream
 
 
 def per_thread_default_stream() -> Stream:
-    return Stream(_PER_THREAD)
+    """A stream that is the same each time for one thread and device."""
+    streams: dict[str, Stream] = vars(_thread)
+    if (key := current_gpu().id) not in streams:
+        streams[key] = stream()
+    return streams[key]
 
 
 def external_stream(ptr: int) -> Stream:
-    """A stream that another library made."""
+    """A stream that another library made. Wait for it here before that library destroys it."""
     if not isinstance(ptr, int):
         raise TypeError(f"the handle of a stream is an int, not {type(ptr).__name__}")
-    return Stream(ptr)
+    return Stream(_queue(adopt_stream(ptr, None)))
 
 
 def event(timing: bool = True) -> Event:
@@ -126,3 +150,4 @@ def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
 
 def synchronize() -> None:
     """Waits for all the work on the device."""
+    current_gpu().wait()

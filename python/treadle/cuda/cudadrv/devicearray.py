@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._devices import device
-from ...arrays import Array
+from ..._array import Array
+from ..._native import Strided, current_gpu
 
 __all__ = ["DeviceNDArray", "DeviceNDArrayBase", "ManagedNDArray", "MappedNDArray", "is_cuda_ndarray"]
 
@@ -17,6 +17,10 @@ class MappedNDArray(np.ndarray[Any, np.dtype[Any]]):
     """A NumPy array in memory that the device sees too."""
 
     __cuda_ndarray__ = True
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return device_view(self).__cuda_array_interface__
 
     def copy_to_host(self, ary: NDArray[Any] | None = None, stream: object = 0) -> NDArray[Any]:
         return device_view(self).copy_to_host(ary, stream)
@@ -34,5 +38,5 @@ def is_cuda_ndarray(obj: object) -> bool:
 
 
 def device_view(host: NDArray[Any], stream: object = 0) -> Array:
-    """A device array on the memory of `host`."""
-    return Array._around(np.asarray(host), device(), stream)
+    """A device array on the memory of `host`. If the device cannot reach that, each launch copies it."""
+    return Array._of(Strided._around(host, current_gpu()), stream)

@@ -1,0 +1,312 @@
+//! The native base of `treadle.Array`: elements in a buffer, which a launch reads with no Python code.
+#![expect(unsafe_code, reason = "NumPy's structures and other libraries' addresses are raw")]
+
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyList, PyTuple};
+use treadle_front::{ArrayType, Layout};
+use treadle_jit::{Placement, Value};
+use treadle_runtime::{self as runtime, Keep, MemoryKind, Native, Shape, View};
+
+use crate::caller::{keep, with_caller};
+use crate::devices::Device;
+use crate::dtypes::element;
+use crate::queues::Queue;
+use crate::values::Refusal;
+
+/// Where an outline's first element seems to be. No stride reaches zero from here.
+const OUTLINE_ADDRESS: usize = 1 << 62;
+
+#[pyclass(frozen, subclass, module = "treadle._native")]
+pub(crate) struct Strided {
+    pub view: View,
+    /// That of the view, unless the memory is the host's because the device has none to share.
+    pub device: runtime::Device,
+    #[pyo3(get)]
+    pub dtype: Py<PyArrayDescr>,
+    #[pyo3(get, name = "_is_writable")]
+    pub is_writable: bool,
+    layout: Layout,
+}
+
+#[pymethods]
+impl Strided {
+    /// The same elements, in an object of a subclass.
+    #[new]
+    fn like(py: Python<'_>, model: &Self) -> Self {
+        model.with(model.view.clone(), model.dtype.bind(py))
+    }
+
+    /// `kind` is "device", "pinned" or "shared".
+    #[staticmethod]
+    fn _allocate(
+        device: &Device,
+        kind: &str,
+        dtype: &Bound<'_, PyArrayDescr>,
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+    ) -> PyResult<Self> {
+        let kind = match kind {
+            "pinned" => MemoryKind::Pinned,
+            "shared" => MemoryKind::Shared,
+            _ => MemoryKind::Device,
+        };
+        let is_lacking = kind != MemoryKind::Device && !device.0.properties().has_shared_memory;
+        let place = if is_lacking { runtime::Device::CPU } else { device.0 };
+        let view = with_caller(dtype.py(), |caller| {
+            View::allocate(place, kind, Shape::new(dtype.itemsize(), &shape, &strides)?, caller)
+        })?;
+        Ok(Self::new(view, device.0, dtype, true))
+    }
+
+    /// Another library's array, which is valid while `owner` lives. `data` is its handle or address, the
+    /// offset of its first element, and whether it may be written.
+    #[staticmethod]
+    fn _adopt(
+        device: &Device,
+        data: (u64, i64, bool),
+        dtype: &Bound<'_, PyArrayDescr>,
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+        owner: Py<PyAny>,
+    ) -> PyResult<Self> {
+        let (native, offset, is_writable) = data;
+        let view = with_caller(dtype.py(), |caller| {
+            let shape = Shape::new(dtype.itemsize(), &shape, &strides)?;
+            match shape.is_empty() {
+                // Its address may be null.
+                true => View::allocate(device.0, MemoryKind::Device, shape, caller),
+                // SAFETY: the other library vouches for the memory.
+                false => unsafe {
+                    View::adopt(device.0, Native(native), offset, shape, Some(keep(Some(owner))))
+                },
+            }
+        })?;
+        Ok(Self::new(view, device.0, dtype, is_writable))
+    }
+
+    /// The memory of a NumPy array: ours if it is a view of that, or else the host's, as an array of `device`.
+    #[staticmethod]
+    fn _around(host: &Bound<'_, PyUntypedArray>, device: &Device) -> PyResult<Self> {
+        let owner = || Some(keep(Some(host.clone().into_any().unbind())));
+        Self::under(host)?.map_or_else(|| Self::on_host(host, device.0, owner()), Ok)
+    }
+
+    /// The elements of a NumPy array that is a view of `_on_host()` or of `_outline()`, if it is one.
+    #[staticmethod]
+    #[pyo3(name = "_under")]
+    pub(crate) fn under(array: &Bound<'_, PyUntypedArray>) -> PyResult<Option<Self>> {
+        let Some((root, parent)) = root(array) else { return Ok(None) };
+        let (root, is_outline) = (root.get(), parent.dtype().itemsize() == 0);
+        let dtype = if is_outline { root.dtype.bind(array.py()).clone() } else { array.dtype() };
+        let offset = (fields(array).data.addr().wrapping_sub(fields(&parent).data.addr())) as i64;
+        let mut found = root._view(offset, &dtype, array.shape().into(), array.strides().into())?;
+        found.is_writable &= is_outline || fields(array).flags & NPY_ARRAY_WRITEABLE != 0;
+        Ok(Some(found))
+    }
+
+    /// Other elements of the same buffer, of which the first is `offset` bytes after this array's.
+    fn _view(
+        &self,
+        offset: i64,
+        dtype: &Bound<'_, PyArrayDescr>,
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+    ) -> PyResult<Self> {
+        let view = with_caller(dtype.py(), |_| {
+            let shape = Shape::new(dtype.itemsize(), &shape, &strides)?;
+            View::new(self.view.buffer().clone(), self.view.offset().saturating_add(offset), shape)
+        })?;
+        Ok(self.with(view, dtype))
+    }
+
+    /// A NumPy array with the same shape and strides, whose elements have no bytes. NumPy can work out its
+    /// views with no memory to touch.
+    fn _outline<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        static NOTHING: PyOnceLock<Py<PyArrayDescr>> = PyOnceLock::new();
+        let py = slf.py();
+        let nothing =
+            NOTHING.get_or_try_init(py, || PyArrayDescr::new(py, PyList::empty(py)).map(Bound::unbind))?;
+        Self::to_numpy(slf, nothing.bind(py), OUTLINE_ADDRESS)
+    }
+
+    /// A NumPy array on the same memory, if the host may touch that. It does not wait for the device.
+    fn _on_host<'py>(slf: &Bound<'py, Self>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let this = slf.get();
+        this.view
+            .host_address()
+            .map(|address| Self::to_numpy(slf, this.dtype.bind(slf.py()), address))
+            .transpose()
+    }
+
+    /// For another library: the vendor's handle of the buffer, the first element's offset, and its bytes.
+    fn _export(&self) -> (u64, i64, u64) {
+        (self.view.buffer().export().native.0, self.view.offset(), self.view.buffer().bytes())
+    }
+
+    /// The device whose memory it is.
+    #[getter]
+    fn _home(&self) -> Device {
+        Device(self.view.device())
+    }
+
+    #[getter]
+    fn device(&self) -> Device {
+        Device(self.device)
+    }
+
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.view.shape().extents())
+    }
+
+    #[getter]
+    fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.view.shape().strides())
+    }
+
+    #[getter]
+    fn ndim(&self) -> usize {
+        self.view.shape().extents().len()
+    }
+
+    #[getter]
+    fn size(&self) -> usize {
+        self.view.shape().extents().iter().product()
+    }
+
+    fn is_c_contiguous(&self) -> bool {
+        self.layout == Layout::C
+    }
+
+    fn is_f_contiguous(&self) -> bool {
+        self.view.shape().is_dense((0..self.ndim()).rev())
+    }
+}
+
+impl Strided {
+    fn new(view: View, device: runtime::Device, dtype: &Bound<'_, PyArrayDescr>, is_writable: bool) -> Self {
+        let axes = 0..view.shape().extents().len();
+        let layout = match () {
+            () if view.shape().is_dense(axes.clone()) => Layout::C,
+            () if view.shape().is_dense(axes.rev()) => Layout::Fortran,
+            () => Layout::Any,
+        };
+        Self { view, device, dtype: dtype.clone().unbind(), is_writable, layout }
+    }
+
+    fn with(&self, view: View, dtype: &Bound<'_, PyArrayDescr>) -> Self {
+        Self::new(view, self.device, dtype, self.is_writable)
+    }
+
+    /// With no `owner`, the array must outlive the result.
+    fn on_host(
+        array: &Bound<'_, PyUntypedArray>,
+        device: runtime::Device,
+        owner: Option<Keep>,
+    ) -> PyResult<Self> {
+        let (dtype, address) = (array.dtype(), Native(fields(array).data.expose_provenance() as u64));
+        let view = with_caller(array.py(), |_| {
+            let shape = Shape::new(dtype.itemsize(), array.shape(), array.strides())?;
+            // SAFETY: these are the array's elements, and a read-only one is not written.
+            unsafe { View::adopt(runtime::Device::CPU, address, 0, shape, owner) }
+        })?;
+        Ok(Self::new(view, device, &dtype, fields(array).flags & NPY_ARRAY_WRITEABLE != 0))
+    }
+
+    fn to_numpy<'py>(
+        slf: &Bound<'py, Self>,
+        dtype: &Bound<'py, PyArrayDescr>,
+        address: usize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, shape) = (slf.py(), slf.get().view.shape());
+        // SAFETY: NumPy copies the extents and strides, takes the two references, and keeps the memory
+        // alive through the base. An outline has no bytes.
+        unsafe {
+            let array = PY_ARRAY_API.PyArray_NewFromDescr(
+                py,
+                npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+                dtype.clone().into_dtype_ptr(),
+                shape.extents().len() as _,
+                shape.extents().as_ptr().cast_mut().cast(),
+                shape.strides().as_ptr().cast_mut(),
+                std::ptr::with_exposed_provenance_mut(address),
+                if slf.get().is_writable { NPY_ARRAY_WRITEABLE } else { 0 },
+                std::ptr::null_mut(),
+            );
+            let array = Bound::from_owned_ptr_or_err(py, array)?;
+            match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), slf.clone().into_ptr()) {
+                0 => Ok(array),
+                _ => Err(PyErr::fetch(py)),
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, py: Python<'_>) -> Result<Value<'_>, Refusal> {
+        let (element, shape) = (element("an array of", self.dtype.bind(py))?, self.view.shape());
+        Ok(Value::Array {
+            ty: ArrayType {
+                element,
+                rank: self.ndim() as u8,
+                layout: self.layout,
+                writable: self.is_writable,
+            },
+            address: self.view.address() as usize,
+            extents: shape.extents(),
+            strides: shape.strides(),
+            placement: Some(Placement { device: self.device, buffer: self.view.buffer() }),
+        })
+    }
+}
+
+fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+    // SAFETY: the pointer is that of a live array, and the interpreter is attached.
+    unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) }
+}
+
+/// The elements that `array` is a view of, and the NumPy array that they made.
+fn root<'py>(
+    array: &Bound<'py, PyUntypedArray>,
+) -> Option<(Bound<'py, Strided>, Bound<'py, PyUntypedArray>)> {
+    // SAFETY: a base is null or a live object.
+    let base = unsafe { Bound::from_borrowed_ptr_or_opt(array.py(), fields(array).base) }?;
+    match base.cast::<Strided>() {
+        Ok(root) => Some((root.clone(), array.clone())),
+        Err(_) => root(base.cast().ok()?),
+    }
+}
+
+/// Copies between two arrays of one shape and dtype, each of which is ours or NumPy's.
+///
+/// It is done with a NumPy array when it returns, unless that is pinned and a queue is given.
+#[pyfunction]
+pub(crate) fn copy(to: &Bound<'_, PyAny>, source: &Bound<'_, PyAny>, queue: Option<&Queue>) -> PyResult<()> {
+    let py = to.py();
+    let elements = |object: &Bound<'_, PyAny>| match object.cast::<Strided>() {
+        Ok(ours) => PyResult::Ok((Strided::like(py, ours.get()), false)),
+        Err(_) => {
+            let array = object.cast()?;
+            let on_host = || Strided::on_host(array, runtime::Device::CPU, None);
+            Ok((Strided::under(array)?.map_or_else(on_host, Ok)?, true))
+        }
+    };
+    let ((to, is_read), (source, is_from_numpy)) = (elements(to)?, elements(source)?);
+    if !to.is_writable {
+        return Err(PyValueError::new_err("the destination is read-only"));
+    }
+    let homes = [to.view.device(), source.view.device()];
+    let device = homes.into_iter().find(|home| !home.is_host()).unwrap_or(source.device);
+    let given = queue.map(|queue| queue.0.clone()).filter(|queue| queue.device() == device);
+    let is_pinned = (is_read && !homes[0].is_host()) || (is_from_numpy && !homes[1].is_host());
+    // A copy out of the host's own memory is no wait, but a read must raise an earlier launch's fault.
+    let must_wait = (is_pinned && given.is_none()) || (is_read && homes[1].is_host());
+    with_caller(py, |caller| {
+        let queue = given.map_or_else(|| device.current_queue(), Ok)?;
+        queue.copy(&to.view, &source.view, caller)?;
+        if must_wait { queue.wait(caller) } else { Ok(()) }
+    })
+}

@@ -1,0 +1,191 @@
+//! Kernels that a device has accepted, and their launches.
+#![expect(unsafe_code, reason = "the words hold raw addresses")]
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use treadle_ir::Kernel;
+
+use super::queue::Log;
+use super::staging::Staged;
+use super::{Buffer, Device, Keep, Queue, blocking, lock};
+use crate::gpu::Drained;
+use crate::{Caller, Deferred, Error, Launch, Program, Stream};
+
+/// A kernel that one device has accepted. Its code lasts until its last launch has ended.
+#[derive(Clone)]
+pub struct Routine(Arc<State>);
+
+struct State {
+    device: Device,
+    kernel: Arc<Kernel>,
+    program: Box<dyn Program>,
+}
+
+/// A [`Launch`], with where its arrays are.
+pub struct Work<'a> {
+    pub sizes: &'a [i64],
+    pub group: &'a [i64],
+    /// Those that hold the addresses of the host's arrays may be overwritten.
+    pub words: &'a mut [u64],
+    /// One for each of the kernel's arrays, in order.
+    pub arrays: &'a [Storage],
+}
+
+#[derive(Clone, Debug)]
+pub enum Storage {
+    /// Any memory of the process. Other devices than the CPU work on a copy.
+    Host { is_writable: bool },
+    /// The array's first word is [`super::View::address`].
+    Buffer(Buffer),
+}
+
+impl Storage {
+    #[inline]
+    pub fn buffer(&self) -> Option<&Buffer> {
+        match self {
+            Self::Host { .. } => None,
+            Self::Buffer(buffer) => Some(buffer),
+        }
+    }
+}
+
+impl Routine {
+    pub fn build(device: Device, kernel: Arc<Kernel>) -> Result<Self, Error> {
+        if !device.is_host() {
+            // The cache itself only turns off if it cannot be used.
+            treadle_cache::Settings::from_environment().map_err(|error| Error::Setting(error.to_string()))?;
+        }
+        let program = device.driver()?.build(kernel.clone())?;
+        Ok(Self(Arc::new(State { device, kernel, program })))
+    }
+
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.0.device
+    }
+
+    pub fn kernel(&self) -> &Arc<Kernel> {
+        &self.0.kernel
+    }
+
+    /// For explanations, and for launches on the CPU, which need no queue.
+    #[inline]
+    pub fn program(&self) -> &dyn Program {
+        &*self.0.program
+    }
+}
+
+impl Queue {
+    /// Launches, and waits. The launch's own fault is an [`Error::Fault`].
+    ///
+    /// # Safety
+    /// As for [`Program::launch`], but buffers are kept alive, and the host's arrays need only last until
+    /// this returns. An array in a buffer must lie inside it.
+    pub unsafe fn run(
+        &self,
+        routine: &Routine,
+        mut work: Work<'_>,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        self.check(routine, &work)?;
+        let (device, driver) = (self.device(), self.device().driver()?);
+        if device.is_host() {
+            // SAFETY: passed on to our caller.
+            return unsafe { routine.program().launch(work.launch(None), caller) };
+        }
+        // SAFETY: passed on to our caller. The journal has only ever been this queue's.
+        blocking(caller, || unsafe {
+            let staged = Staged::new(self, routine, &mut work, caller)?;
+            let log = lock(&self.0.spare_logs).pop().unwrap_or_else(|| Arc::new(Log::new(device)));
+            let buffers = staged.buffers.iter().map(Option::as_ref);
+            self.start(routine, &work, buffers, Reporting::Apart(&log), caller)?;
+            self.wait(caller)?;
+            let Drained { printed, fault } = lock(&log.journal).drain(driver, self.native())?;
+            lock(&self.0.spare_logs).push(log);
+            if !printed.is_empty() {
+                caller.print(&printed);
+            }
+            staged.copy_back(self, caller)?;
+            fault.map_or(Ok(()), |(fault, ..)| Err(Error::Fault(fault)))
+        })
+    }
+
+    /// Launches, and leaves a fault to the device's next wait, as an [`Error::Deferred`] with the `origin`.
+    /// It waits only on the CPU, and if an array is the host's.
+    ///
+    /// # Safety
+    /// As for [`Queue::run`].
+    pub unsafe fn submit(
+        &self,
+        routine: &Routine,
+        work: Work<'_>,
+        caller: &dyn Caller,
+        origin: &dyn Fn() -> Keep,
+    ) -> Result<(), Error> {
+        if !self.device().is_host() && work.arrays.iter().all(|storage| storage.buffer().is_some()) {
+            self.check(routine, &work)?;
+            let buffers = work.arrays.iter().map(Storage::buffer);
+            // SAFETY: passed on to our caller.
+            return unsafe { self.start(routine, &work, buffers, Reporting::Later(origin), caller) };
+        }
+        let group = work.group.to_vec();
+        // SAFETY: passed on to our caller.
+        match unsafe { self.run(routine, work, caller) } {
+            Err(Error::Fault(fault)) => {
+                self.device().defer(Err(Error::Deferred(Deferred { fault, group, origin: origin() })));
+            }
+            Err(earlier @ Error::Deferred(_)) => self.device().defer(Err(earlier)),
+            outcome => outcome?,
+        }
+        Ok(())
+    }
+
+    fn check(&self, routine: &Routine, work: &Work<'_>) -> Result<(), Error> {
+        let buffers = work.arrays.iter().filter_map(Storage::buffer);
+        match buffers.map(Buffer::device).chain([routine.device()]).find(|&other| other != self.device()) {
+            Some(other) => Err(Error::Invalid(format!("a queue of {} cannot use {other}", self.device()))),
+            None => Ok(()),
+        }
+    }
+
+    unsafe fn start<'a>(
+        &self,
+        routine: &Routine,
+        work: &Work<'_>,
+        buffers: impl Iterator<Item = Option<&'a Buffer>> + Clone,
+        reporting: Reporting<'_>,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        let memories: SmallVec<[_; 8]> = buffers.clone().map(|buffer| buffer.map(Buffer::memory)).collect();
+        let (log, kept_log) = match reporting {
+            Reporting::Apart(log) => (&**log, Some(log.clone() as Keep)),
+            Reporting::Later(_) => (&self.0.log, None),
+        };
+        let stream = Stream { queue: self.native(), buffers: &memories, journal: &log.journal };
+        let kept = buffers.flatten().map(Buffer::keep).chain([routine.0.clone() as Keep]).chain(kept_log);
+        self.enqueue(kept, |_| {
+            if let Reporting::Later(origin) = reporting {
+                self.note_origin(routine.kernel(), origin);
+            }
+            // SAFETY: passed on to our caller. All that the launch uses is kept.
+            unsafe { routine.program().launch(work.launch(Some(&stream)), caller) }
+        })
+    }
+}
+
+/// Where a launch's fault and prints go.
+#[derive(Clone, Copy)]
+enum Reporting<'a> {
+    /// To a journal that the caller drains.
+    Apart(&'a Arc<Log>),
+    /// To the queue's journal, with this origin.
+    Later(&'a dyn Fn() -> Keep),
+}
+
+impl Work<'_> {
+    #[inline]
+    pub fn launch<'a>(&'a self, stream: Option<&'a Stream<'a>>) -> Launch<'a> {
+        Launch { sizes: self.sizes, group: self.group, words: self.words, stream }
+    }
+}

@@ -1,0 +1,55 @@
+//! Safe handles, written once above every [`crate::Driver`].
+//!
+//! - Whatever a queued call uses is kept alive until the call is known to have ended. So memory goes back to
+//!   the pool only when no queue can touch it.
+//! - A device's default queue keeps in order with each of its other queues, as CUDA's does.
+//! - What goes wrong while nobody waits is kept for the next wait on that device.
+//! - No lock is held across a call to a [`Caller`], or while a [`Keep`] is dropped.
+
+mod buffer;
+mod copy;
+mod device;
+mod event;
+mod launch;
+mod movement;
+mod mover;
+mod pool;
+mod queue;
+mod reaper;
+mod schedule;
+mod staging;
+mod view;
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+pub use buffer::Buffer;
+pub use device::Device;
+pub use event::Event;
+pub use launch::{Routine, Storage, Work};
+pub use queue::Queue;
+pub use view::{Shape, View};
+
+use crate::{Caller, Error};
+
+/// Something that is only kept alive. Any thread may be the one to drop it.
+pub type Keep = Arc<dyn Any + Send + Sync>;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// [`Caller::block_on`], for work that has a result.
+fn blocking<T: Send>(caller: &dyn Caller, work: impl FnOnce() -> T + Send) -> T {
+    let (mut work, mut result) = (Some(work), None);
+    caller.block_on(&mut || result = work.take().map(|work| work()));
+    result.expect("a caller runs its work once")
+}
+
+/// Threads may each make one, and all but one are dropped.
+fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

@@ -1,0 +1,177 @@
+//! Queues, which run their calls in order.
+#![expect(unsafe_code, reason = "the vendors' handles are raw")]
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::{Device, Event, Keep, get_or_make, lock};
+use crate::gpu::Journal;
+use crate::{Caller, Error, Native};
+
+/// Its work goes on after the last handle is dropped.
+#[derive(Clone)]
+pub struct Queue(pub(super) Arc<State>);
+
+pub(super) struct State {
+    device: Device,
+    native: Native,
+    is_default: bool,
+    is_ours: bool,
+    _owner: Option<Keep>,
+    /// How many calls the default queue had been given when this one was last put behind it.
+    pub(super) follows: AtomicU64,
+    /// For launches that nobody waits for.
+    pub(super) log: Log,
+    /// A launch that is waited for has a journal to itself, so that its fault goes to its own caller.
+    pub(super) spare_logs: Mutex<Vec<Arc<Log>>>,
+}
+
+/// A journal that frees its memory.
+pub(super) struct Log {
+    device: Device,
+    pub(super) journal: Mutex<Journal>,
+}
+
+impl Queue {
+    pub fn new(device: Device) -> Result<Self, Error> {
+        device.default_queue()?;
+        Ok(Self::around(device, device.driver()?.create_queue()?, false, true, None))
+    }
+
+    /// Another library's queue.
+    ///
+    /// # Safety
+    /// `native` must be a queue of the device that runs its calls in order, means the same in every thread,
+    /// and stays valid while `owner` lives.
+    pub unsafe fn adopt(device: Device, native: Native, owner: Keep) -> Result<Self, Error> {
+        let default = device.default_queue()?;
+        if native == default.native() {
+            return Ok(default.clone());
+        }
+        Ok(Self::around(device, native, false, false, Some(owner)))
+    }
+
+    pub(super) fn new_default(device: Device) -> Result<Self, Error> {
+        let driver = device.driver()?;
+        Ok(match driver.default_queue() {
+            Some(native) => Self::around(device, native, true, false, None),
+            None => Self::around(device, driver.create_queue()?, true, true, None),
+        })
+    }
+
+    fn around(device: Device, native: Native, is_default: bool, is_ours: bool, owner: Option<Keep>) -> Self {
+        let ((follows, spare_logs), log) = (Default::default(), Log::new(device));
+        Self(Arc::new(State { device, native, is_default, is_ours, _owner: owner, follows, log, spare_logs }))
+    }
+
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.0.device
+    }
+
+    /// Valid while the handle lives.
+    pub fn native(&self) -> Native {
+        self.0.native
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.0.is_default
+    }
+
+    /// Returns when the work so far has ended. See [`Event::wait`].
+    pub fn wait(&self, caller: &dyn Caller) -> Result<(), Error> {
+        match self.device().is_host() {
+            true => self.device().report(caller),
+            false => self.record()?.wait(caller),
+        }
+    }
+
+    /// Holds back later work until `event` has happened. For an event of another device, it waits here.
+    pub fn after(&self, event: &Event, caller: &dyn Caller) -> Result<(), Error> {
+        if event.device() == self.device() { self.hold_for(event) } else { event.wait(caller) }
+    }
+
+    /// Holds back later work until all that is now in another library's queue has ended.
+    ///
+    /// # Safety
+    /// `other` must be a queue of the same device.
+    pub unsafe fn after_native(&self, other: Native) -> Result<(), Error> {
+        // SAFETY: passed on to our caller.
+        self.hold_for(&unsafe { Event::record(self.device(), other)? })
+    }
+
+    /// Holds back the later work of another library's queue until all that is now in this one has ended.
+    ///
+    /// # Safety
+    /// As for [`Queue::after_native`].
+    pub unsafe fn before_native(&self, other: Native) -> Result<(), Error> {
+        let event = self.record()?;
+        // SAFETY: passed on to our caller. A vendor keeps an event for as long as a queue waits for it.
+        unsafe { self.device().driver()?.queue_after(other, event.native()) }
+    }
+
+    fn hold_for(&self, event: &Event) -> Result<(), Error> {
+        // SAFETY: the event is this device's, and is kept.
+        let call = |driver: &dyn crate::Driver| unsafe { driver.queue_after(self.native(), event.native()) };
+        self.enqueue([Arc::new(event.clone()) as Keep], call)
+    }
+
+    /// Waits for the work so far, and reports nothing. Call it inside [`super::blocking`].
+    pub(super) fn block(&self, caller: &dyn Caller) -> Result<(), Error> {
+        self.record()?.block(caller)
+    }
+
+    /// Waits with no way to interrupt. If it fails, the work has ended even so, or the device is lost.
+    pub(super) fn finish(&self) -> Result<(), Error> {
+        let driver = self.device().driver()?;
+        // SAFETY: the queue and the event live.
+        unsafe {
+            driver.finish(self.native()).inspect_err(|_| {
+                _ = Event::record(self.device(), self.native()).and_then(|event| driver.wait(event.native()));
+            })
+        }
+    }
+
+    /// Whether a kernel has printed or failed, without waiting for the queue.
+    pub(super) fn has_news(&self) -> Result<bool, Error> {
+        let (device, journal) = (self.device(), lock(&self.0.log.journal));
+        if journal.is_empty() {
+            return Ok(false);
+        }
+        let driver = device.driver()?;
+        let make = || Ok(Self::around(device, driver.create_independent_queue()?, false, true, None));
+        // SAFETY: the journal and both queues are this device's.
+        unsafe { journal.has_news(driver, get_or_make(&device.0.side_queue, make)?.native()) }
+    }
+}
+
+impl PartialEq for Queue {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Queue {}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        if self.is_ours {
+            // SAFETY: this was the last handle, and the schedule has one while there is work.
+            self.device.release(|driver| unsafe { driver.release_queue(self.native) });
+        }
+    }
+}
+
+impl Log {
+    pub(super) fn new(device: Device) -> Self {
+        Self { device, journal: Mutex::default() }
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        let journal = self.journal.get_mut().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: each launch keeps its log, or the queue that has it, until it has ended.
+        self.device.release(|driver| unsafe { journal.release(driver) });
+    }
+}

@@ -1,0 +1,142 @@
+//! The adapters and their devices, and which of those a thread uses if nothing chooses.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::CStr;
+use std::sync::OnceLock;
+
+use crate::{Adapter, Device, Error, Queue, cpu, cuda, opencl};
+
+/// In the order in which a GPU is looked for.
+const ADAPTERS: &[&dyn Adapter] = &[&cpu::Cpu, &cuda::CUDA, &cuda::HIP, &opencl::OpenCl];
+static PROBED: [OnceLock<Backend>; ADAPTERS.len()] = [const { OnceLock::new() }; ADAPTERS.len()];
+
+thread_local! {
+    /// What [`Queue::enter`] has made current, with the innermost last.
+    static ENTERED: RefCell<Vec<Queue>> = const { RefCell::new(Vec::new()) };
+    static SELECTED_GPU: Cell<Option<Device>> = const { Cell::new(None) };
+}
+
+/// An adapter, with its devices or the reason that it has none.
+pub struct Backend {
+    pub devices: Result<Vec<Device>, String>,
+}
+
+impl Backend {
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        ADAPTERS.iter().map(|adapter| adapter.backend())
+    }
+
+    /// The first call loads the vendor's library.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::names().position(|known| known == name).map(probe)
+    }
+}
+
+fn probe(index: usize) -> &'static Backend {
+    PROBED[index].get_or_init(|| {
+        let name = ADAPTERS[index].backend();
+        let devices = ADAPTERS[index].devices().map_err(|error| error.to_string()).map(|drivers| {
+            (0..).zip(drivers).map(|(number, driver)| Device::register(name, number, driver)).collect()
+        });
+        Backend { devices }
+    })
+}
+
+impl Device {
+    /// Each adapter loads its vendor's library when the iterator gets to it.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..ADAPTERS.len()).map(probe).flat_map(|backend| backend.devices.iter().flatten().copied())
+    }
+
+    /// Those on which this process has used a queue. It loads no vendor's library.
+    pub fn in_use() -> impl Iterator<Item = Self> {
+        let probed =
+            PROBED.iter().filter_map(OnceLock::get).flat_map(|backend| backend.devices.iter().flatten());
+        let others = probed.copied().filter(|device| !device.is_host());
+        others.chain([Self::CPU]).filter(|device| device.has_queues())
+    }
+
+    /// `selector` is an id such as `opencl:1`, an adapter's name for its first device, or `gpu`.
+    pub fn find(selector: &str) -> Result<Self, Error> {
+        lookup(selector).ok_or_else(|| missing(selector, ""))
+    }
+
+    /// That of the queue which this thread has entered, else `TREADLE_DEVICE`, else the CPU.
+    #[inline]
+    pub fn current() -> Result<Self, Error> {
+        entered_device().map_or_else(|| Ok(from_environment()?.unwrap_or(Self::CPU)), Ok)
+    }
+
+    /// As [`Device::current`], for code that was written for a GPU: the first GPU comes before the CPU.
+    #[inline]
+    pub fn current_gpu() -> Result<Self, Error> {
+        match entered_device().or_else(|| SELECTED_GPU.get()) {
+            Some(device) => Ok(device),
+            None => Ok(from_environment()?.or_else(first_gpu).unwrap_or(Self::CPU)),
+        }
+    }
+
+    /// Makes `device` this thread's [`Device::current_gpu`] outside any entered queue, or undoes that.
+    pub fn select_gpu(device: Option<Self>) {
+        SELECTED_GPU.set(device);
+    }
+
+    /// The queue that this thread entered last on this device, or else the default one.
+    pub fn current_queue(self) -> Result<Queue, Error> {
+        let entered = ENTERED.with_borrow(|all| all.iter().rfind(|queue| queue.device() == self).cloned());
+        entered.map_or_else(|| self.default_queue().cloned(), Ok)
+    }
+}
+
+impl Queue {
+    /// Makes this queue and its device current in this thread, until [`Queue::exit`].
+    pub fn enter(&self) {
+        ENTERED.with_borrow_mut(|all| all.push(self.clone()));
+    }
+
+    pub fn exit(&self) {
+        // Generators and tasks can leave their blocks out of order.
+        let left = ENTERED.with_borrow_mut(|all| Some(all.remove(all.iter().rposition(|it| it == self)?)));
+        drop(left);
+    }
+}
+
+#[inline]
+fn entered_device() -> Option<Device> {
+    ENTERED.with_borrow(|all| all.last().map(Queue::device))
+}
+
+/// Every launch asks, and `std::env` would take a lock and allocate.
+#[inline]
+#[expect(unsafe_code, reason = "reads the C library's environment")]
+fn from_environment() -> Result<Option<Device>, Error> {
+    // SAFETY: whoever changes the environment must keep readers away, and the value is not kept.
+    let value = unsafe { libc::getenv(c"TREADLE_DEVICE".as_ptr()).as_ref().map(|it| CStr::from_ptr(it)) };
+    let Some(value) = value.filter(|value| !value.is_empty()) else { return Ok(None) };
+    match value.to_str().ok().and_then(lookup) {
+        None => Err(missing(&value.to_string_lossy(), ", which TREADLE_DEVICE names")),
+        found => Ok(found),
+    }
+}
+
+fn first_gpu() -> Option<Device> {
+    static FIRST: OnceLock<Option<Device>> = OnceLock::new();
+    *FIRST.get_or_init(|| Device::all().find(|device| !device.is_host() && device.properties().is_gpu))
+}
+
+fn lookup(selector: &str) -> Option<Device> {
+    if selector == "gpu" {
+        return first_gpu();
+    }
+    let (name, number) = selector.split_once(':').unwrap_or((selector, "0"));
+    Backend::named(name)?.devices.as_ref().ok()?.get(number.parse::<usize>().ok()?).copied()
+}
+
+#[cold]
+fn missing(selector: &str, origin: &str) -> Error {
+    let backend = selector.split(':').next().and_then(Backend::named);
+    let reason = backend.and_then(|backend| backend.devices.as_ref().err());
+    let reason = reason.map(|reason| format!("{reason}; ")).unwrap_or_default();
+    let known = Device::all().map(|device| device.to_string()).collect::<Vec<_>>().join(", ");
+    Error::Unavailable(format!("there is no device '{selector}'{origin}: {reason}Treadle can use {known}"))
+}
