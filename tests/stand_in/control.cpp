@@ -1,0 +1,82 @@
+// What the tests see and steer: counts, breaches of the rules, and failures on demand.
+#include <cstdlib>
+
+#include "machine.h"
+
+namespace {
+
+// Never destroyed, because other threads may call while the process exits.
+struct State {
+    std::recursive_mutex lock;
+    std::map<std::string, long> live, calls;
+    std::set<Object *> objects;
+    std::string misuses, failing;
+    long calls_before_failure = -1;
+    int failure = 0;
+} &state = *new State;
+
+const char *keep(std::string text) {
+    thread_local std::string kept;
+    return (kept = std::move(text)).c_str();
+}
+
+const char *as_lines(const std::map<std::string, long> &counts) {
+    std::string text;
+    for (auto &[name, count] : counts) text += name + " " + std::to_string(count) + "\n";
+    return keep(text);
+}
+
+} // namespace
+
+Call::Call(const char *name) : lock(state.lock), status(SUCCESS) {
+    state.calls[name]++;
+    if (state.failing == name && state.calls_before_failure-- == 0) status = state.failure;
+}
+
+Status misuse(Status status, const std::string &what) {
+    state.misuses += what + "\n";
+    return status;
+}
+
+long &live(const std::string &kind) { return state.live[kind]; }
+
+std::set<Object *> &objects() { return state.objects; }
+
+void destroy(Object *object, const char *kind) {
+    state.objects.erase(object);
+    live(kind)--;
+    delete object;
+}
+
+int setting(const char *name, int otherwise) {
+    const char *value = getenv(name);
+    return value ? atoi(value) : otherwise;
+}
+
+const char *words_for(int status) { return status == OUT_OF_MEMORY ? "out of memory" : "the stand-in says no"; }
+
+extern "C" {
+
+// Lets `skipped` calls of a function pass, and fails the next with `status`.
+void stand_in_fail(const char *name, long skipped, int status) {
+    std::lock_guard lock(state.lock);
+    state.failing = name;
+    state.calls_before_failure = skipped;
+    state.failure = status;
+}
+
+const char *stand_in_live() {
+    std::lock_guard lock(state.lock);
+    return as_lines(state.live);
+}
+
+const char *stand_in_calls() {
+    std::lock_guard lock(state.lock);
+    return as_lines(state.calls);
+}
+
+const char *stand_in_take_misuses() {
+    std::lock_guard lock(state.lock);
+    return keep(std::exchange(state.misuses, ""));
+}
+}
