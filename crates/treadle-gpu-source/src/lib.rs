@@ -46,6 +46,8 @@ pub struct Version<'a> {
     pub are_arrays_apart: bool,
     /// Whether a launch may be made of several, each with its own first group.
     pub is_split: bool,
+    /// In OpenCL, whether `group` has one work-item, and the device's own groups may be any.
+    pub takes_any_group: bool,
 }
 
 impl Version<'_> {

@@ -1,7 +1,7 @@
 //! The work that every version of a kernel shares.
 
 use cranelift_entity::EntitySet;
-use treadle_ir::{Atomic, FuncId, Function, Kernel, Op, Scalar, Values};
+use treadle_ir::{Atomic, FuncId, Function, Inlining, Kernel, Op, Scalar, Values};
 use treadle_opt::{Copier, Prepared, keep, replace};
 
 use crate::pointers::{self, roots};
@@ -58,6 +58,15 @@ pub(crate) fn still_called(entry: &Function, kernel: &Prepared) -> Vec<FuncId> {
 fn inline(function: &Function, kernel: &Prepared) -> Result<Function, Refusal> {
     let mut refusal = None;
     let inlined = replace(function, |copier, builder, inst| {
+        // The rare paths of maths functions index only their own tables, and would be large to inline.
+        if let Op::Index { axis, .. } = function[inst].op
+            && function.is_library
+            && function.inlining == Inlining::Never
+            && !passes_buffers(function)
+        {
+            let args = copier.args(builder, inst);
+            return Some(builder.emit(Op::Index { axis, checked: false }, &args, &[Scalar::I64.into()]));
+        }
         let Op::Call(callee) = function[inst].op else { return None };
         let callee = Some(&kernel.module.functions[callee]).filter(|callee| needs_kernel(callee))?;
         if builder.function.value_count() > LARGEST_FUNCTION {
@@ -76,8 +85,11 @@ fn inline(function: &Function, kernel: &Prepared) -> Result<Function, Refusal> {
 
 /// Whether a function uses what only the kernel's own code has: buffers, the launch or the journal.
 fn needs_kernel(function: &Function) -> bool {
-    let mut types = function.types(function.params()).into_iter().chain(function.results.iter().copied());
     let is_kernels =
         |op| matches!(op, Op::Ambient(_) | Op::Check(_) | Op::Print(_) | Op::Index { checked: true, .. });
-    types.any(|ty| ty.scalar == Scalar::Ptr) || function.contains(function.body, &is_kernels)
+    passes_buffers(function) || function.contains(function.body, &is_kernels)
+}
+
+fn passes_buffers(function: &Function) -> bool {
+    function.types(function.params()).iter().chain(&function.results).any(|ty| ty.scalar == Scalar::Ptr)
 }

@@ -65,7 +65,7 @@ impl LowerLoops<'_> {
         let args = copier.args(builder, inst);
         let (start, stop, step) = (args[0], args[1], args[2]);
         let LoopBounds { is_short, is_one_pass, is_rising } = copier.source[body].bounds;
-        if is_one_pass && !is_short {
+        if self.polls && is_one_pass && !is_short {
             let length = builder.binary(Binary::Sub, stop, start);
             let length = if is_rising { length } else { builder.unary(Unary::Abs, length) };
             builder.emit(Op::Poll, &[length], &[]);

@@ -13,7 +13,7 @@ use crate::Context;
 use crate::shapes::Shapes;
 
 pub(crate) fn narrow(function: &Function, lane_id: Ambient, context: Context<'_>) -> Function {
-    narrow_along(function, Some(lane_id), context.inputs, context.has_small_offsets)
+    narrow_along(function, Some(lane_id), context.inputs, context.has_small_offsets, 16)
 }
 
 /// For code that stays that of one work-item. If another compiler will widen it along `lane_id`, what is
@@ -23,7 +23,7 @@ pub fn narrow_item(
     lane_id: Option<Ambient>,
     inputs: &dyn Fn(Ambient, Scalar) -> Interval,
 ) -> Function {
-    narrow_along(function, lane_id, inputs, false)
+    narrow_along(function, lane_id, inputs, false, 32)
 }
 
 fn narrow_along(
@@ -31,6 +31,7 @@ fn narrow_along(
     lane_id: Option<Ambient>,
     inputs: &dyn Fn(Ambient, Scalar) -> Interval,
     has_small_offsets: bool,
+    least_bits: u32,
 ) -> Function {
     let shapes = lane_id.map(|lane_id| Shapes::along(function, lane_id)).unwrap_or_default();
     let tape = Tape::new(function);
@@ -40,11 +41,11 @@ fn narrow_along(
         tape,
         shapes,
         used_bits: UsedBits::find(function, has_small_offsets),
-        lane_bits: 16,
+        lane_bits: least_bits,
         has_small_offsets,
         narrows_all: lane_id.is_none(),
     };
-    rule.lane_bits = if rule.narrows_all { 32 } else { rule.commonest_bits() };
+    rule.lane_bits = if rule.narrows_all { 32 } else { rule.commonest_bits().max(least_bits) };
     rewrite(function, &mut rule)
 }
 

@@ -103,9 +103,10 @@ fn arithmetic(function: &Function, version: &Version<'_>, answers: Answers) -> F
     let is_awkward =
         |inst: Inst| !matches!(function[inst].op, Op::For(body) if function[body].bounds.is_rising);
     let function = accesses::count_elements(&lower_some_loops(&function, &is_awkward), version);
+    let lane_id = if version.takes_any_group { Ambient::Id } else { Ambient::LocalId };
     // A CPU's compiler widens the kernel, and must see that the offsets of neighbours are adjacent.
     let function = match version.target.is_cpu {
-        true => narrow_item(&function, Some(Ambient::LocalId(version.axes[0] as u8)), inputs),
+        true => narrow_item(&function, Some(lane_id(version.axes[0] as u8)), inputs),
         false => narrow_item(&accesses::narrow_offsets(&function, version), None, inputs),
     };
     numbers::lower(function, version.target)

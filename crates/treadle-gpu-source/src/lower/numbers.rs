@@ -21,6 +21,14 @@ pub(super) fn lower(function: Function, target: &Target) -> Function {
                 builder.compute(Op::Ambient(Ambient::Word(word)), &[], to.into())
             }
             Op::Cast if from.is_float() && to.is_int() => truncate(builder, x, to, target),
+            // Conversions of 64-bit integers are slow everywhere. Adding zero drops the sign of a zero.
+            Op::Cast if from == Scalar::I64 && to.is_float() => {
+                let (Op::Cast, &[float]) = function.producer(data.args[0])? else { return None };
+                (function.scalar(float) == to).then_some(())?;
+                let float = copier.value(builder, float);
+                let whole = builder.unary(Unary::Trunc, float);
+                builder.binary_with(Binary::Add, whole, 0)
+            }
             Op::Unary(op @ (Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros)) => {
                 count_bits(builder, op, x)
             }

@@ -3,7 +3,7 @@
 use treadle_ir::{Binary, Compare, Constant, Inst, Op, Scalar, Unary, Value};
 use treadle_opt::ranges::Interval;
 
-use super::dialect::fill;
+use super::dialect::{CLANG_MATHS, fill};
 use super::{Printer, type_name};
 
 impl Printer<'_> {
@@ -46,6 +46,7 @@ impl Printer<'_> {
         let (from, to) = (self.function.scalar(data.args[0]), self.function.scalar(data.results[0]));
         match (data.op, args) {
             (Op::Unary(op), [x]) => self.unary(op, x, to),
+            (Op::Binary(Binary::Add), _) if let Some(id) = self.global_id(data.results[0]) => id,
             (Op::Binary(op), [x, y]) => self.binary(inst, op, x, y, to),
             (Op::Compare(op), [x, y]) => format!("{x} {} {y}", comparison(op)),
             (Op::Fma, _) => self.maths("fma", &args.join(", "), to),
@@ -59,7 +60,10 @@ impl Printer<'_> {
     }
 
     fn maths(&self, name: &str, args: &str, scalar: Scalar) -> String {
-        format!("{}({args})", fill(self.table.maths, &[name, if scalar == Scalar::F32 { "f" } else { "" }]))
+        // A CPU's OpenCL would call its library for what is one instruction.
+        let target = self.version.target;
+        let template = if target.is_cpu && target.has_fma { CLANG_MATHS } else { self.table.maths };
+        format!("{}({args})", fill(template, &[name, if scalar == Scalar::F32 { "f" } else { "" }]))
     }
 
     fn cast(&self, x: &str, from: Scalar, to: Scalar) -> String {

@@ -12,8 +12,9 @@ pub(crate) struct Table {
     /// What one with 64-bit atomics adds.
     pub(super) atomics_64: &'static str,
     pub(super) long: &'static str,
-    /// Takes the group's sizes, with the fastest first.
     pub(super) kernel: &'static str,
+    /// Takes the group's sizes, with the fastest first.
+    pub(super) group: &'static str,
     pub(super) function: &'static str,
     pub(super) table: &'static str,
     /// For each `Space`.
@@ -23,9 +24,10 @@ pub(crate) struct Table {
     pub(super) takes_offsets: bool,
     /// What declares the one array that holds all local memory, unless each has its own.
     pub(super) all_local: Option<&'static str>,
-    /// These two take an axis as a letter and as a number.
+    /// These three take an axis as a letter and as a number.
     pub(super) group_id: &'static str,
     pub(super) local_id: &'static str,
+    pub(super) global_id: Option<&'static str>,
     /// Takes the name of a C function on doubles, and `f` for floats.
     pub(super) maths: &'static str,
     /// These four are for 32 bits and for 64.
@@ -73,6 +75,7 @@ impl Table {
     }
 }
 
+pub(super) const CLANG_MATHS: &str = "__builtin_{0}{1}";
 const BITS: &[Scalar] = &[U32, U64];
 const INTEGERS: &[Scalar] = &[I32, U32, I64, U64];
 const SUMS: &[Scalar] = &[U32, U64, F32, F64];
@@ -82,7 +85,8 @@ static CUDA: Table = Table {
     float64: "",
     atomics_64: "",
     long: "long long",
-    kernel: "extern \"C\" __global__ __launch_bounds__({0} * {1} * {2}) void",
+    kernel: "extern \"C\" __global__",
+    group: "__launch_bounds__({0} * {1} * {2})",
     function: "static __device__ __noinline__",
     table: "static __device__ const",
     spaces: [""; 4],
@@ -91,6 +95,7 @@ static CUDA: Table = Table {
     all_local: Some("extern __shared__"),
     group_id: "blockIdx.{0}",
     local_id: "threadIdx.{0}",
+    global_id: None,
     maths: "{0}{1}",
     to_bits: ["__float_as_uint({0})", "__double_as_longlong({0})"],
     from_bits: ["__uint_as_float({0})", "__longlong_as_double({0})"],
@@ -128,7 +133,8 @@ static HIP: Table = Table {
     float64: "",
     atomics_64: "",
     long: "long long",
-    kernel: "extern \"C\" __attribute__((global, amdgpu_flat_work_group_size({0} * {1} * {2}, {0} * {1} * {2}))) void",
+    kernel: "extern \"C\" __attribute__((global))",
+    group: "__attribute__((amdgpu_flat_work_group_size({0} * {1} * {2}, {0} * {1} * {2})))",
     function: "static __attribute__((device, noinline))",
     table: "static __attribute__((device)) const",
     spaces: [""; 4],
@@ -137,7 +143,8 @@ static HIP: Table = Table {
     all_local: Some("extern __attribute__((shared))"),
     group_id: "__builtin_amdgcn_workgroup_id_{0}()",
     local_id: "__builtin_amdgcn_workitem_id_{0}()",
-    maths: "__builtin_{0}{1}",
+    global_id: None,
+    maths: CLANG_MATHS,
     to_bits: ["__builtin_bit_cast(u32, {0})", "__builtin_bit_cast(u64, {0})"],
     from_bits: ["__builtin_bit_cast(f32, {0})", "__builtin_bit_cast(f64, {0})"],
     count_ones: ["__builtin_popcount({0})", "__builtin_popcountll({0})"],
@@ -179,7 +186,8 @@ static OPENCL: Table = Table {
     float64: "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
     atomics_64: "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n",
     long: "long",
-    kernel: "kernel __attribute__((reqd_work_group_size({0}, {1}, {2}))) void",
+    kernel: "kernel",
+    group: "__attribute__((reqd_work_group_size({0}, {1}, {2})))",
     function: "static __attribute__((noinline))",
     table: "constant",
     spaces: ["global ", "local ", "", "constant "],
@@ -188,6 +196,7 @@ static OPENCL: Table = Table {
     all_local: None,
     group_id: "get_group_id({1})",
     local_id: "get_local_id({1})",
+    global_id: Some("get_global_id({1})"),
     maths: "{0}",
     to_bits: ["as_uint({0})", "as_ulong({0})"],
     from_bits: ["as_float({0})", "as_double({0})"],

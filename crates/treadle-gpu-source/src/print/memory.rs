@@ -1,7 +1,7 @@
 //! What a launch passes, the other buffers, and accesses to them.
 
 use cranelift_entity::EntityRef;
-use treadle_ir::{Ambient, Argument, Atomic, Inst, Op, Scalar, Value};
+use treadle_ir::{Ambient, Argument, Atomic, Binary, Inst, Op, Scalar, Value};
 
 use super::dialect::fill;
 use super::{ALIGNED, Printer};
@@ -55,12 +55,29 @@ impl Printer<'_> {
         self.line(&format!("{ty} {statement};"));
     }
 
+    /// The dialect's own name for a sum that is the work-item's index, which its vectoriser looks for.
+    pub(super) fn global_id(&self, sum: Value) -> Option<String> {
+        let (function, terms) = (self.function, self.function.producer(sum)?.1);
+        let template = self.table.global_id.filter(|_| !self.version.is_split)?;
+        let is_along = |dimension: u8| {
+            let size = self.version.group.sizes[usize::from(dimension)].into();
+            let is_first = |&term: &Value| {
+                matches!(function.producer(term), Some((Op::Binary(Binary::Mul), &[group, factor]))
+                    if function.is_ambient(group, Ambient::Id(dimension)) && function.as_int(factor) == Some(size))
+            };
+            terms.iter().any(is_first)
+                && terms.iter().any(|&term| function.is_ambient(term, Ambient::LocalId(dimension)))
+        };
+        Some(self.along(template, (0..3).find(|&dimension| is_along(dimension))?))
+    }
+
+    fn along(&self, template: &str, dimension: u8) -> String {
+        let axis = self.version.axes.iter().take_while(|&&other| other != usize::from(dimension)).count();
+        fill(template, &[["x", "y", "z"][axis], &axis.to_string()])
+    }
+
     fn ambient(&mut self, ambient: Ambient, scalar: Scalar) -> String {
         let version = self.version;
-        let along = |template, dimension: u8| {
-            let axis = version.axes.iter().take_while(|&&other| other != usize::from(dimension)).count();
-            fill(template, &[["x", "y", "z"][axis], &axis.to_string()])
-        };
         let is_double =
             |word| version.kernel.argument_words().any(|it| it == (word, Argument::Scalar(Scalar::F64)));
         let passed = match scalar {
@@ -71,12 +88,14 @@ impl Printer<'_> {
             _ => scalar,
         };
         match ambient {
-            Ambient::LocalId(dimension) => along(self.table.local_id, dimension),
+            Ambient::LocalId(dimension) => self.along(self.table.local_id, dimension),
             Ambient::Id(dimension) if version.is_split => {
                 let first = self.input(Input::FirstGroup(dimension), format!("first{dimension}"));
-                format!("{first} + {}", along(self.table.group_id, dimension))
+                let own =
+                    self.table.global_id.filter(|_| version.takes_any_group).unwrap_or(self.table.group_id);
+                format!("{first} + {}", self.along(own, dimension))
             }
-            Ambient::Id(dimension) => along(self.table.group_id, dimension),
+            Ambient::Id(dimension) => self.along(self.table.group_id, dimension),
             Ambient::Size(dimension) => {
                 self.input(Input::Size(dimension, passed), format!("size{dimension}"))
             }

@@ -65,7 +65,9 @@ pub(crate) fn print(lowered: &Lowered, version: &Version<'_>) -> Printed {
     let (parameters, arrays) = parameters(lowered, version, &needs);
     let (locals, local_bytes) = locals(lowered, table, &needs);
     let sizes = version.axes.map(|dimension| version.group.sizes[dimension].to_string());
-    let kernel = fill(table.kernel, &sizes.each_ref().map(String::as_str));
+    let group =
+        fill(if version.takes_any_group { "" } else { table.group }, &sizes.each_ref().map(String::as_str));
+    let kernel = format!("{} {group} void", table.kernel);
 
     let mut text = prelude(table, &needs);
     for &id in &needs.tables {

@@ -16,15 +16,15 @@ use crate::{Error, Launch, Memory, Stream};
 
 impl GpuProgram {
     /// # Safety
-    /// As for [`crate::Program::launch`]. The code must be made for this launch and this shape.
+    /// As for [`crate::Program::launch`]. The code must be made for these groups of this launch.
     pub(super) unsafe fn call(
         &self,
         shape: &Shape,
         code: &Code,
+        groups: Tile,
         launch: Launch<'_>,
         stream: &Stream<'_>,
     ) -> Result<(), Error> {
-        let groups = shape.groups(launch.sizes);
         let is_cooperative = self.cooperates(shape, code, groups)?;
         // Held until the launch is queued, so that no drain comes between.
         let mut journal =
@@ -33,13 +33,13 @@ impl GpuProgram {
         let entry = journal.as_mut().map(|it| unsafe { it.enter(self.device, stream.queue, &code.table) });
         let (journal_memory, ticket) = entry.transpose()?.unzip();
 
-        for grid in shape.grids(groups, self.target.largest_grid) {
+        for grid in shape.grids(groups, self.room()) {
             let number = |&input: &Input| match input {
                 Input::Word(JOURNAL_WORD | TICKET_WORD, _) => ticket.unwrap_or_default(),
                 Input::Word(word, _) => launch.words[word as usize],
                 Input::Single(word) => (f64::from_bits(launch.words[word as usize]) as f32).to_bits().into(),
                 Input::Size(dimension, _) => launch.sizes[usize::from(dimension)] as u64,
-                Input::FirstGroup(dimension) => grid.start[usize::from(dimension)] as u64,
+                Input::FirstGroup(dimension) => grid.first_group[usize::from(dimension)] as u64,
             };
             let mut numbers: SmallVec<[[u8; 8]; 32]> =
                 code.inputs.iter().map(|it| number(it).to_le_bytes()).collect();
@@ -60,12 +60,8 @@ impl GpuProgram {
             if code.local_bytes > 0 && self.target.dialect != Dialect::OpenCl {
                 parameters.push(Parameter::Local(code.local_bytes));
             }
-            let call = Call {
-                groups: shape.on_axes(std::array::from_fn(|dimension| grid.extent(dimension))),
-                group: shape.on_axes(shape.group.sizes),
-                parameters: &parameters,
-                is_cooperative,
-            };
+            let call =
+                Call { groups: grid.groups, group: grid.group, parameters: &parameters, is_cooperative };
             // SAFETY: these are the parameters that the source was printed with.
             unsafe { self.device.launch(stream.queue, code.loaded, &call)? };
         }
@@ -81,7 +77,7 @@ impl GpuProgram {
         let Some((span, resident)) = code.grid_barrier.filter(|_| groups.items() > 1) else {
             return Ok(false);
         };
-        if resident == 0 || !shape.fits(groups, self.target.largest_grid) {
+        if resident == 0 || shape.is_split(groups, self.room()) {
             let what = "this device cannot make its groups wait for each other; launch one group, or split the \
                         kernel in two here";
             return Err(Error::Unsupported { what: what.into(), span });

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use treadle_gpu_source::{Strides, Target, prepare, written_words};
 use treadle_ir::{Argument, Kernel};
 use treadle_opt::Prepared;
-use treadle_simd::Group;
+use treadle_simd::{Group, spinning_loops};
 
-use super::plan::Planner;
-use super::shape::{Room, Shape, axes, choose_group};
+use super::plan::{Plan, Planner};
+use super::shape::{FITTED_ITEMS, Grouping, Room, Shape, axes, choose_group, is_worth_fitting};
 use super::version::{Code, Version};
 use super::{Gpu, unsupported, within_limit};
 use crate::fitting::layout::Layout;
@@ -32,6 +32,8 @@ pub(super) struct GpuProgram {
     local_words: Vec<u32>,
     strides: Strides,
     private_bytes: u64,
+    /// Whether it can use [`Grouping::Fitted`].
+    may_fit: bool,
     /// The most work-items in a group that we choose. It falls if the compiled kernel cannot have so many.
     largest_chosen: AtomicI64,
     planners: Mutex<Vec<Planner>>,
@@ -60,6 +62,9 @@ impl GpuProgram {
             written: written_words(&kernel),
             strides: Strides::new(&kernel.entry),
             largest_chosen: AtomicI64::new(limits.group_size.min(on_stack) as i64),
+            may_fit: target.is_cpu
+                && target.largest_group.iter().all(|&most| most >= FITTED_ITEMS as u64)
+                && spinning_loops(&kernel.entry).is_empty(),
             planners: Mutex::default(),
             device,
             target,
@@ -71,21 +76,27 @@ impl GpuProgram {
         })
     }
 
-    fn shape(&self, launch: Launch<'_>) -> Shape {
-        let (rank, is_chosen) = (self.kernel.rank, launch.group.is_empty());
-        let local_words = self.local_words.iter().map(|&word| (word, launch.words[word as usize])).collect();
-        if !is_chosen {
-            let group = Group { sizes: Tile::whole(launch.group).end };
-            return Shape { group, axes: axes(rank, rank - 1), is_chosen, local_words };
-        }
-        let axes = axes(rank, self.strides.contiguous_dimension(launch.sizes, launch.words));
-        let room = Room {
+    pub(super) fn room(&self) -> Room {
+        Room {
             items: self.largest_chosen.load(Relaxed),
             largest_group: self.target.largest_group,
-            compute_units: self.device.properties().compute_units.into(),
-            is_cpu: self.target.is_cpu,
-        };
-        Shape { group: choose_group(launch.sizes, axes, room), axes, is_chosen, local_words }
+            largest_grid: self.target.largest_grid,
+            compute_units: self.device.properties().compute_units.max(1).into(),
+        }
+    }
+
+    fn shape(&self, launch: Launch<'_>) -> Shape {
+        let (rank, room) = (self.kernel.rank, self.room());
+        let local_words = self.local_words.iter().map(|&word| (word, launch.words[word as usize])).collect();
+        if !launch.group.is_empty() {
+            let group = Group { sizes: Tile::whole(launch.group).end };
+            return Shape { grouping: Grouping::Given, group, axes: axes(rank, rank - 1), local_words };
+        }
+        let axes = axes(rank, self.strides.contiguous_dimension(launch.sizes, launch.words));
+        if self.may_fit && room.items >= FITTED_ITEMS && is_worth_fitting(Tile::whole(launch.sizes)) {
+            return Shape { grouping: Grouping::Fitted, group: Group { sizes: [1; 3] }, axes, local_words };
+        }
+        Shape { grouping: Grouping::Chosen, group: choose_group(launch.sizes, axes, room), axes, local_words }
     }
 
     fn check_limits(&self, shape: &Shape, words: &[u64]) -> Result<(), Error> {
@@ -107,9 +118,9 @@ impl GpuProgram {
     }
 
     /// The launch must have work-items.
-    fn version(&self, launch: Launch<'_>) -> Result<Arc<Version>, Error> {
+    fn plan(&self, launch: Launch<'_>) -> Result<Plan, Error> {
         let shape = self.shape(launch);
-        let is_split = !shape.fits(shape.groups(launch.sizes), self.target.largest_grid);
+        let is_split = shape.is_split(shape.groups(launch.sizes), self.room());
         let mut planners = self.planners.lock().unwrap_or_else(PoisonError::into_inner);
         let known = planners.iter().position(|planner| planner.shape == shape).unwrap_or(planners.len());
         if known == planners.len() {
@@ -118,7 +129,7 @@ impl GpuProgram {
         }
         let words = launch.stream.map(|stream| self.spread_out(launch.words, stream));
         Ok(planners[known]
-            .version(Launch { words: words.as_deref().unwrap_or(launch.words), ..launch }, is_split))
+            .plan(Launch { words: words.as_deref().unwrap_or(launch.words), ..launch }, is_split))
     }
 
     /// Gives each buffer that has no address one of its own, so that overlaps show.
@@ -150,33 +161,43 @@ impl Program for GpuProgram {
         if launch.sizes.contains(&0) {
             return self.check_limits(&self.shape(launch), launch.words);
         }
-        loop {
-            let version = self.version(launch)?;
-            let (shape, code) = (&version.shape, self.code(&version, caller)?);
-            let (items, most) = (shape.group.items() as u64, code.loaded.group_size);
-            if items <= most || most == 0 || !shape.is_chosen {
-                within_limit(items, most, "work-items in a group of this kernel")?;
-                // SAFETY: our caller vouches for the words and the stream, and the code is made for them.
-                return unsafe { self.call(shape, code, launch, stream) };
+        let plan = self.plan(launch)?;
+        // All is compiled before anything runs.
+        for (_, version) in plan.iter() {
+            let (shape, most) = (&version.shape, self.code(version, caller)?.loaded.group_size.max(1));
+            let items =
+                if shape.grouping == Grouping::Fitted { FITTED_ITEMS } else { shape.group.items() } as u64;
+            if items > most && shape.grouping != Grouping::Given {
+                self.largest_chosen.fetch_min(most as i64, Relaxed);
+                // SAFETY: passed on to our caller.
+                return unsafe { self.launch(launch, caller) };
             }
-            self.largest_chosen.fetch_min(most as i64, Relaxed);
+            within_limit(items, most, "work-items in a group of this kernel")?;
         }
+        for (groups, version) in plan.iter() {
+            // SAFETY: our caller vouches for the words and the stream, and the code is made for them.
+            unsafe { self.call(&version.shape, self.code(version, caller)?, *groups, launch, stream)? };
+        }
+        Ok(())
     }
 
     fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
         let likely = || Layout::new(&self.kernel, [1; 3]).likely_sizes(launch.words);
         let sizes = if launch.sizes.is_empty() { likely() } else { launch.sizes.to_vec() };
         let sizes: Vec<_> = sizes.into_iter().map(|size| size.max(1)).collect();
-        let version = self.version(Launch { sizes: &sizes, ..launch })?;
+        let plan = self.plan(Launch { sizes: &sizes, ..launch })?;
+        let version = &plan[0].1;
         let (source, properties) = (version.source(&self.target)?, self.device.properties());
         let (shape, memory) = (&version.shape, &version.facts.memory);
+        let is_fitted = shape.grouping == Grouping::Fitted;
+        let groups = if is_fitted {
+            "groups fitted to the launch".into()
+        } else {
+            format!("groups of {} work-items", shape.group.items())
+        };
         let mut summary = vec![
             format!("device: {} ({})", properties.name, properties.architecture),
-            format!(
-                "groups of {} work-items, with neighbours along dimension {}",
-                shape.group.items(),
-                shape.axes[0]
-            ),
+            format!("{groups}, with neighbours along dimension {}", shape.axes[0]),
         ];
         let findings = [
             (
@@ -184,7 +205,11 @@ impl Program for GpuProgram {
                 "an array that is written overlaps another, so values are read again after each store",
             ),
             (!memory.has_small_offsets, "an array spans more than 1 GiB, so offsets have 64 bits"),
-            (version.form.is_split, "there are more groups than one grid holds, so it takes several"),
+            (plan.len() > 1, "this holds for the interior; the borders run with more checks"),
+            (
+                version.form.is_split && !is_fitted,
+                "there are more groups than one grid holds, so it takes several",
+            ),
         ];
         summary.extend(findings.into_iter().filter(|&(holds, _)| holds).map(|(_, line)| line.into()));
         summary.extend(source.summary);

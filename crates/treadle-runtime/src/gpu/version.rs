@@ -10,7 +10,7 @@ use treadle_opt::Prepared;
 use treadle_opt::ranges::Answers;
 
 use super::journal::Table;
-use super::shape::Shape;
+use super::shape::{Grouping, Shape};
 use super::{Gpu, Loaded, unsupported, within_limit};
 use crate::Error;
 use crate::fitting::facts::Facts;
@@ -56,6 +56,7 @@ impl Version {
             has_small_offsets: self.facts.memory.has_small_offsets,
             are_arrays_apart: self.facts.memory.are_arrays_apart,
             is_split: self.form.is_split,
+            takes_any_group: self.shape.grouping == Grouping::Fitted,
         };
         translate(&version, self.answers.clone()).map_err(unsupported)
     }
@@ -84,7 +85,7 @@ impl Version {
         )?;
         let table = Arc::new(Table {
             kernel: original.clone(),
-            group: if self.shape.is_chosen {
+            group: if self.shape.grouping != Grouping::Given {
                 Vec::new()
             } else {
                 self.shape.group.sizes[..original.rank].into()
@@ -107,8 +108,7 @@ impl Version {
 
 impl Drop for Code {
     fn drop(&mut self) {
-        // SAFETY: the device loaded it, and a program outlives its launches. A device that cannot unload
-        // will fail its next call too, where that can be told.
-        let _ = unsafe { self.device.unload(self.loaded) };
+        // SAFETY: the device loaded it, and a program outlives its launches.
+        crate::Device::release_on(self.device, || unsafe { self.device.unload(self.loaded) });
     }
 }

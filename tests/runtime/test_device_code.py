@@ -1,0 +1,170 @@
+"""The source that CUDA, HIP and OpenCL get: what it leaves out, and what it emulates or refuses."""
+
+import re
+
+import numpy as np
+import pytest
+
+import treadle
+from treadle import cuda
+from treadle.errors import UnsupportedError
+
+
+@pytest.fixture(autouse=True)
+def takes_source(device):
+    if device.backend == "cpu":
+        pytest.skip("the CPU is given no source")
+
+
+@pytest.fixture
+def lacks(monkeypatch):
+    return lambda features: monkeypatch.setenv("TREADLE_DEVICE_LACKS", features)
+
+
+def scale(item, out, x, secret_factor):
+    i = item.get_id(0)
+    out[i] = x[i] * secret_factor
+
+
+def test_checks_that_hold_for_the_whole_launch_are_gone():
+    kernel, x = treadle.kernel(scale), np.ones(4000)
+    fitting, too_large = (kernel.explain(treadle.Range(size), x.copy(), x, 2.0) for size in (4000, 4001))
+    assert "check" not in str(fitting)
+    assert "journal" not in fitting.assembly
+    assert "check: the index on axis 0" in str(too_large)
+    assert not re.search("scale|secret|#include", too_large.assembly)
+
+
+def test_offsets_have_32_bits_if_the_arrays_are_small(lacks):
+    @treadle.kernel
+    def kernel(item, out):
+        out[item.get_id(0), item.get_id(1)] = 1
+
+    lacks("simd")
+    small = np.zeros((100, 100), np.float32)
+    large = np.lib.stride_tricks.as_strided(small, (100, 100), (2**26, 4))
+    for out, has_wide_product in (small, False), (large, True):
+        text = kernel.explain(treadle.Range(100, 100), out).assembly
+        assert bool(re.search(r"i64 v\d+ = .* \* ", text)) == has_wide_product
+
+
+@pytest.mark.parametrize(("order", "dimension"), [("C", 1), ("F", 0)])
+def test_neighbours_touch_neighbouring_elements(order, dimension):
+    @treadle.kernel
+    def kernel(item, out):
+        i, j = item.get_id(0), item.get_id(1)
+        out[i, j] = 100 * i + j
+
+    out, space = np.zeros((70, 90), np.int32, order), treadle.Range(70, 90)
+    assert f"along dimension {dimension}" in str(kernel.explain(space, out))
+    treadle.call_kernel(kernel, space, out)
+    np.testing.assert_array_equal(out, 100 * np.arange(70)[:, None] + np.arange(90))
+
+
+def test_launches_of_many_sizes_share_few_versions():
+    kernel = treadle.kernel(scale)
+    sizes = [*range(1, 60), 64, 100, 128]
+    texts = {kernel.explain(treadle.Range(n), np.ones(n), np.ones(n), 2.0).assembly for n in sizes}
+    assert len(texts) <= 8
+
+
+def test_more_groups_than_a_grid_holds(lacks):
+    @cuda.jit
+    def kernel(out, limit):
+        x, y, z = cuda.grid(3)
+        out[z, y, x] = cuda.blockIdx.x + 10 * cuda.blockIdx.y + 100 * cuda.blockIdx.z + 1000 * cuda.gridDim.x
+        assert x + y + z < limit
+
+    lacks("large-grids")
+    out, launch = np.zeros((3, 5, 14), np.int64), kernel[(7, 5, 3), 2]
+    launch(out, 99)
+    z, y, x = np.indices(out.shape)
+    np.testing.assert_array_equal(out, x // 2 + 10 * y + 100 * z + 7000)
+    with pytest.raises(AssertionError, match=r"blockIdx\D*6\D+4\D+2"):
+        launch(out, 13 + 4 + 2)
+
+
+def test_float64_is_refused_at_its_line(lacks):
+    @treadle.kernel
+    def kernel(item, x):
+        i = item.get_id(0)
+        x[i] = x[i] * 0.1
+
+    lacks("float64")
+    with pytest.raises(UnsupportedError, match=r"(?s)lacks.*promotion.*x\[i\] \* 0\.1"):
+        treadle.call_kernel(kernel, treadle.Range(4), np.ones(4, np.float32))
+
+
+def test_floats_that_become_float32_need_no_float64(lacks):
+    @treadle.kernel
+    def kernel(item, x, factor):
+        i = item.get_id(0)
+        x[i] = x[i] * np.float32(factor) * 0.5
+
+    lacks("float64")
+    x = np.arange(40, dtype=np.float32)
+    assert "double" not in kernel.explain(treadle.Range(40), x, 0.1).assembly
+    treadle.call_kernel(kernel, treadle.Range(40), x, 0.1)
+    np.testing.assert_array_equal(x, np.arange(40, dtype=np.float32) * np.float32(0.1) / 2)
+
+
+def test_a_wide_atomic_is_refused_at_its_line(lacks):
+    @cuda.jit
+    def kernel(total):
+        cuda.atomic.add(total, 0, 1)
+
+    lacks("atomics64")
+    total = np.zeros(1, np.int32)
+    kernel[2, 5](total)
+    assert total[0] == 10
+    with pytest.raises(UnsupportedError, match=r"(?s)64 bits.*atomic\.add\(total"):
+        kernel[2, 5](np.zeros(1, np.int64))
+
+
+def test_warps_are_emulated(lacks):
+    @cuda.jit
+    def kernel(out):
+        i = cuda.threadIdx.x
+        out[i] = (
+            cuda.shfl_xor_sync(0xFFFFFFFF, i << 32, 1),
+            cuda.ballot_sync(0xFFFFFFFF, i % 32 < i // 32 + 3),
+        )
+
+    lacks("warps")
+    out = np.zeros((64, 2), np.int64)
+    report = str(kernel[1, 64].explain(out))
+    assert "through local memory" in report
+    assert "rounds" not in report
+    kernel[1, 64](out)
+    assert out.tolist() == [[(i ^ 1) << 32, 7 if i < 32 else 15] for i in range(64)]
+
+
+def test_a_work_item_may_wait_for_a_later_one():
+    @cuda.jit
+    def kernel(totals):
+        i, after = cuda.threadIdx.x, 0
+        while i < totals.size - 1 and after == 0:
+            after = cuda.atomic.add(totals, i + 1, 0)
+        cuda.atomic.exch(totals, i, after + 1)
+
+    totals = np.zeros(6, np.int32)
+    kernel[1, 6](totals)
+    assert totals.tolist() == [6, 5, 4, 3, 2, 1]
+
+
+def test_prints_that_do_not_fit_are_counted(capsys):
+    @treadle.kernel
+    def kernel(item, row):
+        print(row)
+
+    row, items = (7,) * 50, 11_000
+    treadle.call_kernel(kernel, treadle.Range(items), row)
+    *lines, note = capsys.readouterr().out.splitlines()
+    assert set(lines) == {str(row)}
+    assert f"{items - len(lines)} more prints" in note
+
+
+def test_an_unknown_feature_is_an_error(lacks):
+    lacks("colour")
+    with pytest.raises(ValueError, match=r"TREADLE_DEVICE_LACKS.*colour"):
+        treadle.call_kernel(treadle.kernel(scale), treadle.Range(1), np.ones(1), np.ones(1), 1.0)
