@@ -56,7 +56,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "threads: uses a device from several threads, which Oclgrind cannot")
+    config.addinivalue_line(
+        "markers", "not_under_oclgrind(reason): too long to simulate, or beyond its checks"
+    )
     if hasattr(config, "workerinput"):  # A worker inherits the environment.
         return
     folder = tempfile.TemporaryDirectory(prefix="treadle-tests-")
@@ -68,6 +70,8 @@ def pytest_configure(config):
         CUDA_CACHE_DISABLE="1",
         AMD_COMGR_CACHE="0",
     )
+    # Or PoCL compiles each kernel again for each shape of group.
+    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
     if config.option.oclgrind:
         _load_only_oclgrind(Path(folder.name))
 
@@ -78,6 +82,8 @@ def _load_only_oclgrind(folder):
         pytest.exit("missing: Oclgrind", returncode=int(ARE_VENDORS_REQUIRED))
     (folder / "oclgrind.icd").write_text(str(libraries[0]))
     os.environ.update(OCL_ICD_VENDORS=str(folder), OCLGRIND_DATA_RACES="1", OCLGRIND_CHECK_API="1")
+    # It cannot interpret all that its own optimiser makes, such as integers of 65 bits.
+    os.environ["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable"
 
 
 def _chosen_devices(config):
@@ -112,9 +118,11 @@ def pytest_collection_modifyitems(config, items):
     cases = defaultdict(list)
     for item in items:
         setting = getattr(item, "callspec", None) and item.callspec.params.get("setting")
-        if setting and setting.device != CPU and item.path.parent.name != "runtime":
+        if isinstance(setting, Setting) and setting.device != CPU and item.path.parent.name != "runtime":
             cases[item.function, setting].append(item)
-    left_out = {item for item in items if config.option.oclgrind and item.get_closest_marker("threads")}
+    left_out = {
+        item for item in items if config.option.oclgrind and item.get_closest_marker("not_under_oclgrind")
+    }
     for group in cases.values():
         group.sort(key=lambda item: zlib.crc32(item.name.encode()))
         left_out.update(group[config.option.cases or len(group) :])

@@ -109,6 +109,7 @@ def test_min_and_max_keep_a_nan_in_memory_unless_told_not_to():
     np.testing.assert_array_equal(out, expected)
 
 
+@pytest.mark.not_under_oclgrind("it does not know that atomics order other accesses")
 def test_a_lock_built_from_atomics_excludes():
     def dpex_kernel(item, lock, total):
         flag = AtomicRef(lock, 0, MemoryOrder.ACQ_REL)

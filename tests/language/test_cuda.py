@@ -7,7 +7,7 @@ import pytest
 
 from treadle import cuda, float32, int32
 from treadle.cuda import grid, threadIdx
-from treadle.errors import TypingError
+from treadle.errors import TypingError, UnsupportedError
 
 TILE = 5
 WEIGHTS = np.array([3, 1, 4, 1, 5])
@@ -38,6 +38,7 @@ def test_every_thread_knows_where_it_is():
         np.testing.assert_array_equal(out[z, y, x], expected)
 
 
+@pytest.mark.not_under_oclgrind("billions of threads")
 def test_the_grid_index_has_64_bits():
     @cuda.jit
     def kernel(out):
@@ -157,7 +158,7 @@ def test_counting_barriers_ask_the_threads_that_have_not_returned():
         assert (answers[row >= 0] == [np.count_nonzero(live), live.all(), (live > 1).any()]).all()
 
 
-def test_the_whole_grid_can_wait():
+def test_the_whole_grid_can_wait(device):
     @cuda.jit
     def kernel(rows):
         whole, i = cuda.cg.this_grid(), cuda.grid(1)
@@ -166,7 +167,10 @@ def test_the_whole_grid_can_wait():
             whole.sync()
 
     rows = np.zeros((6, 4 * 33), int)
-    kernel[4, 33](rows)
+    if device.backend == "opencl":
+        with pytest.raises(UnsupportedError, match=r"whole\.sync"):
+            kernel[4, 33](rows)
+    kernel[(1, 4 * 33) if device.backend == "opencl" else (4, 33)](rows)
     np.testing.assert_array_equal(rows[1:], rows[:-1, ::-1] + np.arange(4 * 33))
 
 

@@ -52,10 +52,8 @@ impl Storage {
 
 impl Routine {
     pub fn build(device: Device, kernel: Arc<Kernel>) -> Result<Self, Error> {
-        if !device.is_host() {
-            // The cache itself only turns off if it cannot be used.
-            treadle_cache::Settings::from_environment().map_err(|error| Error::Setting(error.to_string()))?;
-        }
+        // The cache itself only turns off if it cannot be used.
+        treadle_cache::Settings::from_environment().map_err(|error| Error::Setting(error.to_string()))?;
         let program = device.driver()?.build(kernel.clone())?;
         Ok(Self(Arc::new(State { device, kernel, program })))
     }

@@ -2,8 +2,8 @@
 
 use std::error::Error as _;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use libloading::Library;
 
@@ -21,8 +21,10 @@ macro_rules! function {
 /// Calls a function that returns a status.
 macro_rules! call {
     ($name:ident($($argument:expr),* $(,)?)) => {
-        $crate::opencl::library::function!($name)
-            .and_then(|function| $crate::opencl::library::check(stringify!($name), function($($argument),*)))
+        $crate::opencl::library::function!($name).and_then(|function| {
+            let _turn = $crate::opencl::library::take_turn();
+            $crate::opencl::library::check(stringify!($name), function($($argument),*))
+        })
     };
 }
 
@@ -30,7 +32,7 @@ macro_rules! call {
 macro_rules! create {
     ($name:ident($($argument:expr),* $(,)?)) => {
         $crate::opencl::library::function!($name).and_then(|function| {
-            let mut status = 0;
+            let (_turn, mut status) = ($crate::opencl::library::take_turn(), 0);
             let handle = function($($argument,)* &raw mut status);
             $crate::opencl::library::check(stringify!($name), status).map(|()| handle)
         })
@@ -47,6 +49,17 @@ macro_rules! ask {
 }
 
 pub(super) use {ask, call, create, function};
+
+/// Present if a driver cannot take calls from two threads at once.
+static TURNS: OnceLock<Mutex<()>> = OnceLock::new();
+
+pub(super) fn make_threads_take_turns() {
+    TURNS.get_or_init(Mutex::default);
+}
+
+pub(super) fn take_turn() -> Option<MutexGuard<'static, ()>> {
+    TURNS.get().map(|turns| turns.lock().unwrap_or_else(PoisonError::into_inner))
+}
 
 /// Whether this process was forked from one that had loaded OpenCL.
 static IS_FORKED: AtomicBool = AtomicBool::new(false);

@@ -53,6 +53,10 @@ fn find_devices() -> Result<Vec<Device>, Error> {
         reasons.insert(0, "no OpenCL device can be used".into());
         return Err(Error::Unavailable(format!("{}: {ADVICE}", reasons.join("; "))));
     }
+    // OpenCL promises that calls are safe from any thread. This simulator aborts.
+    if devices.iter().any(|device| device.properties().name.starts_with("Oclgrind")) {
+        library::make_threads_take_turns();
+    }
     devices.sort_by_key(|device| !device.properties().is_gpu);
     Ok(devices)
 }
