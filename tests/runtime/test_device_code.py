@@ -168,3 +168,30 @@ def test_an_unknown_feature_is_an_error(lacks):
     lacks("colour")
     with pytest.raises(ValueError, match=r"TREADLE_DEVICE_LACKS.*colour"):
         treadle.call_kernel(treadle.kernel(scale), treadle.Range(1), np.ones(1), np.ones(1), 1.0)
+
+
+def test_an_early_return_or_a_check_does_not_slow_the_barriers():
+    @cuda.jit
+    def histogram(totals, x, passes):
+        counts, i = cuda.shared.array(8, np.int32), cuda.threadIdx.x
+        if cuda.grid(1) >= x.size:
+            return
+        own = 0
+        for _ in range(passes):
+            if i < 8:
+                counts[i] = 0
+            cuda.syncthreads()
+            cuda.atomic.add(counts, x[cuda.grid(1)], 1)
+            cuda.syncthreads()
+            own += counts[i % 8]
+            cuda.syncthreads()
+        if i < 8:
+            cuda.atomic.add(totals, i, own)
+
+    totals, x = np.zeros(8, np.int32), np.arange(140) ** 2 % 8
+    assert "rounds" not in str(histogram[4, 64].explain(totals, x, 20))
+    histogram[4, 64](totals, x, 20)
+    np.testing.assert_array_equal(totals, 20 * np.bincount(x, minlength=8))
+    x[70] = 8
+    with pytest.raises(IndexError, match="index 8 "):
+        histogram[4, 64](totals, x, 20)

@@ -7,7 +7,7 @@ use treadle_simd::Group;
 use super::reports::as_word;
 
 /// Which operations the device does itself.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Native {
     pub(super) warps: bool,
     pub(super) group_votes: bool,

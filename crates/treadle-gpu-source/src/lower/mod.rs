@@ -4,24 +4,26 @@ mod accesses;
 mod atomics;
 mod checks;
 mod collectives;
+mod groups;
+mod idling;
 mod meeting;
 mod numbers;
 mod parting;
 mod reports;
 mod rounds;
+mod stretch;
 
 use treadle_ir::{Ambient, FuncId, Function, Inst, Module, Op, Remark, Scalar, Scope, Span, Value, verify};
 use treadle_opt::ranges::Answers;
 use treadle_opt::{Builder, Specialization, hoist_checks, lower_some_loops, specialize};
-use treadle_simd::{narrow_item, spinning_loops};
+use treadle_simd::narrow_item;
 
-use self::collectives::Native;
-use self::parting::{Parting, is_of_warp};
+use self::groups::Meetings;
 use self::reports::Sites;
 use crate::journal::Site;
 use crate::prepare::still_called;
 use crate::print::Table;
-use crate::{Dialect, Refusal, Version};
+use crate::{Refusal, Version};
 
 // The variables of a work-item.
 /// One more than the number of the site at which it has failed.
@@ -31,8 +33,9 @@ const TRIPS: u32 = 1;
 /// Its place and its key, in [`rounds`].
 const PLACE: u32 = 2;
 const KEY: u32 = 3;
-/// The first of the values of its fault.
-const FAULT_VALUES: u32 = 4;
+const IS_IDLE: u32 = 4;
+/// The first of the values of its fault. Each has a variable for 32 bits and one for 64, of which one is set.
+const FAULT_VALUES: u32 = 6;
 /// The first of the values that cross a stop.
 const SAVED: u32 = 1000;
 
@@ -51,15 +54,6 @@ pub(crate) struct Lowered {
     pub(crate) grid_barrier: Option<Span>,
 }
 
-/// How the barriers that remain are to be printed.
-#[derive(Clone, Copy)]
-pub(crate) struct Meetings {
-    /// If not, a barrier of the warp is one of the group.
-    pub(crate) has_warps: bool,
-    /// Whether work-items may have returned, or be about to.
-    pub(crate) may_be_skipped: bool,
-}
-
 pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, Refusal> {
     let (kernel, target) = (version.kernel, version.target);
     let (mut module, mut sites) = (kernel.module.clone(), Sites::default());
@@ -70,8 +64,7 @@ pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, 
     let shares = |op: Op| op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence);
     let communicates = entry.contains(entry.body, &shares);
     let grid_barrier = find(&entry, &module, &|_, op, _| op == Op::Barrier(Scope::Grid));
-    let (entry, meetings) =
-        meet(&entry, version, grid_barrier.is_some(), &mut sites, &mut module, &mut summary);
+    let (entry, meetings) = groups::lower(&entry, version, &mut sites, &mut module, &mut summary);
     let entry = reports::lower(&entry, version, &mut sites)?;
     let entry = atomics::lower(&entry, Table::of(target.dialect), &mut remarks);
 
@@ -110,46 +103,6 @@ fn arithmetic(function: &Function, version: &Version<'_>, answers: Answers) -> F
         false => narrow_item(&accesses::narrow_offsets(&function, version), None, inputs),
     };
     numbers::lower(function, version.target)
-}
-
-/// Makes barriers, warps and spinning loops safe on the target.
-fn meet(
-    function: &Function,
-    version: &Version<'_>,
-    has_grid_barrier: bool,
-    sites: &mut Sites,
-    module: &mut Module,
-    summary: &mut Vec<String>,
-) -> (Function, Meetings) {
-    let (parting, spins) = (Parting::new(function), !spinning_loops(function).is_empty());
-    let (is_cuda, has_warps) = (version.target.dialect == Dialect::Cuda, version.target.has_warps());
-    // NVIDIA's threads each make progress, and those that have returned are not waited for.
-    let reasons = [
-        (has_grid_barrier, "it has a barrier of the grid"),
-        (parting.may_mismatch, "work-items may reach different barriers"),
-        (parting.at_barriers && !is_cuda, "work-items may skip a barrier, or fail before one"),
-        (
-            parting.at_warps && !has_warps,
-            "work-items may skip an operation of their warp, or fail before one",
-        ),
-        (spins && !is_cuda, "a loop may wait for another work-item"),
-    ];
-    let reason = reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason));
-    let has_warps = has_warps && reason.is_none();
-    if !has_warps && function.contains(function.body, &is_of_warp) {
-        summary.push("warps exchange values through local memory".into());
-    }
-    let polls = is_cuda && sites.can_fail() && (spins || parting.at_barriers || parting.at_warps);
-    let may_be_skipped = reason.is_none() && (polls || parting.at_barriers);
-    let native = Native { warps: has_warps, group_votes: is_cuda && reason.is_none() && !may_be_skipped };
-    let mut function = collectives::lower(function, native, version.group, module);
-    if let Some(reason) = reason {
-        summary.push(format!("each group runs in rounds, which is slower, because {reason}"));
-        function = rounds::lower(&function, version, parting.may_mismatch, sites, module);
-    } else if polls {
-        function = checks::poll(&function);
-    }
-    (function, Meetings { has_warps, may_be_skipped })
 }
 
 fn refuse_what_is_lacking(entry: &Function, module: &Module, version: &Version<'_>) -> Result<(), Refusal> {

@@ -32,9 +32,13 @@ impl Sites {
             .or(Some((values.len(), self.list[number])));
         let site = builder.number(Scalar::U32, number as i128 + 1);
         set(builder, FAULT_SITE, site);
-        for (variable, &value) in (FAULT_VALUES..).zip(values) {
+        // Widening waits for the report, since a GPU would spend time on it even where the check passes.
+        for (first, &value) in (FAULT_VALUES..).step_by(2).zip(values) {
+            let is_wide = builder.ty(value).scalar.bits() == 64
+                && builder.function.as_int(value).is_none_or(|it| i32::try_from(it).is_err());
             let word = as_word(builder, value);
-            set(builder, variable, word);
+            let part = builder.cast(word, if is_wide { Scalar::I64 } else { Scalar::I32 });
+            set(builder, first + u32::from(is_wide), part);
         }
     }
 
@@ -111,7 +115,11 @@ fn report_fault(builder: &mut Builder, version: &Version<'_>, values: usize) {
             let id = builder.binary(Binary::Add, first, local);
             record[1 + dimension] = as_word(builder, id);
         }
-        record.extend((FAULT_VALUES..).take(values).map(|variable| get(builder, variable, Scalar::U64)));
+        for first in (FAULT_VALUES..).step_by(2).take(values) {
+            let parts = [get(builder, first, Scalar::I32), get(builder, first + 1, Scalar::I64)];
+            let [narrow, wide] = parts.map(|part| as_word(builder, part));
+            record.push(builder.binary(Binary::Or, narrow, wide));
+        }
         let start = builder.int(0);
         write(builder, journal::FAULT, start, &record);
     });

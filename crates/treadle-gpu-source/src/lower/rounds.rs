@@ -5,7 +5,7 @@
 //! goes on. A work-item finds its way back to its stop by skipping all the code before it, so what crosses a
 //! stop is kept in variables.
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use treadle_ir::{Compare, Exit, Function, Inst, Module, Op, Region, Scalar, Scope, Span, Value, Values};
 use treadle_opt::{Builder, Copier, Rule, lower_some_loops};
 use treadle_simd::spinning_loops;
@@ -13,6 +13,7 @@ use treadle_simd::spinning_loops;
 use super::meeting::{Meeting, Reason, Stop};
 use super::parting::is_of_warp;
 use super::reports::{Sites, has_item_failed};
+use super::stretch::Stretch;
 use super::{KEY, PLACE, SAVED, get, set};
 use crate::Version;
 
@@ -192,24 +193,10 @@ impl<'a> Rounds<'a> {
         ended: Option<Region>,
     ) {
         let source = self.source;
-        let (mut defined, mut used) = (EntitySet::new(), Vec::new());
-        let mut note = |inst: Inst| {
-            defined.extend(source[inst].results.iter().copied());
-            used.extend(&source[inst].args);
-            for nested in source[inst].op.regions() {
-                defined.extend(source[nested].params.iter().copied());
-                used.extend(source[nested].exit.values());
-            }
-        };
-        for &inst in insts {
-            note(inst);
-            source[inst].op.regions().into_iter().for_each(|nested| source.walk(nested, &mut note));
-        }
-        used.extend(ended.iter().flat_map(|&region| source[region].exit.values()));
-        used.sort_unstable();
-        for uses in used.chunk_by(Value::eq).filter(|uses| !defined.contains(uses[0])) {
-            let copy = self.read(copier, builder, uses[0]);
-            copier.bind(builder, &uses[..1], &[copy]);
+        let stretch = Stretch::new(source, insts, ended);
+        for input in stretch.inputs() {
+            let copy = self.read(copier, builder, input);
+            copier.bind(builder, &[input], &[copy]);
         }
         copier.copy_all(builder, self, insts);
         if let Some(region) = ended {
@@ -219,8 +206,9 @@ impl<'a> Rounds<'a> {
             return copier.copy_exit(builder, self, region);
         }
         for &result in insts.iter().flat_map(|&inst| &source[inst].results) {
-            let own_uses = used.partition_point(|&it| it <= result) - used.partition_point(|&it| it < result);
-            if own_uses < self.uses[result] as usize && !is_made_again(source, result) && !builder.has_ended()
+            if stretch.is_outlived_by(result, &self.uses)
+                && !is_made_again(source, result)
+                && !builder.has_ended()
             {
                 let copy = copier.value(builder, result);
                 save(builder, &[result], &[copy]);

@@ -114,7 +114,7 @@ impl Printer<'_> {
     /// A counter that fits 32 bits has no more, whatever the index's type.
     fn count(&mut self, inst: Inst, body: Region, args: &[String]) {
         let [start, stop, step] = [0, 1, 2].map(|position| self.operand_range(inst, position));
-        let past_stop = Interval::point(stop.high + step.high);
+        let past_stop = Interval::point(stop.high - 1 + step.high);
         let fits = [start, stop, step, past_stop].into_iter().all(|range| range.fits(Scalar::I32));
         let (ty, counter) =
             (if fits { "i32" } else { "i64" }, format!("at_{}", self.function[body].params[0]));
