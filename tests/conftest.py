@@ -51,7 +51,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--oclgrind",
         action="store_true",
-        help="run only the conformance suite, under Oclgrind, and fail a test on any report",
+        help="run only a part of the conformance suite, under Oclgrind, and fail a test on any report",
     )
 
 
@@ -105,6 +105,8 @@ def _settings(config, folder):
 
 def pytest_ignore_collect(collection_path, config):
     if _chosen_devices(config) and collection_path.parent == TESTS and collection_path not in CONFORMANCE:
+        return True
+    if config.option.oclgrind and collection_path == TESTS / "maths":  # Long, and with no memory to check.
         return True
 
 

@@ -36,6 +36,7 @@ def test_reductions(dtype):
     agree(function, x, numpy=True, ulps=1)
 
 
+@pytest.mark.not_under_oclgrind("too long")
 def test_a_long_float32_sum_does_not_stall():
     def kernel(item, out, x):
         out[0] = x.sum()

@@ -18,6 +18,7 @@ def assert_same(got, expected):
     np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(expected[got == 0]))
 
 
+@pytest.mark.not_under_oclgrind("too long")
 def test_every_half_widens_exactly():
     wide, truth = run(lambda x: (x, bool(x)), [EVERY], [np.float32, bool])
     assert_same(wide, EVERY.astype(np.float32))
@@ -25,6 +26,7 @@ def test_every_half_widens_exactly():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+@pytest.mark.not_under_oclgrind("too long")
 def test_narrowing_rounds_once_with_ties_to_even(dtype):
     finite = np.append(EVERY[:0x7C00].astype(np.float64), 65536)
     ties = ((finite[1:] + finite[:-1]) / 2).astype(dtype)
