@@ -57,6 +57,11 @@ def fail(function, skipped=0, status=999):
     library().stand_in_fail(function.encode(), ctypes.c_long(skipped), status)
 
 
+def stop_failing():
+    """Says whether the failure has happened."""
+    return bool(library().stand_in_fail(b"", ctypes.c_long(0), 0))
+
+
 def live():
     """How many allocations, streams, events, modules, programs and contexts there are."""
     return {kind: count for kind, count in _counts(library().stand_in_live).items() if count}

@@ -11,7 +11,7 @@ struct State {
     std::map<std::string, long> live, calls;
     std::set<Object *> objects;
     std::string misuses, failing;
-    long calls_before_failure = -1;
+    long calls_before_failure = 0;
     int failure = 0;
 } &state = *new State;
 
@@ -57,12 +57,13 @@ const char *words_for(int status) { return status == OUT_OF_MEMORY ? "out of mem
 
 extern "C" {
 
-// Lets `skipped` calls of a function pass, and fails the next with `status`.
-void stand_in_fail(const char *name, long skipped, int status) {
+// Lets `skipped` calls of a function pass, and fails the next with `status`. Says whether the failure that was
+// asked for before has happened.
+int stand_in_fail(const char *name, long skipped, int status) {
     std::lock_guard lock(state.lock);
     state.failing = name;
-    state.calls_before_failure = skipped;
     state.failure = status;
+    return std::exchange(state.calls_before_failure, skipped) < 0;
 }
 
 const char *stand_in_live() {

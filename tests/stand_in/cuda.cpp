@@ -56,7 +56,7 @@ int attribute_of(const Device &device, CUdevice_attribute which) {
 }
 
 Status pointer_attribute(CUpointer_attribute which, void *place, CUdeviceptr address) {
-    const Allocation *found = allocation_at(at(address));
+    const Allocation *found = known_to(devices, at(address));
     auto *number = static_cast<int *>(place);
     switch (which) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:

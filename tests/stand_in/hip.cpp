@@ -47,7 +47,7 @@ int attribute_of(const Device &device, hipDeviceAttribute_t which) {
 }
 
 Status pointer_attribute(hipPointer_attribute which, void *place, void *address) {
-    const Allocation *found = allocation_at(address);
+    const Allocation *found = known_to(devices, address);
     if (!found) return INVALID_VALUE;
     auto *number = static_cast<int *>(place);
     switch (which) {

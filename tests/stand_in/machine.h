@@ -102,6 +102,7 @@ int setting(const char *name, int otherwise);
 const char *words_for(int status);
 
 const Allocation *allocation_at(const void *address, size_t bytes = 1);
+const Allocation *known_to(const Device *vendors_devices, const void *address);
 size_t free_bytes(Device &);
 Status allocate(Device &, Kind, void **address, size_t bytes);
 Status release(void *address, bool is_pinned);

@@ -48,6 +48,11 @@ const Allocation *allocation_at(const void *address, size_t bytes) {
     return start + bytes <= found->first + found->second.bytes ? &found->second : nullptr;
 }
 
+const Allocation *known_to(const Device *vendors_devices, const void *address) {
+    const Allocation *found = allocation_at(address);
+    return found && found->device == &vendors_devices[found->device->ordinal] ? found : nullptr;
+}
+
 size_t free_bytes(Device &device) {
     size_t left = MEMORY_BYTES;
     for (auto &[_, allocation] : allocations)

@@ -12,6 +12,8 @@ import pytest
 import stand_in
 from stand_in import real_compilers
 
+TOO_LARGE = {"test_the_grid_index_has_64_bits"}
+
 
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config):
@@ -22,6 +24,11 @@ def pytest_configure(config):
     folder = tempfile.TemporaryDirectory(prefix="treadle-stand-in-")
     config.add_cleanup(folder.cleanup)
     os.environ.update(stand_in.install(Path(folder.name)))
+
+
+def pytest_runtest_setup(item):
+    if item.originalname in TOO_LARGE:
+        pytest.skip("the stand-in would take minutes")
 
 
 @pytest.fixture(autouse=True)

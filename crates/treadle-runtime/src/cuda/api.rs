@@ -3,7 +3,6 @@
 use std::ffi::c_char;
 use std::path::PathBuf;
 use std::ptr::null;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Vendor;
 use super::constants::{self, Copy3d, HipProperties};
@@ -81,16 +80,6 @@ const FATAL: [Constant; 7] = [
     constants::LAUNCH_FAILED,
 ];
 
-const AFTER_FORK: &str = "a process that is forked after its parent has listed or used a GPU cannot use one: \
-                          start it with multiprocessing's \"spawn\" or \"forkserver\"";
-
-/// For each vendor, whether it was started in an ancestor of this process.
-static IS_INHERITED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
-
-extern "C" fn inherit<const VENDOR: usize>() {
-    IS_INHERITED[VENDOR].store(true, Ordering::Relaxed);
-}
-
 pub(super) struct Api {
     pub(super) vendor: Vendor,
     pub(super) functions: Functions,
@@ -100,11 +89,9 @@ pub(super) struct Api {
 impl Api {
     /// Loads and starts the vendor's library, and counts its devices. That makes no context.
     pub(super) fn start(vendor: Vendor) -> Result<(Self, i32), Error> {
-        let (names, advice, on_fork): (&[&str], _, extern "C" fn()) = match vendor {
-            Vendor::Nvidia => (&["libcuda.so.1"], "an NVIDIA GPU and its driver, 525 or later", inherit::<0>),
-            Vendor::Amd => {
-                (&["libamdhip64.so.7", "libamdhip64.so.6"], "an AMD GPU and ROCm 6 or later", inherit::<1>)
-            }
+        let (names, advice): (&[&str], _) = match vendor {
+            Vendor::Nvidia => (&["libcuda.so.1"], "an NVIDIA GPU and its driver, 525 or later"),
+            Vendor::Amd => (&["libamdhip64.so.7", "libamdhip64.so.6"], "an AMD GPU and ROCm 6 or later"),
         };
         let unavailable = |reason: String| Error::Unavailable(format!("{reason}; install {advice}"));
         let library = Library::find(vendor, names, None).map_err(unavailable)?;
@@ -118,16 +105,13 @@ impl Api {
             started.and_then(|()| call!(api, count_devices(&mut count)))
         };
         match counted {
-            Err(error) if api.is(&error, constants::NOT_INITIALISED) => {
-                return Err(Error::Unavailable(format!("{error}; note that {AFTER_FORK}")));
-            }
-            Err(error) => return Err(unavailable(error.to_string())),
-            Ok(()) if count == 0 => return Err(unavailable("the driver has no device".into())),
-            Ok(()) => {}
+            Err(error) if api.is(&error, constants::NOT_INITIALISED) => Err(Error::Unavailable(format!(
+                "{error}; if this process was forked from one that uses the GPU, start it with the 'spawn' method"
+            ))),
+            Err(error) => Err(unavailable(error.to_string())),
+            Ok(()) if count == 0 => Err(unavailable("the driver has no device".into())),
+            Ok(()) => Ok((api, count)),
         }
-        // SAFETY: the handler only stores to an atomic.
-        unsafe { libc::pthread_atfork(None, None, Some(on_fork)) };
-        Ok((api, count))
     }
 
     /// The major and minor release of the API.
@@ -139,14 +123,6 @@ impl Api {
             Vendor::Nvidia => (version / 1000, version / 10 % 100),
             Vendor::Amd => (version / 10_000_000, version / 100_000 % 100),
         })
-    }
-
-    /// A child lacks the threads that the vendor started, so its calls would fail obscurely or hang.
-    pub(super) fn refuse_after_fork(&self) -> Result<(), Error> {
-        if IS_INHERITED[self.vendor as usize].load(Ordering::Relaxed) {
-            return Err(Error::Unavailable(AFTER_FORK.into()));
-        }
-        Ok(())
     }
 
     pub(super) fn is(&self, error: &Error, status: Constant) -> bool {

@@ -125,7 +125,6 @@ impl Device {
     /// The primary context, which PyTorch, CuPy and Numba use too. It takes much of the device's memory, so
     /// it is made only when needed.
     pub(super) fn context(&self) -> Result<Handle, Error> {
-        self.api.refuse_after_fork()?;
         if let Some(&context) = self.context.get() {
             return Ok(context);
         }
@@ -148,7 +147,6 @@ impl Device {
                     switched(before, context, |to| call!(api, set_context(to)), || work(api))
                 }
                 Vendor::Amd => {
-                    api.refuse_after_fork()?;
                     let mut before = 0;
                     call!(api, current_device(&mut before))?;
                     switched(before, self.ordinal, |to| call!(api, set_device(to)), || work(api))

@@ -55,7 +55,6 @@ impl Driver for Device {
 
     unsafe fn adopt_memory(&self, Native(address): Native) -> Result<Memory, Error> {
         // This needs no context, so a device that refuses the address makes none.
-        self.api.refuse_after_fork()?;
         let asked = [constants::POINTER_TYPE, constants::POINTER_IS_MANAGED, constants::POINTER_ORDINAL];
         let [memory_type, is_managed, owner] = self.pointer_attributes(address, asked)?;
         let is = |which| memory_type == self.number(which) as u64;
