@@ -145,6 +145,13 @@ impl Device {
         }
     }
 
+    /// As [`Device::release`], for what knows only the driver.
+    pub(crate) fn release_on(driver: &dyn Driver, call: impl FnOnce() -> Result<(), Error>) {
+        if let Some(device) = Self::in_use().find(|device| std::ptr::addr_eq(device.0.driver, driver)) {
+            device.release(|_| call());
+        }
+    }
+
     /// Passes on what has been kept for a wait.
     pub(super) fn report(self, caller: &dyn Caller) -> Result<(), Error> {
         let Reports { printed, failure } = std::mem::take(&mut *lock(&self.0.reports));
