@@ -152,6 +152,7 @@ def test_a_work_item_may_wait_for_a_later_one():
     assert totals.tolist() == [6, 5, 4, 3, 2, 1]
 
 
+@pytest.mark.not_under_oclgrind("too long")
 def test_prints_that_do_not_fit_are_counted(capsys):
     @treadle.kernel
     def kernel(item, row):

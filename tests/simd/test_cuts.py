@@ -23,6 +23,7 @@ def test_a_search_of_uneven_length_keeps_its_result_across_a_barrier():
     assert (out == (np.arange(32) > 10)).all()
 
 
+@pytest.mark.not_under_oclgrind("it does not know that atomics order other accesses")
 def test_a_value_read_under_a_lock_is_each_threads_own():
     @cuda.jit
     def ticket(lock, counter, out):

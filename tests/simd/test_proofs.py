@@ -69,6 +69,7 @@ def test_checks_taken_out_of_a_loop_keep_their_meaning(ends):
         treadle.call_kernel(total, treadle.Range(70), out, x, np.array([0, 62]))
 
 
+@pytest.mark.not_under_oclgrind("too long")
 def test_one_kernel_serves_launches_of_many_kinds():
     @treadle.kernel
     def smooth(item, out, a, radius):
