@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import DTypeLike, NDArray
 
 from . import _devices, _exchange, _layout
-from ._devices import Device
+from ._devices import Device, Queue
 from ._exchange import as_queue
 from ._layout import Layout, Order, Shape
 from ._native import Strided, copy
@@ -54,7 +54,7 @@ class Array(Strided):
 
     @classmethod
     def _copy_of(
-        cls, source: "Array | NDArray[Any]", order: Order, device: Device, stream: object = 0
+        cls, source: Strided | NDArray[Any], order: Order, device: Device, stream: object = 0
     ) -> Self:
         array = cls._new(_layout.layout_like(source, order=order), device, stream)
         copy(array, source, as_queue(stream))
@@ -114,20 +114,19 @@ class Array(Strided):
         dtype = self.dtype
         if dtype.names and not self.ndim and isinstance(key, int | np.integer):
             key = dtype.names[operator.index(key)]
-        if dtype.names and (
-            isinstance(key, str) or (isinstance(key, list) and key and isinstance(key[0], str))
-        ):
+        if dtype.names and isinstance(key, str | list) and key and isinstance(key[0], str):
             # NumPy checks the names.
-            np.empty(0, dtype)[key]
-            offset = dtype.fields[key][1] if dtype.fields and isinstance(key, str) else 0
-            field = self._view(offset, *_layout.expanded(dtype[key], self.shape, self.strides))
-            return field, not field.ndim
+            part = np.empty(0, dtype)[key].dtype
+            view = (
+                _field(self, key) if isinstance(key, str) else self._view(0, part, self.shape, self.strides)
+            )
+            return view, not view.ndim
         outline = self._outline()
         found = outline[key]
         if isinstance(found, np.ndarray):
             return Strided._under(found), False
-        indices = map(operator.index, key if isinstance(key, tuple) else [key])
-        return Strided._under(outline[(*indices, ...)]), True
+        indices: Any = (*map(operator.index, key if isinstance(key, tuple) else [key]), ...)
+        return Strided._under(outline[indices]), True
 
     def getitem(self, key: Any, stream: object = 0) -> Any:
         key = unwrap(key)
@@ -145,7 +144,7 @@ class Array(Strided):
         key, queue = unwrap(key), as_queue(stream or self.stream)
         target, _ = self._select(key)
         if target is not None:
-            return copy(target, _broadcast(value, target), queue)
+            return _overwrite(target, _broadcast(value, target), queue)
         host = self._host
         host[key] = unwrap(value)
         if Strided._under(host) is None:
@@ -295,7 +294,26 @@ def _transfer(source: object, target: object, stream: object) -> None:
         if source.squeeze().shape != target.squeeze().shape:
             raise ValueError(f"incompatible shape: cannot copy {source.shape} into {target.shape}")
         source, target = source.squeeze(), target.squeeze()
-    copy(target, source, as_queue(stream))
+    _overwrite(target, source, as_queue(stream))
+
+
+def _overwrite(target: Strided | NDArray[Any], source: Strided | NDArray[Any], queue: Queue | None) -> None:
+    """The gaps between a record's fields may be the fields of another view, and so are left alone."""
+    if not _layout.has_gaps(target.dtype):
+        return copy(target, source, queue)
+    # The two may overlap, so all is read before a field is written.
+    ours = [each for each in (target, source) if isinstance(each, Strided)]
+    whole = Array._copy_of(source, "K", ours[0].device, queue)
+    for name in target.dtype.names or ():
+        _overwrite(
+            _field(target, name) if isinstance(target, Strided) else target[name], _field(whole, name), queue
+        )
+
+
+def _field(array: Strided, name: str) -> Strided:
+    assert array.dtype.fields
+    dtype, offset = array.dtype.fields[name][:2]
+    return array._view(offset, *_layout.expanded(dtype, array.shape, array.strides))
 
 
 def _as_array(array: object) -> Array | NDArray[Any]:

@@ -1,6 +1,8 @@
 """The devices that arrays live on and kernels run on."""
 
 import atexit
+import sys
+from contextlib import ExitStack
 
 from ._native import Device, Event, Queue, adapter, adapter_names, devices_in_use
 
@@ -23,5 +25,7 @@ def device(wanted: Device | str | None = None, /) -> Device:
 @atexit.register
 def _finish() -> None:
     """Shows what the last launches print and raise. Some drivers crash if the process ends under them."""
-    for each in devices_in_use():
-        each.wait()
+    if getattr(sys, "last_type", None) is not KeyboardInterrupt:
+        with ExitStack() as waits:
+            for each in devices_in_use():
+                waits.callback(each.wait)

@@ -57,6 +57,16 @@ def expanded(dtype: np.dtype[Any], shape: Numbers, strides: Numbers) -> Layout:
     return expanded(base, shape + inner, strides + dense_strides(base, inner, range(len(inner))))
 
 
+def has_gaps(dtype: np.dtype[Any]) -> bool:
+    """Whether some bytes of a record are in none of its fields."""
+    if not dtype.names:
+        return False
+    parts = [dtype[name] for name in dtype.names]
+    return sum(part.itemsize for part in parts) != dtype.itemsize or any(
+        has_gaps(part.base) for part in parts
+    )
+
+
 def reinterpreted(model: Model, dtype: np.dtype[Any]) -> Layout:
     """That of `model.view(dtype)`."""
     old, new, shape, strides = model.dtype.itemsize, dtype.itemsize, model.shape, model.strides

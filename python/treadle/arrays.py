@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _devices, _exchange
-from ._array import Array, Place, as_ours, unwrap
+from ._array import Array as Array
+from ._array import Place, as_ours, unwrap
 from ._devices import Device
 from ._layout import Order, Shape, is_dense, layout_like, nearest_order
 from ._native import Strided
@@ -25,7 +26,7 @@ def asarray(
     device: Place = None,
     copy: bool | None = None,
 ) -> Array:
-    """A copy of `x` on a device. One that is on that device and already fits is shared, unless `copy` is true."""
+    """A copy of `x` on a device. One that is there and already fits is shared, unless `copy` is true."""
     source = as_ours(x)
     place = _place(source, device)
     if not isinstance(source, Array) or not (dtype is None or source.dtype == dtype):

@@ -1,5 +1,9 @@
 """What programs get for `numba_dpex`, `dpnp` and `dpctl`."""
 
+import pytest
+
+import treadle
+
 
 def test_a_dpex_program(serve):
     script = """
@@ -98,3 +102,21 @@ def test_an_array_of_no_dimensions_serves_as_a_number(serve):
         print(*range(dpnp.array(3)), f"{dpnp.array(0.5):.2f}")
     """
     assert serve(script) == ["0 1 2 0.50"]
+
+
+@pytest.mark.parametrize("device", [device.id for device in treadle.devices()[1:]])
+def test_arrays_and_events_on_another_device(serve, device):
+    serve(f"""
+        import dpctl, dpnp, numba_dpex as dpex
+
+        @dpex.kernel
+        def double(item, x):
+            x[item.get_id(0)] *= 2
+
+        queue = dpctl.SyclQueue("{device}")
+        x = dpnp.arange(6, sycl_queue=queue).reshape(2, 3) + 1
+        _, event = dpex.call_kernel_async(double, dpex.Range(3), (), x[1])
+        assert isinstance(event, dpctl.SyclEvent) and event.device == x.device == queue.sycl_device
+        x[0] += x[1]
+        assert (x.device.id, x.sum(axis=1).asnumpy().tolist()) == ("{device}", [36, 30])
+    """)

@@ -126,16 +126,45 @@ impl Arguments {
             Value::Half(bits) => self.words.push(bits.into()),
             Value::Local(accessor) => self.words.extend_from_slice(accessor.words()),
             Value::Array { ty, address, extents, strides, placement } => {
-                match placement {
-                    None => self.arrays.push(Storage::Host { is_writable: ty.writable }),
-                    Some(placement) => self.place(placement, ty.writable),
-                }
-                self.words.push(address as u64);
-                extents.iter().for_each(|&extent| self.words.push(extent as u64));
-                strides.iter().for_each(|&stride| self.words.push(stride as u64));
+                self.push_memory(ty.writable, address, extents, strides, placement);
             }
             _ => {}
         }
+    }
+
+    /// As `push` of a [`Value::Array`], and a tenth quicker for a small launch.
+    #[inline(always)]
+    pub fn push_array(
+        &mut self,
+        ty: ArrayType,
+        address: usize,
+        extents: &[usize],
+        strides: &[isize],
+        placement: Option<Placement<'_>>,
+    ) {
+        // Written in place: to copy a token that was just put together from bytes stalls the processor.
+        self.tokens.push(Token::None);
+        let last = self.tokens.len() - 1;
+        self.tokens[last] = Token::Array(ty);
+        self.push_memory(ty.writable, address, extents, strides, placement);
+    }
+
+    #[inline(always)]
+    fn push_memory(
+        &mut self,
+        is_writable: bool,
+        address: usize,
+        extents: &[usize],
+        strides: &[isize],
+        placement: Option<Placement<'_>>,
+    ) {
+        match placement {
+            None => self.arrays.push(Storage::Host { is_writable }),
+            Some(placement) => self.place(placement, is_writable),
+        }
+        self.words.push(address as u64);
+        extents.iter().for_each(|&extent| self.words.push(extent as u64));
+        strides.iter().for_each(|&stride| self.words.push(stride as u64));
     }
 
     fn place(&mut self, Placement { device, buffer }: Placement<'_>, is_writable: bool) {

@@ -31,17 +31,6 @@ pub enum Dialect {
     Cuda,
 }
 
-impl Dialect {
-    /// The device that runs a launch if nothing chooses another.
-    #[inline]
-    pub fn default_device(self) -> Result<Device, Error> {
-        Ok(match self {
-            Self::Item => Device::current()?,
-            Self::Cuda => Device::current_gpu()?,
-        })
-    }
-}
-
 struct Declared {
     /// The types as a message lists them.
     description: String,
@@ -199,7 +188,7 @@ impl<B> Dispatcher<B> {
         Diagnostic { notes: notes.collect(), ..Diagnostic::new(DiagnosticKind::Typing, message) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, arguments: &Arguments, device: Device) -> Option<Arc<Specialization<B>>> {
         lock(&self.table).iter().find(|entry| entry.is_for(&arguments.tokens, device)).cloned()
     }

@@ -70,7 +70,7 @@ impl Executable {
     /// # Safety
     /// `space` and `arguments` must have the types that this was compiled for, and the hidden arguments
     /// must follow. Their arrays must stay valid until the call returns.
-    #[inline]
+    #[inline(always)]
     #[expect(unsafe_code, reason = "the arguments hold raw addresses")]
     pub unsafe fn launch(
         &self,
@@ -132,7 +132,7 @@ impl Executable {
     }
 
     /// Adds the last argument, the dynamic shared memory, if the kernel takes it.
-    #[inline]
+    #[inline(always)]
     fn complete<'a>(&self, space: &'a Space, arguments: &'a mut Arguments) -> Result<Work<'a>, Error> {
         let (fixed, dynamic) = (self.static_shared_bytes, space.dynamic_shared_bytes());
         let limit = cuda_limits::SHARED_BYTES;

@@ -12,7 +12,7 @@ pub struct Range {
 impl Range {
     pub const MAX_RANK: u8 = 3;
 
-    #[inline]
+    #[inline(always)]
     pub fn new(sizes: &[i64]) -> Result<Self, Error> {
         let refuse = |reason: &str| Err(Error::Value(format!("cannot make a Range of {sizes:?}: {reason}")));
         if !(1..=Self::MAX_RANK.into()).contains(&sizes.len()) {

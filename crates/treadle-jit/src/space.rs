@@ -57,7 +57,7 @@ impl Space {
     }
 
     /// A CUDA grid. Its sizes come as x, y, z, and x becomes the last dimension.
-    #[inline]
+    #[inline(always)]
     pub fn grid(blocks: [i64; 3], threads: [i64; 3], dynamic_shared_bytes: i64) -> Result<Self, Error> {
         check_axes("grid", blocks, cuda_limits::GRID)?;
         check_axes("block", threads, cuda_limits::BLOCK)?;

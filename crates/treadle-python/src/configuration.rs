@@ -14,6 +14,7 @@ use crate::names::kind;
 use crate::queues;
 use crate::range::{size, sizes};
 use crate::report::Explanation;
+use crate::values::borrow_items;
 
 /// A CUDA kernel with its grid. Calling it launches the kernel, and waits on the CPU or for NumPy arrays.
 #[pyclass(frozen, module = "treadle.cuda")]
@@ -27,10 +28,9 @@ pub(crate) struct Configuration {
 
 impl Configuration {
     /// `kernel` must be a CUDA kernel.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(kernel: &Bound<'_, Function>, subscript: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let Some(parts) = subscript.cast::<PyTuple>().ok().filter(|parts| (2..=4).contains(&parts.len()))
-        else {
+        let Ok((parts, count @ 2..=4)) = subscript.cast::<PyTuple>().map(|parts| (parts, parts.len())) else {
             return Err(PyValueError::new_err(format!(
                 "a launch must specify at least the griddim and blockdim, and at most a stream and the bytes \
                  of shared memory after them: `{}[blocks, threads](...)`",
@@ -39,19 +39,21 @@ impl Configuration {
         };
         let part = |index| parts.get_borrowed_item(index);
         let (blocks, threads) = (axes("a grid", &*part(0)?)?, axes("a block", &*part(1)?)?);
-        let stream = if parts.len() > 2 { stream(&*part(2)?)? } else { None };
-        let shared = if parts.len() > 3 { size("dynamic shared memory", &*part(3)?)? } else { 0 };
+        let stream = if count > 2 { stream(&*part(2)?)? } else { None };
+        let shared = if count > 3 { size("dynamic shared memory", &*part(3)?)? } else { 0 };
         let space = Space::grid(blocks, threads, shared).map_err(|error| to_exception(kernel.py(), error))?;
         Ok(Self { dispatcher: kernel.clone().unbind(), space, stream })
     }
 
+    #[inline(always)]
     fn with_kernel<'py, T>(
         &self,
         py: Python<'py>,
         work: impl FnOnce(Kernel<'_, 'py>) -> Result<T, treadle_jit::Error>,
     ) -> PyResult<T> {
-        let function = self.dispatcher.bind(py).clone();
-        at_edge(py, |pending| work(Kernel::new(&function, pending).expect("only a kernel is configured")))
+        at_edge(py, |pending| {
+            work(Kernel::new(self.dispatcher.bind(py), pending).expect("only a kernel is configured"))
+        })
     }
 }
 
@@ -61,7 +63,9 @@ impl Configuration {
     fn __call__(slf: &Bound<'_, Self>, args: &Bound<'_, PyTuple>) -> PyResult<()> {
         let this = slf.get();
         this.with_kernel(args.py(), |kernel| {
-            kernel.launch(slf, &this.space, args, this.stream.as_ref(), Waiting::ForHostArrays).map(drop)
+            kernel
+                .launch(slf, &this.space, &borrow_items(args), this.stream.as_ref(), Waiting::ForHostArrays)
+                .map(drop)
         })
     }
 
@@ -94,7 +98,7 @@ impl Configuration {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn axes(what: &str, object: &Bound<'_, PyAny>) -> PyResult<[i64; 3]> {
     if object.is_exact_instance_of::<PyInt>() {
         return Ok([size(what, object)?, 1, 1]);

@@ -13,28 +13,43 @@ use crate::values::{MAX_DEPTH, Refusal};
 /// `what` is what has the dtype, for a refusal: "an array of".
 #[inline(always)]
 pub(crate) fn element(what: &str, dtype: &Bound<'_, PyArrayDescr>) -> Result<Element, Refusal> {
-    match number(dtype) {
-        Some(number) => Ok(number.into()),
+    match plain(dtype) {
+        Some(element) => Ok(element),
         None => record(what, dtype, 0),
     }
 }
 
 #[inline(always)]
 pub(crate) fn number(dtype: &Bound<'_, PyArrayDescr>) -> Option<Number> {
+    plain(dtype)?.number()
+}
+
+#[inline(always)]
+fn plain(dtype: &Bound<'_, PyArrayDescr>) -> Option<Element> {
     // Extensions define dtypes of their own, with the kinds and sizes of these.
-    if !(0..=NPY_TYPES::NPY_HALF as _).contains(&dtype.num()) || dtype.is_native_byteorder() == Some(false) {
-        return None;
-    }
-    Some(match (dtype.kind(), dtype.itemsize()) {
-        (b'b', _) => Number::Real(Scalar::Bool),
-        (kind @ (b'i' | b'u'), bytes) => Number::Real(Scalar::int(8 * bytes as u32, kind == b'i')),
-        (b'f', 2) => Number::Half,
-        (b'f', 4) => Number::Real(Scalar::F32),
-        (b'f', 8) => Number::Real(Scalar::F64),
-        (b'c', 8) => Number::Complex(Scalar::F32),
-        (b'c', 16) => Number::Complex(Scalar::F64),
-        _ => return None,
-    })
+    static BY_NUMBER: [Option<Element>; NPY_TYPES::NPY_HALF as usize + 1] = {
+        use NPY_TYPES::*;
+        let mut table = [None; _];
+        table[NPY_BOOL as usize] = Some(Element::Number(Number::Real(Scalar::Bool)));
+        table[NPY_BYTE as usize] = Some(Element::Number(Number::Real(Scalar::I8)));
+        table[NPY_UBYTE as usize] = Some(Element::Number(Number::Real(Scalar::U8)));
+        table[NPY_SHORT as usize] = Some(Element::Number(Number::Real(Scalar::I16)));
+        table[NPY_USHORT as usize] = Some(Element::Number(Number::Real(Scalar::U16)));
+        table[NPY_INT as usize] = Some(Element::Number(Number::Real(Scalar::I32)));
+        table[NPY_UINT as usize] = Some(Element::Number(Number::Real(Scalar::U32)));
+        table[NPY_LONG as usize] = Some(Element::Number(Number::Real(Scalar::I64)));
+        table[NPY_ULONG as usize] = Some(Element::Number(Number::Real(Scalar::U64)));
+        table[NPY_LONGLONG as usize] = Some(Element::Number(Number::Real(Scalar::I64)));
+        table[NPY_ULONGLONG as usize] = Some(Element::Number(Number::Real(Scalar::U64)));
+        table[NPY_HALF as usize] = Some(Element::Number(Number::Half));
+        table[NPY_FLOAT as usize] = Some(Element::Number(Number::Real(Scalar::F32)));
+        table[NPY_DOUBLE as usize] = Some(Element::Number(Number::Real(Scalar::F64)));
+        table[NPY_CFLOAT as usize] = Some(Element::Number(Number::Complex(Scalar::F32)));
+        table[NPY_CDOUBLE as usize] = Some(Element::Number(Number::Complex(Scalar::F64)));
+        table
+    };
+    const { assert!(size_of::<std::ffi::c_long>() == 8) };
+    *BY_NUMBER.get(dtype.num() as usize).filter(|_| dtype.is_native_byteorder() != Some(false))?
 }
 
 /// Read afresh for each launch, since the names of a dtype can be assigned.

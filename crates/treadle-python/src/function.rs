@@ -14,9 +14,10 @@ use crate::configuration::Configuration;
 use crate::errors::{Pending, at_edge};
 use crate::host::PythonHost;
 use crate::kernel::{Kernel, Version};
+use crate::placement::default_device;
 use crate::report::Explanation;
 use crate::types::{to_python, to_tuple};
-use crate::values::{Call, Refusal};
+use crate::values::{Call, Objects, Refusal, borrow_items};
 
 #[pyclass(frozen, subclass, mapping, module = "treadle._native")]
 pub(crate) struct Function {
@@ -174,7 +175,7 @@ impl Function {
         host: &mut PythonHost<'_, 'py>,
         types: &[Type],
     ) -> Result<Type, Error> {
-        let (handle, target) = (host.handle(slf), target(slf.get().dialect.default_device()?));
+        let (handle, target) = (host.handle(slf), target(default_device(slf.py(), slf.get().dialect)?));
         Ok(match slf.get().dialect {
             Dialect::Item => check_function(host, handle, types, target)?,
             Dialect::Cuda => check_cuda_function(host, handle, types, target)?,
@@ -215,8 +216,18 @@ impl Function {
         first: usize,
         call: &mut Call<'py>,
     ) -> Result<(), Error> {
-        for (position, object) in (first..).zip(objects.iter_borrowed()) {
-            call.push(&object).map_err(|refusal| self.refuse(objects.py(), position, refusal))?;
+        self.push_objects(&borrow_items(objects), first, call)
+    }
+
+    #[inline]
+    pub(crate) fn push_objects<'py>(
+        &self,
+        objects: Objects<'_, 'py>,
+        first: usize,
+        call: &mut Call<'py>,
+    ) -> Result<(), Error> {
+        for (position, object) in (first..).zip(objects) {
+            call.push(object).map_err(|refusal| self.refuse(object.py(), position, refusal))?;
         }
         Ok(())
     }

@@ -18,22 +18,21 @@ use crate::function::Function;
 use crate::groups::NdRange;
 use crate::host::PythonHost;
 use crate::names::kind;
-use crate::placement::{Origin, conflict, raise};
+use crate::placement::{Origin, conflict, default_device, raise};
 use crate::queues::Event;
 use crate::range::Range;
-use crate::values::Call;
+use crate::values::{Call, Objects, borrow_items};
 
-/// Runs `kernel` once for each work-item of `space`, and returns when all have ended.
-#[pyfunction]
-#[pyo3(signature = (kernel, space, /, *args))]
-pub(crate) fn call_kernel<'py>(
-    kernel: &Bound<'py, PyAny>,
-    space: &Bound<'py, PyAny>,
-    args: &Bound<'py, PyTuple>,
-) -> PyResult<()> {
-    at_edge(kernel.py(), |pending| {
-        let (kernel, shape) = kernel_and_space(kernel, space, pending)?;
-        kernel.launch(space, &shape, args, None, Waiting::Always).map(drop)
+/// `objects` are a kernel, a space and the arguments.
+#[inline(always)]
+pub(crate) fn call_kernel<'py>(py: Python<'py>, objects: Objects<'_, 'py>) -> PyResult<()> {
+    let [kernel, space, args @ ..] = objects else {
+        return Err(PyTypeError::new_err("call_kernel needs a kernel and a range before the arguments"));
+    };
+    at_edge(py, |pending| {
+        with_kernel(kernel, space, pending, |kernel, shape| {
+            kernel.launch(space, shape, args, None, Waiting::Always).map(drop)
+        })
     })
 }
 
@@ -55,8 +54,11 @@ pub(crate) fn call_kernel_async<'py>(
         ))
     })?;
     let event = at_edge(kernel.py(), |pending| {
-        let (kernel, shape) = kernel_and_space(kernel, space, pending)?;
-        let device = kernel.launch(space, &shape, args, None, Waiting::After(&events.unwrap_or_default()))?;
+        let waiting = Waiting::After(events.as_deref().unwrap_or_default());
+        let launch = |kernel: Kernel<'_, 'py>, shape: &Space| {
+            kernel.launch(space, shape, &borrow_items(args), None, waiting)
+        };
+        let device = with_kernel(kernel, space, pending, launch)?;
         Ok(device.current_queue()?.record()?)
     })?;
     let event = Bound::new(kernel.py(), Event(event))?;
@@ -64,21 +66,25 @@ pub(crate) fn call_kernel_async<'py>(
 }
 
 #[inline(always)]
-fn kernel_and_space<'a, 'py>(
+fn with_kernel<'a, 'py, T>(
     kernel: &'a Bound<'py, PyAny>,
     space: &Bound<'py, PyAny>,
     pending: &'a Pending,
-) -> Result<(Kernel<'a, 'py>, Space), Error> {
+    work: impl FnOnce(Kernel<'a, 'py>, &Space) -> Result<T, Error>,
+) -> Result<T, Error> {
     let refuse = |wanted: &str, given: &Bound<'py, PyAny>| {
         pending.hold(PyTypeError::new_err(format!("call_kernel needs {wanted}, but got {}", kind(given))))
     };
     let kernel = (kernel.cast().ok().and_then(|function| Kernel::new(function, pending)))
         .filter(|kernel| kernel.dispatcher.dialect() == Dialect::Item)
         .ok_or_else(|| refuse("a function decorated with `treadle.kernel`", kernel))?;
-    Ok((kernel, as_space(space).ok_or_else(|| refuse("a Range or an NdRange after the kernel", space))?))
+    match &as_space(space) {
+        Some(shape) => work(kernel, shape),
+        None => Err(refuse("a Range or an NdRange after the kernel", space)),
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn as_space(object: &Bound<'_, PyAny>) -> Option<Space> {
     match object.cast_exact::<Range>() {
         Ok(range) => Some(range.get().0.into()),
@@ -113,17 +119,19 @@ impl<'a, 'py> Kernel<'a, 'py> {
     }
 
     /// Runs the kernel over `space`, which Python knows as `given`, and gives the device.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn launch(
         &self,
         given: &Bound<'py, PyAny>,
         space: &Space,
-        objects: &Bound<'py, PyTuple>,
+        objects: Objects<'_, 'py>,
         stream: Option<&Queue>,
         waiting: Waiting<'_, 'py>,
     ) -> Result<Device, Error> {
         if self.function.get().is_interpreted {
-            let outcome = self.function.call_method1("_interpret", (given, objects));
+            let objects = PyTuple::new(given.py(), objects);
+            let outcome =
+                objects.and_then(|objects| self.function.call_method1("_interpret", (given, objects)));
             return outcome.map(|_| Device::CPU).map_err(|exception| self.pending.hold(exception));
         }
         let mut call = Call::default();
@@ -143,7 +151,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
                 false => self.submit(&version, space, arguments, stream, waiting),
             }
         };
-        outcome.map(|()| device).map_err(|error| self.pending.hold(raise(objects.py(), &version, error)))
+        outcome.map(|()| device).map_err(|error| self.pending.hold(raise(given.py(), &version, error)))
     }
 
     /// # Safety
@@ -181,13 +189,15 @@ impl<'a, 'py> Kernel<'a, 'py> {
 
     pub(crate) fn explain_over(&self, space: &Space, objects: &Bound<'py, PyTuple>) -> Result<Report, Error> {
         let mut call = Call::default();
-        self.prepare(space, objects, None, &mut call)?.executable.explain(space, &mut call.arguments)
+        self.prepare(space, &borrow_items(objects), None, &mut call)?
+            .executable
+            .explain(space, &mut call.arguments)
     }
 
     pub(crate) fn declare(&self, signatures: &[Signature]) -> Result<(), Error> {
-        let device = || self.dispatcher.dialect().default_device();
-        self.dispatcher
-            .declare(signatures, |arguments| self.compile(arguments, device()?, &[], Vec::new()).map(drop))
+        self.dispatcher.declare(signatures, |arguments| {
+            self.compile(arguments, self.default_device()?, &[], Vec::new()).map(drop)
+        })
     }
 
     /// Finds or compiles the code for a signature.
@@ -195,7 +205,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
         self.dispatcher.compile_signature(signature, |arguments| {
             let mut arguments = arguments.clone();
             self.dispatcher.fit(&mut arguments, |_| signature.arguments.clone())?;
-            let device = self.dispatcher.dialect().default_device()?;
+            let device = self.default_device()?;
             let found = self.dispatcher.find(&arguments, device);
             found.map_or_else(|| self.compile(&arguments, device, &[], Vec::new()), Ok)
         })
@@ -203,7 +213,9 @@ impl<'a, 'py> Kernel<'a, 'py> {
 
     /// Finds or compiles the code for `objects`.
     pub(crate) fn for_arguments(&self, objects: &Bound<'py, PyTuple>) -> Result<Version, Error> {
-        self.dispatcher.with_likely_space(|space| self.prepare(space, objects, None, &mut Call::default()))
+        self.dispatcher.with_likely_space(|space| {
+            self.prepare(space, &borrow_items(objects), None, &mut Call::default())
+        })
     }
 
     /// Finds or compiles the code for `objects`, and fills `call` with all that it takes. The arrays choose
@@ -212,14 +224,14 @@ impl<'a, 'py> Kernel<'a, 'py> {
     fn prepare(
         &self,
         space: &Space,
-        objects: &Bound<'py, PyTuple>,
+        objects: Objects<'_, 'py>,
         required: Option<Device>,
         call: &mut Call<'py>,
     ) -> Result<Version, Error> {
-        let (py, function, first) = (objects.py(), self.function.get(), usize::from(!space.is_grid()));
+        let (py, function, first) = (self.function.py(), self.function.get(), usize::from(!space.is_grid()));
         let hold = |exception| self.pending.hold(exception);
         call.arguments.push_item(space);
-        (function.push_arguments(objects, first, call))
+        (function.push_objects(objects, first, call))
             .map_err(|error| call.device_error.take().map_or(error, |exception| hold(*exception)))?;
         let types = |arguments: &Arguments| PythonHost::new(py, self.pending).types(arguments, &call.held);
         self.dispatcher.fit(&mut call.arguments, types)?;
@@ -230,16 +242,18 @@ impl<'a, 'py> Kernel<'a, 'py> {
                 (Ok(found), _) => return Ok(found.or(required)),
                 (Err(both), _) => both,
             };
-            Err(conflict(function, (objects, first), bindings, both))
+            Err(conflict(function, py, (objects, first), bindings, both))
         };
-        let device =
-            choose(&call.arguments, None)?.map_or_else(|| self.dispatcher.dialect().default_device(), Ok)?;
+        let device = choose(&call.arguments, None)?.map_or_else(|| self.default_device(), Ok)?;
         let mut version = match self.dispatcher.find(&call.arguments, device) {
             Some(version) if version.bindings.are_current(py).map_err(hold)? => version,
             stale => self.recompile(call, device, stale)?,
         };
         while !version.bindings.supply(py, &version.executable.captured, call).map_err(hold)? {
             version = self.recompile(call, device, Some(version))?;
+        }
+        if version.executable.captured.is_empty() {
+            return Ok(version);
         }
         // Only a compilation tells which arrays are captured, and they too may choose.
         match choose(&call.arguments, Some(&version.bindings))? {
@@ -248,11 +262,16 @@ impl<'a, 'py> Kernel<'a, 'py> {
         }
     }
 
+    #[inline(always)]
+    fn default_device(&self) -> Result<Device, Error> {
+        default_device(self.function.py(), self.dispatcher.dialect())
+    }
+
     #[cold]
     fn prepare_again(
         &self,
         space: &Space,
-        objects: &Bound<'py, PyTuple>,
+        objects: Objects<'_, 'py>,
         device: Device,
         call: &mut Call<'py>,
     ) -> Result<Version, Error> {
@@ -274,6 +293,13 @@ impl<'a, 'py> Kernel<'a, 'py> {
         held: &[Bound<'py, PyAny>],
         changing: Vec<PlaceId>,
     ) -> Result<Version, Error> {
+        if !device.is_host() {
+            // That module waits for the device when the process ends.
+            self.function
+                .py()
+                .import("treadle._devices")
+                .map_err(|exception| self.pending.hold(exception))?;
+        }
         let mut host = PythonHost::new(self.function.py(), self.pending);
         let handle = host.handle(self.function);
         host.changing = changing;

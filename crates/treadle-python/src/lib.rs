@@ -25,6 +25,7 @@ mod report;
 mod strided;
 mod types;
 mod values;
+mod vectorcall;
 
 #[pyo3::pymodule]
 mod _native {
@@ -44,7 +45,7 @@ mod _native {
     #[pymodule_export]
     use crate::groups::{LocalAccessor, NdRange};
     #[pymodule_export]
-    use crate::kernel::{call_kernel, call_kernel_async};
+    use crate::kernel::call_kernel_async;
     #[pymodule_export]
     use crate::limits::limits;
     #[pymodule_export]
@@ -66,7 +67,7 @@ mod _native {
         let folders = module.py().import("sys")?.getattr("path")?.try_iter()?;
         let folders = folders.filter_map(|folder| folder.ok()?.extract::<std::ffi::OsString>().ok());
         treadle_runtime::cuda::search_wheels_in(folders.map(Into::into).collect());
-        Ok(())
+        crate::vectorcall::add_call_kernel(module)
     }
 
     /// These classes are made on first use, to keep the import short.

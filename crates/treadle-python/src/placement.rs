@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyDict};
 use treadle_front::Handle;
 use treadle_ir::Exception;
-use treadle_jit::{Error, Space};
+use treadle_jit::{Dialect, Error, Space};
 use treadle_runtime::{Deferred, Device, Keep};
 
 use crate::bindings::Bindings;
@@ -14,7 +15,29 @@ use crate::caller::Attached;
 use crate::errors::{instantiate, to_exception};
 use crate::function::Function;
 use crate::kernel::Version;
-use crate::values::Call;
+use crate::values::{Call, Objects};
+
+/// The device that runs a launch if nothing chooses another.
+#[inline(always)]
+pub(crate) fn default_device(py: Python<'_>, dialect: Dialect) -> Result<Device, Error> {
+    // The dictionary behind `os.environ` finds a name far sooner than the C library does.
+    static VARIABLES: PyOnceLock<(Py<PyDict>, Py<PyBytes>)> = PyOnceLock::new();
+    let read = || {
+        let (all, name) = VARIABLES.get_or_try_init(py, || {
+            let all = py.import("posix")?.getattr("environ")?.cast_into()?;
+            PyResult::Ok((all.unbind(), PyBytes::new(py, b"TREADLE_DEVICE").unbind()))
+        })?;
+        all.bind(py).get_item(name)
+    };
+    let named = || match read().ok().flatten().as_ref().map(Bound::cast_exact::<PyBytes>) {
+        Some(Ok(value)) => Device::from_variable(value.as_bytes()),
+        _ => Ok(None),
+    };
+    Ok(match dialect {
+        Dialect::Item => Device::current_with(named)?,
+        Dialect::Cuda => Device::current_gpu_with(named)?,
+    })
+}
 
 /// A launch that did not wait.
 pub(crate) struct Origin {
@@ -55,11 +78,11 @@ pub(crate) fn raise(py: Python<'_>, version: &Version, error: Error) -> PyErr {
 #[cold]
 pub(crate) fn conflict(
     function: &Function,
-    (objects, first): (&Bound<'_, PyTuple>, usize),
+    py: Python<'_>,
+    (objects, first): (Objects<'_, '_>, usize),
     bindings: Option<&Bindings>,
     devices: [Device; 2],
 ) -> Error {
-    let py = objects.py();
     let [one, other] = devices.map(|device| {
         let is_there = |object: &Bound<'_, PyAny>| {
             let mut call = Call::default();
@@ -69,7 +92,7 @@ pub(crate) fn conflict(
                     .device()
                     .map_or_else(|both| both.contains(&device), |only| only == Some(device))
         };
-        let argument = objects.iter().position(|object| is_there(&object));
+        let argument = objects.iter().position(|object| is_there(object));
         let argument = argument.map(|index| function.describe_parameter(py, first + index));
         let captured = || Some(format!("the captured `{}`", bindings?.name_of_capture(py, &is_there)?));
         format!("{} is on {device}", argument.or_else(captured).unwrap_or_else(|| "the stream".into()))

@@ -123,7 +123,7 @@ impl Range {
 }
 
 /// One size of `what`.
-#[inline]
+#[inline(always)]
 pub(crate) fn size(what: &str, object: &Bound<'_, PyAny>) -> PyResult<i64> {
     object.extract().map_err(|error: PyErr| {
         if error.is_instance_of::<PyOverflowError>(object.py()) {

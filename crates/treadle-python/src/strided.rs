@@ -15,7 +15,7 @@ use crate::caller::{keep, with_caller};
 use crate::devices::Device;
 use crate::dtypes::element;
 use crate::queues::Queue;
-use crate::values::Refusal;
+use crate::values::{Refusal, fields};
 
 /// Where an outline's first element seems to be. No stride reaches zero from here.
 const OUTLINE_ADDRESS: usize = 1 << 62;
@@ -245,7 +245,7 @@ impl Strided {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value(&self, py: Python<'_>) -> Result<Value<'_>, Refusal> {
         let (element, shape) = (element("an array of", self.dtype.bind(py))?, self.view.shape());
         Ok(Value::Array {
@@ -263,11 +263,6 @@ impl Strided {
     }
 }
 
-fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
-    // SAFETY: the pointer is that of a live array, and the interpreter is attached.
-    unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) }
-}
-
 /// The elements that `array` is a view of, and the NumPy array that they made.
 fn root<'py>(
     array: &Bound<'py, PyUntypedArray>,
@@ -282,26 +277,27 @@ fn root<'py>(
 
 /// Copies between two arrays of one shape and dtype, each of which is ours or NumPy's.
 ///
-/// It is done with a NumPy array when it returns, unless that is pinned and a queue is given.
+/// It is done with memory that the host can touch when it returns, unless that is a device's and a queue
+/// is given.
 #[pyfunction]
 pub(crate) fn copy(to: &Bound<'_, PyAny>, source: &Bound<'_, PyAny>, queue: Option<&Queue>) -> PyResult<()> {
     let py = to.py();
     let elements = |object: &Bound<'_, PyAny>| match object.cast::<Strided>() {
-        Ok(ours) => PyResult::Ok((Strided::like(py, ours.get()), false)),
+        Ok(ours) => Ok(Strided::like(py, ours.get())),
         Err(_) => {
             let array = object.cast()?;
-            let on_host = || Strided::on_host(array, runtime::Device::CPU, None);
-            Ok((Strided::under(array)?.map_or_else(on_host, Ok)?, true))
+            Strided::under(array)?.map_or_else(|| Strided::on_host(array, runtime::Device::CPU, None), Ok)
         }
     };
-    let ((to, is_read), (source, is_from_numpy)) = (elements(to)?, elements(source)?);
+    let (is_read, to, source) = (!to.is_instance_of::<Strided>(), elements(to)?, elements(source)?);
     if !to.is_writable {
         return Err(PyValueError::new_err("the destination is read-only"));
     }
     let homes = [to.view.device(), source.view.device()];
     let device = homes.into_iter().find(|home| !home.is_host()).unwrap_or(source.device);
     let given = queue.map(|queue| queue.0.clone()).filter(|queue| queue.device() == device);
-    let is_pinned = (is_read && !homes[0].is_host()) || (is_from_numpy && !homes[1].is_host());
+    let is_pinned =
+        [&to.view, &source.view].iter().any(|it| !it.device().is_host() && it.host_address().is_some());
     // A copy out of the host's own memory is no wait, but a read must raise an earlier launch's fault.
     let must_wait = (is_pinned && given.is_none()) || (is_read && homes[1].is_host());
     with_caller(py, |caller| {

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyModule, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
-use treadle_front::{ArrayType, Layout, Number};
+use treadle_front::{ArrayType, Element, Layout, Number};
 use treadle_ir::{Constant, Scalar};
 use treadle_jit::{Arguments, Value};
 
@@ -30,6 +30,18 @@ impl From<PyErr> for Refusal {
     }
 }
 
+/// The arguments of a call, which its caller keeps alive.
+pub(crate) type Objects<'a, 'py> = &'a [Borrowed<'a, 'py, PyAny>];
+
+#[inline(always)]
+pub(crate) fn borrow_items<'a, 'py>(
+    tuple: &'a Bound<'py, PyTuple>,
+) -> SmallVec<[Borrowed<'a, 'py, PyAny>; 16]> {
+    let mut items = SmallVec::new();
+    tuple.iter_borrowed().for_each(|item| items.push(item));
+    items
+}
+
 /// The arguments of a call, and the objects among them that no caller's frame may be keeping alive.
 #[derive(Default)]
 pub(crate) struct Call<'py> {
@@ -43,8 +55,13 @@ impl<'py> Call<'py> {
     #[inline]
     pub(crate) fn push(&mut self, object: &Bound<'py, PyAny>) -> Result<(), Refusal> {
         // Most arguments are plain arrays, and this route is about twice as quick for them.
-        match object.cast_exact::<PyUntypedArray>() {
-            Ok(object) => array(object).map(|value| self.arguments.push(&value)),
+        if let Some(array) = as_plain_array(object) {
+            let (ty, address) = type_and_address(array, element("an array of", &array.dtype())?);
+            self.arguments.push_array(ty, address, array.shape(), array.strides(), None);
+            return Ok(());
+        }
+        match object.cast::<Strided>() {
+            Ok(ours) => ours.get().value(object.py()).map(|value| self.arguments.push(&value)),
             Err(_) => self.push_nested(object, 0),
         }
     }
@@ -249,30 +266,43 @@ fn scalar(object: &Bound<'_, PyAny>, number: Number) -> PyResult<Value<'static>>
     })
 }
 
+/// The numpy crate finds the class again for each cast.
 #[inline(always)]
+#[expect(unsafe_code, reason = "the class is compared by hand")]
+fn as_plain_array<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUntypedArray>> {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let class = CLASS.get_or_init(object.py(), || object.py().get_type::<PyUntypedArray>().unbind());
+    // SAFETY: the object is of that class.
+    (object.get_type_ptr().cast() == class.as_ptr()).then(|| unsafe { object.cast_unchecked() })
+}
+
 fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal> {
     if !array.is_exact_instance_of::<PyUntypedArray>() && has_class_named(array, "MaskedArray") {
         return Err(Refusal(
             "a masked array, whose mask a kernel would not see; pass its `.data`".to_owned(),
         ));
     }
-    let element = element("an array of", &array.dtype())?;
+    let (ty, address) = type_and_address(array, element("an array of", &array.dtype())?);
+    Ok(Value::Array { ty, address, extents: array.shape(), strides: array.strides(), placement: None })
+}
+
+#[inline(always)]
+fn type_and_address(array: &Bound<'_, PyUntypedArray>, element: Element) -> (ArrayType, usize) {
     let layout = match () {
         () if array.is_c_contiguous() => Layout::C,
         () if array.is_fortran_contiguous() => Layout::Fortran,
         () => Layout::Any,
     };
-    #[expect(unsafe_code, reason = "the numpy crate has no safe way to these two fields")]
-    // SAFETY: the pointer is that of a live array, and the interpreter is attached.
-    let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+    let fields = fields(array);
     let writable = fields.flags & NPY_ARRAY_WRITEABLE != 0;
-    Ok(Value::Array {
-        ty: ArrayType { element, rank: array.ndim() as u8, layout, writable },
-        address: fields.data.expose_provenance(),
-        extents: array.shape(),
-        strides: array.strides(),
-        placement: None,
-    })
+    (ArrayType { element, rank: array.ndim() as u8, layout, writable }, fields.data.expose_provenance())
+}
+
+#[inline(always)]
+#[expect(unsafe_code, reason = "the numpy crate has no safe way to some of them")]
+pub(crate) fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+    // SAFETY: the pointer is that of a live array, and the interpreter is attached.
+    unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) }
 }
 
 #[cold]

@@ -81,6 +81,7 @@ pub struct Transfer {
 /// # Safety
 /// The unsafe calls need handles that this device made, or adopted, and has not released. Memory that a
 /// queued call names must hold the bytes named, and stay valid until the queue has passed the call.
+#[expect(clippy::missing_safety_doc, reason = "the trait says it once")]
 pub trait Driver: Sync {
     fn properties(&self) -> &Properties;
 

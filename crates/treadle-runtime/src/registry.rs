@@ -1,7 +1,6 @@
 //! The adapters and their devices, and which of those a thread uses if nothing chooses.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use crate::{Adapter, Device, Error, Queue, cpu, cuda, opencl};
@@ -13,7 +12,8 @@ static PROBED: [OnceLock<Backend>; ADAPTERS.len()] = [const { OnceLock::new() };
 thread_local! {
     /// What [`Queue::enter`] has made current, with the innermost last.
     static ENTERED: RefCell<Vec<Queue>> = const { RefCell::new(Vec::new()) };
-    static SELECTED_GPU: Cell<Option<Device>> = const { Cell::new(None) };
+    /// The device of the last of those, and that of [`Device::select_gpu`]. Every launch reads it.
+    static CHOSEN: Cell<[Option<Device>; 2]> = const { Cell::new([None; 2]) };
 }
 
 /// An adapter, with its devices or the reason that it has none.
@@ -62,23 +62,49 @@ impl Device {
     }
 
     /// That of the queue which this thread has entered, else `TREADLE_DEVICE`, else the CPU.
-    #[inline]
     pub fn current() -> Result<Self, Error> {
-        entered_device().map_or_else(|| Ok(from_environment()?.unwrap_or(Self::CPU)), Ok)
+        Self::current_with(Self::from_environment)
     }
 
     /// As [`Device::current`], for code that was written for a GPU: the first GPU comes before the CPU.
-    #[inline]
     pub fn current_gpu() -> Result<Self, Error> {
-        match entered_device().or_else(|| SELECTED_GPU.get()) {
-            Some(device) => Ok(device),
-            None => Ok(from_environment()?.or_else(first_gpu).unwrap_or(Self::CPU)),
+        Self::current_gpu_with(Self::from_environment)
+    }
+
+    /// For a caller that has a quicker way to read the variable.
+    #[inline(always)]
+    pub fn current_with(named: impl FnOnce() -> Result<Option<Self>, Error>) -> Result<Self, Error> {
+        match CHOSEN.get() {
+            [Some(entered), _] => Ok(entered),
+            _ => Ok(named()?.unwrap_or(Self::CPU)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn current_gpu_with(named: impl FnOnce() -> Result<Option<Self>, Error>) -> Result<Self, Error> {
+        match CHOSEN.get() {
+            [Some(chosen), _] | [None, Some(chosen)] => Ok(chosen),
+            _ => Ok(named()?.or_else(first_gpu).unwrap_or(Self::CPU)),
+        }
+    }
+
+    fn from_environment() -> Result<Option<Self>, Error> {
+        Self::from_variable(std::env::var_os("TREADLE_DEVICE").unwrap_or_default().as_encoded_bytes())
+    }
+
+    /// The one that this value of `TREADLE_DEVICE` names.
+    pub fn from_variable(value: &[u8]) -> Result<Option<Self>, Error> {
+        match str::from_utf8(value).ok().and_then(lookup) {
+            None if !value.is_empty() => {
+                Err(missing(&String::from_utf8_lossy(value), ", which TREADLE_DEVICE names"))
+            }
+            found => Ok(found),
         }
     }
 
     /// Makes `device` this thread's [`Device::current_gpu`] outside any entered queue, or undoes that.
     pub fn select_gpu(device: Option<Self>) {
-        SELECTED_GPU.set(device);
+        CHOSEN.set([CHOSEN.get()[0], device]);
     }
 
     /// The queue that this thread entered last on this device, or else the default one.
@@ -92,33 +118,22 @@ impl Queue {
     /// Makes this queue and its device current in this thread, until [`Queue::exit`].
     pub fn enter(&self) {
         ENTERED.with_borrow_mut(|all| all.push(self.clone()));
+        note_entered();
     }
 
     pub fn exit(&self) {
         // Generators and tasks can leave their blocks out of order.
         let left = ENTERED.with_borrow_mut(|all| Some(all.remove(all.iter().rposition(|it| it == self)?)));
+        note_entered();
         drop(left);
     }
 }
 
-#[inline]
-fn entered_device() -> Option<Device> {
-    ENTERED.with_borrow(|all| all.last().map(Queue::device))
+fn note_entered() {
+    CHOSEN.set([ENTERED.with_borrow(|all| all.last().map(Queue::device)), CHOSEN.get()[1]]);
 }
 
-/// Every launch asks, and `std::env` would take a lock and allocate.
 #[inline]
-#[expect(unsafe_code, reason = "reads the C library's environment")]
-fn from_environment() -> Result<Option<Device>, Error> {
-    // SAFETY: whoever changes the environment must keep readers away, and the value is not kept.
-    let value = unsafe { libc::getenv(c"TREADLE_DEVICE".as_ptr()).as_ref().map(|it| CStr::from_ptr(it)) };
-    let Some(value) = value.filter(|value| !value.is_empty()) else { return Ok(None) };
-    match value.to_str().ok().and_then(lookup) {
-        None => Err(missing(&value.to_string_lossy(), ", which TREADLE_DEVICE names")),
-        found => Ok(found),
-    }
-}
-
 fn first_gpu() -> Option<Device> {
     static FIRST: OnceLock<Option<Device>> = OnceLock::new();
     *FIRST.get_or_init(|| Device::all().find(|device| !device.is_host() && device.properties().is_gpu))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from operator import index
+from sys import maxsize
 from types import CodeType
 from typing import Any, NamedTuple, NoReturn, Self, TextIO, overload
 
@@ -36,8 +37,10 @@ class Version(NamedTuple):
     regs_per_thread: int = 32
 
     def max_cooperative_grid_blocks(self, blockdim: object, dynsmemsize: int = 0) -> int:
-        """The most blocks that a launch may have if it synchronises its whole grid."""
-        return current_gpu().max_cooperating_groups
+        """How many blocks a launch can surely have if it synchronises its whole grid."""
+        device = current_gpu()
+        # More may fit a GPU, depending on the registers of the code that the launch gets.
+        return min(device.max_cooperating_groups, device.compute_units if device.is_gpu else maxsize)
 
 
 class CUDADispatcher(_functions.Decorated):

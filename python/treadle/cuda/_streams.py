@@ -64,7 +64,7 @@ class Stream(Queue):
 
         end = _queue(self).record()
 
-        def wait() -> Self:
+        def wait() -> Any:
             end.wait()
             return self
 

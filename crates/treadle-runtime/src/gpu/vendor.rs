@@ -18,6 +18,7 @@ pub trait Compiler: Sync {
 
 /// # Safety
 /// As for [`Driver`].
+#[expect(clippy::missing_safety_doc, reason = "the trait says it once")]
 pub trait Gpu: Driver {
     /// The error says what to install.
     fn compiler(&self) -> Result<&dyn Compiler, Error>;

@@ -10,6 +10,7 @@ def total(a, b):
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 127, 128, 129, 1000, 16383, 16384, 16385, 16384 + 129, 2**21 + 5])
+@pytest.mark.not_under_oclgrind("too long")
 def test_each_element_and_init_count_once(size):
     values = np.random.default_rng(size).integers(-1000, 1000, size)
     assert total(values, init=17) == total(cuda.to_device(values), init=17) == values.sum() + 17
@@ -23,6 +24,7 @@ def test_the_result_has_the_arrays_dtype(dtype):
     assert result == values.sum(dtype=dtype)
 
 
+@pytest.mark.not_under_oclgrind("too long")
 def test_long_float32_sums_do_not_stall():
     assert total(np.broadcast_to(np.float32(1), 2**25)) == 2**25
 

@@ -94,6 +94,25 @@ def test_mapping_and_pinning():
         pass
 
 
+def test_a_mapped_array_may_be_a_kernels_argument():
+    host = np.zeros(4)
+    with cuda.mapped(host) as mapped:
+        increment[1, 2](mapped[::2])
+    assert host.tolist() == [1, 0, 1, 0]
+
+
+def test_pinned_copies_on_streams():
+    source, result = cuda.pinned_array((2, 50_000)), cuda.pinned_array((2, 50_000))
+    source[...], streams = np.arange(50_000), [cuda.stream(), cuda.stream()]
+    for row, stream in enumerate(streams):
+        array = cuda.to_device(source[row], stream)
+        increment[2, 2, stream](array)
+        array.copy_to_host(result[row], stream)
+    for stream in streams:
+        stream.synchronize()
+    assert_array_equal(result, source + (np.arange(50_000) < 4))
+
+
 def test_hints_say_what_is_copied_back():
     kept, changed = np.zeros(2), np.zeros(2)
     increment[1, 2](cuda.In(kept))

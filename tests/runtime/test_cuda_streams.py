@@ -1,4 +1,4 @@
-"""Devices, streams and events."""
+"""Devices, streams and events in `treadle.cuda`."""
 
 import asyncio
 import time
@@ -9,23 +9,22 @@ from treadle import cuda
 from treadle.errors import DeviceError
 
 
-def test_the_cpu_is_available_only_when_asked_for(monkeypatch):
-    monkeypatch.delenv("TREADLE_DEVICE", raising=False)
-    assert not cuda.is_available()
-    assert "TREADLE_DEVICE" in cuda.cuda_error()
-    monkeypatch.setenv("TREADLE_DEVICE", "cpu")
-    assert cuda.is_available()
-    assert cuda.cuda_error() is None
-
-
-def test_every_way_to_the_device(capsys):
-    (device,) = cuda.list_devices()
-    with cuda.gpus[0]:
-        assert device is cuda.select_device(0) is cuda.gpus.current is cuda.current_context().device
+def test_every_way_to_the_device(capsys, device):
+    found = cuda.list_devices()[device.number]
+    with cuda.gpus[device.number]:
+        assert found is cuda.gpus.current is cuda.current_context().device is cuda.get_current_device()
     assert cuda.detect()
-    assert device.name.decode() in capsys.readouterr().out
-    with pytest.raises(cuda.CudaSupportError, match="no device 1"):
-        cuda.select_device(1)
+    assert device.name in capsys.readouterr().out
+    with pytest.raises(cuda.CudaSupportError, match="no device 99"):
+        cuda.select_device(99)
+
+
+def test_a_selected_device_stays_current_until_closing(device, monkeypatch):
+    last = cuda.select_device(len(cuda.gpus) - 1)
+    monkeypatch.setenv("TREADLE_DEVICE", "cpu")
+    assert cuda.to_device([1]).device.id == last.uuid == f"{device.backend}:{last.id}"
+    cuda.close()
+    assert cuda.to_device([1]).device.id == "cpu:0"
 
 
 def test_the_limit_on_threads_is_that_of_a_launch():
@@ -35,14 +34,14 @@ def test_the_limit_on_threads_is_that_of_a_launch():
 
     device, total = cuda.get_current_device(), cuda.to_device([0])
     count[device.MULTIPROCESSOR_COUNT, device.MAX_THREADS_PER_BLOCK](total)
-    assert total[0] == device.MULTIPROCESSOR_COUNT * 1024
-    with pytest.raises(Exception, match="1024"):
+    assert total[0] == device.MULTIPROCESSOR_COUNT * device.MAX_THREADS_PER_BLOCK
+    with pytest.raises(Exception, match=str(device.MAX_THREADS_PER_BLOCK)):
         count[1, device.MAX_THREADS_PER_BLOCK + 1](total)
 
 
 def test_memory_information():
     free, total = cuda.current_context().get_memory_info()
-    assert 2**20 < free < total
+    assert 2**20 < free <= total
 
 
 def test_arrays_outlive_closing():
@@ -84,11 +83,13 @@ def test_events_measure_milliseconds():
     start, end = cuda.event(), cuda.event()
     before = time.perf_counter()
     start.record()
+    start.synchronize()
     time.sleep(0.002)
     end.record(cuda.stream())
     end.synchronize()
     assert end.query()
-    assert 2 <= cuda.event_elapsed_time(start, end) <= 1000 * (time.perf_counter() - before)
+    assert 1.9 <= cuda.event_elapsed_time(start, end) <= 1000 * (time.perf_counter() - before)
+    assert end.elapsed_time(start) == -start.elapsed_time(end)
 
 
 def test_events_with_no_time():

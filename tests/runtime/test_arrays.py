@@ -1,8 +1,6 @@
 """`treadle.Array` and its constructors, against NumPy."""
 
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -22,7 +20,8 @@ def assert_same(array, expected):
 
 
 def address(array):
-    return np.from_dlpack(array).ctypes.data
+    handle, offset, _ = array._export()
+    return offset if array.device.backend == "opencl" else handle + offset
 
 
 @pytest.mark.parametrize(
@@ -44,11 +43,11 @@ def address(array):
         lambda xp: xp.full_like(HOST, 2.5, shape=(3,)),
     ],
 )
-def test_constructors_give_what_numpys_do_but_aligned(make):
+def test_constructors_give_what_numpys_do_but_aligned(make, device):
     array = make(treadle)
     assert_same(array, make(np))
     assert address(array) % 64 == 0 or not array.size
-    assert array.device == treadle.device("cpu:0")
+    assert array.device == device
 
 
 def test_an_array_shares_nothing_with_numpy():
@@ -59,10 +58,11 @@ def test_an_array_shares_nothing_with_numpy():
     assert_same(array, HOST)
 
 
-def test_asarray_copies_an_array_only_when_it_must():
+def test_asarray_copies_an_array_only_when_it_must(device):
     array = treadle.asarray(HOST)
-    assert treadle.asarray(array, np.int32, device="cpu") is array
-    assert address(treadle.asarray(array, copy=True)) != address(array)
+    assert treadle.asarray(array, np.int32, device=device.id) is array
+    treadle.asarray(array, copy=True)[...] = 0
+    assert_same(array, HOST)
     with pytest.raises(ValueError, match="copy=False"):
         treadle.asarray(array, np.int8, copy=False)
 
@@ -125,9 +125,57 @@ def test_split():
     assert array[4] == -1
 
 
-def test_dlpack_shares_memory():
-    array = treadle.asarray(HOST)
-    assert address(array[1]) - address(array) == HOST.strides[0]
+@pytest.mark.parametrize(
+    "key",
+    [
+        ([1, 0], 2),
+        HOST % 5 == 0,
+        (np.array(1), slice(None, None, -1)),
+        (np.array(1), np.uint8(2), -1),
+        True,
+        (slice(0), 1),
+        (),
+    ],
+    ids=range(7),
+)
+def test_any_index_reads_and_writes_as_in_numpy(key):
+    host, array = HOST.copy(), treadle.asarray(HOST)
+    assert_array_equal(treadle.asnumpy(array[key]), host[key], strict=True)
+    array[key], host[key] = 2.5, 2.5
+    assert_same(array, host)
+
+
+@pytest.mark.parametrize(
+    "value", [[1, 2, 3, 4], np.full((1, 1, 3, 1), 7.9), HOST[1, ::-1], np.uint8(200)], ids=range(4)
+)
+def test_a_value_is_cast_and_broadcast(value):
+    for given in (value, treadle.asarray(value), treadle.asarray(value, np.int32, device="cpu")):
+        host, array = HOST.copy(), treadle.asarray(HOST)
+        array[:, ::-1], host[:, ::-1] = given, value
+        assert_same(array, host)
+
+
+@pytest.mark.parametrize("order", "CFAK")
+@pytest.mark.parametrize("derive", [lambda a: a, lambda a: a.T, lambda a: a.transpose(1, 0, 2)[::-1, :, ::2]])
+def test_orders(derive, order):
+    host, array = derive(HOST), derive(treadle.asarray(HOST))
+    assert_same(array.ravel(order), host.ravel(order))
+    assert treadle.asnumpy(array, order).strides == np.array(host, order=order).strides
+    assert (array.flags.c_contiguous, array.is_f_contiguous()) == (host.flags["C"], host.flags["F"])
+    if order != "K":
+        assert_array_equal(array.reshape(-1, 2, order=order), host.reshape(-1, 2, order=order))
+
+
+def test_fields():
+    host = np.zeros(3, [("id", "u1"), ("box", "f4", (2, 2)), ("point", POINT)])
+    array = treadle.asarray(host)
+    for each in (host, array):
+        each["box"][1:, 0] = 1.5, 2.5
+        each[2]["point"]["id"] = 9
+        each[["id", "point"]][0] = 4, (0.5, 6)
+        each[1][0] = 8
+    for name in host.dtype.names:
+        assert_array_equal(array[name].copy_to_host(), host[name], strict=True)
 
 
 def test_pickling():
@@ -156,22 +204,17 @@ def test_kernels_take_arrays_and_their_views():
         (lambda: treadle.zeros(1, device="cuda:9"), DeviceError, "no device 'cuda:9'.*cpu:0"),
         (lambda: treadle.zeros(1, device=0), TypeError, "not int"),
         (lambda: treadle.zeros((2, 2)).split(1), ValueError, "1-dimensional"),
+        (lambda: treadle.empty((2**40, 2**40)), ValueError, "too big"),
+        (lambda: treadle.empty(2**57), MemoryError, "cannot allocate"),
+        (lambda: treadle.zeros(4).setitem(..., [1, 2]), ValueError, r"shape \(2,\) into shape \(4,\)"),
+        (lambda: treadle.zeros(4).reshape(3), ValueError, "cannot reshape"),
+        (lambda: treadle.zeros(4)[::2].view(np.uint8), ValueError, "must be contiguous"),
+        (lambda: treadle.zeros(3, np.uint8).view(np.int16), ValueError, "no whole number"),
+        (lambda: treadle.zeros(1).view(object), TypeError, "Python objects"),
+        (lambda: treadle.zeros(1, POINT)["z"], ValueError, "no field of name z"),
         (lambda: treadle.zeros(2).split(0), ValueError, "at least one"),
     ],
 )
 def test_bad_input(mistake, error, words):
     with pytest.raises(error, match=words):
         mistake()
-
-
-def test_a_default_device_that_is_not_there(monkeypatch):
-    monkeypatch.setenv("TREADLE_DEVICE", "hip:7")
-    with pytest.raises(DeviceError, match="'hip:7', which TREADLE_DEVICE names"):
-        treadle.zeros(1)
-
-
-def test_importing_treadle_loads_none_of_this():
-    check = (
-        "import sys; from treadle import *; assert not {'treadle.arrays', 'treadle.cuda'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", check], check=True)
