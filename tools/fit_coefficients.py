@@ -157,6 +157,10 @@ def circular() -> Iterator[str]:
         digits = [mp.floor(base ** (index + 1) / mp.pi) % base for index in range(count)]
     yield f"\nINVERSE_PI_DIGIT_BITS = {INVERSE_PI_DIGIT_BITS}"
     yield row("INVERSE_PI_DIGITS", digits)
+    # The same for float32, as integers of 32 bits. The first is the whole part.
+    with mp.workprec(400):
+        words = tuple(int(mp.floor(2 ** (32 * index) / mp.pi)) % 2**32 for index in range(8))
+    yield f"INVERSE_PI_WORDS = {words}"
 
 
 def error_functions() -> Iterator[str]:

@@ -4,9 +4,11 @@ import math
 
 from ..intrinsics import (
     fabs,
-    float64,
+    float32,
     fma,
     from_bits,
+    int32,
+    int64,
     is_float32,
     like,
     rare,
@@ -18,6 +20,7 @@ from .constants import (
     INVERSE_PI,
     INVERSE_PI_DIGIT_BITS,
     INVERSE_PI_DIGITS,
+    INVERSE_PI_WORDS,
     PI,
     PI_FIRST,
     PI_LOW,
@@ -90,12 +93,7 @@ def _reduce(x: float, period: float, offset: float) -> tuple[float, float, float
     high, low, shifted = _reduce_moderate(x, period, offset)
     if fabs(x) > pick(x, REDUCTION_LIMIT):
         if is_float32(x):
-            wide, _, count = _reduce_moderate(float64(x), period, offset)
-            if fabs(x) > REDUCTION_LIMIT[1]:
-                wide, _, count = _reduce_huge(float64(x), period, offset)
-            high = like(x, wide)
-            low = like(x, wide - float64(high))
-            shifted = from_bits(like(to_bits(x), to_bits(count)))
+            high, low, shifted = _reduce_large_float32(x, period, offset)
         else:
             high, low, shifted = _reduce_huge(x, period, offset)
     return high, low, shifted
@@ -116,6 +114,28 @@ def _reduce_moderate(x: float, period: float, offset: float) -> tuple[float, flo
     product, product_low = exact_product(n, second)
     middle, middle_low = ordered_sum(head, product)
     return high, fma(n, third, ((middle - high) + middle_low) + product_low), shifted
+
+
+def _reduce_large_float32(x: float, period: float, offset: float) -> tuple[float, float, float]:
+    """Payne and Hanek's reduction in integers, which a device that has no float64 can do too."""
+    bits = int64(to_bits(x))
+    # 96 bits of 1 / pi, ending at this one, times the significand give the quotient modulo 2, in 2^-95ths.
+    last_bit = max((bits >> 23) & 0xFF, 128) - 55 + int64(period == 0.5)
+    significand, quotient = (bits & 0x7FFFFF) | 0x800000, int64(0)
+    for place in range(3):
+        index = last_bit // 32 - place
+        word = (
+            (INVERSE_PI_WORDS[index] << 32 | INVERSE_PI_WORDS[index + 1]) >> (32 - last_bit % 32)
+        ) & 0xFFFFFFFF
+        quotient += (significand * word) >> 32 if place == 0 else (significand * word) << (32 * place - 32)
+    quotient = select(bits < 0, -quotient, quotient) + (int64(offset != 0.0) << 62)
+    fraction = (quotient << 1) >> 1
+    high, unit = float32(fraction), float32(period * 2.0**-63)
+    high, low = multiply(
+        (high, float32(fraction - int64(high))), (float32(PI[0]) * unit, float32(PI_LOW[0]) * unit)
+    )
+    high, low = ordered_sum(high, low)
+    return high + (x - x), low, from_bits(int32((quotient ^ fraction) < 0))
 
 
 @rare
