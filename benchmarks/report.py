@@ -103,7 +103,8 @@ def latency(latencies: Latencies) -> Iterator[str]:
         ),
     )
     serial = ["Numba compiles and calls a serial loop."] if NUMBA in latencies.best else []
-    yield _bullets([*serial, *_skipped(latencies.skipped)])
+    if notes := [*serial, *_skipped(latencies.skipped)]:
+        yield _bullets(notes)
 
 
 def targets(verdicts: Iterable[Verdict]) -> Iterator[str]:

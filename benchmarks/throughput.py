@@ -62,7 +62,8 @@ def measure(cases: dict[str, Case], tools: Sequence[Tool], rounds: int) -> Throu
                 _time(row, _prepare(row, able), rounds)
             outcome.rows.append(row)
             # A run that is cut short has still said what it found.
-            for tool, result in (*row.seconds.items(), *row.wrong.items(), *row.failed.items()):
+            timed = {tool: f"{seconds:.3g} s" for tool, seconds in row.seconds.items()}
+            for tool, result in (timed | row.wrong | row.failed).items():
                 print(f"  {tool.name}: {result}", file=sys.stderr)
     return outcome
 

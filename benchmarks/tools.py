@@ -21,6 +21,8 @@ class Tool:
     environment: Environment | None = None
     """None for the coordinator's own."""
     settings: dict[str, str] = field(default_factory=dict, compare=False)
+    patience: int = 120
+    """The seconds after which a request counts as failed."""
 
     def command(self, module: str) -> list[str]:
         """The command that runs a module of this package for this tool."""
@@ -64,8 +66,8 @@ ON_POCL = _on_opencl("treadle-pocl", "Treadle, PoCL", environments.POCL)
 
 # The driver has a cache of its own.
 _ON_GPU = TREADLE.settings | {"CUDA_CACHE_DISABLE": "1", "TREADLE_DEVICE": "cuda:0"}
-ON_CUDA = Tool("treadle-cuda", "Treadle, CUDA", "cuda", "cuda:Treadle", settings=_ON_GPU)
-NUMBA_CUDA = Tool("numba-cuda", "numba-cuda", "cuda", "cuda:Numba", settings=_ON_GPU)
+ON_CUDA = Tool("treadle-cuda", "Treadle, CUDA", "cuda", "cuda:Treadle", settings=_ON_GPU, patience=40)
+NUMBA_CUDA = Tool("numba-cuda", "numba-cuda", "cuda", "cuda:Numba", settings=_ON_GPU, patience=40)
 
 PEERS = (DPEX, OPENCL, POCL, NUMBA, TAICHI, ISPC)
 TOOLS = {tool.name: tool for tool in (TREADLE, UNCHECKED, *PEERS, MEMORY)}

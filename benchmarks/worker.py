@@ -11,8 +11,6 @@ from typing import Any
 from benchmarks.environments import REPOSITORY, UnavailableError, last_words
 from benchmarks.tools import Tool
 
-PATIENCE_SECONDS = 120
-
 
 class Worker:
     """A tool's process, started on demand and again after a crash.
@@ -34,9 +32,9 @@ class Worker:
         with suppress(BrokenPipeError):  # A process that has died is reported below.
             print(json.dumps(request), file=process.stdin, flush=True)
         process.send_signal(signal.SIGCONT)
-        if not select.select([process.stdout], [], [], PATIENCE_SECONDS)[0]:
+        if not select.select([process.stdout], [], [], self.tool.patience)[0]:
             self.close()
-            raise UnavailableError(f"no answer in {PATIENCE_SECONDS} seconds")
+            raise UnavailableError(f"no answer in {self.tool.patience} seconds")
         if not (line := process.stdout.readline()):
             status = process.wait()
             self.close()
