@@ -2,12 +2,12 @@
 #include "execute.h"
 
 // Atomics need no lock, since one work-item runs at a time.
-#define ATOMIC(name, new_value)                                                                                  \
-    template <class T, class V, class... Orders> T name(T *place, V operand, Orders...) {                        \
-        device::pause();                                                                                         \
-        const T old = *place, value = operand;                                                                   \
-        *place = new_value;                                                                                      \
-        return old;                                                                                              \
+#define ATOMIC(name, new_value) \
+    template <class T, class V, class... Orders> T name(T *place, V operand, Orders...) { \
+        device::pause(); \
+        const T old = *place, value = operand; \
+        *place = new_value; \
+        return old; \
     }
 
 // CUDA
@@ -62,7 +62,7 @@ ATOMIC(atomicExch, value)
 ATOMIC(atomicAdd, old + value)
 ATOMIC(atomicMin, value < old ? value : old)
 ATOMIC(atomicMax, value > old ? value : old)
-ATOMIC(atomicAnd, old & value)
+ATOMIC(atomicAnd, old &value)
 ATOMIC(atomicOr, old | value)
 ATOMIC(atomicXor, old ^ value)
 ATOMIC(atomicInc, old >= value ? 0 : old + 1)
@@ -89,7 +89,9 @@ inline unsigned long ballot_of(const device::Meeting &meeting) {
 
 inline unsigned __activemask() { return device::meet_active(0).lanes; }
 inline unsigned __ballot_sync(unsigned lanes, int vote) { return ballot_of(device::meet(lanes, vote != 0)); }
-inline unsigned __shfl_sync(unsigned lanes, unsigned value, int from) { return device::meet(lanes, value).values[from & 31]; }
+inline unsigned __shfl_sync(unsigned lanes, unsigned value, int from) {
+    return device::meet(lanes, value).values[from & 31];
+}
 
 // HIP. g++ ignores its attributes.
 
@@ -108,7 +110,8 @@ inline unsigned __shfl_sync(unsigned lanes, unsigned value, int from) { return d
 #define __hip_atomic_fetch_and atomicAnd
 #define __hip_atomic_fetch_or atomicOr
 #define __hip_atomic_fetch_xor atomicXor
-#define __hip_atomic_compare_exchange_strong(place, expected, value, ...) (*(expected) = atomicCAS(place, *(expected), value))
+#define __hip_atomic_compare_exchange_strong(place, expected, value, ...) \
+    (*(expected) = atomicCAS(place, *(expected), value))
 
 #define __builtin_amdgcn_fence(...)
 #define __builtin_amdgcn_s_barrier() device::barrier(false)
@@ -143,5 +146,8 @@ template <class... Parameters> Exported<Parameters...> exported(void (*)(Paramet
 #define EXPORT(kernel) extern "C" const Entry stand_in_entry = decltype(exported(kernel))::entry<kernel>();
 
 #ifdef FOLLOW
-#define for(...) if (device::Loop loop; true) for (__VA_ARGS__) if (loop.next_trip(); true)
+#define for(...) \
+    if (device::Loop loop; true) \
+        for (__VA_ARGS__) \
+            if (loop.next_trip(); true)
 #endif

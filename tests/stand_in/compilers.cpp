@@ -1,5 +1,5 @@
-// NVRTC, hipRTC and AMD's list of architectures. They only keep the text: g++ compiles it when it is loaded, and
-// the real compilers do when the tests have ended.
+// NVRTC, hipRTC and AMD's list of architectures. They only keep the text: g++ compiles it when it is loaded,
+// and the real compilers do when the tests have ended.
 #define __HIP_PLATFORM_AMD__
 #include <amd_comgr/amd_comgr.h>
 #include <hip/hiprtc.h>
@@ -13,7 +13,8 @@
 namespace {
 
 const int CAPABILITIES[] = {70, 75, 80, 86, 89, 90};
-const char *const AMD_NAMES[] = {"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx942", "amdgcn-amd-amdhsa--gfx1100"};
+const char *const AMD_NAMES[] = {"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx942",
+                                 "amdgcn-amd-amdhsa--gfx1100"};
 
 struct Program {
     std::string text, code, log = "the stand-in's log";
@@ -49,35 +50,57 @@ Status read(const std::string &text, char *place) {
 
 } // namespace
 
-#define ANSWER(Result, ...) { Call call(__func__); return Result(call.status ? call.status : (__VA_ARGS__)); }
+#define ANSWER(Result, ...) \
+    Call call(__func__); \
+    return Result(call.status ? call.status : (__VA_ARGS__))
 #define NVRTC(...) ANSWER(nvrtcResult, __VA_ARGS__)
 #define HIPRTC(...) ANSWER(hiprtcResult, __VA_ARGS__)
 #define COMGR(...) ANSWER(amd_comgr_status_t, __VA_ARGS__)
 
 const char *nvrtcGetErrorString(nvrtcResult status) { return words_for(status); }
-nvrtcResult nvrtcVersion(int *major, int *minor) NVRTC(*major = 12, give(minor, 9))
-nvrtcResult nvrtcGetNumSupportedArchs(int *count) NVRTC(give(count, std::size(CAPABILITIES)))
-nvrtcResult nvrtcGetSupportedArchs(int *all) NVRTC(std::copy_n(CAPABILITIES, std::size(CAPABILITIES), all), SUCCESS)
+nvrtcResult nvrtcVersion(int *major, int *minor) { NVRTC(*major = 12, give(minor, 9)); }
+nvrtcResult nvrtcGetNumSupportedArchs(int *count) { NVRTC(give(count, std::size(CAPABILITIES))); }
+nvrtcResult nvrtcGetSupportedArchs(int *all) {
+    NVRTC(std::copy_n(CAPABILITIES, std::size(CAPABILITIES), all), SUCCESS);
+}
 nvrtcResult nvrtcCreateProgram(nvrtcProgram *handle, const char *text, const char *, int, const char *const *,
-                               const char *const *) NVRTC(create(handle, text))
-nvrtcResult nvrtcDestroyProgram(nvrtcProgram *handle) NVRTC(destroy_program(handle))
-nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char *const *options)
-    NVRTC(compile(program(handle), count, options))
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram handle, size_t *bytes) NVRTC(measure(program(handle).log, bytes))
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram handle, char *place) NVRTC(read(program(handle).log, place))
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram handle, size_t *bytes) NVRTC(measure(program(handle).code, bytes))
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram handle, char *place) NVRTC(read(program(handle).code, place))
+                               const char *const *) {
+    NVRTC(create(handle, text));
+}
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *handle) { NVRTC(destroy_program(handle)); }
+nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char *const *options) {
+    NVRTC(compile(program(handle), count, options));
+}
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram handle, size_t *bytes) {
+    NVRTC(measure(program(handle).log, bytes));
+}
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram handle, char *place) { NVRTC(read(program(handle).log, place)); }
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram handle, size_t *bytes) {
+    NVRTC(measure(program(handle).code, bytes));
+}
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram handle, char *place) { NVRTC(read(program(handle).code, place)); }
 
 const char *hiprtcGetErrorString(hiprtcResult status) { return words_for(status); }
 hiprtcResult hiprtcCreateProgram(hiprtcProgram *handle, const char *text, const char *, int, const char **,
-                                 const char **) HIPRTC(create(handle, text))
-hiprtcResult hiprtcDestroyProgram(hiprtcProgram *handle) HIPRTC(destroy_program(handle))
-hiprtcResult hiprtcCompileProgram(hiprtcProgram handle, int count, const char **options)
-    HIPRTC(compile(program(handle), count, options))
-hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram handle, size_t *bytes) HIPRTC(measure(program(handle).log, bytes))
-hiprtcResult hiprtcGetProgramLog(hiprtcProgram handle, char *place) HIPRTC(read(program(handle).log, place))
-hiprtcResult hiprtcGetCodeSize(hiprtcProgram handle, size_t *bytes) HIPRTC(measure(program(handle).code, bytes))
-hiprtcResult hiprtcGetCode(hiprtcProgram handle, char *place) HIPRTC(read(program(handle).code, place))
+                                 const char **) {
+    HIPRTC(create(handle, text));
+}
+hiprtcResult hiprtcDestroyProgram(hiprtcProgram *handle) { HIPRTC(destroy_program(handle)); }
+hiprtcResult hiprtcCompileProgram(hiprtcProgram handle, int count, const char **options) {
+    HIPRTC(compile(program(handle), count, options));
+}
+hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram handle, size_t *bytes) {
+    HIPRTC(measure(program(handle).log, bytes));
+}
+hiprtcResult hiprtcGetProgramLog(hiprtcProgram handle, char *place) {
+    HIPRTC(read(program(handle).log, place));
+}
+hiprtcResult hiprtcGetCodeSize(hiprtcProgram handle, size_t *bytes) {
+    HIPRTC(measure(program(handle).code, bytes));
+}
+hiprtcResult hiprtcGetCode(hiprtcProgram handle, char *place) { HIPRTC(read(program(handle).code, place)); }
 
-amd_comgr_status_t amd_comgr_get_isa_count(size_t *count) COMGR(give(count, std::size(AMD_NAMES)))
-amd_comgr_status_t amd_comgr_get_isa_name(size_t index, const char **name) COMGR(give(name, AMD_NAMES[index]))
+amd_comgr_status_t amd_comgr_get_isa_count(size_t *count) { COMGR(give(count, std::size(AMD_NAMES))); }
+amd_comgr_status_t amd_comgr_get_isa_name(size_t index, const char **name) {
+    COMGR(give(name, AMD_NAMES[index]));
+}

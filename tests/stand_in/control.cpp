@@ -53,12 +53,14 @@ int setting(const char *name, int otherwise) {
     return value ? atoi(value) : otherwise;
 }
 
-const char *words_for(int status) { return status == OUT_OF_MEMORY ? "out of memory" : "the stand-in says no"; }
+const char *words_for(int status) {
+    return status == OUT_OF_MEMORY ? "out of memory" : "the stand-in says no";
+}
 
 extern "C" {
 
-// Lets `skipped` calls of a function pass, and fails the next with `status`. Says whether the failure that was
-// asked for before has happened.
+// Lets `skipped` calls of a function pass, and fails the next with `status`. Says whether the failure that
+// was asked for before has happened.
 int stand_in_fail(const char *name, long skipped, int status) {
     std::lock_guard lock(state.lock);
     state.failing = name;

@@ -1,4 +1,5 @@
-// A work-item runs on a fiber until it returns or has to wait. A fiber whose work-item returns takes the next.
+// A work-item runs on a fiber until it returns or has to wait. A fiber whose work-item returns takes the
+// next.
 #include "execute.h"
 
 #include <sys/mman.h>
@@ -19,7 +20,8 @@ enum class State { ready, at_barrier, at_meeting, among_active, returned };
 
 struct Fiber {
     ucontext_t context;
-    void *stack = mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *stack = mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 };
 
 struct WorkItem {
@@ -28,8 +30,8 @@ struct WorkItem {
     unsigned long awaited = 0;
     unsigned value = 0;
     const device::Meeting *meeting = nullptr;
-    // The calls and loops that it is in, outermost first, with each loop's trip. Code is laid out in the order of
-    // its text, so the least of these is the furthest behind.
+    // The calls and loops that it is in, outermost first, with each loop's trip. Code is laid out in the
+    // order of its text, so the least of these is the furthest behind.
     std::vector<uintptr_t> place;
 };
 
@@ -61,8 +63,8 @@ Three split(size_t flat, Three size) {
 }
 
 void show_current() {
-    visible = {split(number, grid->group), group->index,
-               unsigned(number % grid->wave_size), grid->wave_size, group->local_memory.data()};
+    visible = {split(number, grid->group), group->index, unsigned(number % grid->wave_size), grid->wave_size,
+               group->local_memory.data()};
 }
 
 void leave(State state) {
@@ -136,8 +138,9 @@ void release_wave(WorkItem *wave, size_t width) {
     for (WorkItem *first = wave; first < wave + width; first++) {
         if (first->state == State::among_active && (!behind || first->place < behind->place)) behind = first;
         if (first->state != State::at_meeting) continue;
-        const auto here = lanes_where(
-            wave, width, [&](auto &item) { return item.state == State::at_meeting && item.awaited == first->awaited; });
+        const auto here = lanes_where(wave, width, [&](auto &item) {
+            return item.state == State::at_meeting && item.awaited == first->awaited;
+        });
         if (here == (first->awaited & alive)) hold_meeting(wave, here);
     }
     if (behind && !lanes_where(wave, width, [](auto &item) { return item.state == State::ready; }))

@@ -14,7 +14,8 @@ auto &allocations = *new std::map<char *, Allocation>;
 size_t in_pages(size_t bytes) { return (bytes + PAGE - 1) / PAGE * PAGE; }
 
 char *reserve(size_t bytes, int access) {
-    return static_cast<char *>(mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    return static_cast<char *>(
+        mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 }
 
 char *first_gap(Device &device, size_t bytes) {
@@ -30,7 +31,9 @@ char *first_gap(Device &device, size_t bytes) {
 }
 
 // The host's own memory passes. The vendor's must hold all of the bytes.
-bool is_whole(const void *start, size_t bytes) { return !allocation_at(start) || allocation_at(start, bytes); }
+bool is_whole(const void *start, size_t bytes) {
+    return !allocation_at(start) || allocation_at(start, bytes);
+}
 
 } // namespace
 
@@ -56,7 +59,8 @@ const Allocation *known_to(const Device *vendors_devices, const void *address) {
 size_t free_bytes(Device &device) {
     size_t left = MEMORY_BYTES;
     for (auto &[_, allocation] : allocations)
-        if (allocation.device == &device && allocation.kind == Kind::device) left -= in_pages(allocation.bytes);
+        if (allocation.device == &device && allocation.kind == Kind::device)
+            left -= in_pages(allocation.bytes);
     return left;
 }
 
@@ -87,14 +91,16 @@ Status release(void *address, bool is_pinned) {
 
 Status copy(Device &device, void *stream, void *to, size_t to_pitch, const void *from, size_t from_pitch,
             size_t row_bytes, size_t rows) {
-    if (rows > 1 && (std::min(to_pitch, from_pitch) < row_bytes || std::max(to_pitch, from_pitch) > LARGEST_PITCH))
+    if (rows > 1 &&
+        (std::min(to_pitch, from_pitch) < row_bytes || std::max(to_pitch, from_pitch) > LARGEST_PITCH))
         return misuse(INVALID_VALUE, "a copy with a pitch out of range");
-    if (!is_whole(to, (rows - 1) * to_pitch + row_bytes) || !is_whole(from, (rows - 1) * from_pitch + row_bytes))
+    if (!is_whole(to, (rows - 1) * to_pitch + row_bytes) ||
+        !is_whole(from, (rows - 1) * from_pitch + row_bytes))
         return misuse(INVALID_VALUE, "a copy past the end of an allocation");
     return enqueue(device, stream, [=] {
         for (size_t row = 0; row < rows; row++)
-            memcpy(static_cast<char *>(to) + row * to_pitch, static_cast<const char *>(from) + row * from_pitch,
-                   row_bytes);
+            memcpy(static_cast<char *>(to) + row * to_pitch,
+                   static_cast<const char *>(from) + row * from_pitch, row_bytes);
     });
 }
 

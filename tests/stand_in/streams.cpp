@@ -32,7 +32,8 @@ Status complete(const std::shared_ptr<Work> &work) {
 bool is_default(void *stream) { return reinterpret_cast<uintptr_t>(stream) <= 2; }
 
 // Null if the stream is not a live one of this device.
-std::shared_ptr<Work> add(Device &device, void *handle, std::function<void()> run, std::shared_ptr<Work> also) {
+std::shared_ptr<Work> add(Device &device, void *handle, std::function<void()> run,
+                          std::shared_ptr<Work> also) {
     auto work = std::make_shared<Work>(Work{&device, std::move(run), {also}});
     if (is_default(handle)) {
         for (Object *object : objects())
@@ -127,8 +128,10 @@ Status wait_for(void *handle) {
 
 Status elapsed(float *milliseconds, void *first, void *second) {
     auto *start = find<Event>(first), *end = find<Event>(second);
-    if (!start || !end || !start->work || !end->work || start->device != end->device) return bad_handle("a timing");
-    if (start->work->depth || end->work->depth) return misuse(NOT_READY, "a timing of an event yet to happen");
+    if (!start || !end || !start->work || !end->work || start->device != end->device)
+        return bad_handle("a timing");
+    if (start->work->depth || end->work->depth)
+        return misuse(NOT_READY, "a timing of an event yet to happen");
     *milliseconds = std::chrono::duration<float, std::milli>(end->work->end - start->work->end).count();
     return SUCCESS;
 }
