@@ -12,7 +12,7 @@ use treadle_ir::Kernel;
 use super::api::*;
 use super::copy;
 use super::description::Description;
-use super::library::{ask, call, check, create, function, refuse_if_forked};
+use super::library::{ask, call, check, create, function, keeping_signals, refuse_if_forked};
 use crate::{Driver, Error, Memory, MemoryKind, Native, Program, Properties, Transfer, gpu};
 
 pub(super) struct Device {
@@ -45,7 +45,7 @@ impl Device {
             Ok(*self.context.get_or_init(|| made))
         };
         let made = || self.context.get().copied().map(Ok);
-        made().unwrap_or_else(|| self.exclusively(|| made().unwrap_or_else(make)))
+        made().unwrap_or_else(|| self.exclusively(|| made().unwrap_or_else(|| keeping_signals(make))))
     }
 
     fn allocate_shared(&self, kind: MemoryKind, bytes: u64) -> Result<Memory, Error> {

@@ -1,7 +1,7 @@
 //! The system's OpenCL loader, and checked calls into it.
 
 use std::error::Error as _;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -96,6 +96,25 @@ fn load() -> Result<Api, String> {
         libc::pthread_atfork(None, None, Some(mark_child));
         Ok(Api::of(Box::leak(Box::new(library))))
     }
+}
+
+/// For the calls that start a driver. Its LLVM takes over the process's signals, and swallows `SIGUSR1`.
+/// Those that a fault raises stay with the driver, which may use them to move memory.
+pub(super) fn keeping_signals<T>(start: impl FnOnce() -> T) -> T {
+    use libc::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ, sigaction};
+    let signals = [SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
+    // SAFETY: zeros are a valid action, and each signal only gets back the one that it had.
+    let actions = signals.map(|signal| unsafe {
+        let mut action = std::mem::zeroed();
+        sigaction(signal, null(), &raw mut action);
+        action
+    });
+    let started = start();
+    for (signal, action) in signals.into_iter().zip(&actions) {
+        // SAFETY: as above.
+        unsafe { sigaction(signal, action, null_mut()) };
+    }
+    started
 }
 
 pub(super) fn check(call: &'static str, code: cl_int) -> Result<(), Error> {

@@ -28,7 +28,11 @@ impl Adapter for OpenCl {
     }
 
     fn devices(&'static self) -> Result<Vec<&'static dyn Driver>, Error> {
-        Ok(find_devices()?.leak().iter().map(|device| device as &dyn Driver).collect())
+        Ok(library::keeping_signals(find_devices)?
+            .leak()
+            .iter()
+            .map(|device| device as &dyn Driver)
+            .collect())
     }
 }
 
