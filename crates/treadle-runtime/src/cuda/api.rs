@@ -106,7 +106,7 @@ impl Api {
         };
         match counted {
             Err(error) if api.is(&error, constants::NOT_INITIALISED) => Err(Error::Unavailable(format!(
-                "{error}; if this process was forked from one that uses the GPU, start it with the 'spawn' method"
+                "{error}; if this process is a fork of one that uses the GPU, start it with 'spawn'"
             ))),
             Err(error) => Err(unavailable(error.to_string())),
             Ok(()) if count == 0 => Err(unavailable("the driver has no device".into())),

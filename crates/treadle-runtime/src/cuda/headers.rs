@@ -20,7 +20,8 @@ using Status = i32; using Handle = u64; using Address = u64;
 template <class Theirs, class Ours> constexpr bool agree() {
     if constexpr (std::is_void_v<Theirs>) return true;
     else if constexpr (!std::is_pointer_v<Ours>)
-        return sizeof(Theirs) == sizeof(Ours) && std::is_floating_point_v<Theirs> == std::is_floating_point_v<Ours>;
+        return sizeof(Theirs) == sizeof(Ours)
+            && std::is_floating_point_v<Theirs> == std::is_floating_point_v<Ours>;
     else if constexpr (!std::is_pointer_v<Theirs>) return false;
     else return agree<std::remove_pointer_t<Theirs>, std::remove_pointer_t<Ours>>();
 }

@@ -18,7 +18,8 @@ functions!(Functions {
     count_architectures: "nvrtcGetNumSupportedArchs" "" (*mut i32) -> Status;
     architectures: "nvrtcGetSupportedArchs" "" (*mut u32) -> Status;
     create: "nvrtcCreateProgram" "hiprtcCreateProgram"
-        (*mut Handle, *const c_char, *const c_char, i32, *const *const c_char, *const *const c_char) -> Status;
+        (*mut Handle, *const c_char, *const c_char, i32, *const *const c_char, *const *const c_char)
+        -> Status;
     destroy: "nvrtcDestroyProgram" "hiprtcDestroyProgram" (*mut Handle) -> Status;
     compile: "nvrtcCompileProgram" "hiprtcCompileProgram" (Handle, i32, *const *const c_char) -> Status;
     log_size: "nvrtcGetProgramLogSize" "hiprtcGetProgramLogSize" (Handle, *mut usize) -> Status;
