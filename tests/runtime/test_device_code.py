@@ -45,7 +45,7 @@ def test_offsets_have_32_bits_if_the_arrays_are_small(lacks):
     large = np.lib.stride_tricks.as_strided(small, (100, 100), (2**26, 4))
     for out, has_wide_product in (small, False), (large, True):
         text = kernel.explain(treadle.Range(100, 100), out).assembly
-        assert bool(re.search(r"i64 v\d+ = .* \* ", text)) == has_wide_product
+        assert bool(re.search(r"\(u64\)v\d+ \* ", text)) == has_wide_product
 
 
 @pytest.mark.parametrize(("order", "dimension"), [("C", 1), ("F", 0)])
@@ -106,6 +106,32 @@ def test_floats_that_become_float32_need_no_float64(lacks):
     assert "double" not in kernel.explain(treadle.Range(40), x, 0.1).assembly
     treadle.call_kernel(kernel, treadle.Range(40), x, 0.1)
     np.testing.assert_array_equal(x, np.arange(40, dtype=np.float32) * np.float32(0.1) / 2)
+
+
+def test_float32_angles_of_any_size_need_no_float64(lacks):
+    @treadle.kernel
+    def kernel(item, x):
+        x[item.get_id(0)] = np.sin(x[item.get_id(0)])
+
+    lacks("float64")
+    x = np.float32(-1.7) ** np.arange(160, dtype=np.float32)
+    expected = np.sin(x.astype(np.float64))
+    treadle.call_kernel(kernel, treadle.Range(x.size), x)
+    np.testing.assert_allclose(x, expected, rtol=2.4e-7)
+
+
+@pytest.mark.not_under_oclgrind("too long to simulate")
+@pytest.mark.parametrize("shape", [(2**18 + 5,), (521, 509), (33, 2, 4100)])
+def test_a_large_launch_runs_each_work_item_once(shape):
+    @treadle.kernel
+    def kernel(item, counts):
+        last = item.get_id(counts.ndim - 1)
+        counts.flat[item.get_linear_id()] += 1 if 0 < last < counts.shape[-1] - 2 else 2
+
+    counts, expected = np.zeros(shape, np.int8), np.full(shape, 2)
+    expected[..., 1:-2] = 1
+    treadle.call_kernel(kernel, treadle.Range(*shape), counts)
+    np.testing.assert_array_equal(counts, expected)
 
 
 def test_a_wide_atomic_is_refused_at_its_line(lacks):

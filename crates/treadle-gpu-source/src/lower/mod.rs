@@ -63,7 +63,11 @@ pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, 
     let entry = checks::lower(&entry, version, &mut sites, &mut remarks);
     let shares = |op: Op| op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence);
     let communicates = entry.contains(entry.body, &shares);
-    let grid_barrier = find(&entry, &module, &|_, op, _| op == Op::Barrier(Scope::Grid));
+    let mut grid_barrier = None;
+    entry.walk(entry.body, &mut |inst| {
+        grid_barrier =
+            grid_barrier.or((entry[inst].op == Op::Barrier(Scope::Grid)).then_some(entry[inst].span));
+    });
     let (entry, meetings) = groups::lower(&entry, version, &mut sites, &mut module, &mut summary);
     let entry = reports::lower(&entry, version, &mut sites)?;
     let entry = atomics::lower(&entry, Table::of(target.dialect), &mut remarks);
@@ -76,8 +80,7 @@ pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, 
     for function in called.iter().map(|&id| &module.functions[id]).chain([&entry]) {
         debug_assert_eq!(verify(&module, function), Ok(()));
     }
-    refuse_what_is_lacking(&entry, &module, version)?;
-    Ok(Lowered {
+    let lowered = Lowered {
         entry,
         called,
         module,
@@ -87,7 +90,9 @@ pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, 
         communicates,
         meetings,
         grid_barrier,
-    })
+    };
+    refuse_what_is_lacking(&lowered, version)?;
+    Ok(lowered)
 }
 
 fn arithmetic(function: &Function, version: &Version<'_>, answers: Answers) -> Function {
@@ -105,12 +110,12 @@ fn arithmetic(function: &Function, version: &Version<'_>, answers: Answers) -> F
     numbers::lower(function, version.target)
 }
 
-fn refuse_what_is_lacking(entry: &Function, module: &Module, version: &Version<'_>) -> Result<(), Refusal> {
+fn refuse_what_is_lacking(lowered: &Lowered, version: &Version<'_>) -> Result<(), Refusal> {
     let refuse =
         |span: Option<Span>, what: &str| span.map_or(Ok(()), |span| Err(Refusal { what: what.into(), span }));
     if !version.target.has_float64 {
         // An argument is read where the kernel starts, so its first use says more.
-        let span = find(entry, module, &|function, op, values| {
+        let span = lowered.find(|function, op, values| {
             !matches!(op, Op::Ambient(_)) && values.iter().any(|&value| function.scalar(value) == Scalar::F64)
         });
         let what = "this needs float64, which the device lacks; Python's floats are float64, so use float32 \
@@ -118,7 +123,7 @@ fn refuse_what_is_lacking(entry: &Function, module: &Module, version: &Version<'
         refuse(span, what)?;
     }
     if !version.target.has_atomics_64 {
-        let span = find(entry, module, &|function, op, values| {
+        let span = lowered.find(|function, op, values| {
             matches!(op, Op::Atomic(_)) && values.last().is_some_and(|&old| function.scalar(old).bits() == 64)
         });
         refuse(span, "this atomic is on 64 bits, and the device has them only on 32")?;
@@ -126,29 +131,25 @@ fn refuse_what_is_lacking(entry: &Function, module: &Module, version: &Version<'
     Ok(())
 }
 
-/// The place of the first instruction that passes a test of its operands and results, or calls one that does.
-fn find(
-    function: &Function,
-    module: &Module,
-    test: &dyn Fn(&Function, Op, &[Value]) -> bool,
-) -> Option<Span> {
-    let (mut found, mut searched) = (None, Vec::new());
-    function.walk(function.body, &mut |inst| {
-        let data = &function[inst];
-        let mut is_in_callee = || match data.op {
-            Op::Call(callee) if !searched.contains(&callee) => {
-                searched.push(callee);
-                find(&module.functions[callee], module, test).is_some()
-            }
-            _ => false,
+impl Lowered {
+    /// The place of the first instruction that passes a test of its operands and results, or calls one that does.
+    fn find(&self, test: impl Fn(&Function, Op, &[Value]) -> bool) -> Option<Span> {
+        let search = |function: &Function, passing: &[FuncId]| {
+            let mut found = None;
+            function.walk(function.body, &mut |inst| {
+                let data = &function[inst];
+                let passes = matches!(data.op, Op::Call(callee) if passing.contains(&callee))
+                    || test(function, data.op, &[&data.args[..], &data.results].concat());
+                found = found.or(passes.then_some(data.span));
+            });
+            found
         };
-        if found.is_none()
-            && (test(function, data.op, &[&data.args[..], &data.results].concat()) || is_in_callee())
-        {
-            found = Some(data.span);
+        let mut passing = Vec::new();
+        for &id in &self.called {
+            passing.extend(search(&self.module.functions[id], &passing).map(|_| id));
         }
-    });
-    found
+        search(&self.entry, &passing)
+    }
 }
 
 fn get(builder: &mut Builder, variable: u32, scalar: Scalar) -> Value {

@@ -1,4 +1,4 @@
-//! Regions, loops, calls and barriers. Every jump goes forwards, out of the braces around it.
+//! Regions, loops, calls and barriers. Every jump goes forwards, to the end of a region around it.
 
 use treadle_ir::{Exit, FuncId, Inst, Op, Region, Scalar, Scope, Value};
 use treadle_opt::ranges::Interval;
@@ -54,24 +54,25 @@ impl Printer<'_> {
             }
             Op::Block(body) => {
                 self.declare_results(inst);
-                self.braces("", |this| this.region(body));
+                self.region(body);
                 self.label(body);
             }
             Op::Loop(body) => self.repeat(body, "for (;;) ", None, &args),
             Op::For(body) => self.count(inst, body, &args),
             Op::Call(callee) => {
-                self.line(&format!("of_{callee} from_{inst} = {callee}({});", args.join(", ")));
+                self.declare(format!("of_{callee}"), format!("from_{inst}"));
+                self.line(&format!("from_{inst} = {callee}({});", args.join(", ")));
                 for (number, &result) in data.results.iter().enumerate() {
                     self.define(result, &format!("from_{inst}.r{number}"));
                 }
             }
             Op::Barrier(_) | Op::Vote(_) | Op::Shuffle => self.collective(inst, args),
             Op::Get(variable) => {
-                self.variables.insert(variable, function.scalar(data.results[0]));
+                self.declare_variable(variable, data.results[0]);
                 self.define(data.results[0], &format!("x{variable}"));
             }
             Op::Set(variable) => {
-                self.variables.insert(variable, function.scalar(data.args[0]));
+                self.declare_variable(variable, data.args[0]);
                 self.line(&format!("x{variable} = {};", args[0]));
             }
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Fma | Op::Select | Op::Cast | Op::Bitcast => {
@@ -90,22 +91,20 @@ impl Printer<'_> {
         self.line("}");
     }
 
-    fn is_jumped_out_of(&self, region: Region) -> bool {
-        self.leavers[region].iter().any(|&leaver| leaver != region)
+    fn declare_variable(&mut self, variable: u32, like: Value) {
+        let ty = self.ty(self.function.scalar(like));
+        self.declare(ty, format!("x{variable} = 0"));
     }
 
     fn label(&mut self, region: Region) {
-        if self.is_jumped_out_of(region) {
+        if self.leavers[region].iter().any(|&leaver| leaver != region) {
             self.line(&format!("after_{region}:;"));
         }
     }
 
     fn declare_results(&mut self, inst: Inst) {
         let data = &self.function[inst];
-        for &result in &data.results {
-            let ty = self.ty(self.function.scalar(result));
-            self.line(&format!("{ty} {result};"));
-        }
+        data.results.iter().for_each(|&result| self.declare_value(result));
         for region in data.op.regions() {
             self.joined[region] = data.results.iter().map(Value::to_string).collect();
         }
@@ -119,7 +118,8 @@ impl Printer<'_> {
         let (ty, counter) =
             (if fits { "i32" } else { "i64" }, format!("at_{}", self.function[body].params[0]));
         let [start, stop, step] = [0, 1, 2].map(|position| format!("({ty}){}", args[position]));
-        let head = format!("for ({ty} {counter} = {start}; {counter} < {stop}; {counter} += {step}) ");
+        self.declare(ty.into(), counter.clone());
+        let head = format!("for ({counter} = {start}; {counter} < {stop}; {counter} += {step}) ");
         self.repeat(body, &head, Some(counter), &args[3..]);
         for (&result, name) in self.function[inst].results.iter().zip(self.joined[body].clone()) {
             self.define(result, &name);
@@ -131,19 +131,16 @@ impl Printer<'_> {
         let params = &self.function[body].params;
         for (&param, value) in params[usize::from(counter.is_some())..].iter().zip(initial) {
             let ty = self.ty(self.function.scalar(param));
-            self.line(&format!("{ty} next_{param} = {value};"));
+            self.declare(ty, format!("next_{param}"));
+            self.line(&format!("next_{param} = {value};"));
             self.joined[body].push(format!("next_{param}"));
         }
         self.braces(head, |this| {
             for (&param, name) in params.iter().zip(counter.into_iter().chain(this.joined[body].clone())) {
                 this.define(param, &name);
             }
-            if this.is_jumped_out_of(body) {
-                this.braces("", |this| this.region(body));
-                this.label(body);
-            } else {
-                this.region(body);
-            }
+            this.region(body);
+            this.label(body);
         });
     }
 

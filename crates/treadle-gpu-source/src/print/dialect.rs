@@ -218,7 +218,14 @@ static OPENCL: Table = Table {
         (Or, &[U32], "{r} = atomic_or({0}, {1})"),
         (Xor, &[U32], "{r} = atomic_xor({0}, {1})"),
     ],
-    fence: "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
+    // OpenCL C 1.2 has only a fence that need not reach other groups.
+    fence: "
+#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device) && defined(__opencl_c_atomic_order_seq_cst)
+atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device)
+#else
+mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#endif
+",
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
     groups: None,
     warps: None,

@@ -9,13 +9,14 @@ use crate::pointers::Space;
 use crate::{Input, JOURNAL_WORD, TICKET_WORD};
 
 impl Printer<'_> {
-    pub(super) fn pointer_type(&mut self, pointer: Value, scalar: Scalar) -> String {
-        format!("{}{}*", self.table.spaces[Space::of(self.function, pointer) as usize], self.ty(scalar))
+    /// A type in the address space of `pointer`.
+    pub(super) fn qualified(&mut self, pointer: Value, scalar: Scalar) -> String {
+        format!("{}{}", self.table.spaces[Space::of(self.function, pointer) as usize], self.ty(scalar))
     }
 
     pub(super) fn memory(&mut self, inst: Inst, args: &[String]) {
         let (function, data) = (self.function, &self.function[inst]);
-        let pointer = function.accessed(inst).map(|ty| self.pointer_type(data.args[0], ty.scalar));
+        let pointer = function.accessed(inst).map(|ty| self.qualified(data.args[0], ty.scalar) + "*");
         let expression = match (data.op, pointer) {
             (Op::Load, Some(pointer)) => format!("(({pointer}){})[{}]", args[0], args[1]),
             (Op::Store, Some(pointer)) => {
@@ -26,7 +27,7 @@ impl Printer<'_> {
             (Op::Ambient(ambient), _) => self.ambient(ambient, function.scalar(data.results[0])),
             (Op::Data(id), _) => {
                 self.needs.tables.insert(id);
-                format!("({}){id}", self.pointer_type(data.results[0], Scalar::U8))
+                format!("({}*){id}", self.qualified(data.results[0], Scalar::U8))
             }
             (Op::Local(id), _) => {
                 self.needs.locals.insert(id);
@@ -34,7 +35,7 @@ impl Printer<'_> {
             }
             (Op::Private { item_bytes, count }, _) => {
                 let bytes = (u64::from(item_bytes) * u64::from(count)).max(1);
-                return self.line(&format!("u8 {}[{bytes}] {ALIGNED};", data.results[0]));
+                return self.declare("u8".into(), format!("{}[{bytes}] {ALIGNED}", data.results[0]));
             }
             (op, _) => unreachable!("{op:?} is not for a device that takes source"),
         };
@@ -52,7 +53,8 @@ impl Printer<'_> {
         };
         let operands: Vec<_> = [&place].into_iter().chain(&args[2..]).map(String::as_str).collect();
         let statement = fill(template, &operands).replace("{r}", &old.to_string()).replace("{t}", &ty);
-        self.line(&format!("{ty} {statement};"));
+        self.declare_value(old);
+        self.line(&format!("{statement};"));
     }
 
     /// The dialect's own name for a sum that is the work-item's index, which its vectoriser looks for.

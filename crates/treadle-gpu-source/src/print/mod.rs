@@ -17,6 +17,7 @@ use crate::lower::Lowered;
 use crate::pointers::{Space, roots};
 use crate::{ENTRY, Input, JOURNAL_WORD, Version};
 
+const NAMES_PER_LINE: usize = 12;
 const ALIGNED: &str = "__attribute__((aligned(16)))";
 
 pub(crate) struct Printed {
@@ -48,7 +49,9 @@ struct Printer<'a> {
     leavers: SecondaryMap<Region, Vec<Region>>,
     /// For each region, what leaving it assigns to.
     joined: SecondaryMap<Region, Vec<String>>,
-    variables: BTreeMap<u32, Scalar>,
+    /// All are declared at the top, by type. In inner scopes, each jump would go through code that ends
+    /// their lifetimes, which compiles slowly, and which PoCL 3 gets wrong in a loop with a barrier.
+    declared: BTreeMap<String, BTreeSet<String>>,
     text: String,
     depth: usize,
 }
@@ -124,13 +127,16 @@ fn body(lowered: &Lowered, version: &Version<'_>, function: &Function, needs: &m
         tape,
         leavers: function.leavers(),
         joined: SecondaryMap::new(),
-        variables: BTreeMap::new(),
+        declared: BTreeMap::new(),
         text: String::new(),
         depth: 1,
     };
     printer.region(function.body);
-    let declare = |(number, &scalar)| format!("  {} x{number} = 0;\n", type_name(scalar));
-    printer.variables.iter().map(declare).chain([printer.text]).collect()
+    let declare = |(ty, names): (String, BTreeSet<String>)| {
+        let names = Vec::from_iter(names);
+        names.chunks(NAMES_PER_LINE).map(|names| format!("  {ty} {};\n", names.join(", "))).collect()
+    };
+    printer.declared.into_iter().map(declare).chain([printer.text]).collect()
 }
 
 /// The kernel's parameters, and the statements that find its arrays from them.
@@ -203,11 +209,20 @@ impl Printer<'_> {
         type_name(scalar)
     }
 
-    fn define(&mut self, value: Value, expression: &str) {
-        let ty = match self.function.scalar(value) {
-            Scalar::Ptr => self.pointer_type(value, Scalar::U8),
-            scalar => self.ty(scalar),
+    fn declare(&mut self, ty: String, declarator: String) {
+        self.declared.entry(ty).or_default().insert(declarator);
+    }
+
+    fn declare_value(&mut self, value: Value) {
+        let (ty, declarator) = match self.function.scalar(value) {
+            Scalar::Ptr => (self.qualified(value, Scalar::U8), format!("*{value}")),
+            scalar => (self.ty(scalar), value.to_string()),
         };
-        self.line(&format!("{ty} {value} = {expression};"));
+        self.declare(ty, declarator);
+    }
+
+    fn define(&mut self, value: Value, expression: &str) {
+        self.declare_value(value);
+        self.line(&format!("{value} = {expression};"));
     }
 }

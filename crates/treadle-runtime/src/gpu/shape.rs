@@ -149,3 +149,44 @@ impl Shape {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(0), ..ProptestConfig::default() })]
+        #[test]
+        fn grids_hold_each_work_item_once(
+            sizes in (1..6i64, 1..40i64, 1..700i64),
+            fastest in 0..3usize,
+            largest_grid in prop::array::uniform3(2..50u64),
+            is_fitted: bool,
+        ) {
+            let (sizes, axes) = ([sizes.0, sizes.1, sizes.2], axes(3, fastest));
+            let room = Room { items: 4096, largest_group: [4096; 3], largest_grid, compute_units: 2 };
+            let (grouping, group) = match is_fitted {
+                true => (Grouping::Fitted, Group { sizes: [1; 3] }),
+                false => (Grouping::Chosen, choose_group(&sizes, axes, room)),
+            };
+            let (shape, mut boxes) = (Shape { grouping, group, axes, local_words: SmallVec::new() }, Vec::new());
+            for grid in shape.grids(shape.groups(&sizes), room) {
+                prop_assert!(grid.groups.iter().zip(largest_grid).all(|(&count, most)| count <= most));
+                prop_assert!(grid.group.iter().product::<u64>() <= 4096);
+                let mut items = Tile::whole(&sizes);
+                for (axis, dimension) in axes.into_iter().enumerate() {
+                    items.start[dimension] = grid.first_group[dimension] * group.sizes[dimension];
+                    let end = items.start[dimension] + (grid.groups[axis] * grid.group[axis]) as i64;
+                    prop_assert!(end < sizes[dimension] + group.sizes[dimension]);
+                    items.end[dimension] = end.min(sizes[dimension]);
+                }
+                let is_apart = |other: &Tile| (0..3).any(|it| other.end[it] <= items.start[it] || items.end[it] <= other.start[it]);
+                prop_assert!(boxes.iter().all(is_apart));
+                boxes.push(items);
+            }
+            prop_assert_eq!(boxes.iter().map(|items| items.items()).sum::<i64>(), sizes.iter().product::<i64>());
+        }
+    }
+}
