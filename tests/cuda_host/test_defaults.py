@@ -74,3 +74,18 @@ def test_the_command_lists_each_adapter_with_its_devices_or_a_reason(tmp_path):
     assert lines[1].startswith(f"  cpu:0  {treadle.device('cpu').name}")
     assert lines[-2] == "opencl: no devices"
     assert "install" in lines[-1]
+
+
+def test_the_command_shows_and_clears_the_cache(tmp_path):
+    if len(treadle.devices()) == 1:
+        pytest.skip("missing: a device whose code is cached")
+    program = """if True:
+        import treadle
+        fill = treadle.from_source("@treadle.kernel\\ndef fill(item, x): x[0] = 1").fill
+        treadle.call_kernel(fill, treadle.Range(1), treadle.empty(1, device=treadle.devices()[1]))
+    """
+    run("-c", program, TREADLE_CACHE_DIR=str(tmp_path))
+    for action, words in [("show", "1 entry"), ("clear", "removed 1 entry"), ("show", "0 entries")]:
+        folder, usage = run("-m", "treadle", "cache", action, TREADLE_CACHE_DIR=str(tmp_path)).splitlines()
+        assert folder.startswith(str(tmp_path))
+        assert usage.startswith(words)

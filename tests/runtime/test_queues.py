@@ -197,6 +197,7 @@ def test_the_last_prints_and_faults_are_shown_at_exit():
     assert "IndexError" in ended.stderr
 
 
+@pytest.mark.not_under_oclgrind("it takes half a minute")
 def test_each_thread_gets_its_own_fault():
     def count_faults(index):
         x, faults = treadle.zeros(4), 0

@@ -72,9 +72,11 @@ impl Space {
                 "dynamic shared memory must be from 0 to {limit} bytes, not {dynamic_shared_bytes}"
             )));
         };
-        let global = Range::new(&[2, 1, 0].map(|axis| blocks[axis] * threads[axis]))
-            .map_err(|_| Error::Value("a grid may have at most 2**63 - 1 threads".to_owned()))?;
-        let local = Range::new(&[2, 1, 0].map(|axis| threads[axis]))?;
+        let ([x, y, z], [across, down, deep]) = (threads, blocks);
+        let Ok(global) = Range::new(&[deep * z, down * y, across * x]) else {
+            return Err(Error::Value("a grid may have at most 2**63 - 1 threads".to_owned()));
+        };
+        let local = Range::new(&[z, y, x])?;
         Ok(Self { global: Some(global), local: Some(local), item: None, dynamic_shared_bytes })
     }
 
@@ -140,17 +142,17 @@ impl Space {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn check_axes(what: &str, sizes: [i64; 3], limits: [i64; 3]) -> Result<(), Error> {
     match (0..3).find(|&axis| !(1..=limits[axis]).contains(&sizes[axis])) {
         None => Ok(()),
-        Some(axis) => Err(Error::Value(format!(
-            "the size of a {what} along {} must be from 1 to {}, not {}",
-            ["x", "y", "z"][axis],
-            limits[axis],
-            sizes[axis]
-        ))),
+        Some(axis) => Err(Error::Value(axis_refusal(what, axis, sizes[axis], limits[axis]))),
     }
+}
+
+#[cold]
+fn axis_refusal(what: &str, axis: usize, size: i64, limit: i64) -> String {
+    format!("the size of a {what} along {} must be from 1 to {limit}, not {size}", ["x", "y", "z"][axis])
 }
 
 fn tuple(ids: &[i64]) -> String {

@@ -41,8 +41,10 @@ impl Configuration {
         let (blocks, threads) = (axes("a grid", &*part(0)?)?, axes("a block", &*part(1)?)?);
         let stream = if count > 2 { stream(&*part(2)?)? } else { None };
         let shared = if count > 3 { size("dynamic shared memory", &*part(3)?)? } else { 0 };
-        let space = Space::grid(blocks, threads, shared).map_err(|error| to_exception(kernel.py(), error))?;
-        Ok(Self { dispatcher: kernel.clone().unbind(), space, stream })
+        match Space::grid(blocks, threads, shared) {
+            Ok(space) => Ok(Self { dispatcher: kernel.clone().unbind(), space, stream }),
+            Err(error) => Err(to_exception(kernel.py(), error)),
+        }
     }
 
     #[inline(always)]
