@@ -58,8 +58,13 @@ def measure(cases: dict[str, Case], tools: Sequence[Tool], rounds: int) -> Throu
             print(f"timing {name}", file=sys.stderr)
             row = Row(name, case)
             able = [worker for worker in workers if getattr(case, worker.tool.form)]
-            _time(row, _prepare(row, able), rounds)
+            if able:
+                _time(row, _prepare(row, able), rounds)
             outcome.rows.append(row)
+            # A run that is cut short has still said what it found.
+            timed = {tool: f"{seconds:.3g} s" for tool, seconds in row.seconds.items()}
+            for tool, result in (timed | row.wrong | row.failed).items():
+                print(f"  {tool.name}: {result}", file=sys.stderr)
     return outcome
 
 

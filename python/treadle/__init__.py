@@ -1,4 +1,4 @@
-"""Treadle runs numeric Python kernels on every SIMD lane and core."""
+"""Treadle runs numeric Python kernels on every SIMD lane, core and GPU."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from ._native import (
     Range,
     Remark,
     call_kernel,
+    call_kernel_async,
     get_num_threads,
     get_thread_id,
     set_num_threads,
@@ -46,6 +47,7 @@ __all__ = [
     "TypingError",
     "atomic_fence",
     "call_kernel",
+    "call_kernel_async",
     "device_func",
     "dpjit",
     "errors",
@@ -98,13 +100,13 @@ if TYPE_CHECKING:
 else:
     _LAZY_MODULES = {"arrays", "cuda", "extending", "kernel_api", "typed"}
     _LAZY_NAMES = {
-        "_devices": {"Device", "device", "devices"},
+        "_devices": {"Device", "Event", "Queue", "device", "devices"},
         "_gufuncs": {"guvectorize"},
         "_stencil": {"stencil"},
         "_ufuncs": {"vectorize"},
         "arrays": {
-            *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "full", "full_like"),
-            *("ones", "ones_like", "zeros", "zeros_like"),
+            *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "from_dlpack"),
+            *("full", "full_like", "ones", "ones_like", "zeros", "zeros_like"),
         },
         "kernel_api": {
             *("AddressSpace", "AtomicRef", "Group", "Item", "MemoryOrder", "MemoryScope", "NdItem"),

@@ -19,10 +19,10 @@ mod signature;
 mod space;
 mod table;
 
-pub use arguments::{Arguments, Token, Value};
+pub use arguments::{Arguments, Placement, Token, Value};
 pub use dispatcher::{Dialect, Dispatcher, Specialization};
 pub use error::{Error, catch_panic};
-pub use executable::{Executable, default_limits, default_target};
+pub use executable::{Executable, target};
 pub use lists::{Packed, Packer, unpack};
 pub use local::LocalAccessor;
 pub use procedure::Procedure;

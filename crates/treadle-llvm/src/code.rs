@@ -101,14 +101,8 @@ impl Code {
     /// Code shaped for an instruction set that this machine lacks is made of the instructions that it has.
     pub fn compile(unit: Unit<'_>) -> Result<Self, Error> {
         let isa = if unit.isa.runs_here() { unit.isa } else { Isa::native() };
-        let symbol = llvm::fresh_symbol();
-        let emit::Emitted { text, sites, scratch_bytes, recurses } = emit::emit(unit, &symbol)?;
-        Ok(Self {
-            linked: llvm::link(&llvm::compile(&text, isa, Output::Object)?, &symbol)?,
-            sites,
-            scratch_bytes,
-            recurses,
-        })
+        let emit::Emitted { text, sites, scratch_bytes, recurses } = emit::emit(unit, llvm::ENTRY)?;
+        Ok(Self { linked: llvm::load(&text, isa)?, sites, scratch_bytes, recurses })
     }
 
     /// Runs a box of work-items, and says whether all of them ended well.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{
-    Ambient, Argument, Binary, Compare, Exception, FuncId, Function, Inlining, Inst, Kernel, LoopBounds,
+    Ambient, Argument, Binary, Compare, Exception, FuncId, Function, Inlining, Inst, Kernel, LocalMemory, LoopBounds,
     Message, MessageId, Module, Op, Piece, Scalar, Unary, Value, Values,
 };
 
@@ -84,6 +84,26 @@ impl Prepared {
         let (above, below) =
             (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, last));
         Some(builder.binary(Binary::And, above, below))
+    }
+
+    /// The total of the arrays that each work-item has to itself.
+    pub fn private_bytes(&self) -> u64 {
+        let mut total = 0;
+        self.entry.walk(self.entry.body, &mut |inst| {
+            if let Op::Private { item_bytes, count } = self.entry[inst].op {
+                total += u64::from(item_bytes) * u64::from(count);
+            }
+        });
+        total
+    }
+
+    /// The total of those that a group shares, in a launch with these words.
+    pub fn local_bytes(&self, words: &[u64]) -> u64 {
+        let bytes = self.module.locals.values().map(|&local| match local {
+            LocalMemory::Bytes(bytes) => bytes,
+            LocalMemory::Argument { word } => words[word as usize],
+        });
+        bytes.fold(0, u64::saturating_add)
     }
 
     /// Each argument, with the number of its first word.

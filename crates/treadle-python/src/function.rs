@@ -7,16 +7,17 @@ use pyo3::{PyTraverseError, PyVisit};
 use treadle_front::{
     Diagnostic, DiagnosticKind, Promotion, Signature, Type, check_cuda_function, check_function,
 };
-use treadle_jit::{Dialect, Dispatcher, Error, Report, default_target, is_jit_disabled, parse_signature};
+use treadle_jit::{Dialect, Dispatcher, Error, Report, is_jit_disabled, parse_signature, target};
 
 use crate::bindings::Bindings;
 use crate::configuration::Configuration;
 use crate::errors::{Pending, at_edge};
 use crate::host::PythonHost;
 use crate::kernel::{Kernel, Version};
+use crate::placement::default_device;
 use crate::report::Explanation;
 use crate::types::{to_python, to_tuple};
-use crate::values::{Call, Refusal};
+use crate::values::{Call, Objects, Refusal, borrow_items};
 
 #[pyclass(frozen, subclass, mapping, module = "treadle._native")]
 pub(crate) struct Function {
@@ -107,7 +108,7 @@ impl Function {
 
     /// The bytes of static shared memory and of private memory, for each of a kernel's `signatures`.
     fn _memory(&self) -> Vec<(u64, u64)> {
-        let versions = self.dispatcher.iter().flat_map(Dispatcher::specializations);
+        let versions = self.dispatcher.iter().flat_map(Dispatcher::one_for_each_signature);
         versions.map(|one| (one.executable.static_shared_bytes, one.executable.private_bytes())).collect()
     }
 
@@ -130,7 +131,7 @@ impl Function {
     fn signatures<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyTuple>>> {
         match &self.dispatcher {
             Some(dispatcher) => {
-                let versions = dispatcher.specializations();
+                let versions = dispatcher.one_for_each_signature();
                 versions.iter().map(|one| to_tuple(py, &one.executable.types, &one.bindings)).collect()
             }
             None => {
@@ -174,7 +175,7 @@ impl Function {
         host: &mut PythonHost<'_, 'py>,
         types: &[Type],
     ) -> Result<Type, Error> {
-        let (handle, target) = (host.handle(slf), default_target()?);
+        let (handle, target) = (host.handle(slf), target(default_device(slf.py(), slf.get().dialect)?));
         Ok(match slf.get().dialect {
             Dialect::Item => check_function(host, handle, types, target)?,
             Dialect::Cuda => check_cuda_function(host, handle, types, target)?,
@@ -215,18 +216,30 @@ impl Function {
         first: usize,
         call: &mut Call<'py>,
     ) -> Result<(), Error> {
-        for (position, object) in (first..).zip(objects.iter_borrowed()) {
-            call.push(&object).map_err(|refusal| self.refuse(objects.py(), position, refusal))?;
+        self.push_objects(&borrow_items(objects), first, call)
+    }
+
+    #[inline]
+    pub(crate) fn push_objects<'py>(
+        &self,
+        objects: Objects<'_, 'py>,
+        first: usize,
+        call: &mut Call<'py>,
+    ) -> Result<(), Error> {
+        for (position, object) in (first..).zip(objects) {
+            call.push(object).map_err(|refusal| self.refuse(object.py(), position, refusal))?;
         }
         Ok(())
     }
 
     #[cold]
     pub(crate) fn refuse(&self, py: Python<'_>, position: usize, Refusal(what): Refusal) -> Diagnostic {
-        let describe = |definition: &Bound<'_, PyAny>| {
-            PyResult::Ok(definition.call_method1("describe_parameter", (position,))?.to_string())
-        };
-        let parameter = describe(self.definition.bind(py)).unwrap_or_else(|_| "an argument".to_owned());
+        let parameter = self.describe_parameter(py, position);
         Diagnostic::new(DiagnosticKind::Typing, format!("cannot pass {parameter}: it is {what}"))
+    }
+
+    pub(crate) fn describe_parameter(&self, py: Python<'_>, position: usize) -> String {
+        let description = self.definition.bind(py).call_method1("describe_parameter", (position,));
+        description.map_or_else(|_| "an argument".to_owned(), |description| description.to_string())
     }
 }

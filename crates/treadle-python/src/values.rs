@@ -5,17 +5,19 @@ use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMet
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyModule, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
-use treadle_front::{ArrayType, Layout, Number};
+use treadle_front::{ArrayType, Element, Layout, Number};
 use treadle_ir::{Constant, Scalar};
 use treadle_jit::{Arguments, Value};
 
 use crate::dtypes::{as_dtype, element, number};
+use crate::errors::DeviceError;
 use crate::function::Function;
 use crate::groups::LocalAccessor;
 use crate::lists::Copies;
 use crate::names::has_class_named;
+use crate::strided::Strided;
 
 /// Every stage of the compiler recurses over tuples and records, on the caller's stack.
 pub(crate) const MAX_DEPTH: u32 = 32;
@@ -29,6 +31,18 @@ impl From<PyErr> for Refusal {
     }
 }
 
+/// The arguments of a call, which its caller keeps alive.
+pub(crate) type Objects<'a, 'py> = &'a [Borrowed<'a, 'py, PyAny>];
+
+#[inline(always)]
+pub(crate) fn borrow_items<'a, 'py>(
+    tuple: &'a Bound<'py, PyTuple>,
+) -> SmallVec<[Borrowed<'a, 'py, PyAny>; 16]> {
+    let mut items = SmallVec::new();
+    tuple.iter_borrowed().for_each(|item| items.push(item));
+    items
+}
+
 /// The arguments of a call, and the objects among them that no caller's frame may be keeping alive.
 #[derive(Default)]
 pub(crate) struct Call<'py> {
@@ -37,6 +51,8 @@ pub(crate) struct Call<'py> {
     /// Whether it takes lists, sets and bytes.
     pub takes_collections: bool,
     pub copies: Option<Box<Copies<'py>>>,
+    /// What a device raised while it took another library's array. That is no fault of the argument's.
+    pub device_error: Option<Box<PyErr>>,
 }
 
 impl<'py> Call<'py> {
@@ -45,31 +61,46 @@ impl<'py> Call<'py> {
         self.push_at(object, 0)
     }
 
-    /// Most arguments are plain numbers and arrays, and this route is about twice as quick for them.
+    /// Most arguments are plain arrays and numbers, and this route is about twice as quick for them.
     #[inline(always)]
     pub(crate) fn push_at(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
-        if let Ok(float) = object.cast_exact::<PyFloat>() {
+        if let Some(array) = as_plain_array(object) {
+            let (ty, address) = type_and_address(array, element("an array of", &array.dtype())?);
+            self.arguments.push_array(ty, address, array.shape(), array.strides(), None);
+        } else if let Ok(float) = object.cast_exact::<PyFloat>() {
             self.arguments.push(&Value::Real(Constant::from_bits(Scalar::F64, float.value().to_bits())));
         } else if object.is_exact_instance_of::<PyInt>()
             && let Ok(value) = object.extract::<i64>()
         {
             self.arguments.push(&Value::Real(Constant::from_bits(Scalar::I64, value as u64)));
-        } else if let Ok(object) = object.cast_exact::<PyUntypedArray>() {
-            self.arguments.push(&array(object)?);
+        } else if let Ok(ours) = object.cast::<Strided>() {
+            self.arguments.push(&ours.get().value(object.py())?);
         } else {
             return self.push_nested(object, depth);
         }
         Ok(())
     }
 
+    fn push_inner(&mut self, inner: Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+        self.push_nested(&inner, depth)?;
+        self.held.push(inner);
+        Ok(())
+    }
+
     fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
         if let Some(inner) = inner_array(object)?.map_or_else(|| self.bytes_of(object), |it| Ok(Some(it)))? {
-            self.arguments.push(&array(&inner)?);
-            self.held.push(inner.into_any());
-            return Ok(());
+            return self.push_inner(inner, depth);
         }
         let Some(value) = value(object)? else {
-            return if self.push_collection(object, depth)? { Ok(()) } else { Err(foreign(object)) };
+            if self.push_collection(object, depth)? {
+                return Ok(());
+            }
+            let py = object.py();
+            let inner = exchanged(object).inspect_err(|error| {
+                self.device_error =
+                    error.is_instance_of::<DeviceError>(py).then(|| error.clone_ref(py).into());
+            });
+            return self.push_inner(inner?.ok_or_else(|| foreign(object))?, depth);
         };
         self.arguments.push(&value);
         match value {
@@ -94,46 +125,54 @@ impl<'py> Call<'py> {
     }
 }
 
-/// The NumPy array that holds the memory of a `treadle.Array`, or of one record.
+/// The array that holds one record, or the device's view of a mapped or managed array.
 #[inline]
-fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyUntypedArray>>> {
+fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
     static RECORD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if object.is_exact_instance_of::<PyInt>()
-        || object.is_exact_instance_of::<PyFloat>()
-        || object.is_exact_instance_of::<PyUntypedArray>()
-    {
+    if is_plain(object) {
         return Ok(None);
     }
     let py = object.py();
-    let host = match is_device_array(object)? {
-        true => Some(object.getattr(intern!(py, "_host"))?),
-        false => None,
-    };
-    let inner = host.as_ref().unwrap_or(object);
-    if !inner.is_instance_of::<PyUntypedArray>()
-        && inner.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?
-    {
-        return Ok(Some(AS_ARRAY.import(py, "numpy", "asarray")?.call1((inner,))?.cast_into()?));
+    if let Ok(array) = object.cast::<PyUntypedArray>() {
+        let ours = Strided::under(array)?.filter(|ours| !ours.view.device().is_host());
+        let ours = ours.filter(|_| has_class_named(array, "MappedNDArray"));
+        return ours.map(|ours| Ok(Bound::new(py, ours)?.into_any())).transpose();
     }
-    host.map(|host| Ok(host.cast_into()?)).transpose()
+    let is_record = object.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?;
+    is_record.then(|| AS_ARRAY.import(py, "numpy", "asarray")?.call1((object,))).transpose()
 }
 
-/// Imports nothing: there is no `treadle.Array` until somebody else has imported its module.
 #[inline]
-fn is_device_array(object: &Bound<'_, PyAny>) -> PyResult<bool> {
-    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
-    static ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let py = object.py();
-    let is_imported = ARRAY.get(py).is_some()
-        || MODULES.import(py, "sys", "modules")?.contains(intern!(py, "treadle.arrays"))?;
-    Ok(is_imported && object.get_type().is_subclass(ARRAY.import(py, "treadle.arrays", "Array")?)?)
+fn is_plain(object: &Bound<'_, PyAny>) -> bool {
+    object.is_exact_instance_of::<PyInt>()
+        || object.is_exact_instance_of::<PyFloat>()
+        || object.is_exact_instance_of::<PyUntypedArray>()
+        || object.is_instance_of::<Strided>()
 }
 
-/// What to ask for the [`value`] of `object`: its inner array, or itself.
+/// Our view of another library's array, if `object` is one.
+fn exchanged<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    static SHARE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = object.py();
+    let is_array = !object.is_instance_of::<PyType>()
+        && !object.is_instance_of::<PyModule>()
+        && (object.get_type().hasattr(intern!(py, "__dlpack__"))?
+            || object.hasattr(intern!(py, "__cuda_array_interface__"))?);
+    is_array.then(|| SHARE.import(py, "treadle._exchange", "share")?.call1((object,))).transpose()
+}
+
+/// What to ask for the [`value`] of `object`: the array that stands for it, or itself.
 #[inline]
 pub(crate) fn unwrap(object: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
-    Ok(inner_array(&object)?.map_or(object, Bound::into_any))
+    if is_plain(&object) {
+        return Ok(object);
+    }
+    let inner = match inner_array(&object)? {
+        None if matches!(value(&object), Ok(None)) => exchanged(&object)?,
+        inner => inner,
+    };
+    Ok(inner.unwrap_or(object))
 }
 
 /// The names of the fields, if `class` is that of a namedtuple or of its like, such as `sys.float_info`.
@@ -181,6 +220,8 @@ pub(crate) fn value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>
         integer(object).map(Some)
     } else if let Ok(object) = object.cast::<PyUntypedArray>() {
         array(object).map(Some)
+    } else if let Ok(ours) = object.cast::<Strided>() {
+        ours.get().value(object.py()).map(Some)
     } else {
         rarer_value(object)
     }
@@ -263,29 +304,43 @@ fn scalar(object: &Bound<'_, PyAny>, number: Number) -> PyResult<Value<'static>>
     })
 }
 
+/// The numpy crate finds the class again for each cast.
 #[inline(always)]
+#[expect(unsafe_code, reason = "the class is compared by hand")]
+fn as_plain_array<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUntypedArray>> {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let class = CLASS.get_or_init(object.py(), || object.py().get_type::<PyUntypedArray>().unbind());
+    // SAFETY: the object is of that class.
+    (object.get_type_ptr().cast() == class.as_ptr()).then(|| unsafe { object.cast_unchecked() })
+}
+
 fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal> {
     if !array.is_exact_instance_of::<PyUntypedArray>() && has_class_named(array, "MaskedArray") {
         return Err(Refusal(
             "a masked array, whose mask a kernel would not see; pass its `.data`".to_owned(),
         ));
     }
-    let element = element("an array of", &array.dtype())?;
+    let (ty, address) = type_and_address(array, element("an array of", &array.dtype())?);
+    Ok(Value::Array { ty, address, extents: array.shape(), strides: array.strides(), placement: None })
+}
+
+#[inline(always)]
+fn type_and_address(array: &Bound<'_, PyUntypedArray>, element: Element) -> (ArrayType, usize) {
     let layout = match () {
         () if array.is_c_contiguous() => Layout::C,
         () if array.is_fortran_contiguous() => Layout::Fortran,
         () => Layout::Any,
     };
-    #[expect(unsafe_code, reason = "the numpy crate has no safe way to these two fields")]
-    // SAFETY: the pointer is that of a live array, and the interpreter is attached.
-    let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+    let fields = fields(array);
     let writable = fields.flags & NPY_ARRAY_WRITEABLE != 0;
-    Ok(Value::Array {
-        ty: ArrayType { element, rank: array.ndim() as u8, layout, writable },
-        address: fields.data.expose_provenance(),
-        extents: array.shape(),
-        strides: array.strides(),
-    })
+    (ArrayType { element, rank: array.ndim() as u8, layout, writable }, fields.data.expose_provenance())
+}
+
+#[inline(always)]
+#[expect(unsafe_code, reason = "the numpy crate has no safe way to some of them")]
+pub(crate) fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+    // SAFETY: the pointer is that of a live array, and the interpreter is attached.
+    unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) }
 }
 
 #[cold]

@@ -23,9 +23,12 @@ use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar
 use treadle_opt::ranges::Interval;
 use treadle_opt::{Memory, Prepared, collect_garbage, promote_elements};
 
-pub use crate::choose::{Choice, USUAL_TRIPS, work};
-pub use crate::groups::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
+pub use crate::choose::{Choice, USUAL_TRIPS, spinning_loops, work};
+pub use crate::groups::{Bound, Group, GroupShape, Unstrided, bind_device_groups, bind_groups, has_strided_loop, shapes_in_group};
+pub use crate::narrow::narrow_item;
+pub use crate::shapes::Shapes;
 use crate::widen::{Sweep, widen};
+pub use crate::widen::{is_aligned, updated};
 
 /// What the vectoriser needs to know of an instruction set.
 #[derive(Clone, Copy, Debug)]

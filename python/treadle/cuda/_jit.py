@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from operator import index
+from sys import maxsize
 from types import CodeType
 from typing import Any, NamedTuple, NoReturn, Self, TextIO, overload
 
 from .. import _functions
 from .._functions import AnySignature, Signatures, decorate, signature_text
 from .._interpreter import interpret
-from .._native import Configuration, cooperating_blocks, limits, typeof
+from .._native import Configuration, current_gpu, limits, typeof
 from .._scheduler import Launch, WorkItem, is_in_kernel
 from ..errors import UnsupportedError
 from ..types import Signature, Type, void
@@ -36,8 +37,10 @@ class Version(NamedTuple):
     regs_per_thread: int = 32
 
     def max_cooperative_grid_blocks(self, blockdim: object, dynsmemsize: int = 0) -> int:
-        """The most blocks that a launch may have if it synchronises its whole grid."""
-        return cooperating_blocks()
+        """How many blocks a launch can surely have if it synchronises its whole grid."""
+        device = current_gpu()
+        # More may fit a GPU, depending on the registers of the code that the launch gets.
+        return min(device.max_cooperating_groups, device.compute_units if device.is_gpu else maxsize)
 
 
 class CUDADispatcher(_functions.Decorated):
@@ -67,7 +70,7 @@ class CUDADispatcher(_functions.Decorated):
         return []
 
     def enable_caching(self) -> None:
-        """As `cache=True`, which changes nothing."""
+        """As `cache=True`, which changes nothing: code for GPUs is always cached."""
 
 
 class DeviceFunction(CUDADispatcher, _functions.DeviceFunction):

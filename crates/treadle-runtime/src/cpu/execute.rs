@@ -81,7 +81,7 @@ impl Executor {
         heap: &mut Heap,
         caller: &dyn Caller,
     ) -> Result<(), Error> {
-        let (launch, outcome) = (Launch { sizes: &[1], group: &[], words }, Outcome::default());
+        let (launch, outcome) = (Launch { sizes: &[1], group: &[], words, stream: None }, Outcome::default());
         let fitted;
         let code = if self.trivial_items > 0 {
             self.plain_code()?

@@ -7,11 +7,10 @@
 
 mod accumulate;
 mod cooperate;
+mod driver;
 mod execute;
-mod facts;
 mod heap;
 mod job;
-mod layout;
 mod listener;
 mod native;
 mod plan;
@@ -19,21 +18,15 @@ mod pool;
 mod program;
 mod routine;
 mod settings;
-mod survey;
 mod threads;
-mod tile;
-mod usage;
 mod version;
 mod worker;
-
-use std::sync::Arc;
-
-use treadle_ir::Kernel;
 
 pub use self::heap::{Block, Heap};
 pub use self::routine::Routine;
 pub use self::threads::{set_thread_count, thread_count, thread_id};
-use crate::{Adapter, Device, Error, Limits, Program};
+use crate::fitting::{facts, layout, survey, tile};
+use crate::{Adapter, Driver, Error, Limits};
 
 const LIMITS: Limits =
     Limits { group_size: 8192, local_bytes: 1 << 20, private_bytes: 512 << 10, cooperating_groups: 1024 };
@@ -52,21 +45,7 @@ impl Adapter for Cpu {
         "cpu"
     }
 
-    fn devices(&'static self) -> Result<Vec<&'static dyn Device>, Error> {
+    fn devices(&'static self) -> Result<Vec<&'static dyn Driver>, Error> {
         Ok(vec![self])
-    }
-}
-
-impl Device for Cpu {
-    fn adapter(&self) -> &'static dyn Adapter {
-        &Cpu
-    }
-
-    fn limits(&self) -> Limits {
-        LIMITS
-    }
-
-    fn build(&self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {
-        Ok(Box::new(program::CpuProgram::new(&kernel, settings::Settings::from_environment()?)?))
     }
 }

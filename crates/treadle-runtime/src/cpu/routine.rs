@@ -73,7 +73,7 @@ impl Routine {
     /// Says how a call would run. The parallel loops that have already run are described as they last did.
     pub fn explain(&self, words: &[u64]) -> Result<Explanation, Error> {
         let words = [words, &[0]].concat();
-        let mut whole = self.main.explain(Launch { sizes: &[1], group: &[], words: &words })?;
+        let mut whole = self.main.explain(Launch { sizes: &[1], group: &[], words: &words, stream: None })?;
         for (sweep, span) in self.family.sweeps.iter().filter_map(OnceLock::get) {
             let Some(part) = sweep.explain_latest(*span)? else { continue };
             whole.gang_width = whole.gang_width.max(part.gang_width);
@@ -117,7 +117,7 @@ impl Family {
         }
         let (executor, _) = self.sweeps[id.as_u32() as usize].get_or_init(make);
         // SAFETY: passed on to our caller.
-        unsafe { executor.launch(Launch { sizes: &sizes, group: &[], words: &words }, caller) }
+        unsafe { executor.launch(Launch { sizes: &sizes, group: &[], words: &words, stream: None }, caller) }
     }
 
     /// Calls a rare path with the first of `operands`, and puts its results in their place.

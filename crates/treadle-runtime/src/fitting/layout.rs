@@ -1,0 +1,323 @@
+//! What the words of a kernel's launches mean, and the facts that can be read from them.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use treadle_ir::{Argument, Atomic, Constant, Function, Op, Scalar};
+use treadle_opt::Prepared;
+use treadle_opt::ranges::Interval;
+
+use super::facts::{Facts, Memory, ORDINARY_EXTENT};
+use super::tile::Tile;
+use super::usage::Usage;
+use crate::Launch;
+
+/// An extent or a count up to this is a constant, and so is a stride of up to this many elements.
+const LARGEST_CONSTANT: i128 = 16;
+/// A thread's own copy of an array pays if the launch has this many work-items for each element...
+const ITEMS_PER_COPIED_ELEMENT: i128 = 16;
+/// ...and the copy stays in a cache.
+const LARGEST_COPY: i128 = 4 << 20;
+/// An output this large would not be found in a cache by whatever reads it next.
+const STREAMED_BYTES: i128 = 48 << 20;
+
+pub(crate) struct Layout {
+    roles: Vec<Role>,
+    arrays: Vec<Array>,
+    rank: usize,
+    group: [i64; 3],
+    /// Whether a buffer is passed with no shape, and so may overlap anything.
+    has_bare_buffer: bool,
+    /// Whether every large buffer is one of `arrays`.
+    are_sizes_known: bool,
+    is_parallel: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    /// A float, an address, or a word that the kernel does not read.
+    Other(Scalar),
+    Integer(Scalar),
+    /// An integer that bounds a loop, such as the radius of a filter.
+    Count(Scalar),
+    Extent,
+    Stride {
+        item_bytes: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Array {
+    pub(crate) word: usize,
+    rank: usize,
+    item_bytes: u32,
+    is_written: bool,
+    /// Whether all that the kernel does with it is to store.
+    is_output: bool,
+    /// Set if all that the kernel does with it is this atomic, whose result it ignores.
+    update: Option<(Atomic, Scalar)>,
+}
+
+/// An array whose elements are aligned, and have the type that its one atomic operation works on.
+#[derive(Clone, Copy)]
+pub(crate) struct Accumulator {
+    pub(crate) array: Array,
+    pub(crate) op: Atomic,
+    pub(crate) scalar: Scalar,
+}
+
+impl Array {
+    fn extents<'a>(&self, words: &'a [u64]) -> &'a [u64] {
+        &words[self.word + 1..][..self.rank]
+    }
+
+    /// The extent and the stride of each axis.
+    fn axes(&self, words: &[u64]) -> impl Iterator<Item = (i128, i128)> {
+        let strides = &words[self.word + 1 + self.rank..];
+        self.extents(words)
+            .iter()
+            .zip(strides)
+            .map(|(&extent, &stride)| (extent.into(), (stride as i64).into()))
+    }
+
+    fn is_aligned(&self, words: &[u64]) -> bool {
+        let is_multiple = |bytes: i128| bytes % i128::from(self.item_bytes) == 0;
+        is_multiple(words[self.word].into())
+            && self.axes(words).all(|(extent, stride)| extent > 0 && is_multiple(stride))
+    }
+
+    /// The addresses from its lowest byte to its highest.
+    pub(crate) fn bytes(&self, words: &[u64]) -> Range<i128> {
+        let first = i128::from(words[self.word]);
+        let mut bytes = first..first + i128::from(self.item_bytes);
+        for (extent, stride) in self.axes(words) {
+            let reach = (extent - 1).max(0) * stride;
+            *if reach < 0 { &mut bytes.start } else { &mut bytes.end } += reach;
+        }
+        bytes
+    }
+}
+
+impl Layout {
+    pub(crate) fn new(kernel: &Prepared, group: [i64; 3]) -> Self {
+        let types: Vec<Scalar> = kernel.arguments.iter().flat_map(|argument| argument.words()).collect();
+        let mut usage = vec![Usage::default(); types.len()];
+        kernel.functions().for_each(|function| Usage::add(function, &mut usage));
+        let (mut roles, mut arrays) = (Vec::new(), Vec::new());
+        for (word, argument) in kernel.argument_words() {
+            match argument {
+                Argument::Scalar(scalar) if !scalar.is_float() && scalar != Scalar::Ptr => {
+                    roles.push(Role::Integer(scalar))
+                }
+                Argument::Scalar(_) | Argument::Local { .. } => {
+                    roles.extend(argument.words().map(Role::Other))
+                }
+                Argument::Array { item_bytes, rank } => {
+                    let (word, rank) = (word as usize, rank as usize);
+                    let Usage { is_written, update, other_uses, stores, .. } = usage[word];
+                    let update = update.filter(|(_, scalar)| other_uses == 0 && scalar.bytes() == item_bytes);
+                    arrays.push(Array {
+                        word,
+                        rank,
+                        item_bytes,
+                        is_written,
+                        is_output: is_written && stores == other_uses,
+                        update,
+                    });
+                    roles.push(Role::Other(Scalar::Ptr));
+                    roles.extend(
+                        [Role::Extent, Role::Stride { item_bytes }]
+                            .into_iter()
+                            .flat_map(|role| vec![role; rank]),
+                    );
+                }
+            }
+        }
+        for word in (0..roles.len()).filter(|&word| !usage[word].is_read) {
+            roles[word] = Role::Other(types[word]);
+        }
+        arrays.retain(|array| usage[array.word].is_read);
+        let is_bare = |(word, argument): (u32, Argument)| {
+            argument == Argument::Scalar(Scalar::Ptr) && usage[word as usize].is_read
+        };
+        let has_bare_buffer = kernel.argument_words().any(is_bare);
+        let makes_buffer = |function: &Function| {
+            let mut found = false;
+            function.walk(function.body, &mut |inst| {
+                let data = &function[inst];
+                let gives_buffer = function.types(&data.results).contains(&Scalar::Ptr.into());
+                found |= gives_buffer
+                    && matches!(data.op, Op::Allocate { .. } | Op::Load | Op::Native(_) | Op::Call(_));
+            });
+            found
+        };
+        let are_sizes_known = !has_bare_buffer
+            && !kernel.functions().any(makes_buffer);
+        Self {
+            has_bare_buffer,
+            are_sizes_known,
+            is_parallel: kernel.is_parallel,
+            roles,
+            arrays,
+            rank: kernel.rank,
+            group,
+        }
+    }
+
+    pub(crate) fn mark_as_count(&mut self, word: usize) {
+        if let Role::Integer(scalar) = self.roles[word] {
+            self.roles[word] = Role::Count(scalar);
+        }
+    }
+
+    /// What is true of every launch.
+    pub(crate) fn no_facts(&self) -> Facts {
+        let natural = Interval::new(0, i64::MAX.into());
+        let bounds = self.roles.iter().map(|&role| match role {
+            Role::Other(scalar) | Role::Integer(scalar) | Role::Count(scalar) => Interval::of(scalar),
+            Role::Extent => natural,
+            Role::Stride { .. } => Interval::of(Scalar::I64),
+        });
+        Facts {
+            bounds: bounds.chain(vec![natural; self.rank]).collect(),
+            words: self.roles.len(),
+            group: self.group,
+            memory: Memory::default(),
+            proved: Vec::new(),
+        }
+    }
+
+    pub(crate) fn facts(&self, launch: Launch<'_>, proved: Vec<bool>) -> Facts {
+        let words = (0..self.roles.len()).map(|word| self.class(word, launch.words));
+        // One dimension is always worth widening, however short it is this time.
+        let sizes = launch.sizes.iter().map(|&size| extent_class(size.into(), self.rank > 1));
+        Facts {
+            bounds: words.chain(sizes).collect(),
+            words: self.roles.len(),
+            group: self.group,
+            memory: self.memory(launch),
+            proved,
+        }
+    }
+
+    /// The bounds on a word that are worth compiling for.
+    pub(crate) fn class(&self, word: usize, words: &[u64]) -> Interval {
+        let exact = |scalar| Constant::from_bits(scalar, words[word]).as_int().unwrap_or_default();
+        let by_size = |scalar: Scalar| {
+            let half = Scalar::int(32, scalar.is_signed());
+            Interval::of(if scalar.bits() == 64 && Interval::point(exact(scalar)).fits(half) {
+                half
+            } else {
+                scalar
+            })
+        };
+        match self.roles[word] {
+            Role::Other(scalar) => Interval::of(scalar),
+            Role::Count(scalar) if (0..=LARGEST_CONSTANT).contains(&exact(scalar)) => {
+                Interval::point(exact(scalar))
+            }
+            Role::Integer(scalar) | Role::Count(scalar) => by_size(scalar),
+            Role::Extent => extent_class(exact(Scalar::I64), true),
+            Role::Stride { item_bytes } => match exact(Scalar::I64) {
+                stride if stride.abs() <= LARGEST_CONSTANT * i128::from(item_bytes) => {
+                    Interval::point(stride)
+                }
+                1.. => Interval::new(LARGEST_CONSTANT * i128::from(item_bytes), i64::MAX.into()),
+                _ => Interval::of(Scalar::I64),
+            },
+        }
+    }
+
+    /// The words that `class` depends on.
+    pub(crate) fn classified_words(&self) -> impl Iterator<Item = usize> {
+        (0..self.roles.len()).filter(|&word| !matches!(self.roles[word], Role::Other(_)))
+    }
+
+    pub(crate) fn memory(&self, launch: Launch<'_>) -> Memory {
+        let spans: SmallVec<[_; 8]> = self.arrays.iter().map(|array| array.bytes(launch.words)).collect();
+        let overlaps_another = |written: usize| {
+            let span = &spans[written];
+            spans
+                .iter()
+                .enumerate()
+                .any(|(other, bytes)| other != written && bytes.start < span.end && span.start < bytes.end)
+        };
+        let are_arrays_apart = !self.has_bare_buffer
+            && !(0..spans.len()).any(|array| self.arrays[array].is_written && overlaps_another(array));
+        let items = if self.is_parallel { i128::from(Tile::whole(launch.sizes).items()) } else { 0 };
+        let is_worth_copying = |(array, bytes): &(&Array, &Range<i128>)| {
+            let most = (items / ITEMS_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
+            are_arrays_apart && bytes.end - bytes.start <= most && array.is_aligned(launch.words)
+        };
+        let updated = self.arrays.iter().zip(&spans).filter(|(array, _)| array.update.is_some());
+        let is_streamed = |(array, bytes): &(&Array, &Range<i128>)| {
+            let fills_it =
+                items * i128::from(array.item_bytes) * 2 > bytes.end - bytes.start || self.group != [1; 3];
+            are_arrays_apart && array.is_output && bytes.end - bytes.start >= STREAMED_BYTES && fills_it
+        };
+        Memory {
+            streamed_words: self
+                .arrays
+                .iter()
+                .zip(&spans)
+                .filter(is_streamed)
+                .map(|(array, _)| array.word as u32)
+                .collect(),
+            are_arrays_apart,
+            has_small_offsets: self.are_sizes_known
+                && spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30),
+            unshared_words: updated.filter(is_worth_copying).map(|(array, _)| array.word as u32).collect(),
+        }
+    }
+
+    pub(crate) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {
+        let is_spread = |array: &Array| {
+            let mut axes: SmallVec<[_; 4]> =
+                array.axes(launch.words).map(|(extent, stride)| (stride.abs(), extent)).collect();
+            axes.sort_unstable();
+            let nest = |reach, (stride, extent)| {
+                if extent <= 1 {
+                    Some(reach)
+                } else {
+                    (stride >= reach).then(|| reach + stride * (extent - 1))
+                }
+            };
+            axes.into_iter().try_fold(i128::from(array.item_bytes), nest).is_some()
+        };
+        self.memory(launch).are_arrays_apart
+            && self.arrays.iter().filter(|array| array.is_written).all(is_spread)
+    }
+
+    /// The first element of a streamed array that starts a cache line. Large arrays are mostly allocated alike.
+    pub(crate) fn first_whole_line(&self, words: &[u64], memory: &Memory) -> Option<i64> {
+        let array = self.arrays.iter().find(|array| memory.streamed_words.contains(&(array.word as u32)))?;
+        Some((words[array.word].wrapping_neg() % 64 / u64::from(array.item_bytes)) as i64)
+    }
+
+    pub(crate) fn accumulators(&self, memory: &Memory) -> Vec<Accumulator> {
+        let unshared =
+            self.arrays.iter().filter(|array| memory.unshared_words.contains(&(array.word as u32)));
+        unshared
+            .filter_map(|&array| array.update.map(|(op, scalar)| Accumulator { array, op, scalar }))
+            .collect()
+    }
+
+    /// The sizes of a launch that would fit the arrays: the shape of the first that is written, if it can.
+    pub(crate) fn likely_sizes(&self, words: &[u64]) -> Vec<i64> {
+        let arrays = || self.arrays.iter().filter(|array| array.rank >= self.rank);
+        match arrays().find(|array| array.is_written).or_else(|| arrays().next()) {
+            Some(array) => {
+                array.extents(words)[..self.rank].iter().map(|&extent| extent.max(1) as i64).collect()
+            }
+            None => vec![1024; self.rank],
+        }
+    }
+}
+
+fn extent_class(extent: i128, may_be_constant: bool) -> Interval {
+    match extent {
+        ..=LARGEST_CONSTANT if may_be_constant => Interval::point(extent),
+        ..=ORDINARY_EXTENT => Interval::new(0, ORDINARY_EXTENT),
+        _ => Interval::new(0, i64::MAX.into()),
+    }
+}
