@@ -58,6 +58,18 @@ def test_routines_on_any_layout(function):
     agree(function, *[(a,) for a in layouts(numbers(3, 4, dtype=np.int32))[::2]])
 
 
+def test_parallel_routines_write_at_constant_offsets():
+    def function(a):
+        return (
+            np.column_stack((a, a)),
+            np.gradient(np.outer(a, a), axis=0),
+            np.iscomplex(a * 1j),
+            (a * 1j).imag * 2,
+        )
+
+    agree(function, (numbers(5),), parallel=True)
+
+
 def test_axes_may_be_known_only_at_run_time():
     def function(a, axis):
         return np.concatenate((a, a), axis), np.roll(a, 1, axis), np.diff(a, axis=axis), np.repeat(a, 2, axis)

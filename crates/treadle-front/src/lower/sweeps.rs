@@ -77,10 +77,15 @@ impl Lowering<'_, '_> {
                 passed.push(Passed { argument, outer: outer.into(), inner });
                 passed.len() - 1
             });
-            let parts = outer.iter().zip(&passed[position].inner);
+            let inner = &passed[position].inner;
             let seen =
                 |(&outer, &inner)| outer_ir.as_constant(outer).map_or(inner, |it| self.ir.constant(it));
-            parts.map(seen).collect::<Values>()
+            let mut parts: Values = outer.iter().zip(inner).map(seen).collect();
+            // A launch may move an array's offset into its buffer, so even a constant one changes.
+            if matches!(argument, Argument::Array { .. }) {
+                parts[1] = inner[1];
+            }
+            parts
         };
         let (mut rest, mut parts) = (&value.parts[..], smallvec::SmallVec::new());
         for argument in arguments(&value.ty) {
