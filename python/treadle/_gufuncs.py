@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from . import arrays, types
-from ._loops import Casting, Family, Loop, Part, as_operand, describe, element_of, kind_of
+from . import types
+from ._loops import Casting, Family, Loop, Part, as_operand, describe, element_of, is_on_device, kind_of
 from ._njit import Dispatcher
 from .errors import TypingError
 
@@ -59,12 +59,14 @@ class Runner(Part):
         if any(operand.ndim < rank for operand, rank in pairs):
             raise ValueError(f"an operand does not have enough dimensions: the cores have {ranks}")
         shape = np.broadcast_shapes(*(operand.shape[: operand.ndim - rank] for operand, rank in pairs))
-        device = next((operand.device for operand, _ in pairs if isinstance(operand, arrays.Array)), None)
+        device = next((operand.device for operand, _ in pairs if is_on_device(operand)), None)
         cores = self._core_shapes([*inputs, *outputs])[len(inputs) :]
         results = list(outputs)
         for position, (core, dtype) in enumerate(zip(cores, dtypes, strict=True)):
             if results[position] is None and self._is_cuda and device:
-                results[position] = arrays.empty(shape + core, dtype, device=device)
+                from .arrays import empty
+
+                results[position] = empty(shape + core, dtype, device=device)
             elif results[position] is None:
                 results[position] = np.empty(shape + core, dtype)
         if self._is_cuda:
@@ -243,7 +245,9 @@ class GUFunc(Family):
 
 def apart(operand: Any, dtype: np.dtype[Any], outputs: Sequence[Any]) -> Any:
     """`operand` as an array of `dtype` that none of the `outputs` can overwrite."""
-    if isinstance(operand, arrays.Array):
+    if is_on_device(operand):
+        from . import arrays
+
         is_fit = operand.dtype == dtype and not any(operand is output for output in outputs)
         return operand if is_fit else arrays.asarray(arrays.asnumpy(operand), dtype, device=operand.device)
     is_shared = any(isinstance(it, np.ndarray) and np.may_share_memory(operand, it) for it in outputs)

@@ -9,7 +9,6 @@ from . import types
 from ._functions import AnySignature, signature_text
 from ._native import parse_signature
 from ._njit import Dispatcher, Modes
-from .arrays import Array
 from .errors import TypingError
 
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
@@ -149,7 +148,7 @@ class Family(Dispatcher):
             raise TypeError("cannot specify 'out' as both a positional and keyword argument")
         given = args[self.nin :] if out is None else out if isinstance(out, tuple) else (out,)
         if len(given) > self.nout or not all(
-            it is None or isinstance(it, np.ndarray | Array) for it in given
+            it is None or isinstance(it, np.ndarray) or is_on_device(it) for it in given
         ):
             raise TypeError(f"the outputs of {self.__name__}() must be at most {self.nout} arrays")
         if any(isinstance(it, np.ndarray) and not it.flags.writeable for it in given):
@@ -170,9 +169,14 @@ class Family(Dispatcher):
         return [f"{each[: self.nin]}->{each[self.nin :]}" for each in letters]
 
 
+def is_on_device(value: object) -> bool:
+    """Whether it is a `treadle.Array`, whose module is slow to import."""
+    return hasattr(value, "__cuda_ndarray__")
+
+
 def as_operand(value: Any) -> Any:
     """An array, or one of Python's own numbers."""
-    if type(value) in _WEAK_KINDS or isinstance(value, Array):
+    if type(value) in _WEAK_KINDS or is_on_device(value):
         return value
     array = np.asanyarray(value)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

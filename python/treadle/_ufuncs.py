@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import types
 from ._gufuncs import Plan, Runner, apart
-from ._loops import Casting, Family, Kind, Loop, Part, as_operand, describe, element_of, kind_of
+from ._loops import Casting, Family, Kind, Loop, Part, as_operand, describe, element_of, is_on_device, kind_of
 from ._njit import Modes
 from ._parallel import prange
-from .arrays import Array
 from .errors import TypingError
 
 _Function = Callable[..., Any]
@@ -132,7 +131,7 @@ class Ufunc(Family):
         stream: object = 0,
     ) -> Any:
         """Combines the elements along axes, in order. On the "cuda" target a vector is combined as a tree."""
-        operand = as_operand(array) if isinstance(array, Array) else np.asanyarray(array)
+        operand: Any = array if is_on_device(array) else np.asanyarray(array)
         function, dtype = self._binary_loop("reduce", operand.dtype, dtype)
         initial = self.identity if initial is None else initial
         is_plain = axis in (0, None) and out is None and not keepdims and dtype == operand.dtype

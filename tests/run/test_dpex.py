@@ -98,3 +98,20 @@ def test_an_array_of_no_dimensions_serves_as_a_number(serve):
         print(*range(dpnp.array(3)), f"{dpnp.array(0.5):.2f}")
     """
     assert serve(script) == ["0 1 2 0.50"]
+
+
+def test_dpjit_makes_and_computes_arrays(serve):
+    script = """
+        import dpnp
+        from numba_dpex import dpjit, prange
+
+        @dpjit
+        def distances(points):
+            out = dpnp.zeros(len(points), dtype=dpnp.float32)
+            for i in prange(len(points)):
+                out[i] = dpnp.sqrt(dpnp.sum(points[i] ** 2))
+            return out + dpnp.ones_like(out)
+
+        print(*dpnp.asnumpy(distances(dpnp.array([[3, 4], [5, 12]]))))
+    """
+    assert serve(script) == ["6.0 14.0"]

@@ -136,12 +136,12 @@ fn store(heap: &mut Heap, bytes: &[u8], contents: Contents) -> Option<u64> {
 /// # Safety
 /// The memory must be in a heap that lives, and not change while the slice is used.
 unsafe fn memory<'a>(address: u64, bytes: usize) -> &'a [u8] {
-    // SAFETY: passed on to our caller. An empty list may have no buffer.
+    // An empty list may have no buffer.
     if bytes == 0 {
-        &[]
-    } else {
-        unsafe { std::slice::from_raw_parts(with_exposed_provenance(address as usize), bytes) }
+        return &[];
     }
+    // SAFETY: passed on to our caller.
+    unsafe { std::slice::from_raw_parts(with_exposed_provenance(address as usize), bytes) }
 }
 
 fn word(bytes: &[u8]) -> u64 {

@@ -11,6 +11,9 @@ pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
         return object.to_string();
     }
     let text = |name: &str| object.getattr(name).and_then(|text| text.extract::<String>()).ok();
+    if let Some(name) = text("_compiled_as") {
+        return name;
+    }
     let Some(name) = text("__qualname__").or_else(|| text("__name__")) else {
         return format!("<{}>", kind(object));
     };

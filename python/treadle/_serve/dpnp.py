@@ -140,6 +140,13 @@ geomspace, linspace, logspace = placing(np.geomspace), placing(np.linspace), pla
 fromfunction, fromiter = placing(np.fromfunction), placing(np.fromiter)
 to_numpy = asnumpy
 
+# In compiled code these are NumPy's.
+for _name in "arange", "array", "asarray", "copy", "eye", "identity", "linspace", "logspace", "tri":
+    globals()[_name]._compiled_as = f"numpy.{_name}"
+for _name in "empty", "full", "ones", "zeros":
+    globals()[_name]._compiled_as = f"numpy.{_name}"
+    globals()[f"{_name}_like"]._compiled_as = f"numpy.{_name}_like"
+
 
 def get_usm_ndarray(a: ndarray) -> ndarray:
     return a
