@@ -120,3 +120,20 @@ def test_arrays_and_events_on_another_device(serve, device):
         x[0] += x[1]
         assert (x.device.id, x.sum(axis=1).asnumpy().tolist()) == ("{device}", [36, 30])
     """)
+
+
+def test_dpjit_makes_and_computes_arrays(serve):
+    script = """
+        import dpnp
+        from numba_dpex import dpjit, prange
+
+        @dpjit
+        def distances(points):
+            out = dpnp.zeros(len(points), dtype=dpnp.float32)
+            for i in prange(len(points)):
+                out[i] = dpnp.sqrt(dpnp.sum(points[i] ** 2))
+            return out + dpnp.ones_like(out)
+
+        print(*dpnp.asnumpy(distances(dpnp.array([[3, 4], [5, 12]]))))
+    """
+    assert serve(script) == ["6.0 14.0"]

@@ -37,7 +37,7 @@ pub struct Version<'a> {
     pub group: Group,
     /// The dimension that each of the device's axes counts, with the fastest first.
     pub axes: [usize; 3],
-    pub inputs: &'a dyn Fn(Ambient) -> Interval,
+    pub inputs: &'a dyn Fn(Ambient, Scalar) -> Interval,
     /// For each word, a power of two that divides it.
     pub alignments: &'a [u8],
     /// Whether every byte offset into an array is within 2^30 of zero.
@@ -54,7 +54,7 @@ impl Version<'_> {
     fn input(&self, ambient: Ambient, scalar: Scalar) -> Interval {
         match ambient {
             Ambient::Word(TICKET_WORD) => Interval::of(scalar),
-            _ => (self.inputs)(ambient),
+            _ => (self.inputs)(ambient, scalar),
         }
     }
 }

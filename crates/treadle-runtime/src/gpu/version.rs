@@ -51,7 +51,7 @@ impl Version {
             kernel: &self.kernel,
             group: self.shape.group,
             axes: self.shape.axes,
-            inputs: &|ambient| self.facts.input(ambient, Scalar::I64),
+            inputs: &|ambient, scalar| self.facts.input(ambient, scalar),
             alignments: &self.form.alignments,
             has_small_offsets: self.facts.memory.has_small_offsets,
             are_arrays_apart: self.facts.memory.are_arrays_apart,
