@@ -15,6 +15,8 @@ const ROW: i64 = 32;
 pub(super) const FITTED_ITEMS: i64 = 4096;
 /// A smaller piece is not worth a shape of its own, which PoCL would compile for.
 const FITTED_PIECE: i64 = 2048;
+/// The most work-items along a grid of such groups. Intel's compiler takes a global index to fit 32 bits.
+const FITTED_EXTENT: u64 = i32::MAX as u64;
 
 /// What a kernel is bound to before its versions are made.
 #[derive(Clone, PartialEq, Eq)]
@@ -115,6 +117,11 @@ impl Shape {
         parts.into_iter().flatten().flat_map(move |(part, merged)| {
             let mut steps = [1; 3];
             for (dimension, most) in self.axes.into_iter().zip(room.largest_grid) {
+                let most = if self.grouping == Grouping::Fitted {
+                    most.min(FITTED_EXTENT / merged[dimension] as u64)
+                } else {
+                    most
+                };
                 steps[dimension] = most.saturating_mul(merged[dimension] as u64).min(i64::MAX as u64) as i64;
             }
             let starts = move |it: usize| (part.start[it]..part.end[it]).step_by(steps[it] as usize);
