@@ -67,8 +67,17 @@ impl Definition {
 
     fn new(name: &str, range: TextRange, parameters: Parameters, body: Vec<Stmt>) -> Self {
         let (locals, free) = Default::default();
-        let mut definition =
-            Self { name: name.into(), range, parameters, body, locals, free, is_rare: false, is_unchecked: false, depth: 0 };
+        let mut definition = Self {
+            name: name.into(),
+            range,
+            parameters,
+            body,
+            locals,
+            free,
+            is_rare: false,
+            is_unchecked: false,
+            depth: 0,
+        };
         definition.number_locals();
         definition
     }

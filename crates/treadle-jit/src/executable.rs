@@ -6,7 +6,7 @@ use treadle_front::{
     Diagnostic, DiagnosticKind, Handle, Host, Location, Target, Type, compile_cuda_kernel, compile_kernel,
 };
 use treadle_ir::{Kernel, Op, Span};
-use treadle_runtime::{Caller, Device, Fault, Keep, Queue, BuiltKernel, Work};
+use treadle_runtime::{BuiltKernel, Caller, Device, Fault, Keep, Queue, Work};
 
 use crate::{Arguments, Dialect, Error, Report, Space, cuda_limits};
 
@@ -106,8 +106,7 @@ impl Executable {
     ) -> Result<(), Error> {
         let work = self.complete(space, arguments)?;
         // SAFETY: as in `launch`.
-        unsafe { queue.submit(&self.built, work, caller, origin) }
-            .map_err(|error| self.failure(error, space))
+        unsafe { queue.submit(&self.built, work, caller, origin) }.map_err(|error| self.failure(error, space))
     }
 
     /// Says how a launch would run.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{
-    Ambient, Argument, Binary, Compare, Exception, FuncId, Function, Inlining, Inst, Kernel, LocalMemory, LoopBounds,
-    Message, MessageId, Module, Op, Piece, Scalar, Unary, Value, Values,
+    Ambient, Argument, Binary, Compare, Exception, FuncId, Function, Inlining, Inst, Kernel, LocalMemory,
+    LoopBounds, Message, MessageId, Module, Op, Piece, Scalar, Unary, Value, Values,
 };
 
 use crate::thread::thread_conditions;

@@ -88,8 +88,11 @@ impl<'py> Call<'py> {
     }
 
     fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
-        if let Some(inner) = inner_array(object)?.map_or_else(|| self.bytes_of(object), |it| Ok(Some(it)))? {
+        if let Some(inner) = inner_array(object)? {
             return self.push_inner(inner, depth);
+        }
+        if let Some(bytes) = self.bytes_of(object)? {
+            return self.push_inner(bytes.into_any(), depth);
         }
         let Some(value) = value(object)? else {
             if self.push_collection(object, depth)? {

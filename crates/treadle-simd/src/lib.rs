@@ -24,7 +24,9 @@ use treadle_opt::ranges::Interval;
 use treadle_opt::{Memory, Prepared, collect_garbage, promote_elements};
 
 pub use crate::choose::{Choice, USUAL_TRIPS, spinning_loops, work};
-pub use crate::groups::{Bound, Group, GroupShape, Unstrided, bind_device_groups, bind_groups, has_strided_loop, shapes_in_group};
+pub use crate::groups::{
+    Bound, Group, GroupShape, Unstrided, bind_device_groups, bind_groups, has_strided_loop, shapes_in_group,
+};
 pub use crate::narrow::narrow_item;
 pub use crate::shapes::Shapes;
 use crate::widen::{Sweep, widen};

@@ -253,7 +253,9 @@ impl<'a> Solver<'a> {
             Op::Ambient(ambient) => (self.ambient)(ambient),
             Op::Lane => Shape::LANE,
             Op::Load if self.loads_vary => Shape::Varying,
-            Op::Call(_) | Op::Get(_) | Op::Atomic(_) | Op::Private { .. } | Op::Vote(Scope::Warp) => Shape::Varying,
+            Op::Call(_) | Op::Get(_) | Op::Atomic(_) | Op::Private { .. } | Op::Vote(Scope::Warp) => {
+                Shape::Varying
+            }
             Op::Vote(_) => Shape::Uniform,
             _ if data.args.iter().all(|&arg| self.shapes.is_uniform(arg)) => Shape::Uniform,
             _ => self.affine_transfer(inst).unwrap_or(Shape::Varying),

@@ -109,7 +109,11 @@ impl Lowering<'_, '_> {
             }
             (Ty::Group(Group::Tuple | Group::NamedTuple(_), items), _) => self.ir.bool(!items.is_empty()),
             (Ty::Group(Group::Member(class), _), parts) => {
-                if class.is_int { is_nonzero(parts[0]) } else { self.ir.bool(true) }
+                if class.is_int {
+                    is_nonzero(parts[0])
+                } else {
+                    self.ir.bool(true)
+                }
             }
             (Ty::Container(_), _) => is_nonzero(self.container_length(value)),
             (Ty::Static(Static::None), _) => self.ir.bool(false),

@@ -37,9 +37,7 @@ impl Lowering<'_, '_> {
     /// The right operand of `op`. An integer too large for 64 bits is a float where it would become one.
     pub(super) fn operand(&mut self, expression: &Expr, op: Operator, other: &Value) -> Flow {
         let becomes_float = op == Operator::Div || !other.ty.is_integral();
-        self.huge_integer(expression)
-            .filter(|_| becomes_float)
-            .map_or_else(|| self.term(expression), Ok)
+        self.huge_integer(expression).filter(|_| becomes_float).map_or_else(|| self.term(expression), Ok)
     }
 
     pub(super) fn comparand(&mut self, expression: &Expr) -> Flow {

@@ -151,8 +151,7 @@ impl Layout {
             });
             found
         };
-        let are_sizes_known = !has_bare_buffer
-            && !kernel.functions().any(makes_buffer);
+        let are_sizes_known = !has_bare_buffer && !kernel.functions().any(makes_buffer);
         Self {
             has_bare_buffer,
             are_sizes_known,

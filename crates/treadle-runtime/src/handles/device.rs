@@ -7,7 +7,7 @@ use std::sync::{Mutex, Once, OnceLock};
 
 use super::pool::Pool;
 use super::schedule::Schedule;
-use super::{Queue, BuiltKernel, get_or_make, lock};
+use super::{BuiltKernel, Queue, get_or_make, lock};
 use crate::cpu::Cpu;
 use crate::{Caller, Driver, Error, Native, Properties};
 

@@ -6,7 +6,7 @@ use treadle_ir::{Ambient, Argument, Binary, Function, Kernel, Module, Op, Scalar
 use treadle_opt::Builder;
 
 use super::movement::{Axis, Movement, for_each_point};
-use super::{Device, Queue, BuiltKernel, Storage, View, Work, get_or_make};
+use super::{BuiltKernel, Device, Queue, Storage, View, Work, get_or_make};
 use crate::{Caller, Error};
 
 const RANK: usize = 3;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use treadle_ir::Argument;
 
-use super::{Buffer, Device, Queue, BuiltKernel, Shape, Storage, View, Work};
+use super::{Buffer, BuiltKernel, Device, Queue, Shape, Storage, View, Work};
 use crate::{Caller, Error, MemoryKind, Native};
 
 /// A copy lies as far from a multiple of this as its original, so that it is aligned just as well or badly.
