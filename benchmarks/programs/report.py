@@ -72,7 +72,7 @@ def verdicts(outcome: Outcome) -> Iterator[Verdict]:
     yield _worst("Programs: Numba's peak memory at least 1x Treadle's on each", strict, "memory", 1)
     yield _worst("Matrix products: each within 10% of NumPy's time", outcome.products, "warm", 1 / 1.1)
     yield _judge(
-        "stumpy gives Numba's results", outcome.profiles, "warm", lambda gains: (f"{len(gains)} do", True)
+        "stumpy gives Numba's results", outcome.profiles, "warm", lambda gains: (f"{len(gains)} right", True)
     )
     for field, (_, _, target, bound) in zip(Calls._fields, CALL_ROWS, strict=True):
         if {TREADLE, NUMBA} <= outcome.calls.keys():

@@ -131,6 +131,23 @@ def test_factors_multiply_back(dtype):
             assert_close(alone, pairs[0][1])
 
 
+def test_least_squares_of_any_rank():
+    compiled = treadle.njit(lambda a, b: la.lstsq(a, b, 1e-10))
+    repeated = noise(9, 3).repeat(2, axis=1)
+    for a in (
+        noise(9, 4),
+        noise(3, 7),
+        noise(4, 4),
+        noise(5, 4),
+        repeated,
+        repeated.T.copy(),
+        np.zeros((3, 2)),
+    ):
+        for b in noise(len(a), 3), noise(len(a), 1) * 1e-30, a[:, :1].copy():
+            for actual, expected in zip(compiled(a, b), la.lstsq(a, b, 1e-10), strict=True):
+                assert_close(actual, expected)
+
+
 def test_eigenvectors():
     hermitian, general = (
         treadle.njit(lambda a: la.eigh(a)),

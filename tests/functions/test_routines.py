@@ -29,6 +29,7 @@ TRAPEZOID = getattr(np, "trapezoid", None) or np.trapz
     lambda a: (np.triu(a), np.tril(a, -1), np.triu(a[0], 1), np.tri(3, 2, 1), a[np.diag_indices(2)]),
     lambda a: (np.triu_indices(4, 1), np.tril_indices(3, -1, 5), np.triu_indices_from(a, -7)),
     lambda a: (np.fill_diagonal(a, 7), np.fill_diagonal(a.T[:, :1], (1, 2), True), a[0, 0])[2],
+    lambda a: (np.putmask(a, a > 3, 0), np.putmask(a, a < 0, a[0, :3]), a[0, 0])[2],
     lambda a: (np.diff(a), np.diff(a, 2, 0), np.diff(a > 0), np.diff(a, 9), np.diff(a[0], prepend=0)),
     lambda a: (np.ediff1d(a), np.ediff1d(a, 1, a[0]), TRAPEZOID(a), TRAPEZOID(a, a[:, 0], axis=0)),
     lambda a: (np.gradient(a), np.gradient(a[0], 0.5), np.gradient(a, np.array([0, 1, 3]), axis=0)),

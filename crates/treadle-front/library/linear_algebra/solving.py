@@ -7,7 +7,7 @@ from numpy.linalg import LinAlgError
 
 from ..intrinsics import float64, int64, overload, require, select
 from ..routines.support import common_type, double_type, float_type
-from .decompositions import LU, check_square, decompose, doubled, factors, rounded, rounded_real
+from .decompositions import LU, check_square, decompose, doubled, factors, qr, rounded, rounded_real
 
 
 def pivots_of(matrix: Any, sides: Any) -> Any:
@@ -101,11 +101,13 @@ def lstsq(a: Any, b: Any, rcond: float | None = None) -> Any:
     tolerance = (
         precision * max(matrix.shape) if rcond is None else select(rcond < 0, precision, float64(rcond))
     )
-    left, right, values, rank = inverted_factors(matrix, tolerance)
-    solution = left @ (right @ sides)
-    errors = np.abs(sides - matrix @ solution) ** 2
-    residuals = (errors if b.ndim == 2 else errors[:, None]).sum(axis=0)
+    # One triangle holds a small problem with the same solution, and under it what cannot be fitted.
+    triangle, unknowns = qr(np.column_stack((matrix, sides)), "r"), matrix.shape[1]
+    left, right, values, rank = inverted_factors(triangle[:unknowns, :unknowns], tolerance)
+    fitted, rest = triangle[:unknowns, unknowns:], triangle[unknowns:, unknowns:]
+    solution = left @ (right @ (fitted if b.ndim == 2 else fitted[:, 0]))
+    residuals = np.sum(np.abs(rest) ** 2, 0)
     # NumPy gives them only for more equations than unknowns, of full rank.
-    count = len(residuals) if len(matrix) > rank == matrix.shape[1] else 0
+    count = len(residuals) if len(matrix) > rank == unknowns else 0
     result = np.asarray(solution, dtype)
     return result, rounded_real(residuals[:count], result), np.int32(rank), rounded_real(values, result)

@@ -67,6 +67,17 @@ def select_first(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return result
 
 
+@overload("numpy.putmask")
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    require(isinstance(a, np.ndarray))
+    chosen = np.asarray(mask)
+    if chosen.size != a.size:
+        raise ValueError("putmask: mask and data must be the same size")
+    new = values if isinstance(values, np.generic) else np.resize(values, a.shape)
+    if isinstance(values, np.generic) or np.asarray(values).size > 0:
+        a[...] = np.where(chosen.reshape(a.shape), np.asarray(new, a.dtype), a)
+
+
 @overload("numpy.iscomplexobj")
 def iscomplexobj(x: Lazy) -> bool:
     return bool(as_operand(x).dtype.kind == "c")
