@@ -1,6 +1,8 @@
 //! The functions of the runtime that compiled code calls by name.
 
 mod linear_algebra;
+mod memory;
+mod random;
 mod sorting;
 
 use treadle_ir::{Exception, Span};
@@ -40,6 +42,10 @@ pub(super) fn find(name: &str) -> Option<Native> {
         "arrange" => sorting::arrange,
         "multiply" => linear_algebra::multiply,
         "decompose" => linear_algebra::decompose,
+        "move_bytes" => memory::move_bytes,
+        "random_state" => random::thread_state,
+        "refill_twister" => random::refill,
+        "seed_twister" => random::seed,
         _ => return None,
     })
 }
