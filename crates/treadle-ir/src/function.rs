@@ -83,7 +83,7 @@ pub struct RegionData {
 pub struct LoopBounds {
     /// It ends soon, so it need not poll.
     pub is_short: bool,
-    /// It is an innermost `For` that makes one pass over an array, so one poll before it is enough.
+    /// It is an innermost loop that makes one pass over an array, so one poll before it is enough.
     pub is_one_pass: bool,
     /// It is a `For` whose step is positive and cannot carry its index past the largest `I64`.
     pub is_rising: bool,

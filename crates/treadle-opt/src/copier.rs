@@ -18,7 +18,7 @@ pub trait Rule: Sized {
     }
 
     /// What is now known of a loop.
-    fn bounds(&self, _source: &Function, _inst: Inst, known: LoopBounds) -> LoopBounds {
+    fn bounds(&self, _copier: &Copier<'_>, _inst: Inst, known: LoopBounds) -> LoopBounds {
         known
     }
 
@@ -243,7 +243,7 @@ impl<'a> Copier<'a> {
             self.bind(builder, &source[body].params, &params);
             self.fill(builder, rule, body, copy, &types);
         });
-        builder.function[copy].bounds = rule.bounds(source, inst, source[body].bounds);
+        builder.function[copy].bounds = rule.bounds(self, inst, source[body].bounds);
         if let Op::Loop(_) = op {
             builder.append(Op::Loop(copy), &args, &[]);
             builder.unreachable();

@@ -4,6 +4,9 @@ use treadle_ir::{Binary, Compare, Function, Inst, LoopBounds, Op, Region, Scalar
 
 use crate::{Builder, Copier, Rule, displaced, rewrite};
 
+/// What a `Loop` that makes one pass over an array counts as.
+const PASS_TRIPS: i64 = 64;
+
 /// How often a `For` with these operands runs, if they are constants.
 pub fn constant_trips(function: &Function, args: &[Value]) -> Option<i128> {
     let (start, stop, step) =
@@ -45,7 +48,11 @@ impl Rule for LowerLoops<'_> {
         match copier.source[inst].op {
             Op::For(body) if (self.is_chosen)(inst) => Some(self.lower_for(copier, builder, inst, body)),
             Op::Loop(body) if self.polls => {
-                let initial = copier.args(builder, inst);
+                let (initial, bounds) = (copier.args(builder, inst), copier.source[body].bounds);
+                if bounds.is_one_pass && !bounds.is_short {
+                    let trips = builder.int(PASS_TRIPS);
+                    builder.emit(Op::Poll, &[trips], &[]);
+                }
                 builder.repeat(&initial, |builder, again, carried| {
                     self.poll(copier, builder, body);
                     let next =

@@ -46,9 +46,11 @@ impl Rule for Specialization<'_> {
         }
     }
 
-    fn bounds(&self, source: &Function, inst: Inst, known: LoopBounds) -> LoopBounds {
+    fn bounds(&self, copier: &Copier<'_>, inst: Inst, known: LoopBounds) -> LoopBounds {
+        let source = copier.source;
         LoopBounds {
-            is_one_pass: known.is_one_pass || is_one_pass(source, inst),
+            is_one_pass: known.is_one_pass
+                || is_one_pass(source, inst, copier.leavers(source[inst].op.regions()[0])),
             is_short: known.is_short || self.answers.holds(inst, Claim::Short),
             is_rising: known.is_rising || self.answers.holds(inst, Claim::Natural),
             ..known
@@ -56,10 +58,18 @@ impl Rule for Specialization<'_> {
     }
 }
 
-/// Whether `inst` is an innermost `For` whose index goes straight into an array.
-fn is_one_pass(function: &Function, inst: Inst) -> bool {
-    let Op::For(body) = function[inst].op else { return false };
-    let mut moving = vec![function[body].params[0]];
+/// Whether `inst` is an innermost loop whose index, or a counter, goes straight into an array.
+fn is_one_pass(function: &Function, inst: Inst, leavers: &[Region]) -> bool {
+    let body = function[inst].op.regions()[0];
+    let (params, next) = (&function[body].params, function[body].exit.values());
+    let counts = |&(&param, &next): &(&Value, &Value)| {
+        function.addend(next, param).is_some_and(|gain| function.as_int(gain).is_some())
+    };
+    let mut moving = match function[inst].op {
+        Op::For(_) => vec![params[0]],
+        _ if leavers == [body] => params.iter().zip(next).filter(counts).map(|(&param, _)| param).collect(),
+        _ => return false,
+    };
     let scans = |&inst: &Inst| {
         let data = &function[inst];
         let moves = data.args.iter().take(2).any(|arg| moving.contains(arg));
@@ -85,7 +95,7 @@ impl Specialization<'_> {
         let (source, mut args) = (copier.source, copier.args(builder, inst));
         let start = std::mem::replace(&mut args[0], builder.int(0));
         args[1] = builder.binary(Binary::Sub, args[1], start);
-        builder.count(&args, self.bounds(source, inst, source[body].bounds), |builder, mut params| {
+        builder.count(&args, self.bounds(copier, inst, source[body].bounds), |builder, mut params| {
             params[0] = builder.binary(Binary::Add, start, params[0]);
             copier.inline(builder, self, body, &params, &source.types(&source[inst].results))
         })

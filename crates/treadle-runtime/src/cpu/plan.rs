@@ -16,10 +16,13 @@ use super::survey::{Survey, Work};
 use super::tile::{Chunks, TILE_ROWS, Tile};
 use super::version::{Origin, Role, Rows, Version};
 use super::{LIMITS, within_limit};
+use crate::fitting::repeat::Repeat;
 use crate::{Error, Launch};
 
 /// Work, in scalar operations, that is not worth compiling more code for: well under a microsecond.
 pub(super) const TRIVIAL_WORK: f64 = 1000.0;
+/// The same for a routine, whose one version serves every call of its kind.
+const TRIVIAL_CALL: f64 = 150.0;
 /// Work, in operations of a gang, that is not worth waking another thread for: a few microseconds.
 const SERIAL_WORK: f64 = 30_000.0;
 /// The work of a chunk, in operations of a gang, in a large launch.
@@ -33,7 +36,7 @@ const KEPT_PLANS: usize = 8;
 /// When this many brief calls have each needed a survey, which costs more than it saves them...
 const PATIENT_SURVEYS: u32 = 64;
 /// ...only one call in this many gets one.
-const UNSURVEYED_CALLS: u32 = 256;
+const UNSURVEYED_CALLS: u32 = 1024;
 const COMPILER_STACK: usize = 1 << 20;
 
 pub(super) struct Plan {
@@ -59,7 +62,6 @@ pub(super) enum Schedule {
 /// All that a plan depends on.
 #[derive(PartialEq, Eq)]
 struct Key {
-    is_surveyed: bool,
     sizes: [i64; 3],
     words: SmallVec<[Interval; 16]>,
     memory: Memory,
@@ -77,6 +79,10 @@ pub(super) struct Planner {
     /// How many surveys in a row have been of brief calls.
     brief_surveys: u32,
     unsurveyed_calls: u32,
+    unsurveyed: Option<(Facts, Arc<Code>)>,
+    /// The plan of the launches that `repeat` matches.
+    last: Option<Arc<Plan>>,
+    repeat: Repeat,
 }
 
 /// The fast version for a launch, and where it may run.
@@ -115,6 +121,9 @@ impl Planner {
             recent: VecDeque::new(),
             brief_surveys: 0,
             unsurveyed_calls: 0,
+            unsurveyed: None,
+            last: None,
+            repeat: Repeat::default(),
         }
     }
 
@@ -131,73 +140,90 @@ impl Planner {
     }
 
     /// The launch must have work-items.
+    #[inline]
     pub(super) fn plan(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Plan>, Error> {
-        let key = self.key(launch, true);
-        self.recall(&key).map_or_else(|| self.remember(key, |this| this.new_plan(origin, launch)), Ok)
+        match &self.last {
+            Some(plan) if self.repeat.matches(launch) => Ok(plan.clone()),
+            _ => self.recall(launch, |this| this.new_plan(origin, launch)),
+        }
     }
 
     /// The code for a kernel that has one work-item.
+    #[inline]
     pub(super) fn code_for_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Code>, Error> {
-        let is_surveyed = self.unsurveyed_calls == 0 && origin.role != Role::RarePath;
-        self.unsurveyed_calls = self.unsurveyed_calls.saturating_sub(1);
-        let key = self.key(launch, is_surveyed);
-        let make = |this: &mut Self| {
-            let (whole, mut proved, mut room) =
-                (origin.tile(launch), this.survey.nothing_proved(), EXACT_VERSIONS);
-            let mut is_trivial = false;
-            if is_surveyed {
-                let ranges = this.survey.ranges(launch, whole);
-                let work = this.survey.work(&ranges);
-                is_trivial =
-                    work.is_bound && work.estimate <= TRIVIAL_WORK && origin.settings.forced_width.is_none();
-                proved = this.survey.proved(&ranges);
-                room = if work.estimate > HEAVY_WORK { HEAVY_VERSIONS } else { room };
-                this.brief_surveys = if work.estimate < SERIAL_WORK { this.brief_surveys + 1 } else { 0 };
-                if this.brief_surveys > PATIENT_SURVEYS {
-                    this.unsurveyed_calls = UNSURVEYED_CALLS;
-                }
+        let plan = match &self.last {
+            Some(plan) if self.repeat.matches(launch) => plan,
+            _ if self.unsurveyed_calls > 0 || origin.role == Role::RarePath => {
+                return self.unsurveyed_code(origin, launch);
             }
-            let code = match is_trivial {
-                true => this.plain_code(origin)?,
-                false => this
-                    .version(origin, this.layout.facts(launch, proved), room)
-                    .code(origin, Rows::WholeGangs)?,
-            };
-            Ok(Plan {
-                whole,
-                interior: None,
-                rest: Some(code),
-                accumulators: Vec::new(),
-                schedule: Schedule::Brief,
-            })
+            _ => &self.recall(launch, |this| this.new_call(origin, launch))?,
         };
-        let plan = self.recall(&key).map_or_else(|| self.remember(key, make), Ok)?;
         plan.rest.clone().ok_or_else(|| Error::Internal("a call has no code".into()))
     }
 
-    fn key(&self, launch: Launch<'_>, is_surveyed: bool) -> Key {
-        let word = |&(word, is_exact): &(usize, bool)| match is_exact && is_surveyed {
+    fn recall(
+        &mut self,
+        launch: Launch<'_>,
+        make: impl FnOnce(&mut Self) -> Result<Plan, Error>,
+    ) -> Result<Arc<Plan>, Error> {
+        let word = |&(word, is_exact): &(usize, bool)| match is_exact {
             true => Interval::point(launch.words[word]),
             false => self.layout.class(word, launch.words),
         };
         let (sizes, words) = (Tile::whole(launch.sizes).end, self.key_words.iter().map(word).collect());
-        Key { is_surveyed, sizes, words, memory: self.layout.memory(launch) }
-    }
-
-    fn recall(&self, key: &Key) -> Option<Arc<Plan>> {
-        self.recent.iter().find(|(other, _)| other == key).map(|(_, plan)| plan.clone())
-    }
-
-    fn remember(
-        &mut self,
-        key: Key,
-        make: impl FnOnce(&mut Self) -> Result<Plan, Error>,
-    ) -> Result<Arc<Plan>, Error> {
-        // Deep in a recursion, there may be too little stack left to compile on.
-        let plan = Arc::new(stacker::maybe_grow(COMPILER_STACK, 4 * COMPILER_STACK, || make(self))?);
-        self.recent.truncate(KEPT_PLANS - 1);
-        self.recent.push_front((key, plan.clone()));
+        let key = Key { sizes, words, memory: self.layout.memory(launch) };
+        let plan = match self.recent.iter().find(|(other, _)| *other == key) {
+            Some((_, plan)) => plan.clone(),
+            None => {
+                let plan = Arc::new(with_stack(|| make(self))?);
+                self.recent.truncate(KEPT_PLANS - 1);
+                self.recent.push_front((key, plan.clone()));
+                plan
+            }
+        };
+        self.last = self.layout.note(launch, &mut self.repeat).then(|| plan.clone());
         Ok(plan)
+    }
+
+    fn new_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Plan, Error> {
+        let whole = origin.tile(launch);
+        let ranges = self.survey.ranges(launch, whole);
+        let work = self.survey.work(&ranges);
+        self.brief_surveys = if work.estimate < SERIAL_WORK { self.brief_surveys + 1 } else { 0 };
+        self.unsurveyed_calls = if self.brief_surveys > PATIENT_SURVEYS { UNSURVEYED_CALLS } else { 0 };
+        let code = if work.is_bound && work.estimate <= TRIVIAL_CALL && origin.settings.forced_width.is_none()
+        {
+            self.plain_code(origin)?
+        } else {
+            let facts = self.layout.facts(launch, self.survey.proved(&ranges));
+            let room = if work.estimate > HEAVY_WORK { HEAVY_VERSIONS } else { EXACT_VERSIONS };
+            self.version(origin, facts, room).code(origin, Rows::WholeGangs)?
+        };
+        Ok(Plan {
+            whole,
+            interior: None,
+            rest: Some(code),
+            accumulators: Vec::new(),
+            schedule: Schedule::Brief,
+        })
+    }
+
+    /// Code that relies only on what such calls have all had in common.
+    fn unsurveyed_code(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Code>, Error> {
+        self.unsurveyed_calls = self.unsurveyed_calls.saturating_sub(1);
+        if let Some((facts, code)) = &self.unsurveyed
+            && self.layout.admits(facts, launch)
+        {
+            return Ok(code.clone());
+        }
+        let facts = self.layout.facts(launch, self.survey.nothing_proved());
+        let facts = self.unsurveyed.as_ref().map_or(facts.clone(), |(known, _)| known.shared_with(&facts));
+        let compile = || {
+            Version::tuned(origin, facts.clone(), self.survey.answers(&facts)).code(origin, Rows::WholeGangs)
+        };
+        let code = with_stack(compile)?;
+        self.unsurveyed = Some((facts, code.clone()));
+        Ok(code)
     }
 
     fn new_plan(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Plan, Error> {
@@ -276,6 +302,11 @@ impl Planner {
         self.versions.push(version.clone());
         version
     }
+}
+
+/// Deep in a recursion, there may be too little stack left to compile on.
+fn with_stack<T>(compile: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(COMPILER_STACK, 4 * COMPILER_STACK, compile)
 }
 
 fn schedule(origin: &Origin, whole: Tile, gang: Gang, first_gang: i64, work: Work) -> Schedule {

@@ -58,7 +58,7 @@ impl Facts {
     }
 
     /// What is true of the launches of both.
-    fn shared_with(&self, other: &Self) -> Self {
+    pub(crate) fn shared_with(&self, other: &Self) -> Self {
         let loosen = |(&x, &y): (&Interval, &Interval)| {
             let both = x.union(y);
             let classes = [

@@ -8,6 +8,7 @@ use treadle_opt::Prepared;
 use treadle_opt::ranges::Interval;
 
 use super::facts::{Facts, Memory, ORDINARY_EXTENT};
+use super::repeat::{Reach, Repeat};
 use super::tile::Tile;
 use super::usage::Usage;
 use crate::Launch;
@@ -267,6 +268,46 @@ impl Layout {
                 && spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30),
             unshared_words: updated.filter(is_worth_copying).map(|(array, _)| array.word as u32).collect(),
         }
+    }
+
+    /// Makes `repeat` match the launches that have the facts of this one, and says whether that could be done.
+    pub(crate) fn note(&self, launch: Launch<'_>, repeat: &mut Repeat) -> bool {
+        let shapes = self.arrays.iter().flat_map(|array| array.word + 1..=array.word + 2 * array.rank);
+        let unread = shapes.filter(|&word| matches!(self.roles[word], Role::Other(_)));
+        repeat.words.clear();
+        repeat.words.extend(self.classified_words().chain(unread).map(|word| (word, launch.words[word])));
+        repeat.arrays.clear();
+        repeat.arrays.extend(self.arrays.iter().map(|array| {
+            let bytes = array.bytes(launch.words);
+            let start = (bytes.start - i128::from(launch.words[array.word])) as i64;
+            Reach {
+                word: array.word,
+                start,
+                bytes: (bytes.end - bytes.start) as u64,
+                is_written: array.is_written,
+            }
+        }));
+        (repeat.sizes, repeat.are_arrays_apart) = (launch.sizes.into(), repeat.are_apart(launch.words));
+        // Whether an array gets copies depends on how it is aligned.
+        self.arrays.iter().all(|array| array.update.is_none())
+    }
+
+    /// Whether facts that rely on no survey hold for a launch that has one work-item.
+    pub(crate) fn admits(&self, facts: &Facts, launch: Launch<'_>) -> bool {
+        let is_within = |(word, role): (usize, &Role)| match *role {
+            Role::Other(_) => true,
+            Role::Integer(scalar) | Role::Count(scalar) => {
+                let number = Constant::from_bits(scalar, launch.words[word]).as_int();
+                Interval::point(number.unwrap_or_default()).is_within(facts.bounds[word])
+            }
+            Role::Extent | Role::Stride { .. } => {
+                Interval::point(launch.words[word] as i64).is_within(facts.bounds[word])
+            }
+        };
+        let (needed, memory) = (&facts.memory, self.memory(launch));
+        self.roles.iter().enumerate().all(is_within)
+            && memory.are_arrays_apart >= needed.are_arrays_apart
+            && memory.has_small_offsets >= needed.has_small_offsets
     }
 
     pub(crate) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {

@@ -2,6 +2,7 @@
 
 pub(crate) mod facts;
 pub(crate) mod layout;
+pub(crate) mod repeat;
 pub(crate) mod survey;
 pub(crate) mod tile;
 mod usage;
