@@ -94,8 +94,9 @@ def test_work_items_at_different_barriers_are_an_error():
             cuda.syncthreads()
 
     line = kernel.py_func.__code__.co_firstlineno
-    with pytest.raises(RuntimeError, match=f"different barriers: line {line + 3} and line {line + 5}"):
+    with pytest.raises(RuntimeError, match="different barriers") as caught:
         finished(kernel[2, 40], 7)
+    assert sorted(map(int, re.findall(r"line (\d+)", str(caught.value)))) == [line + 3, line + 5]
     finished(kernel[2, 40], 40)
 
 
