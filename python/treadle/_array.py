@@ -129,6 +129,8 @@ class Array(Strided):
         return Strided._under(outline[indices]), True
 
     def getitem(self, key: Any, stream: object = 0) -> Any:
+        if self._is_number_at(key) and (host := self._on_cpu()) is not None:
+            return host[key]
         key = unwrap(key)
         found, is_scalar = self._select(key)
         if found is None:
@@ -141,6 +143,9 @@ class Array(Strided):
         return value[()]
 
     def setitem(self, key: Any, value: Any, stream: object = 0) -> None:
+        if type(value) in (int, float) and self._is_number_at(key) and (host := self._on_cpu()) is not None:
+            host[key] = value
+            return None
         key, queue = unwrap(key), as_queue(stream or self.stream)
         target, _ = self._select(key)
         if target is not None:
@@ -205,6 +210,8 @@ class Array(Strided):
         return host
 
     def _copy_out(self, order: Order, stream: object = 0) -> NDArray[Any]:
+        if self.is_c_contiguous() and (host := self._on_cpu()) is not None:
+            return host.copy(order)
         dtype, shape, strides = _layout.layout_like(self, order=order)
         return self._read(np.ndarray(shape, dtype, strides=strides if self.size else None), stream)
 

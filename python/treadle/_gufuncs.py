@@ -10,6 +10,7 @@ import numpy as np
 
 from . import types
 from ._loops import Casting, Family, Loop, Part, as_operand, describe, element_of, is_on_device, kind_of
+from ._native import current_gpu, may_share_memory
 from ._njit import Dispatcher
 from .errors import TypingError
 
@@ -59,7 +60,7 @@ class Runner(Part):
         if any(operand.ndim < rank for operand, rank in pairs):
             raise ValueError(f"an operand does not have enough dimensions: the cores have {ranks}")
         shape = np.broadcast_shapes(*(operand.shape[: operand.ndim - rank] for operand, rank in pairs))
-        device = next((operand.device for operand, _ in pairs if is_on_device(operand)), None)
+        device = next((_device_of(operand) for operand, _ in pairs if is_on_device(operand)), None)
         cores = self._core_shapes([*inputs, *outputs])[len(inputs) :]
         results = list(outputs)
         for position, (core, dtype) in enumerate(zip(cores, dtypes, strict=True)):
@@ -173,7 +174,7 @@ class GUFunc(Family):
                 return loop.function
         return None
 
-    def __call__(
+    def _call(
         self,
         /,
         *args: Any,
@@ -245,13 +246,18 @@ class GUFunc(Family):
 
 def apart(operand: Any, dtype: np.dtype[Any], outputs: Sequence[Any]) -> Any:
     """`operand` as an array of `dtype` that none of the `outputs` can overwrite."""
-    if is_on_device(operand):
-        from . import arrays
+    is_array = isinstance(operand, np.ndarray) or is_on_device(operand)
+    is_shared = is_array and any(it is not None and may_share_memory(operand, it) for it in outputs)
+    if is_on_device(operand) and not isinstance(operand, np.ndarray):
+        from .arrays import asarray
 
-        is_fit = operand.dtype == dtype and not any(operand is output for output in outputs)
-        return operand if is_fit else arrays.asarray(arrays.asnumpy(operand), dtype, device=operand.device)
-    is_shared = any(isinstance(it, np.ndarray) and np.may_share_memory(operand, it) for it in outputs)
+        return asarray(operand, dtype, copy=is_shared or None)
     return np.array(operand, dtype, subok=True) if is_shared else np.asanyarray(operand, dtype)
+
+
+def _device_of(operand: Any) -> Any:
+    """A mapped array has NumPy's `device`."""
+    return current_gpu() if isinstance(operand, np.ndarray) else operand.device
 
 
 def _order(rank: int, axes: tuple[int, ...]) -> Any:

@@ -41,6 +41,7 @@ class Family(Dispatcher):
     nin: int
     nout: int
     _is_debuggable = False
+    _is_generic = True
     target: str
     identity: object
     _loops: dict[tuple[types.Type, ...], Loop]
@@ -83,12 +84,16 @@ class Family(Dispatcher):
         """Adds the loop for one more signature."""
         arguments, result = parse_signature(signature_text(sig))
         self._loops[arguments] = self._make_loop(arguments, result)
-        self._chosen, self._direct = {}, {}
+        self._forget_choices()
 
     def disable_compile(self, val: bool = True) -> None:
         """From now on, inputs are cast to a loop that exists, or refused."""
         self._is_closed = val
+        self._forget_choices()
+
+    def _forget_choices(self) -> None:
         self._chosen, self._direct = {}, {}
+        self._forget_versions()
 
     def _choose(self, kinds: Sequence[Kind], casting: Casting = "safe", result: Any = None) -> Loop | None:
         """The first loop that takes inputs of these kinds, and gives `result` if there is one."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TextIO, overload
 
 from . import types
 from ._functions import AnySignature, Decorated, Signatures, check_options, decorate, define, signature_text
-from ._native import Compiled, typeof
+from ._native import Compiled, Strided, typeof
 from .errors import UnsupportedError
 
 _UNSPELLED = (types.Dispatcher, types.EnumMember, types.FunctionType, types.NamedTuple, types.UnicodeType)
@@ -40,6 +40,9 @@ class Dispatcher(Compiled):
     _is_closed: bool
     # Whether `TREADLE_DISABLE_JIT` applies.
     _is_debuggable: ClassVar[bool] = True
+    _follows_data: ClassVar[bool] = False
+    # Whether a call from Python goes to `_call`.
+    _is_generic: ClassVar[bool] = False
 
     def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, Any]) -> Self:
         check_function_options(options)
@@ -50,6 +53,8 @@ class Dispatcher(Compiled):
             boundscheck=boundscheck,
             promotes_as_numpy=options.get("promotion") == "numpy",
             is_debuggable=cls._is_debuggable,
+            follows_data=cls._follows_data,
+            is_generic=cls._is_generic,
         )
         update_wrapper(self, self.py_func)
         self.targetoptions = {"nopython": True, **options}
@@ -67,6 +72,14 @@ class Dispatcher(Compiled):
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)
+
+    def _returned(self, elements: Strided, model: Any) -> object:
+        """The array for a result, which is like the argument `model` if there is one."""
+        if model is not None:
+            return model._derive(elements)
+        from ._array import Array
+
+        return elements._on_host() if elements.device.id == "cpu:0" else Array._of(elements)
 
     def _modes(self) -> Modes:
         flags = _fastmath_flags(self.targetoptions)
@@ -152,6 +165,12 @@ class Dispatcher(Compiled):
         print(f"`{self.__name__}.explain(*args)` says which loops are parallel, and which are widened")
 
 
+class DeviceDispatcher(Dispatcher):
+    """A compiled function whose parallel work runs on the device of its arrays."""
+
+    _follows_data = True
+
+
 class Version(NamedTuple):
     signature: types.Signature
     entry_point: Dispatcher
@@ -215,5 +234,5 @@ njit = jit
 
 
 def dpjit(signature_or_function: Any = None, **options: object) -> Any:
-    """`njit` with `parallel=True`."""
-    return jit(signature_or_function, **{"parallel": True, **options})
+    """`njit` with `parallel=True`, whose parallel loops and new arrays are on the device of its arrays."""
+    return decorate(DeviceDispatcher, signature_or_function, {"parallel": True, **options})

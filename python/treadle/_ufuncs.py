@@ -69,7 +69,7 @@ class Ufunc(Family):
             return loop.function if loop else None
         return self._loop_for(*dtypes).function
 
-    def __call__(
+    def _call(
         self,
         /,
         *args: Any,
@@ -92,6 +92,9 @@ class Ufunc(Family):
             inputs = [it if it is out else apart(it, it.dtype, [out]) for it in args]
             (result,) = self._runner(loop).run(inputs, [out], stream)
             return result[()] if out is None and result.ndim == 0 else result
+        if key in self._direct and any(getattr(it, "ndim", 0) for it in args):
+            self._add_shortcut(args, self._evaluator(loop.function))
+            return self._evaluator(loop.function)(*args)
         result = self._apply(loop.function, out, *args)
         if out is not None:
             return out
@@ -103,6 +106,18 @@ class Ufunc(Family):
             return function(*operands, out=out)
 
         return self._part(apply)
+
+    @cached_property
+    def _evaluator(self) -> Callable[[_Function], Part]:
+        """For a loop's function, one that takes only arrays and gives a new one."""
+
+        def make(function: _Function) -> Part:
+            def evaluate(*operands: Any) -> Any:
+                return function(*operands)
+
+            return self._part(evaluate)
+
+        return cache(make)
 
     @cached_property
     def _runners(self) -> dict[_Function, Runner]:

@@ -119,6 +119,11 @@ def as_model(x: ArrayLike) -> Array | NDArray[Any]:
     return model if isinstance(model, Array) else np.asarray(unwrap(x))
 
 
+def _restore(cls: type[Array], host: NDArray[Any], device: Device) -> Array:
+    """Pickles of earlier releases call this. Their one device was the CPU."""
+    return cls._copy_of(np.asarray(host), "K", Device("cpu"))
+
+
 def _filled(array: Array, value: ArrayLike) -> Array:
     array[...] = as_model(value)
     return array

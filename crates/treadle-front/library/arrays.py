@@ -16,6 +16,7 @@ from .intrinsics import (
     has_heap,
     is_c_order,
     is_fortran_order,
+    is_offloaded,
     leaves,
     like,
     map_leaves,
@@ -75,12 +76,13 @@ def assign(target: Any, source: Any, merge: Any = None) -> None:
     if has_heap():
         target, source = in_memory_order(target, source)
     is_unsafe = is_clobbered(target, source)
-    if is_unsafe and not has_heap():
+    may_allocate = has_heap() and not is_offloaded()
+    if is_unsafe and not may_allocate:
         return copy_overlapping(target, source, merge)
     # One copy of the loop serves both cases.
-    destination = np.empty(target.shape, target.dtype) if has_heap() and is_unsafe else target
+    destination = np.empty(target.shape, target.dtype) if may_allocate and is_unsafe else target
     write(destination, source if merge is None else elementwise(merged, target, source, merge))
-    if has_heap() and is_unsafe:
+    if may_allocate and is_unsafe:
         write_back(target, destination)
 
 

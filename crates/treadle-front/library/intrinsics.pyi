@@ -139,6 +139,9 @@ class Group: ...
 def has_heap() -> bool:
     """Whether this is under a routine, and not a kernel, so that it can allocate and call natives."""
 
+def is_offloaded() -> bool:
+    """Whether this is in a parallel loop that can run on a device, if it needs no heap."""
+
 def is_parallel() -> bool:
     """Whether the user's function that led here has `parallel=True`, and is under a routine."""
 

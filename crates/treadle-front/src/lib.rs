@@ -94,9 +94,9 @@ pub struct CompiledFunction {
 }
 
 /// Compiles a function as a routine for the CPU.
-pub fn compile_function(host: &mut dyn Host, call: Call) -> Result<CompiledFunction, Diagnostic> {
+pub fn compile_function(host: &mut dyn Host, call: Call, target: Target) -> Result<CompiledFunction, Diagnostic> {
     let (mut compiler, (entry, result)) =
-        compile(host, Target::Cpu, Launch::Routine, |compiler| lower::routine_entry(compiler, call))?;
+        compile(host, target, Launch::Routine, |compiler| lower::routine_entry(compiler, call))?;
     Ok(CompiledFunction {
         raises: std::mem::take(&mut compiler.raises),
         routine: compiler.finish(entry),

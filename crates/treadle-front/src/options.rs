@@ -28,6 +28,8 @@ pub(crate) struct Options {
     pub boundscheck: bool,
     /// Whether `prange` and work on whole arrays may use threads.
     pub is_parallel: bool,
+    /// Whether it is under a parallel loop that is meant for another device than the CPU.
+    pub is_offloaded: bool,
     /// Whether a product and a sum of floats may be rounded once.
     pub may_fuse: bool,
     /// Whether a loop may sum or multiply floats in any order.
@@ -49,6 +51,7 @@ impl Options {
     pub(crate) const KERNEL: Self = Self {
         boundscheck: true,
         is_parallel: false,
+        is_offloaded: false,
         may_fuse: true,
         may_reorder: false,
         error_model: ErrorModel::Kernel,
@@ -62,6 +65,7 @@ impl Options {
         Self {
             boundscheck: declared.boundscheck.unwrap_or(self.boundscheck),
             is_parallel: declared.is_parallel.unwrap_or(self.is_parallel),
+            is_offloaded: self.is_offloaded,
             may_fuse: declared.may_fuse.unwrap_or(self.may_fuse),
             may_reorder: declared.may_reorder.unwrap_or(self.may_reorder),
             error_model: declared.error_model.unwrap_or(self.error_model),

@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Number, Object, Type};
 use treadle_ir::Constant;
-use treadle_runtime::{Buffer, Device, Storage};
+use treadle_runtime::{Buffer, Caller, Device, Storage};
 
 use crate::{LocalAccessor, Space};
 
@@ -203,7 +203,7 @@ impl Arguments {
     fn place(&mut self, Placement { device, buffer }: Placement<'_>, is_writable: bool) {
         self.arrays.push(match buffer.device().is_host() {
             true => Storage::Host { is_writable },
-            false => Storage::Buffer(buffer.clone()),
+            false => Storage::Buffer { buffer: buffer.clone(), is_writable },
         });
         if let Some(slot) = self.devices.iter_mut().find(|slot| slot.is_none_or(|known| known == device)) {
             *slot = Some(device);
@@ -217,6 +217,37 @@ impl Arguments {
             [Some(first), Some(second)] => Err([first, second]),
             [only, _] => Ok(only),
         }
+    }
+
+    /// Whether any array belongs to a device, be that the CPU.
+    #[inline]
+    pub fn is_placed(&self) -> bool {
+        self.devices[0].is_some()
+    }
+
+    /// The device of the first array that the host cannot touch.
+    pub fn out_of_reach(&self) -> Option<Device> {
+        self.arrays.iter().find(|storage| storage.on_host(0).is_none())?.buffer().map(Buffer::device)
+    }
+
+    /// Waits for the devices whose memory the arrays are in.
+    pub fn wait(&self, caller: &dyn Caller) -> Result<(), treadle_runtime::Error> {
+        let mut devices: Vec<_> =
+            self.arrays.iter().filter_map(Storage::buffer).map(Buffer::device).collect();
+        devices.dedup();
+        devices.into_iter().try_for_each(|device| device.default_queue()?.wait(caller))
+    }
+
+    /// Where hidden arguments would start.
+    #[inline]
+    pub fn end(&self) -> (usize, usize) {
+        (self.words.len(), self.arrays.len())
+    }
+
+    /// Takes out the hidden arguments from an `end` on. Their devices still count.
+    pub fn truncate(&mut self, (words, arrays): (usize, usize)) {
+        self.words.truncate(words);
+        self.arrays.truncate(arrays);
     }
 
     /// Whether a launch must end before the host may touch one of the arrays.

@@ -1,24 +1,22 @@
-//! One kernel's table of specialisations.
+//! One kernel's specialisations, and the signatures that its launches are converted to.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use treadle_front::{Diagnostic, DiagnosticKind, Signature, Type};
-use treadle_runtime::Device;
 
 use crate::arguments::spell;
 use crate::conversion::{convert, distance};
 use crate::report::list;
-use crate::{Arguments, Error, Executable, Range, Space, Token};
+use crate::table::lock;
+use crate::{Arguments, Error, Executable, Range, Space, Specialization, Table, Token};
 
-/// `B` is what the host must check before it trusts a specialisation: its bindings of global names.
-///
-/// No lock is held while a `B` is dropped, or while anything is compiled or launched.
+/// No lock is held while anything is compiled or launched.
 pub struct Dispatcher<B> {
     name: String,
     dialect: Dialect,
     /// Once this is set, no other types are compiled.
     declared: OnceLock<Vec<Declared>>,
-    table: Mutex<Vec<Arc<Specialization<B>>>>,
+    pub table: Table<Executable, B>,
     last_launch: Mutex<Option<Space>>,
 }
 
@@ -55,19 +53,6 @@ fn split_item(tokens: &[Token]) -> (Option<Token>, &[Token]) {
     }
 }
 
-pub struct Specialization<B> {
-    tokens: Box<[Token]>,
-    pub executable: Executable,
-    pub bindings: B,
-}
-
-impl<B> Specialization<B> {
-    #[inline]
-    fn is_for(&self, tokens: &[Token], device: Device) -> bool {
-        self.executable.device() == device && *self.tokens == *tokens
-    }
-}
-
 impl<B> Dispatcher<B> {
     pub fn new(name: String, dialect: Dialect) -> Self {
         let (declared, table, last_launch) = Default::default();
@@ -95,8 +80,8 @@ impl<B> Dispatcher<B> {
 
     /// From now on, converts every launch to one of the specialisations that exist.
     pub fn declare_compiled(&self) {
-        let declare = |one: &Arc<Specialization<B>>| Declared::new(&one.executable.types, &one.tokens);
-        self.declared.get_or_init(|| self.one_for_each_signature().iter().map(declare).collect());
+        let declare = |one: &Arc<Specialization<Executable, B>>| Declared::new(&one.code.types, &one.tokens);
+        self.declared.get_or_init(|| self.table.one_for_each_signature().iter().map(declare).collect());
     }
 
     /// Calls `compile` with arguments that have the types of `signature`, but no values.
@@ -187,55 +172,4 @@ impl<B> Dispatcher<B> {
         let notes = declared.iter().map(|one| format!("it takes ({})", one.description));
         Diagnostic { notes: notes.collect(), ..Diagnostic::new(DiagnosticKind::Typing, message) }
     }
-
-    #[inline(always)]
-    pub fn find(&self, arguments: &Arguments, device: Device) -> Option<Arc<Specialization<B>>> {
-        lock(&self.table).iter().find(|entry| entry.is_for(&arguments.tokens, device)).cloned()
-    }
-
-    /// Adds a specialisation, in place of any other for the same types and device.
-    pub fn insert(
-        &self,
-        arguments: &Arguments,
-        executable: Executable,
-        bindings: B,
-    ) -> Arc<Specialization<B>> {
-        let new =
-            Arc::new(Specialization { tokens: arguments.tokens.as_slice().into(), executable, bindings });
-        let mut table = lock(&self.table);
-        let replaced = match table.iter_mut().find(|entry| entry.is_for(&new.tokens, new.executable.device()))
-        {
-            Some(entry) => Some(std::mem::replace(entry, new.clone())),
-            None => {
-                table.push(new.clone());
-                None
-            }
-        };
-        drop(table);
-        drop(replaced);
-        new
-    }
-
-    /// In the order of their first compilation.
-    pub fn specializations(&self) -> Vec<Arc<Specialization<B>>> {
-        lock(&self.table).clone()
-    }
-
-    /// The same, without those that differ from an earlier one only in their device.
-    pub fn one_for_each_signature(&self) -> Vec<Arc<Specialization<B>>> {
-        let all = self.specializations();
-        let is_first =
-            |index: &usize| all[..*index].iter().all(|earlier| earlier.tokens != all[*index].tokens);
-        (0..all.len()).filter(is_first).map(|index| all[index].clone()).collect()
-    }
-
-    pub fn clear(&self) {
-        let entries = std::mem::take(&mut *lock(&self.table));
-        drop(entries);
-    }
-}
-
-#[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

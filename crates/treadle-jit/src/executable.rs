@@ -166,13 +166,13 @@ impl Executable {
     }
 }
 
-fn location(kernel: &Kernel, span: Span) -> Option<Box<Location>> {
+pub(crate) fn location(kernel: &Kernel, span: Span) -> Option<Box<Location>> {
     let source = kernel.module.sources.get(span.source)?.clone();
     Some(Box::new(Location { source, range: span.start..span.end, label: String::new() }))
 }
 
 /// Adds the source line to a device's refusal.
-fn at_line(error: treadle_runtime::Error, kernel: &Kernel, device: Device) -> Error {
+pub(crate) fn at_line(error: treadle_runtime::Error, kernel: &Kernel, device: Device) -> Error {
     let treadle_runtime::Error::Unsupported { what, span } = error else { return error.into() };
     let notes = vec![format!("the device is {device}, {}", device.properties().name)];
     let location = location(kernel, span);

@@ -1,6 +1,6 @@
 //! Specialises, compiles and launches Treadle kernels.
 //!
-//! A caller flattens a launch into [`Arguments`], asks the kernel's [`Dispatcher`] for the
+//! A caller flattens a launch into [`Arguments`], asks the kernel's [`Table`] for the
 //! [`Specialization`] of their types, and compiles an [`Executable`] if there is none. Nothing is
 //! allocated on the way to a specialisation that exists.
 
@@ -20,10 +20,10 @@ mod space;
 mod table;
 
 pub use arguments::{Arguments, Placement, Token, Value};
-pub use dispatcher::{Dialect, Dispatcher, Specialization};
+pub use dispatcher::{Dialect, Dispatcher};
 pub use error::{Error, catch_panic};
 pub use executable::{Executable, target};
-pub use lists::{Packed, Packer, unpack};
+pub use lists::{Packed, Packer, items_of, unpack};
 pub use local::LocalAccessor;
 pub use procedure::Procedure;
 pub use range::Range;
@@ -31,4 +31,4 @@ pub use report::{Finding, Report};
 pub use settings::{boundscheck_by_default, is_jit_disabled};
 pub use signature::{parse_signature, parse_type};
 pub use space::{Space, cuda_limits};
-pub use table::Table;
+pub use table::{Specialization, Table};

@@ -34,19 +34,20 @@ impl Packer {
         Self { tokens: spell(std::slice::from_ref(item)), is_declared: true, ..Self::default() }
     }
 
-    /// Moves the one value out of `item`, and says whether its type fits.
+    /// Moves the one value out of `item`, and says whether its type fits. The host must be able to touch it.
     #[inline]
     pub fn take(&mut self, item: &mut Arguments) -> bool {
         if *item.tokens != *self.tokens && !self.reconcile(item) {
             return false;
         }
         let mut words = item.words.iter().copied();
-        let start = self.words.len();
+        let (start, mut storages) = (self.words.len(), item.arrays.drain(..));
         for token in &item.tokens {
             match *token {
                 Token::Number(number) => self.words.extend(words.by_ref().take(number.width())),
                 Token::Array(array) => {
-                    self.words.extend([words.next().unwrap_or_default(), 0]);
+                    let address = storages.next().zip(words.next()).and_then(|(it, word)| it.on_host(word));
+                    self.words.extend([address.unwrap_or_default(), 0]);
                     self.words.extend(words.by_ref().take(2 * usize::from(array.rank)));
                 }
                 Token::List(_) => self.words.extend(words.next()),
@@ -153,6 +154,15 @@ fn word(bytes: &[u8]) -> u64 {
 unsafe fn header(address: u64) -> [u64; 3] {
     // SAFETY: passed on to our caller.
     [0, 8, 16].map(|offset| word(unsafe { memory(address + offset, 8) }))
+}
+
+/// The buffer that holds the items of a list or a set.
+///
+/// # Safety
+/// As for [`unpack`].
+pub unsafe fn items_of(address: u64) -> u64 {
+    // SAFETY: passed on to our caller.
+    unsafe { header(address)[2] }
 }
 
 impl Packed {

@@ -1,12 +1,13 @@
-//! A function compiled for one list of argument types, to be called on the CPU.
+//! A function compiled for one list of argument types. It runs on the CPU, and its parallel loops on one device.
 
 use treadle_front::{
-    Call, CompiledFunction, Diagnostic, DiagnosticKind, Host, Location, Raise, Type, compile_function,
+    Call, CompiledFunction, Diagnostic, DiagnosticKind, Host, Raise, Type, compile_function,
 };
-use treadle_ir::{Kernel, Span};
-use treadle_runtime::{Caller, Heap, Routine};
+use treadle_ir::{Argument, Kernel, Span};
+use treadle_runtime::{Caller, Device, Heap, Mirrors, Routine};
 
-use crate::{Arguments, Error, Report};
+use crate::executable::{at_line, location};
+use crate::{Arguments, Error, Report, target};
 
 pub struct Procedure {
     name: String,
@@ -16,35 +17,61 @@ pub struct Procedure {
     pub captured: Vec<u32>,
     /// What the handle of each [`treadle_ir::Exception::Custom`] stands for.
     pub raises: Vec<Raise>,
+    /// The number of words in the result.
+    pub result_width: usize,
+    device: Device,
     kernel: Kernel,
     routine: Routine,
 }
 
 impl Procedure {
-    pub fn compile(host: &mut dyn Host, name: &str, call: Call) -> Result<Self, Error> {
-        let CompiledFunction { routine, result, raises } = compile_function(host, call)?;
+    pub fn compile(host: &mut dyn Host, name: &str, call: Call, device: Device) -> Result<Self, Error> {
+        let CompiledFunction { routine, result, raises } = compile_function(host, call, target(device))?;
         Ok(Self {
             name: name.to_owned(),
             types: call.arguments.to_vec(),
             result,
             captured: routine.captured,
             raises,
-            routine: Routine::new(&routine.kernel)?,
+            result_width: routine.kernel.module.functions[routine.kernel.entry].results.len(),
+            device,
+            routine: Routine::new(&routine.kernel, device)?,
             kernel: routine.kernel,
         })
     }
 
-    /// The number of words in the result.
-    #[inline]
-    pub fn result_width(&self) -> usize {
-        self.kernel.module.functions[self.kernel.entry].results.len()
+    /// Waits for the arrays that are a device's, and gives them addresses on the host. For the CPU, none may be
+    /// [`Arguments::out_of_reach`].
+    pub fn borrow(
+        &self,
+        arguments: &mut Arguments,
+        heap: &mut Heap,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        if !self.device.is_host() {
+            let Arguments { words, arrays, .. } = arguments;
+            heap.mirrors =
+                Some(Mirrors::new(self.device, &self.kernel.arguments, words, arrays, caller)?.into());
+            return Ok(());
+        }
+        let (mut storages, mut word) = (arguments.arrays.iter(), 0);
+        for &argument in &self.kernel.arguments {
+            if let Some(storage) =
+                matches!(argument, Argument::Array { .. }).then(|| storages.next()).flatten()
+            {
+                let lost = || treadle_runtime::Error::Internal("an array is out of the host's reach".into());
+                arguments.words[word] = storage.on_host(arguments.words[word]).ok_or_else(lost)?;
+            }
+            word += argument.words().count();
+        }
+        Ok(arguments.wait(caller)?)
     }
 
     /// Runs the function, and fills `results`.
     ///
     /// # Safety
     /// `arguments` must have the types that this was compiled for, and the hidden arguments must follow.
-    /// Their arrays must stay valid until the call returns.
+    /// Their arrays must stay valid until the call returns. If anything is a device's, it must `borrow` first.
     #[inline]
     #[expect(unsafe_code, reason = "the arguments hold raw addresses")]
     pub unsafe fn call(
@@ -66,11 +93,14 @@ impl Procedure {
         Ok(report)
     }
 
+    /// Adds the source line to a device's refusal.
+    pub fn failure(&self, error: treadle_runtime::Error) -> Error {
+        at_line(error, &self.kernel, self.device)
+    }
+
     /// Shows the line at which a call failed.
     pub fn describe_place(&self, span: Span) -> String {
-        let location = self.kernel.module.sources.get(span.source).map(|source| {
-            Box::new(Location { source: source.clone(), range: span.start..span.end, label: String::new() })
-        });
+        let location = location(&self.kernel, span);
         let message = format!("in a call of the compiled function `{}`", self.name);
         Diagnostic { location, ..Diagnostic::new(DiagnosticKind::Typing, message) }.to_string()
     }

@@ -1,34 +1,56 @@
-//! Things that were compiled, by the types that they were compiled for.
+//! A function's specialisations, by the types and the device that they were compiled for.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use treadle_runtime::Device;
+
 use crate::{Arguments, Token};
 
-type Entry<T> = (Box<[Token]>, Arc<T>);
+/// `B` is what the host must check before it trusts the code `C`: its bindings of global names.
+pub struct Specialization<C, B> {
+    pub(crate) tokens: Box<[Token]>,
+    pub device: Device,
+    pub code: C,
+    pub bindings: B,
+}
 
-/// No lock is held while a `T` is dropped.
-pub struct Table<T>(Mutex<Vec<Entry<T>>>);
+/// No lock is held while a specialisation is dropped.
+pub struct Table<C, B>(Mutex<Vec<Arc<Specialization<C, B>>>>);
 
-impl<T> Default for Table<T> {
+impl<C, B> Default for Table<C, B> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T> Table<T> {
+impl<C, B> Specialization<C, B> {
     #[inline]
-    pub fn find(&self, arguments: &Arguments) -> Option<Arc<T>> {
-        self.lock().iter().find(|entry| *entry.0 == *arguments.tokens).map(|entry| entry.1.clone())
+    fn is_for(&self, arguments: &Arguments, device: Device) -> bool {
+        self.device == device && *self.tokens == *arguments.tokens
+    }
+}
+
+impl<C, B> Table<C, B> {
+    #[inline(always)]
+    pub fn find(&self, arguments: &Arguments, device: Device) -> Option<Arc<Specialization<C, B>>> {
+        lock(&self.0).iter().find(|entry| entry.is_for(arguments, device)).cloned()
     }
 
-    /// Adds `value`, in place of any other for the same types.
-    pub fn insert(&self, arguments: &Arguments, value: T) -> Arc<T> {
-        let new = Arc::new(value);
-        let mut entries = self.lock();
-        let replaced = match entries.iter_mut().find(|entry| *entry.0 == *arguments.tokens) {
-            Some(entry) => Some(std::mem::replace(&mut entry.1, new.clone())),
+    /// Adds a specialisation, in place of any other for the same types and device.
+    pub fn insert(
+        &self,
+        arguments: &Arguments,
+        device: Device,
+        code: C,
+        bindings: B,
+    ) -> Arc<Specialization<C, B>> {
+        let new =
+            Arc::new(Specialization { tokens: arguments.tokens.as_slice().into(), device, code, bindings });
+        let mut entries = lock(&self.0);
+        let replaced = match entries.iter_mut().find(|entry| entry.is_for(arguments, device)) {
+            Some(entry) => Some(std::mem::replace(entry, new.clone())),
             None => {
-                entries.push((arguments.tokens.as_slice().into(), new.clone()));
+                entries.push(new.clone());
                 None
             }
         };
@@ -38,17 +60,25 @@ impl<T> Table<T> {
     }
 
     /// In the order of their first compilation.
-    pub fn values(&self) -> Vec<Arc<T>> {
-        self.lock().iter().map(|entry| entry.1.clone()).collect()
+    pub fn all(&self) -> Vec<Arc<Specialization<C, B>>> {
+        lock(&self.0).clone()
+    }
+
+    /// The same, without those that differ from an earlier one only in their device.
+    pub fn one_for_each_signature(&self) -> Vec<Arc<Specialization<C, B>>> {
+        let all = self.all();
+        let is_first =
+            |index: &usize| all[..*index].iter().all(|earlier| earlier.tokens != all[*index].tokens);
+        (0..all.len()).filter(is_first).map(|index| all[index].clone()).collect()
     }
 
     pub fn clear(&self) {
-        let entries = std::mem::take(&mut *self.lock());
+        let entries = std::mem::take(&mut *lock(&self.0));
         drop(entries);
     }
+}
 
-    #[inline]
-    fn lock(&self) -> MutexGuard<'_, Vec<Entry<T>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+#[inline]
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

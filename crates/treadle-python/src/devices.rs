@@ -187,6 +187,9 @@ impl Device {
         (slf.get_type(), (slf.get().id(),))
     }
 
+    /// Pickles of earlier releases hold the attributes of their one device.
+    fn __setstate__(&self, _state: &Bound<'_, PyAny>) {}
+
     fn __repr__(&self) -> String {
         format!("<Device {}: {}>", self.0, self.name())
     }

@@ -17,7 +17,7 @@ use crate::kernel::{Kernel, Version};
 use crate::placement::default_device;
 use crate::report::Explanation;
 use crate::types::{to_python, to_tuple};
-use crate::values::{Call, Objects, Refusal, borrow_items};
+use crate::values::{Call, Refusal};
 
 #[pyclass(frozen, subclass, mapping, module = "treadle._native")]
 pub(crate) struct Function {
@@ -108,8 +108,8 @@ impl Function {
 
     /// The bytes of static shared memory and of private memory, for each of a kernel's `signatures`.
     fn _memory(&self) -> Vec<(u64, u64)> {
-        let versions = self.dispatcher.iter().flat_map(Dispatcher::one_for_each_signature);
-        versions.map(|one| (one.executable.static_shared_bytes, one.executable.private_bytes())).collect()
+        let versions = self.dispatcher.iter().flat_map(|it| it.table.one_for_each_signature());
+        versions.map(|one| (one.code.static_shared_bytes, one.code.private_bytes())).collect()
     }
 
     /// `kernel[grid, block, stream, shared]`.
@@ -131,8 +131,8 @@ impl Function {
     fn signatures<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyTuple>>> {
         match &self.dispatcher {
             Some(dispatcher) => {
-                let versions = dispatcher.one_for_each_signature();
-                versions.iter().map(|one| to_tuple(py, &one.executable.types, &one.bindings)).collect()
+                let versions = dispatcher.table.one_for_each_signature();
+                versions.iter().map(|one| to_tuple(py, &one.code.types, &one.bindings)).collect()
             }
             None => {
                 self.signatures.iter().map(|one| to_tuple(py, &one.arguments, &Bindings::default())).collect()
@@ -159,12 +159,12 @@ impl Function {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.py_func)?;
         visit.call(&self.definition)?;
-        let versions = self.dispatcher.iter().flat_map(Dispatcher::specializations);
+        let versions = self.dispatcher.iter().flat_map(|it| it.table.all());
         versions.into_iter().try_for_each(|version| version.bindings.traverse(visit))
     }
 
     fn __clear__(&self) {
-        self.dispatcher.iter().for_each(Dispatcher::clear);
+        self.dispatcher.iter().for_each(|it| it.table.clear());
     }
 }
 
@@ -205,7 +205,7 @@ impl Function {
                 || pending.hold(PyTypeError::new_err("a device function is compiled into its callers"));
             find(Kernel::new(slf, pending).ok_or_else(refuse)?)
         })?;
-        to_tuple(slf.py(), &version.executable.types, &version.bindings)
+        to_tuple(slf.py(), &version.code.types, &version.bindings)
     }
 
     /// Adds `objects` to `call`, as the arguments for the parameters from `first` on.
@@ -216,18 +216,18 @@ impl Function {
         first: usize,
         call: &mut Call<'py>,
     ) -> Result<(), Error> {
-        self.push_objects(&borrow_items(objects), first, call)
+        self.push_objects(objects.iter_borrowed(), first, call)
     }
 
-    #[inline]
-    pub(crate) fn push_objects<'py>(
+    #[inline(always)]
+    pub(crate) fn push_objects<'a, 'py>(
         &self,
-        objects: Objects<'_, 'py>,
+        objects: impl Iterator<Item = Borrowed<'a, 'py, PyAny>>,
         first: usize,
         call: &mut Call<'py>,
     ) -> Result<(), Error> {
         for (position, object) in (first..).zip(objects) {
-            call.push(object).map_err(|refusal| self.refuse(object.py(), position, refusal))?;
+            call.push(&object).map_err(|refusal| self.refuse(object.py(), position, refusal))?;
         }
         Ok(())
     }

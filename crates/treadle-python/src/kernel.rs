@@ -1,24 +1,21 @@
 //! From a call of a kernel to code that is right for its arguments and its globals.
 
-use std::sync::Arc;
-
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use treadle_front::Signature;
-use treadle_jit::{
-    Arguments, Dialect, Dispatcher, Error, Executable, Report, Space, Specialization, boundscheck_by_default,
-};
+use treadle_front::{Handle, Signature, Type};
+use treadle_jit::{Arguments, Dialect, Dispatcher, Error, Executable, Report, Space, Table};
 use treadle_runtime::{Device, Queue};
 
-use crate::bindings::{Bindings, PlaceId};
+use crate::bindings::Bindings;
 use crate::caller::PythonCaller;
 use crate::errors::{Pending, at_edge};
 use crate::function::Function;
 use crate::groups::NdRange;
 use crate::host::PythonHost;
+use crate::lookup::{Callee, Found};
 use crate::names::kind;
-use crate::placement::{Origin, conflict, default_device, raise};
+use crate::placement::{Origin, Suspects, conflict, default_device, raise};
 use crate::queues::Event;
 use crate::range::Range;
 use crate::values::{Call, Objects, borrow_items};
@@ -109,7 +106,7 @@ pub(crate) struct Kernel<'a, 'py> {
     pending: &'a Pending,
 }
 
-pub(crate) type Version = Arc<Specialization<Bindings>>;
+pub(crate) type Version = Found<Executable>;
 
 impl<'a, 'py> Kernel<'a, 'py> {
     /// `None` for a device function.
@@ -137,7 +134,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
         let mut call = Call::default();
         let version = self.prepare(space, objects, stream.map(Queue::device), &mut call)?;
         self.dispatcher.note_launch(space);
-        let (device, arguments) = (version.executable.device(), &mut call.arguments);
+        let (device, arguments) = (version.code.device(), &mut call.arguments);
         let waits = match waiting {
             Waiting::Always => true,
             Waiting::ForHostArrays => device.is_host() || arguments.has_host_arrays(),
@@ -147,7 +144,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
         // SAFETY: `prepare` matched every argument to the code, and `objects` and `call` hold the arrays.
         let outcome = unsafe {
             match waits {
-                true => version.executable.launch(space, arguments, stream, &PythonCaller(self.pending)),
+                true => version.code.launch(space, arguments, stream, &PythonCaller(self.pending)),
                 false => self.submit(&version, space, arguments, stream, waiting),
             }
         };
@@ -166,7 +163,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
         waiting: Waiting<'_, 'py>,
     ) -> Result<(), Error> {
         let caller = &PythonCaller(self.pending);
-        let queue = stream.cloned().map_or_else(|| version.executable.device().current_queue(), Ok)?;
+        let queue = stream.cloned().map_or_else(|| version.code.device().current_queue(), Ok)?;
         if let Waiting::After(events) = waiting {
             events.iter().try_for_each(|event| queue.after(&event.get().0, caller))?;
         }
@@ -175,7 +172,7 @@ impl<'a, 'py> Kernel<'a, 'py> {
                 .keep()
         };
         // SAFETY: passed on to our caller.
-        unsafe { version.executable.submit(space, arguments, &queue, caller, &origin) }
+        unsafe { version.code.submit(space, arguments, &queue, caller, &origin) }
     }
 
     /// `objects` may start with a `Range` or an `NdRange`.
@@ -189,14 +186,12 @@ impl<'a, 'py> Kernel<'a, 'py> {
 
     pub(crate) fn explain_over(&self, space: &Space, objects: &Bound<'py, PyTuple>) -> Result<Report, Error> {
         let mut call = Call::default();
-        self.prepare(space, &borrow_items(objects), None, &mut call)?
-            .executable
-            .explain(space, &mut call.arguments)
+        self.prepare(space, &borrow_items(objects), None, &mut call)?.code.explain(space, &mut call.arguments)
     }
 
     pub(crate) fn declare(&self, signatures: &[Signature]) -> Result<(), Error> {
         self.dispatcher.declare(signatures, |arguments| {
-            self.compile(arguments, self.default_device()?, &[], Vec::new()).map(drop)
+            self.compile(arguments, &[], self.default_device()?, None).map(drop)
         })
     }
 
@@ -206,8 +201,8 @@ impl<'a, 'py> Kernel<'a, 'py> {
             let mut arguments = arguments.clone();
             self.dispatcher.fit(&mut arguments, |_| signature.arguments.clone())?;
             let device = self.default_device()?;
-            let found = self.dispatcher.find(&arguments, device);
-            found.map_or_else(|| self.compile(&arguments, device, &[], Vec::new()), Ok)
+            let found = self.table().find(&arguments, device);
+            found.map_or_else(|| self.compile(&arguments, &[], device, None), Ok)
         })
     }
 
@@ -229,90 +224,62 @@ impl<'a, 'py> Kernel<'a, 'py> {
         call: &mut Call<'py>,
     ) -> Result<Version, Error> {
         let (py, function, first) = (self.function.py(), self.function.get(), usize::from(!space.is_grid()));
-        let hold = |exception| self.pending.hold(exception);
         call.arguments.push_item(space);
-        (function.push_objects(objects, first, call))
-            .map_err(|error| call.device_error.take().map_or(error, |exception| hold(*exception)))?;
+        let pushed = function.push_objects(objects.iter().copied(), first, call);
+        pushed.map_err(|error| call.blame(error, self.pending))?;
         let types = |arguments: &Arguments| PythonHost::new(py, self.pending).types(arguments, &call.held);
         self.dispatcher.fit(&mut call.arguments, types)?;
 
-        let choose = |arguments: &Arguments, bindings: Option<&Bindings>| {
+        self.find(call, |arguments, bindings| {
             let both = match (arguments.device(), required) {
                 (Ok(Some(found)), Some(required)) if found != required => [found, required],
-                (Ok(found), _) => return Ok(found.or(required)),
+                (Ok(found), _) => return found.or(required).map_or_else(|| self.default_device(), Ok),
                 (Err(both), _) => both,
             };
-            Err(conflict(function, py, (objects, first), bindings, both))
-        };
-        let device = choose(&call.arguments, None)?.map_or_else(|| self.default_device(), Ok)?;
-        let mut version = match self.dispatcher.find(&call.arguments, device) {
-            Some(version) if version.bindings.are_current(py).map_err(hold)? => version,
-            stale => self.recompile(call, device, stale)?,
-        };
-        while !version.bindings.supply(py, &version.executable.captured, call).map_err(hold)? {
-            version = self.recompile(call, device, Some(version))?;
-        }
-        if version.executable.captured.is_empty() {
-            return Ok(version);
-        }
-        // Only a compilation tells which arrays are captured, and they too may choose.
-        match choose(&call.arguments, Some(&version.bindings))? {
-            Some(chosen) if chosen != device => self.prepare_again(space, objects, chosen, call),
-            _ => Ok(version),
-        }
+            let objects = (first..).zip(objects.iter().map(|object| Borrowed::to_owned(*object))).collect();
+            Err(conflict(&Suspects { function: self.function, objects, bindings }, both))
+        })
     }
 
     #[inline(always)]
     fn default_device(&self) -> Result<Device, Error> {
         default_device(self.function.py(), self.dispatcher.dialect())
     }
+}
 
-    #[cold]
-    fn prepare_again(
-        &self,
-        space: &Space,
-        objects: Objects<'_, 'py>,
-        device: Device,
-        call: &mut Call<'py>,
-    ) -> Result<Version, Error> {
-        *call = Call::default();
-        self.prepare(space, objects, Some(device), call)
+impl<'py> Callee<'py> for Kernel<'_, 'py> {
+    type Code = Executable;
+
+    fn function(&self) -> &Bound<'py, Function> {
+        self.function
     }
 
-    #[cold]
-    fn recompile(&self, call: &Call<'py>, device: Device, stale: Option<Version>) -> Result<Version, Error> {
-        let changing = stale.as_ref().map(|stale| stale.bindings.changing(self.function.py())).transpose();
-        let changing = changing.map_err(|exception| self.pending.hold(exception))?;
-        self.compile(&call.arguments, device, &call.held, changing.unwrap_or_default())
+    fn pending(&self) -> &Pending {
+        self.pending
     }
 
-    fn compile(
+    fn table(&self) -> &Table<Executable, Bindings> {
+        &self.dispatcher.table
+    }
+
+    fn captured(code: &Executable) -> &[u32] {
+        &code.captured
+    }
+
+    fn translate(
         &self,
-        arguments: &Arguments,
+        host: &mut PythonHost<'_, 'py>,
+        function: Handle,
+        (_, types): (&Arguments, Vec<Type>),
         device: Device,
-        held: &[Bound<'py, PyAny>],
-        changing: Vec<PlaceId>,
-    ) -> Result<Version, Error> {
-        if !device.is_host() {
-            // That module waits for the device when the process ends.
-            self.function
-                .py()
-                .import("treadle._devices")
-                .map_err(|exception| self.pending.hold(exception))?;
-        }
-        let mut host = PythonHost::new(self.function.py(), self.pending);
-        let handle = host.handle(self.function);
-        host.changing = changing;
-        host.unchecked = (!boundscheck_by_default()?).then_some(handle);
-        let types = host.types(arguments, held);
-        let executable = Executable::compile(
-            &mut host,
-            handle,
+    ) -> Result<Executable, Error> {
+        Executable::compile(
+            host,
+            function,
             self.dispatcher.dialect(),
             &self.function.get().name,
             types,
             device,
-        )?;
-        Ok(self.dispatcher.insert(arguments, executable, host.bindings))
+        )
     }
 }

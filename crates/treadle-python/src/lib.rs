@@ -18,6 +18,7 @@ mod host;
 mod kernel;
 mod limits;
 mod lists;
+mod lookup;
 mod modes;
 mod names;
 mod overloads;
@@ -64,7 +65,7 @@ mod _native {
     #[pymodule_export]
     use crate::report::{Explanation, Remark};
     #[pymodule_export]
-    use crate::strided::copy;
+    use crate::strided::{copy, may_share_memory};
     #[pymodule_export]
     use crate::threads::{get_num_threads, get_thread_id, set_num_threads};
     #[pymodule_export]

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use treadle_jit::{Arguments, Packed, Packer, parse_type};
 use treadle_runtime::Heap;
 
+use crate::caller::with_caller;
 use crate::values::{Call, MAX_DEPTH, Refusal};
 
 /// The lists and sets of one call.
@@ -85,6 +86,12 @@ impl<'py> Call<'py> {
             if !self.arguments.are_numbers() {
                 // Another thread may take it out of the list.
                 self.held.push(item);
+                if let Some(device) = self.arguments.out_of_reach() {
+                    let what = format!("an array on {device}; pass a tuple of them to a `dpjit` function");
+                    return Err(inside(Refusal(what)));
+                }
+                with_caller(object.py(), |caller| self.arguments.wait(caller))
+                    .inspect_err(|error| self.device_error = Some(error.clone_ref(object.py()).into()))?;
             }
             if !packer.take(&mut self.arguments) {
                 return Err(Refusal(format!("{kind} whose items do not have one type")));

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict};
-use treadle_front::Handle;
+use treadle_front::{Diagnostic, DiagnosticKind, Handle};
 use treadle_ir::Exception;
-use treadle_jit::{Dialect, Error, Space};
+use treadle_jit::{Arguments, Dialect, Error, Space};
 use treadle_runtime::{Deferred, Device, Keep};
 
 use crate::bindings::Bindings;
@@ -15,7 +15,7 @@ use crate::caller::Attached;
 use crate::errors::{instantiate, to_exception};
 use crate::function::Function;
 use crate::kernel::Version;
-use crate::values::{Call, Objects};
+use crate::values::Call;
 
 /// The device that runs a launch if nothing chooses another.
 #[inline(always)]
@@ -56,9 +56,7 @@ impl Origin {
 /// The exception that the launch would have raised, had it waited.
 pub(crate) fn raise_deferred(py: Python<'_>, Deferred { fault, group, origin }: Deferred) -> PyErr {
     match origin.downcast_ref::<Attached<Origin>>().and_then(|origin| origin.get()) {
-        Some(Origin { version, space, .. }) => {
-            raise(py, version, version.executable.locate(*fault, space, &group))
-        }
+        Some(Origin { version, space, .. }) => raise(py, version, version.code.locate(*fault, space, &group)),
         None => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
     }
 }
@@ -74,31 +72,51 @@ pub(crate) fn raise(py: Python<'_>, version: &Version, error: Error) -> PyErr {
     }
 }
 
-/// Says which two parts of a launch are on `devices`. `first` is the position of the first of `objects`.
-#[cold]
-pub(crate) fn conflict(
-    function: &Function,
-    py: Python<'_>,
-    (objects, first): (Objects<'_, '_>, usize),
-    bindings: Option<&Bindings>,
-    devices: [Device; 2],
-) -> Error {
-    let [one, other] = devices.map(|device| {
-        let is_there = |object: &Bound<'_, PyAny>| {
+/// All that may have brought an array to a call.
+pub(crate) struct Suspects<'a, 'py> {
+    pub function: &'a Bound<'py, Function>,
+    /// Each with the number of its parameter.
+    pub objects: Vec<(usize, Bound<'py, PyAny>)>,
+    pub bindings: Option<&'a Bindings>,
+}
+
+impl Suspects<'_, '_> {
+    /// Names the first whose arrays pass the test.
+    fn name(&self, test: impl Fn(&Arguments) -> bool) -> Option<String> {
+        let (py, passes) = (self.function.py(), |object: &Bound<'_, PyAny>| {
             let mut call = Call::default();
-            call.push(object).is_ok()
-                && call
-                    .arguments
-                    .device()
-                    .map_or_else(|both| both.contains(&device), |only| only == Some(device))
+            call.push(object).is_ok() && test(&call.arguments)
+        });
+        match self.objects.iter().find(|(_, object)| passes(object)) {
+            Some(&(position, _)) => Some(self.function.get().describe_parameter(py, position)),
+            None => Some(format!("the captured `{}`", self.bindings?.name_of_capture(py, &passes)?)),
+        }
+    }
+}
+
+/// Says which two parts of a call are on `devices`.
+#[cold]
+pub(crate) fn conflict(suspects: &Suspects<'_, '_>, devices: [Device; 2]) -> Error {
+    let [one, other] = devices.map(|device| {
+        let is_there = |it: &Arguments| {
+            it.device().map_or_else(|both| both.contains(&device), |only| only == Some(device))
         };
-        let argument = objects.iter().position(|object| is_there(object));
-        let argument = argument.map(|index| function.describe_parameter(py, first + index));
-        let captured = || Some(format!("the captured `{}`", bindings?.name_of_capture(py, &is_there)?));
-        format!("{} is on {device}", argument.or_else(captured).unwrap_or_else(|| "the stream".into()))
+        format!("{} is on {device}", suspects.name(is_there).unwrap_or_else(|| "the stream".into()))
     });
+    let Function { name, dispatcher, .. } = suspects.function.get();
+    let kind = if dispatcher.is_some() { "kernel" } else { "function" };
     Error::Placement(format!(
-        "kernel `{}` cannot run on two devices: {one}, and {other}; move one with `treadle.asarray(x, device=...)`",
-        function.name
+        "{kind} `{name}` cannot run on two devices: {one}, and {other}; move one with `treadle.asarray(x, device=...)`"
     ))
+}
+
+/// Says which array of a call on the host is in memory that only `device` can touch.
+#[cold]
+pub(crate) fn out_of_reach(suspects: &Suspects<'_, '_>, device: Device) -> Error {
+    let what = suspects.name(|it| it.out_of_reach() == Some(device)).unwrap_or_else(|| "an array".into());
+    let message = format!(
+        "`{}` runs on the CPU, but {what} is on {device}; use `dpjit`, or copy it with `treadle.asnumpy`",
+        suspects.function.get().name
+    );
+    Diagnostic::new(DiagnosticKind::Typing, message).into()
 }

@@ -12,7 +12,7 @@ use crate::compiled::Version;
 #[cold]
 pub(crate) fn raised(py: Python<'_>, fault: &Fault, version: &Version) -> PyErr {
     let noted = instance(py, fault, version).and_then(|exception| {
-        exception.call_method1("add_note", (version.procedure.describe_place(fault.span),))?;
+        exception.call_method1("add_note", (version.code.procedure.describe_place(fault.span),))?;
         Ok(PyErr::from_value(exception))
     });
     noted.unwrap_or_else(|error| error)
@@ -28,7 +28,7 @@ fn instance<'py>(py: Python<'py>, fault: &Fault, version: &Version) -> PyResult<
         Exception::Builtin(name) if fault.message.is_empty() => builtin(name)?.call0(),
         Exception::Builtin(name) => builtin(name)?.call1((&fault.message,)),
         Exception::Custom { name, handle } => {
-            let Raise { class, arguments } = &version.procedure.raises[*handle as usize];
+            let Raise { class, arguments } = &version.code.procedure.raises[*handle as usize];
             let class =
                 class.map_or_else(|| builtin(name), |it| Ok(version.bindings.object(py, it).clone()))?;
             class.call1(tuple(py, arguments, &mut fault.message.split(' '))?)

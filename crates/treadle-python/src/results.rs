@@ -1,25 +1,31 @@
 //! The words that a routine gives, as Python objects.
 
-use numpy::{PyArrayDescr, PyArrayDescrMethods};
-use pyo3::IntoPyObjectExt;
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyComplex, PyList, PySet, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Layout, Number, Type};
 use treadle_ir::{Constant, Scalar};
-use treadle_jit::unpack;
-use treadle_runtime::Heap;
+use treadle_jit::{items_of, unpack};
+use treadle_runtime::{Heap, Mirrors, Shape};
 
 use crate::bindings::Bindings;
+use crate::caller::{keep, with_caller};
+use crate::compiled::{Compiled, Version};
 use crate::dtypes::as_dtype;
+use crate::strided::Strided;
 use crate::types::to_python;
 use crate::values::Call;
-use crate::views::{Owners, View};
+use crate::views::{Owners, View, find_ours};
 
 pub(crate) struct Reader<'a, 'py> {
     py: Python<'py>,
+    function: &'a Bound<'py, Compiled>,
+    device: treadle_runtime::Device,
+    pub mirrors: Option<Box<Mirrors>>,
     args: &'a Bound<'py, PyTuple>,
     call: &'a Call<'py>,
     bindings: &'a Bindings,
@@ -33,12 +39,15 @@ pub(crate) struct Reader<'a, 'py> {
 impl<'a, 'py> Reader<'a, 'py> {
     #[inline]
     pub(crate) fn new(
+        function: &'a Bound<'py, Compiled>,
         args: &'a Bound<'py, PyTuple>,
         call: &'a Call<'py>,
-        bindings: &'a Bindings,
-        heap: Heap,
+        Version { bindings, device, .. }: &'a Version,
+        mut heap: Heap,
     ) -> Self {
-        Self { py: args.py(), args, call, bindings, heap, owners: None, collections: FxHashMap::default() }
+        let (py, device, mirrors, collections) =
+            (args.py(), *device, heap.mirrors.take(), FxHashMap::default());
+        Self { py, function, device, mirrors, args, call, bindings, heap, owners: None, collections }
     }
 
     /// Takes a value from the start of `words`.
@@ -88,12 +97,51 @@ impl<'a, 'py> Reader<'a, 'py> {
         PyTuple::new(self.py, items.map(|ty| self.read(ty, words)).collect::<PyResult<SmallVec<[_; 8]>>>()?)
     }
 
+    fn given(&self) -> impl Iterator<Item = Bound<'py, PyAny>> + use<'a, 'py> {
+        self.args.iter().chain(self.call.held.iter().cloned())
+    }
+
     fn array(&mut self, view: &View) -> PyResult<Bound<'py, PyAny>> {
-        let (dtype, given) =
-            (self.dtype(view.ty.element)?, self.args.iter().chain(self.call.held.iter().cloned()));
-        self.owners
-            .get_or_insert_with(|| Owners::new(std::mem::take(&mut self.heap), given))
-            .array(view, dtype)
+        let (dtype, given, arguments) = (self.dtype(view.ty.element)?, self.given(), &self.call.arguments);
+        if let Some(mirrors) = &mut self.mirrors
+            && let Some(found) = with_caller(self.py, |caller| {
+                let shape = Shape::from_words(dtype.itemsize(), view.extents, view.strides)?;
+                mirrors.view(view.buffer, view.offset as i64, shape, false, caller)
+            })?
+        {
+            return self.place(Strided::new(found, self.device, &dtype, view.ty.writable));
+        }
+        let owners = self.owners.get_or_insert_with(|| Owners::new(std::mem::take(&mut self.heap), given));
+        let (array, base) = owners.array(view, dtype)?;
+        let device = match base.cast::<Strided>() {
+            Ok(lender) => {
+                return self.place(lender.get().part(view, &array.cast::<PyUntypedArray>()?.dtype())?);
+            }
+            Err(_) if base.is_instance_of::<PyUntypedArray>() => None,
+            Err(_) => Some(self.device).filter(|_| {
+                self.function.get().follows_data && (arguments.is_placed() || !arguments.has_host_arrays())
+            }),
+        };
+        match device {
+            Some(device) => {
+                self.place(Strided::on_host(array.cast()?, device, Some(keep(Some(base.unbind()))))?)
+            }
+            None if view.ty.is_record() => array.get_item(()),
+            None => Ok(array),
+        }
+    }
+
+    /// The argument that has just these elements, or else a new array of the kind that was given.
+    fn place(&self, elements: Strided) -> PyResult<Bound<'py, PyAny>> {
+        let find = |test: &dyn Fn(&Strided) -> bool| self.given().find_map(|object| find_ours(object, test));
+        match find(&|given| given.is_same(&elements)) {
+            Some(same) => Ok(same),
+            None => {
+                let model =
+                    find(&|given| given.view.buffer() == elements.view.buffer()).or_else(|| find(&|_| true));
+                self.function.call_method1(intern!(self.py, "_returned"), (elements, model))
+            }
+        }
     }
 
     /// Copies back what has changed in the lists and sets among arguments of these `types`.
@@ -120,6 +168,12 @@ impl<'a, 'py> Reader<'a, 'py> {
     fn collection(&mut self, ty: &Type, item: &Type, address: u64) -> PyResult<Bound<'py, PyAny>> {
         if let Some(known) = self.collections.get(&address) {
             return Ok(known.clone());
+        }
+        if let Some(mirrors) = &mut self.mirrors {
+            // SAFETY: the call has ended, and its memory is in `heap` or `owners`.
+            with_caller(self.py, |caller| {
+                mirrors.fetch(unsafe { items_of(address) }, 0..u64::MAX, false, caller)
+            })?;
         }
         let original = self.call.copies.as_ref().and_then(|copies| copies.originals.get(&address));
         let is_list = matches!(ty, Type::List(_));

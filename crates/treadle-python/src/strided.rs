@@ -6,7 +6,7 @@ use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMet
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyInt, PyList, PyTuple};
 use treadle_front::{ArrayType, Layout};
 use treadle_jit::{Placement, Value};
 use treadle_runtime::{self as runtime, Keep, MemoryKind, Native, Shape, View};
@@ -16,6 +16,7 @@ use crate::devices::Device;
 use crate::dtypes::element;
 use crate::queues::Queue;
 use crate::values::{Refusal, fields};
+use crate::views;
 
 /// Where an outline's first element seems to be. No stride reaches zero from here.
 const OUTLINE_ADDRESS: usize = 1 << 62;
@@ -142,6 +143,27 @@ impl Strided {
             .transpose()
     }
 
+    /// For an array of the CPU, the same after a wait.
+    fn _on_cpu<'py>(slf: &Bound<'py, Self>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let device = slf.get().device;
+        if !device.is_host() {
+            return Ok(None);
+        }
+        with_caller(slf.py(), |caller| device.default_queue()?.wait(caller))?;
+        Self::_on_host(slf)
+    }
+
+    /// Whether an index is Python's integers, one for each axis, and the elements are not records.
+    fn _is_number_at(&self, key: &Bound<'_, PyAny>) -> bool {
+        let is_whole = match key.cast_exact::<PyTuple>() {
+            Ok(all) => {
+                all.len() == self.ndim() && all.iter_borrowed().all(|it| it.is_exact_instance_of::<PyInt>())
+            }
+            Err(_) => self.ndim() == 1 && key.is_exact_instance_of::<PyInt>(),
+        };
+        is_whole && self.dtype.bind(key.py()).kind() != b'V'
+    }
+
     /// For another library: the vendor's handle of the buffer, the first element's offset, and its bytes.
     fn _export(&self) -> (u64, i64, u64) {
         (self.view.buffer().export().native.0, self.view.offset(), self.view.buffer().bytes())
@@ -188,7 +210,12 @@ impl Strided {
 }
 
 impl Strided {
-    fn new(view: View, device: runtime::Device, dtype: &Bound<'_, PyArrayDescr>, is_writable: bool) -> Self {
+    pub(crate) fn new(
+        view: View,
+        device: runtime::Device,
+        dtype: &Bound<'_, PyArrayDescr>,
+        is_writable: bool,
+    ) -> Self {
         let axes = 0..view.shape().extents().len();
         let layout = match () {
             () if view.shape().is_dense(axes.clone()) => Layout::C,
@@ -202,8 +229,22 @@ impl Strided {
         Self::new(view, self.device, dtype, self.is_writable)
     }
 
+    /// The elements that a routine gives, whose buffer is this array's first element.
+    pub(crate) fn part(&self, view: &views::View, dtype: &Bound<'_, PyArrayDescr>) -> PyResult<Self> {
+        let extents = view.extents.iter().map(|&extent| extent as usize).collect();
+        let strides = view.strides.iter().map(|&stride| stride as isize).collect();
+        Ok(Self { is_writable: view.ty.writable, ..self._view(view.offset as i64, dtype, extents, strides)? })
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let key = |it: &Self| (it.view.offset(), it.is_writable, it.dtype.as_ptr());
+        key(self) == key(other)
+            && self.view.buffer() == other.view.buffer()
+            && self.view.shape() == other.view.shape()
+    }
+
     /// With no `owner`, the array must outlive the result.
-    fn on_host(
+    pub(crate) fn on_host(
         array: &Bound<'_, PyUntypedArray>,
         device: runtime::Device,
         owner: Option<Keep>,
@@ -275,6 +316,21 @@ fn root<'py>(
     }
 }
 
+/// Those of an array of ours or of NumPy's, which must outlive them.
+fn elements(object: &Bound<'_, PyAny>) -> PyResult<Strided> {
+    if let Ok(ours) = object.cast::<Strided>() {
+        return Ok(Strided::like(object.py(), ours.get()));
+    }
+    let array = object.cast()?;
+    Strided::under(array)?.map_or_else(|| Strided::on_host(array, runtime::Device::CPU, None), Ok)
+}
+
+/// As NumPy's, for its arrays and ours.
+#[pyfunction]
+pub(crate) fn may_share_memory(one: &Bound<'_, PyAny>, other: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(elements(one)?.view.may_overlap(&elements(other)?.view))
+}
+
 /// Copies between two arrays of one shape and dtype, each of which is ours or NumPy's.
 ///
 /// It is done with memory that the host can touch when it returns, unless that is a device's and a queue
@@ -282,13 +338,6 @@ fn root<'py>(
 #[pyfunction]
 pub(crate) fn copy(to: &Bound<'_, PyAny>, source: &Bound<'_, PyAny>, queue: Option<&Queue>) -> PyResult<()> {
     let py = to.py();
-    let elements = |object: &Bound<'_, PyAny>| match object.cast::<Strided>() {
-        Ok(ours) => Ok(Strided::like(py, ours.get())),
-        Err(_) => {
-            let array = object.cast()?;
-            Strided::under(array)?.map_or_else(|| Strided::on_host(array, runtime::Device::CPU, None), Ok)
-        }
-    };
     let (is_read, to, source) = (!to.is_instance_of::<Strided>(), elements(to)?, elements(source)?);
     if !to.is_writable {
         return Err(PyValueError::new_err("the destination is read-only"));

@@ -9,10 +9,10 @@ use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyModule, PyString, PyTuple
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Layout, Number};
 use treadle_ir::{Constant, Scalar};
-use treadle_jit::{Arguments, Value};
+use treadle_jit::{Arguments, Error, Value};
 
 use crate::dtypes::{as_dtype, element, number};
-use crate::errors::DeviceError;
+use crate::errors::{DeviceError, Pending};
 use crate::function::Function;
 use crate::groups::LocalAccessor;
 use crate::lists::Copies;
@@ -61,6 +61,12 @@ impl<'py> Call<'py> {
         self.push_at(object, 0)
     }
 
+    /// What to raise when an argument has been refused with `error`.
+    #[cold]
+    pub(crate) fn blame(&mut self, error: Error, pending: &Pending) -> Error {
+        self.device_error.take().map_or(error, |exception| pending.hold(*exception))
+    }
+
     /// Most arguments are plain arrays and numbers, and this route is about twice as quick for them.
     #[inline(always)]
     pub(crate) fn push_at(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
@@ -88,7 +94,9 @@ impl<'py> Call<'py> {
     }
 
     fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
-        if let Some(inner) = inner_array(object)? {
+        // A function takes a mapped array as the NumPy array that it is.
+        let is_whole = self.takes_collections && object.is_instance_of::<PyUntypedArray>();
+        if let Some(inner) = if is_whole { None } else { inner_array(object)? } {
             return self.push_inner(inner, depth);
         }
         if let Some(bytes) = self.bytes_of(object)? {
@@ -147,7 +155,7 @@ fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
 }
 
 #[inline]
-fn is_plain(object: &Bound<'_, PyAny>) -> bool {
+pub(crate) fn is_plain(object: &Bound<'_, PyAny>) -> bool {
     object.is_exact_instance_of::<PyInt>()
         || object.is_exact_instance_of::<PyFloat>()
         || object.is_exact_instance_of::<PyUntypedArray>()

@@ -13,7 +13,8 @@ use treadle_jit::Value;
 use treadle_runtime::{Block, Heap};
 
 use crate::errors::TypingError;
-use crate::values::value;
+use crate::strided::Strided;
+use crate::values::{fields, value};
 
 /// The `base` of an array that compiled code allocated.
 #[pyclass(frozen, module = "treadle._native")]
@@ -52,8 +53,7 @@ impl<'py> Owners<'py> {
     fn add_lenders(&mut self, object: Bound<'py, PyAny>) {
         if let Ok(tuple) = object.cast::<PyTuple>() {
             tuple.iter().for_each(|item| self.add_lenders(item));
-        } else if object.is_instance_of::<PyUntypedArray>()
-            && let Ok(Some(Value::Array { address, .. })) = value(&object)
+        } else if let Some(address) = host_address(&object)
             && let Owner::Lenders(lenders) =
                 self.0.entry(address as u64).or_insert(Owner::Lenders(SmallVec::new()))
         {
@@ -61,18 +61,19 @@ impl<'py> Owners<'py> {
         }
     }
 
+    /// A NumPy array of the view, and what keeps its memory alive.
     pub(crate) fn array(
         &mut self,
         view: &View,
         dtype: Bound<'py, PyArrayDescr>,
-    ) -> PyResult<Bound<'py, PyAny>> {
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
         let base = match self.0.get(&view.buffer) {
             Some(Owner::Python(memory)) => memory.clone(),
             Some(Owner::Lenders(lenders))
                 if let Some(best) = lenders.iter().min_by_key(|it| view.kinship(it)) =>
             {
-                if view.kinship(best) == Kinship::Same && !view.ty.is_record() {
-                    return Ok(best.clone());
+                if view.kinship(best) == Kinship::Same && best.is_instance_of::<PyUntypedArray>() {
+                    return Ok((best.clone(), best.clone()));
                 }
                 best.clone()
             }
@@ -85,9 +86,27 @@ impl<'py> Owners<'py> {
                 memory
             }
         };
-        let array = wrap(dtype, view, base)?;
-        if view.ty.is_record() { array.get_item(()) } else { Ok(array) }
+        Ok((wrap(dtype, view, base.clone())?, base))
     }
+}
+
+fn host_address(object: &Bound<'_, PyAny>) -> Option<usize> {
+    match object.cast::<PyUntypedArray>() {
+        Ok(array) => Some(fields(array).data.addr()),
+        Err(_) => object.cast::<Strided>().ok()?.get().view.host_address(),
+    }
+}
+
+/// The first `treadle.Array` that passes a test, in an object or in its tuples.
+pub(crate) fn find_ours<'py>(
+    object: Bound<'py, PyAny>,
+    test: &dyn Fn(&Strided) -> bool,
+) -> Option<Bound<'py, PyAny>> {
+    if let Ok(tuple) = object.cast::<PyTuple>() {
+        return tuple.iter().find_map(|item| find_ours(item, test));
+    }
+    let passes = object.cast::<Strided>().is_ok_and(|ours| test(ours.get()));
+    (passes && !object.is_exact_instance_of::<Strided>()).then_some(object)
 }
 
 /// How a view is related to an array that starts at its buffer, closest first.

@@ -16,5 +16,5 @@ pub use adapter::{Adapter, Caller, Explanation, Launch, Limits, Program, Stream}
 pub use cpu::{Block, Heap, Routine, set_thread_count, thread_count, thread_id};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Deferred, Error, Fault};
-pub use handles::{Buffer, BuiltKernel, Device, Event, Keep, Queue, Shape, Storage, View, Work};
+pub use handles::{Buffer, BuiltKernel, Device, Event, Keep, Mirrors, Queue, Shape, Storage, View, Work};
 pub use registry::Backend;

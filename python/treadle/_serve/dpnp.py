@@ -48,7 +48,10 @@ class ndarray(Array, NDArrayOperatorsMixin):
         return asarray(self, device=target)
 
     def _derive(self, elements: Strided, stream: object = 0) -> Self:
-        derived = super()._derive(elements, stream)
+        is_shared = elements._on_host() is not None
+        derived = super()._derive(
+            elements if is_shared else self._copy_of(elements, "K", elements.device), stream
+        )
         derived.usm_type = self.usm_type
         return derived
 

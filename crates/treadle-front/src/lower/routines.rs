@@ -92,6 +92,7 @@ impl Lowering<'_, '_> {
     pub(super) fn option_intrinsic(&self, name: &str) -> Option<Value> {
         let answer = match name {
             "has_heap" => self.has_heap(),
+            "is_offloaded" => self.options.is_offloaded,
             "is_parallel" => self.is_parallel(),
             _ => return None,
         };

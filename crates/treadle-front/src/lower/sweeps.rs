@@ -40,6 +40,7 @@ impl Lowering<'_, '_> {
         let variables = replace(&mut self.variables, variables);
         let around = (take(&mut self.labels), take(&mut self.loops), self.options, self.stream.take());
         (self.options.is_parallel, self.options.stream) = (false, None);
+        self.options.is_offloaded = self.compiler.target != crate::Target::Cpu;
         let ended = self.within(region, |this| body(this, &outside, &indices));
         (self.labels, self.loops, self.options, self.stream) = around;
         self.variables = variables;

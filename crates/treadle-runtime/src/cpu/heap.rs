@@ -10,6 +10,8 @@ use std::sync::Mutex;
 
 use treadle_ir::Contents;
 
+use crate::Mirrors;
+
 const ALIGNMENT: usize = 64;
 /// A block up to this size is not worth aligning, nor keeping.
 const TINY_BYTES: usize = 256;
@@ -116,8 +118,10 @@ fn fits(size: usize, bytes: usize) -> bool {
     size >= bytes && size - bytes <= bytes / 8 + ALIGNMENT
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Heap {
+    /// Set for a routine whose parallel loops run on another device.
+    pub mirrors: Option<Box<Mirrors>>,
     /// Oldest first.
     blocks: Vec<Block>,
     spare: Vec<Block>,
@@ -147,6 +151,9 @@ impl Heap {
         self.credit += 2 * (1 + block.traced_words) + bytes / 64;
         let address = block.address();
         self.blocks.push(block);
+        if let Some(mirrors) = self.mirrors.as_mut().filter(|_| contents != Contents::Buffers) {
+            mirrors.add(address as u64, bytes as u64, is_zeroed);
+        }
         Some(address)
     }
 
@@ -208,6 +215,7 @@ impl Heap {
         };
         for block in self.blocks.extract_if(mark.., is_dead) {
             self.traced_words -= block.traced_words;
+            self.mirrors.iter_mut().for_each(|mirrors| mirrors.forget(block.address() as u64));
             self.spare.extend(Some(block).filter(|block| block.bytes > TINY_BYTES));
             self.spare.drain(..self.spare.len().saturating_sub(SPARE_BLOCKS));
         }

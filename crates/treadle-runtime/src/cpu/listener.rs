@@ -60,12 +60,21 @@ impl<'a> Listener<'a, '_> {
             }
             // SAFETY: the library passes each native function what it documents.
             Op::Native(id) => unsafe {
-                let native = self.family()?.natives[id.as_u32() as usize];
-                words[0] = native(words, &mut self.environment(span))?;
+                let (family, caller) = (self.family()?, self.caller.unwrap_or(self.outcome));
+                let mirrors = self.heap.mirrors.as_mut();
+                if let Some(native) = family.natives.get(id.as_u32() as usize) {
+                    mirrors.map_or(Ok(()), |mirrors| mirrors.fetch_whole(Some(words), caller))?;
+                    words[0] = native(words, &mut self.environment(span))?;
+                } else if let (Some(mirrors), &mut [buffer, offset, length, is_written]) = (mirrors, words) {
+                    let first = buffer.wrapping_add(offset);
+                    let bytes = if length == 0 { 0..u64::MAX } else { first..first + length };
+                    mirrors.fetch(buffer, bytes, is_written != 0, caller)?;
+                }
             },
             // SAFETY: the words and the operands are those of the code that is running.
             Op::Launch(id) => unsafe {
-                self.family()?.launch(id, span, self.words, words, self.hand_over())?
+                let (family, caller) = (self.family()?, self.hand_over());
+                family.launch(id, span, self.words, words, self.heap.mirrors.as_deref_mut(), caller)?;
             },
             // SAFETY: as above.
             Op::Call(id) => unsafe {

@@ -13,12 +13,14 @@ mod heap;
 mod job;
 mod listener;
 mod native;
+mod offload;
 mod plan;
 mod pool;
 mod program;
 mod routine;
 mod settings;
 mod threads;
+mod touches;
 mod version;
 mod worker;
 

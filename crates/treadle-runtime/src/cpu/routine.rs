@@ -5,15 +5,20 @@
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Argument, Binary, FuncId, Function, Kernel, Op, Scalar, Span, SweepId, Values};
+use treadle_ir::{
+    Ambient, Argument, Binary, FuncId, Function, Kernel, NativeId, Op, Scalar, Span, SweepId, Values,
+};
 use treadle_opt::{Builder, prepare_for_host};
 
 use super::execute::Executor;
 use super::heap::Heap;
 use super::native::{self, Native};
+use super::offload::Offload;
 use super::settings::Settings;
+use super::touches::add_touches;
 use super::version::{Origin, Role};
-use crate::{Caller, Error, Explanation, Launch};
+use crate::handles::get_or_make;
+use crate::{Caller, Device, Error, Explanation, Launch, Mirrors};
 
 type Words = SmallVec<[u64; 64]>;
 
@@ -27,25 +32,33 @@ pub(super) struct Family {
     kernel: Kernel,
     settings: Settings,
     word_count: usize,
+    device: Device,
+    /// For another device than the CPU, the module has one more: [`super::touches`].
+    touch: Option<NativeId>,
     pub(super) natives: Vec<Native>,
     /// Each with the place that first launched it.
     sweeps: Vec<OnceLock<(Executor, Span)>>,
+    offloads: Vec<OnceLock<(Offload, Span)>>,
     /// By function.
     rare_paths: Vec<OnceLock<Executor>>,
 }
 
 impl Routine {
-    /// `kernel` has rank 0.
-    pub fn new(kernel: &Kernel) -> Result<Self, Error> {
+    /// `kernel` has rank 0. Its parallel loops are for `device`.
+    pub fn new(kernel: &Kernel, device: Device) -> Result<Self, Error> {
         let module = &kernel.module;
         let find =
             |name: &String| native::find(name).ok_or_else(|| Error::Internal(format!("no native `{name}`")));
+        let mut own = kernel.clone();
         let family = Arc::new(Family {
-            kernel: kernel.clone(),
+            device,
+            touch: (!device.is_host()).then(|| own.module.natives.push("touch".into())),
+            kernel: own,
             settings: Settings::from_environment()?,
             word_count: kernel.arguments.iter().flat_map(|argument| argument.words()).count(),
             natives: module.natives.values().map(find).collect::<Result<_, _>>()?,
             sweeps: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
+            offloads: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
             rare_paths: module.functions.keys().map(|_| OnceLock::new()).collect(),
         });
         Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine, Span::default()), family })
@@ -55,7 +68,8 @@ impl Routine {
     /// argument, data of the routine, or a block of `heap`.
     ///
     /// # Safety
-    /// As for [`crate::Program::launch`]. There must be room for every result.
+    /// As for [`crate::Program::launch`]. There must be room for every result. For another device than the
+    /// CPU, `heap` must have the mirrors that the words point at.
     #[inline]
     pub unsafe fn call(
         &self,
@@ -80,6 +94,8 @@ impl Routine {
             whole.remarks.extend(part.remarks);
             whole.assembly += &part.assembly;
         }
+        let offloads = self.family.offloads.iter().filter_map(OnceLock::get);
+        whole.remarks.extend(offloads.map(|(offload, span)| offload.remark(*span)));
         Ok(whole)
     }
 }
@@ -95,6 +111,7 @@ impl Family {
         span: Span,
         words: &[u64],
         operands: &[u64],
+        mirrors: Option<&mut Mirrors>,
         caller: &dyn Caller,
     ) -> Result<(), Error> {
         let sweep = &self.kernel.module.sweeps[id];
@@ -115,9 +132,27 @@ impl Family {
             words.extend_from_slice(rest);
             operands = later;
         }
+        if let Some(mirrors) = mirrors {
+            match self.offload(id, span)? {
+                // SAFETY: passed on to our caller.
+                Offload::Device(built) => return unsafe { mirrors.run(built, &sizes, &mut words, caller) },
+                Offload::Host { buffers, .. } => {
+                    let used =
+                        buffers.as_ref().map(|all| Words::from_iter(all.iter().map(|&word| words[word])));
+                    mirrors.fetch_whole(used.as_deref(), caller)?;
+                }
+            }
+        }
         let (executor, _) = self.sweeps[id.as_u32() as usize].get_or_init(make);
         // SAFETY: passed on to our caller.
         unsafe { executor.launch(Launch { sizes: &sizes, group: &[], words: &words, stream: None }, caller) }
+    }
+
+    fn offload(&self, id: SweepId, span: Span) -> Result<&Offload, Error> {
+        let (sweep, slot) = (&self.kernel.module.sweeps[id], &self.offloads[id.as_u32() as usize]);
+        let make =
+            || Offload::new(&self.caller_of(sweep.function, sweep.rank, &sweep.arguments, span), self.device);
+        Ok(&get_or_make(slot, || Ok((make()?, span)))?.0)
     }
 
     /// Calls a rare path with the first of `operands`, and puts its results in their place.
@@ -149,7 +184,6 @@ impl Family {
         &words[..self.word_count]
     }
 
-    /// A kernel that calls a function. With no dimensions, it takes one more array, for the results.
     fn part(
         self: &Arc<Self>,
         id: FuncId,
@@ -158,6 +192,17 @@ impl Family {
         role: Role,
         span: Span,
     ) -> Executor {
+        let mut kernel =
+            prepare_for_host(self.caller_of(id, rank, arguments, span), self.settings.isa.has_fma());
+        if let Some(touch) = self.touch.filter(|_| role.runs_once()) {
+            add_touches(&mut kernel, touch);
+        }
+        let family = Arc::downgrade(self);
+        Executor::new(Origin { kernel, group: None, settings: self.settings, role, family })
+    }
+
+    /// A kernel that calls a function. With no dimensions, it takes one more array, for the results.
+    fn caller_of(&self, id: FuncId, rank: usize, arguments: &[Argument], span: Span) -> Kernel {
         let callee = &self.kernel.module.functions[id];
         let mut builder = Builder::new(&Function::new(&callee.name));
         builder.span = span;
@@ -192,15 +237,7 @@ impl Family {
         let room =
             (rank == 0).then_some(Argument::Array { item_bytes: 8 * results.len().max(1) as u32, rank: 0 });
         let arguments = self.kernel.arguments.iter().chain(arguments).copied().chain(room).collect();
-        let kernel = Kernel { module, entry, rank, arguments, remarks: Vec::new() };
-        let kernel = prepare_for_host(kernel, self.settings.isa.has_fma());
-        Executor::new(Origin {
-            kernel,
-            group: None,
-            settings: self.settings,
-            role,
-            family: Arc::downgrade(self),
-        })
+        Kernel { module, entry, rank, arguments, remarks: Vec::new() }
     }
 }
 

@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use treadle_ir::Kernel;
+use treadle_ir::{Argument, Kernel};
 
 use super::queue::Log;
 use super::staging::Staged;
-use super::{Buffer, Device, Keep, Queue, blocking, lock};
+use super::{Buffer, Device, Keep, Queue, Shape, blocking, lock};
 use crate::gpu::Drained;
 use crate::{Caller, Deferred, Error, Launch, Program, Stream};
 
@@ -37,7 +37,7 @@ pub enum Storage {
     /// Any memory of the process. Other devices than the CPU work on a copy.
     Host { is_writable: bool },
     /// The array's first word is [`super::View::address`].
-    Buffer(Buffer),
+    Buffer { buffer: Buffer, is_writable: bool },
 }
 
 impl Storage {
@@ -45,9 +45,28 @@ impl Storage {
     pub fn buffer(&self) -> Option<&Buffer> {
         match self {
             Self::Host { .. } => None,
-            Self::Buffer(buffer) => Some(buffer),
+            Self::Buffer { buffer, .. } => Some(buffer),
         }
     }
+
+    /// The first word of an array as the host needs it, if the host may touch the memory.
+    pub fn on_host(&self, word: u64) -> Option<u64> {
+        let Some(memory) = self.buffer().map(Buffer::memory) else { return Some(word) };
+        Some((memory.host_address? as u64).wrapping_add(word.wrapping_sub(memory.address)))
+    }
+}
+
+/// The number of the first word of each array, and its shape.
+pub(super) fn shapes(arguments: &[Argument], words: &[u64]) -> Result<Vec<(usize, Shape)>, Error> {
+    let (mut shapes, mut word) = (Vec::new(), 0);
+    for &argument in arguments {
+        if let Argument::Array { item_bytes, rank } = argument {
+            let (extents, strides) = words[word + 1..][..2 * rank as usize].split_at(rank as usize);
+            shapes.push((word, Shape::from_words(item_bytes as usize, extents, strides)?));
+        }
+        word += argument.words().count();
+    }
+    Ok(shapes)
 }
 
 impl BuiltKernel {

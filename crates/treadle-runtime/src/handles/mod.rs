@@ -11,6 +11,7 @@ mod copy;
 mod device;
 mod event;
 mod launch;
+mod mirrors;
 mod movement;
 mod mover;
 mod pool;
@@ -27,6 +28,7 @@ pub use buffer::Buffer;
 pub use device::Device;
 pub use event::Event;
 pub use launch::{BuiltKernel, Storage, Work};
+pub use mirrors::Mirrors;
 pub use queue::Queue;
 pub use view::{Shape, View};
 
@@ -47,7 +49,7 @@ fn blocking<T: Send>(caller: &dyn Caller, work: impl FnOnce() -> T + Send) -> T 
 }
 
 /// Threads may each make one, and all but one are dropped.
-fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+pub(crate) fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
     match cell.get() {
         Some(value) => Ok(value),
         None => make().map(|value| cell.get_or_init(|| value)),

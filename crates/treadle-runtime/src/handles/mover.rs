@@ -57,7 +57,8 @@ impl Queue {
             std::iter::once(start).chain(rest.map(i64::cast_unsigned))
         };
 
-        let arrays = [to, from].map(|view| Storage::Buffer(view.buffer().clone()));
+        let arrays =
+            [to, from].map(|view| Storage::Buffer { buffer: view.buffer().clone(), is_writable: true });
         let (mover, mut outcome) = (self.device().mover(unit)?, Ok(()));
         for_each_point(&outer, 0, 0, &mut |to, from| {
             if outcome.is_ok() {

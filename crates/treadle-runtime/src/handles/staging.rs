@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use treadle_ir::Argument;
 
+use super::launch::shapes;
 use super::{Buffer, BuiltKernel, Device, Queue, Shape, Storage, View, Work};
 use crate::{Caller, Error, MemoryKind, Native};
 
@@ -86,15 +86,9 @@ impl Staged {
 
 /// Those that are not empty. The others get a null address.
 unsafe fn host_arrays(built: &BuiltKernel, work: &mut Work<'_>) -> Result<Vec<HostArray>, Error> {
-    let (mut arrays, mut storages, mut word) = (Vec::new(), work.arrays.iter().enumerate(), 0);
-    for &argument in &built.kernel().arguments {
-        if let Argument::Array { item_bytes, rank } = argument
-            && let Some((number, &Storage::Host { is_writable })) = storages.next()
-        {
-            let (extents, strides) = work.words[word + 1..][..2 * rank as usize].split_at(rank as usize);
-            let extents: Vec<_> = extents.iter().map(|&extent| extent as usize).collect();
-            let strides: Vec<_> = strides.iter().map(|&stride| stride as isize).collect();
-            let shape = Shape::new(item_bytes as usize, &extents, &strides)?;
+    let (mut arrays, shapes) = (Vec::new(), shapes(&built.kernel().arguments, work.words)?);
+    for (number, ((word, shape), storage)) in shapes.into_iter().zip(work.arrays).enumerate() {
+        if let Storage::Host { is_writable } = *storage {
             let address = Native(std::mem::take(&mut work.words[word]));
             if !shape.is_empty() {
                 // SAFETY: passed on to our caller.
@@ -103,7 +97,6 @@ unsafe fn host_arrays(built: &BuiltKernel, work: &mut Work<'_>) -> Result<Vec<Ho
                 arrays.push(HostArray { number, word, original, is_written });
             }
         }
-        word += argument.words().count();
     }
     Ok(arrays)
 }

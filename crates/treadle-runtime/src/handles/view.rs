@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -36,6 +37,13 @@ impl Shape {
         }
         let reach = reach(item_bytes, extents, strides).ok_or_else(|| too_large(extents))?;
         Ok(Self { item_bytes, extents: extents.into(), strides: strides.into(), reach })
+    }
+
+    /// From the words that compiled code has.
+    pub fn from_words(item_bytes: usize, extents: &[u64], strides: &[u64]) -> Result<Self, Error> {
+        let extents: SmallVec<[_; 4]> = extents.iter().map(|&extent| extent as usize).collect();
+        let strides: SmallVec<[_; 4]> = strides.iter().map(|&stride| stride as isize).collect();
+        Self::new(item_bytes, &extents, &strides)
     }
 
     /// With no gaps, and with the axes in memory in this order, from the outermost.
@@ -196,19 +204,38 @@ impl View {
     }
 
     /// Whether the spans of the two have a byte in common. Two buffers may have adopted the same memory.
-    pub(super) fn may_overlap(&self, other: &Self) -> bool {
-        let place = |view: &Self| {
-            let memory = view.buffer.memory();
-            let (space, base) = match memory.host_address {
-                Some(address) => (None, address as u64),
-                None => {
-                    (Some((view.device(), (memory.address == 0).then_some(memory.native))), memory.address)
-                }
-            };
-            let at = |byte| base.wrapping_add_signed(view.offset + byte);
-            (space, at(view.shape.reach.start), at(view.shape.reach.end))
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        let ((space, bytes), (other_space, others)) = (self.place(), other.place());
+        space == other_space && bytes.start.max(others.start) < bytes.end.min(others.end)
+    }
+
+    /// The span of two that overlap.
+    pub(super) fn joined(&self, other: &Self) -> Result<Self, Error> {
+        let (bytes, others) = (self.place().1, other.place().1);
+        let lower = if bytes.start <= others.start { self } else { other }.span()?;
+        let length = bytes.end.max(others.end) - bytes.start.min(others.start);
+        let shape = Shape::new(length as usize, &[], &[])?;
+        if lower.offset as u64 + length <= lower.buffer.bytes() {
+            return Self::new(lower.buffer, lower.offset, shape);
+        }
+        let owner = Arc::new([self.buffer.clone(), other.buffer.clone()]);
+        // SAFETY: each of the bytes is in one of the buffers, which are kept.
+        unsafe { Self::adopt(self.device(), lower.buffer.memory().native, lower.offset, shape, Some(owner)) }
+    }
+
+    /// How many bytes its first element lies after the start of a span that holds it.
+    pub(super) fn distance_from(&self, span: &Self) -> u64 {
+        (self.place().1.start - span.place().1.start).wrapping_add_signed(-self.shape.reach.start)
+    }
+
+    /// The space of addresses that it is in, and those that it spans.
+    fn place(&self) -> (Option<(Device, Option<Native>)>, Range<u64>) {
+        let memory = self.buffer.memory();
+        let (space, base) = match memory.host_address {
+            Some(address) => (None, address as u64),
+            None => (Some((self.device(), (memory.address == 0).then_some(memory.native))), memory.address),
         };
-        let ((space, start, end), (other_space, other_start, other_end)) = (place(self), place(other));
-        space == other_space && start < other_end && other_start < end
+        let at = |byte| base.wrapping_add_signed(self.offset + byte);
+        (space, at(self.shape.reach.start)..at(self.shape.reach.end))
     }
 }
