@@ -122,3 +122,17 @@ def test_scattered_updates_and_recurrences_stay_scalar():
 
     indices = np.zeros(5000, np.int64)
     assert not widened(spread, floats(5000), indices, indices, floats(5000))
+
+
+def test_a_window_that_is_cut_at_the_edges_is_widened_between_them():
+    @njit
+    def erode(out, x):
+        for i in range(len(x)):
+            least = 255
+            for j in range(max(i - 2, 0), min(i + 3, len(x))):
+                least = min(least, x[j])
+            out[i] = least
+
+    args = np.zeros((2, 5000), np.uint8)
+    assert widened(erode, *args) == {1: False}
+    assert "gather" not in findings(erode, *args)

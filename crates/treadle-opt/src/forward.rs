@@ -12,9 +12,10 @@ const MOST_PLACES: usize = 64;
 /// Only right where no other thread writes what this one reads.
 pub fn forward_loads(function: &Function, module: &Module, are_words_apart: bool) -> Function {
     let roots = Roots::new(function, are_words_apart);
-    let mut finder = Finder { function, module, roots: &roots, same: SecondaryMap::new() };
+    let mut finder =
+        Finder { function, module, roots: &roots, same: SecondaryMap::new(), overwritten: EntitySet::new() };
     finder.region(function.body, &mut Vec::new());
-    let same = finder.same;
+    let Finder { same, overwritten, .. } = finder;
 
     let mut is_read = EntitySet::new();
     let mut read = |values: &[Value]| {
@@ -32,7 +33,8 @@ pub fn forward_loads(function: &Function, module: &Module, are_words_apart: bool
         Op::Load => {
             Some(Values::from_elem(copier.value(builder, same[function[inst].results[0]].expand()?), 1))
         }
-        Op::Store => roots.of(function[inst].args[0]).iter().all(is_unread).then(Values::new),
+        Op::Store => (overwritten.contains(inst) || roots.of(function[inst].args[0]).iter().all(is_unread))
+            .then(Values::new),
         _ => None,
     })
 }
@@ -50,6 +52,8 @@ struct Finder<'a> {
     roots: &'a Roots,
     /// For the result of a load, an earlier value that it equals.
     same: SecondaryMap<Value, PackedOption<Value>>,
+    /// The stores whose place is written again before anything can see it.
+    overwritten: EntitySet<Inst>,
 }
 
 impl Finder<'_> {
@@ -80,6 +84,19 @@ impl Finder<'_> {
             }
             known.drain(..known.len().saturating_sub(MOST_PLACES));
         }
+        let is_felt = |&&inst: &&Inst| {
+            !function[inst].op.is_pure()
+                && function[inst].results.first().is_none_or(|&result| self.same[result].is_none())
+        };
+        let felt: Vec<Inst> = function[region].insts.iter().filter(is_felt).copied().collect();
+        let place = |inst: Inst| {
+            (function[inst].op == Op::Store).then(|| (&function[inst].args[..2], function.accessed(inst)))
+        };
+        self.overwritten.extend(
+            felt.windows(2)
+                .filter(|pair| place(pair[0]).is_some() && place(pair[0]) == place(pair[1]))
+                .map(|pair| pair[0]),
+        );
     }
 
     /// Drops the places that an instruction may write, or one inside it.

@@ -78,9 +78,12 @@ impl Trip<'_> {
                         .all(|next| own.is_some_and(|own| own.values.contains(next)) == (at == other))
                 };
                 let pairs = self.next(key).zip(self.next(other));
-                is_unread
-                    && (0..count).all(keeps_place)
-                    && pairs.into_iter().all(|pair| self.follows(pair, [key, other], chain, &mut Vec::new()))
+                let is_alike = |own| {
+                    pairs
+                        .into_iter()
+                        .all(|pair| self.follows(pair, [key, other], [chain, own], &mut Vec::new()))
+                };
+                is_unread && (0..count).all(keeps_place) && own.is_some_and(is_alike)
             };
             let followed = followers.iter().filter_map(|&other| chains[other].as_ref()).collect::<Vec<_>>();
             if followers.iter().all(is_follower)
@@ -128,7 +131,7 @@ impl Trip<'_> {
         &self,
         pair: (Value, Value),
         positions: [usize; 2],
-        key: &Chain,
+        chains: [&Chain; 2],
         assumed: &mut Vec<(Value, Value)>,
     ) -> bool {
         let function = self.function;
@@ -141,9 +144,9 @@ impl Trip<'_> {
                 if function[first].op == Op::Select && function[second].op == Op::Select =>
             {
                 let (keys, others) = (&function[first].args, &function[second].args);
-                let mut is_alike = |side: usize| match key.values.contains(keys[side]) {
-                    true => self.follows((keys[side], others[side]), positions, key, assumed),
-                    false => !key.values.contains(others[side]),
+                let mut is_alike = |side: usize| match chains[0].values.contains(keys[side]) {
+                    true => self.follows((keys[side], others[side]), positions, chains, assumed),
+                    false => !chains.iter().any(|chain| chain.values.contains(others[side])),
                 };
                 return keys[0] == others[0] && is_alike(1) && is_alike(2);
             }
@@ -166,7 +169,7 @@ impl Trip<'_> {
         let leavers = data.op.regions().into_iter().flat_map(|region| &self.nest.leavers[region]);
         let initial = Some(&data.args[control_args(data.op)..]).filter(|initial| !initial.is_empty());
         let mut incoming = leavers.map(|&leaver| function[leaver].exit.values()).chain(initial);
-        incoming.all(|values| self.follows((values[first], values[second]), positions, key, assumed))
+        incoming.all(|values| self.follows((values[first], values[second]), positions, chains, assumed))
     }
 
     fn reduction(

@@ -87,7 +87,8 @@ impl<'a> Loops<'a, '_> {
         let has_gang = builder.compare_with(Compare::Ge, shared, least.into());
         let crossings =
             split.tests.iter().filter(|test| matches!(test, Test::Crossing(_))).map(|_| Scalar::I64.into());
-        let types: Vec<Type> = [Scalar::Bool.into()].into_iter().chain(crossings).collect();
+        let types: Vec<Type> =
+            [Scalar::Bool, Scalar::I64, Scalar::I64].into_iter().map(Type::from).chain(crossings).collect();
         let mut is_certain = false;
         let test = |builder: &mut Builder| {
             let verdict = guard(trip, &split.tests, copier, builder, count, choice.gang.width);
@@ -95,11 +96,11 @@ impl<'a> Loops<'a, '_> {
             verdict
         };
         let verdict = builder.choose(has_gang, &types, test, |builder| builder.placeholders(&types));
-        let (passes, crossings) = (verdict[0], &verdict[1..]);
+        let (passes, first, interior_end, crossings) = (verdict[0], verdict[1], verdict[2], &verdict[3..]);
 
         // The number of trips that are done, and the carried values after them.
         let start: Values = [builder.int(0)].into_iter().chain(args[3..].iter().copied()).collect();
-        if crossings.is_empty() {
+        if crossings.is_empty() && trip.margins.is_empty() {
             let state = self.gangs_up_to(copier, builder, plan, passes, shared, &start);
             let may_stop = split.replays && trip.actions.iter().any(|action| trip.may_fail(action.inst));
             if is_certain && masked.is_some() && shared == count && !may_stop {
@@ -109,17 +110,25 @@ impl<'a> Loops<'a, '_> {
         }
         builder.block(&builder.function.types(&args[3..]), |builder, after| {
             builder.repeat(&start, |builder, again, state| {
-                let mut limit = shared;
+                // Gangs run up to `limit`, and the loop itself from there up to `past`.
+                let (mut limit, mut past) = (builder.binary(Binary::Min, shared, interior_end), count);
                 for &crossing in crossings {
                     let second = builder.binary_with(Binary::Add, crossing, 1);
-                    let (is_ahead, nearer) = (
+                    let (is_ahead, is_nearer) = (
                         builder.compare(Compare::Ge, second, state[0]),
-                        builder.binary(Binary::Min, limit, crossing),
+                        builder.compare(Compare::Lt, crossing, limit),
                     );
-                    limit = builder.select(is_ahead, nearer, limit);
+                    let (is_next, after) = (
+                        builder.binary(Binary::And, is_ahead, is_nearer),
+                        builder.binary_with(Binary::Add, crossing, 2),
+                    );
+                    (limit, past) =
+                        (builder.select(is_next, crossing, limit), builder.select(is_next, after, past));
                 }
+                let is_border = builder.compare(Compare::Lt, state[0], first);
+                (limit, past) =
+                    (builder.select(is_border, state[0], limit), builder.select(is_border, first, past));
                 let state = self.gangs_up_to(copier, builder, plan, passes, limit, &state);
-                let past = builder.binary_with(Binary::Add, limit, 2);
                 let past = builder.binary(Binary::Min, past, count);
                 let end = builder.select(passes, past, count);
                 let mut next = self.scalar_up_to(copier, builder, plan, end, &state);

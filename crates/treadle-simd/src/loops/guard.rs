@@ -6,11 +6,12 @@ use treadle_opt::{Builder, Copier};
 
 use super::STRIP;
 use super::dependence::{Footprint, Test};
+use super::interior::Margin;
 use super::linear::{Bounds, Linear, Polynomial};
 use super::trip::Trip;
 
-/// Whether the gangs, of this width, may run the loop's `count` trips. There is at least one. Then, for each
-/// crossing, the first of the two trips that must run alone.
+/// Whether the gangs, of this width, may run the loop's `count` trips. There is at least one. Then the first
+/// of those between the borders, their end, and for each crossing the first of the two trips that must run alone.
 pub(super) fn guard(
     trip: &Trip<'_>,
     tests: &[Test],
@@ -19,8 +20,12 @@ pub(super) fn guard(
     count: Value,
     width: u32,
 ) -> Values {
-    let (passes, last_trip) = (builder.number(Scalar::Bool, 1), builder.binary_with(Binary::Sub, count, 1));
-    let mut guard = Guard { trip, copier, builder, passes, last_trip, known: FxHashMap::default() };
+    let (passes, trips) = (
+        builder.number(Scalar::Bool, 1),
+        Stretch { low: builder.int(0), reach: builder.binary_with(Binary::Sub, count, 1) },
+    );
+    let mut guard = Guard { trip, copier, builder, passes, trips, known: FxHashMap::default() };
+    let mut results = Values::from_slice(&guard.keep_to_interior(count));
     for &(stride, bytes) in &trip.unit_strides {
         let stride = guard.value(stride);
         let is_unit = guard.builder.compare_with(Compare::Eq, stride, bytes.into());
@@ -41,7 +46,6 @@ pub(super) fn guard(
             _ => guard.require_within(data.args[0], data.args[1]),
         }
     }
-    let mut results = Values::new();
     for test in tests {
         let passes = match test {
             Test::Crossing(accesses) => {
@@ -73,7 +77,8 @@ struct Guard<'a, 'b> {
     copier: &'a Copier<'a>,
     builder: &'b mut Builder,
     passes: Value,
-    last_trip: Value,
+    /// Those that gangs may run.
+    trips: Stretch,
     known: FxHashMap<Value, Value>,
 }
 
@@ -87,6 +92,12 @@ struct Stretch {
 impl Guard<'_, '_> {
     fn require(&mut self, condition: Value) {
         self.passes = self.builder.binary(Binary::And, self.passes, condition);
+    }
+
+    /// For a form that has grown too large since it was first found.
+    fn refuse(&mut self) -> Stretch {
+        self.passes = self.builder.number(Scalar::Bool, 0);
+        Stretch { low: self.builder.int(0), reach: self.builder.int(0) }
     }
 
     /// A value that is the same on every trip.
@@ -141,6 +152,44 @@ impl Guard<'_, '_> {
         self.require(is_modest);
     }
 
+    fn require_far_from_wrapping(&mut self, value: Value) {
+        let shifted = self.builder.binary_with(Binary::Add, value, 1 << 60);
+        self.require_below(shifted, 61);
+    }
+
+    /// Narrows `trips` to those within every margin, and gives their start and end.
+    fn keep_to_interior(&mut self, count: Value) -> [Value; 2] {
+        let (mut first, mut end) = (self.trips.low, count);
+        if self.trip.margins.is_empty() {
+            return [first, end];
+        }
+        self.require_below(count, 42);
+        for Margin { rising, bound, is_lower } in &self.trip.margins {
+            let (Stretch { low, reach }, bound, step) =
+                (self.first_stretch(rising), self.polynomial(bound), self.polynomial(&rising.step));
+            self.require_far_from_wrapping(low);
+            self.require_far_from_wrapping(bound);
+            let builder = &mut *self.builder;
+            if *is_lower {
+                let excess = builder.binary(Binary::Sub, low, bound);
+                let ahead = builder.binary(Binary::FloorDiv, excess, step);
+                let start = builder.unary(Unary::Neg, ahead);
+                first = builder.binary(Binary::Max, first, start);
+            } else {
+                let high = builder.binary(Binary::Add, low, reach);
+                let room = builder.binary(Binary::Sub, bound, high);
+                let last = builder.binary(Binary::FloorDiv, room, step);
+                let stop = builder.binary_with(Binary::Add, last, 1);
+                end = builder.binary(Binary::Min, end, stop);
+            }
+        }
+        let (has_trips, length) =
+            (self.builder.compare(Compare::Lt, first, end), self.builder.binary(Binary::Sub, end, first));
+        self.require(has_trips);
+        self.trips = Stretch { low: first, reach: self.builder.binary_with(Binary::Sub, length, 1) };
+        [first, end]
+    }
+
     /// Adds to `sum` a multiple of a number that covers `stretch`.
     fn spread(&mut self, sum: Stretch, coefficient: &Polynomial, stretch: Stretch) -> Stretch {
         if coefficient.is_zero() {
@@ -177,20 +226,18 @@ impl Guard<'_, '_> {
     }
 
     fn whole_stretch(&mut self, form: &Linear) -> Stretch {
-        let (first, trips) =
-            (self.first_stretch(form), Stretch { low: self.builder.int(0), reach: self.last_trip });
-        self.spread(first, &form.step, trips)
+        let first = self.first_stretch(form);
+        self.spread(first, &form.step, self.trips)
     }
 
     fn bounds(&mut self, value: Value) -> Stretch {
-        let [low, high] = match self.trip.bounds(value).expect("a linear form's values have bounds") {
+        let Some(bounds) = self.trip.bounds(value) else { return self.refuse() };
+        let [low, high] = match bounds {
             Bounds::Fixed(low, high) => [low, high].map(|end| self.builder.int(end)),
             Bounds::Between(ends) => [0, 1].map(|side| {
                 let (form, shift) = &ends[side];
                 let Stretch { low, reach } = self.whole_stretch(form);
-                // Neither end may be near enough to wrap.
-                let shifted = self.builder.binary_with(Binary::Add, low, 1 << 60);
-                self.require_below(shifted, 61);
+                self.require_far_from_wrapping(low);
                 let end = if side == 0 { low } else { self.builder.binary(Binary::Add, low, reach) };
                 self.builder.binary_with(Binary::Add, end, (*shift).into())
             }),
@@ -200,8 +247,11 @@ impl Guard<'_, '_> {
     }
 
     fn require_within(&mut self, index: Value, extent: Value) {
-        let form = self.trip.linear(index).expect("a guarded index is linear");
-        let (Stretch { low, reach }, extent) = (self.whole_stretch(&form), self.value(extent));
+        let Stretch { low, reach } = match self.trip.linear(index) {
+            Some(form) => self.whole_stretch(&form),
+            None => self.refuse(),
+        };
+        let extent = self.value(extent);
         for end in [low, self.builder.binary(Binary::Add, low, reach)] {
             let is_inside = self.builder.is_within(end, extent);
             self.require(is_inside);

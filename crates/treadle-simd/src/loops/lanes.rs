@@ -1,10 +1,11 @@
 //! The part of one trip that gangs run, as a function for the widener.
 
 use treadle_ir::{Ambient, Binary, Def, Function, Inst, Op, Scalar, Value, Values};
-use treadle_opt::ranges::Interval;
-use treadle_opt::{Builder, Copier, keep};
+use treadle_opt::ranges::{Answers, Interval};
+use treadle_opt::{Builder, Copier, Specialization, keep, specialize};
 
 use super::carried::{Carried, Fold};
+use super::interior::Outcome;
 use super::split::Split;
 use super::stored;
 use super::trip::Trip;
@@ -83,7 +84,15 @@ impl Lanes {
             builder.store(buffer, offset, copy);
         }
         builder.leave(builder.function.body, &[]);
-        Self { function: builder.finish(), passed }
+        let lanes = Self { function: builder.finish(), passed };
+        if trip.margins.is_empty() || !source.has_loop(body) {
+            return lanes;
+        }
+        // With no clamps, an inner loop may have become a window of constant width.
+        let fit = |Context { inputs, .. }: Context<'_>| {
+            specialize(&lanes.function, Specialization { inputs, answers: Answers::default(), unrolls: true })
+        };
+        Self { function: lanes.with_context(trip, fit), ..lanes }
     }
 
     pub(super) fn with_context<T>(&self, trip: &Trip<'_>, work: impl FnOnce(Context<'_>) -> T) -> T {
@@ -169,6 +178,13 @@ impl Trip<'_> {
 
     /// What is left of a test that the guard has made.
     pub(super) fn unguarded(&self, copier: &Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+        if let Some(outcome) = self.outcomes[inst] {
+            let value = match outcome {
+                Outcome::Operand(operand) => copier.value(builder, operand),
+                Outcome::Truth(truth) => builder.number(Scalar::Bool, truth.into()),
+            };
+            return Some(Values::from_elem(value, 1));
+        }
         let (data, args) =
             self.guarded.contains(inst).then(|| (&self.function[inst], copier.args(builder, inst)))?;
         let index =

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
-use treadle_ir::{Binary, Def, Op, Scalar, Unary, Value};
+use treadle_ir::{Binary, Def, Function, Op, Scalar, Unary, Value};
 
+use super::interior::Outcome;
 use super::trip::Trip;
 
 /// A value whose polynomial would be larger than this stands for itself.
@@ -59,6 +60,15 @@ impl Polynomial {
     pub(super) fn as_constant(&self) -> Option<i64> {
         self.0.keys().all(Product::is_empty).then(|| self.0.values().sum())
     }
+}
+
+/// The operands of a value, if its polynomial may be made of theirs.
+pub(super) fn terms(function: &Function, value: Value) -> Option<&[Value]> {
+    use Binary::{Add, Mul, Shl, Sub};
+    let (op, args) = function.producer(value)?;
+    let is_wide = |&value: &Value| matches!(function.scalar(value), Scalar::I64 | Scalar::U64);
+    let is_arithmetic = matches!(op, Op::Binary(Add | Sub | Mul | Shl) | Op::Unary(Unary::Neg) | Op::Cast);
+    (is_arithmetic && is_wide(&value) && args.iter().all(is_wide)).then_some(args)
 }
 
 /// `base + step * trip`, plus a multiple of each of some other values that change. Trips count from zero.
@@ -161,9 +171,13 @@ impl Trip<'_> {
             return Some(counted(start, of(gain)));
         }
         let Def::Result(inst) = function.def(value) else { return None };
-        let is_wide = |&value: &Value| matches!(function.scalar(value), Scalar::I64 | Scalar::U64);
-        (is_wide(&value) && function[inst].args.iter().all(is_wide)).then_some(())?;
-        Some(match (function[inst].op, &function[inst].args[..]) {
+        if let Some(Outcome::Operand(operand)) = self.outcomes[inst] {
+            return Some(of(operand));
+        }
+        if let (Op::Index { .. }, &[x, _]) = (function[inst].op, &function[inst].args[..]) {
+            return (self.guarded.contains(inst) && !self.is_invariant(x)).then(|| of(x));
+        }
+        Some(match (function[inst].op, terms(function, value)?) {
             (Op::Binary(Binary::Add), &[x, y]) => of(x).plus(of(y).0),
             (Op::Binary(Binary::Sub), &[x, y]) => of(x).minus(&of(y)),
             (Op::Binary(Binary::Mul), &[x, y]) => of(x).times(&of(y)),
@@ -172,7 +186,6 @@ impl Trip<'_> {
             }
             (Op::Unary(Unary::Neg), &[x]) => Polynomial::default().minus(&of(x)),
             (Op::Cast, &[x]) => of(x),
-            (Op::Index { .. }, &[x, _]) if self.guarded.contains(inst) && !self.is_invariant(x) => of(x),
             _ => return None,
         })
     }

@@ -11,6 +11,7 @@ mod carried;
 mod dependence;
 mod emit;
 mod guard;
+mod interior;
 mod lanes;
 mod linear;
 mod split;

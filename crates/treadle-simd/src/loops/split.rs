@@ -6,6 +6,7 @@ use treadle_opt::Root;
 
 use super::carried::{Carried, Chain, Fold};
 use super::dependence::{Conflict, Test};
+use super::linear::terms;
 use super::trip::{Action, Trip};
 
 /// A guard makes at most this many tests of memory.
@@ -28,6 +29,9 @@ pub(super) struct Split {
 struct Uses {
     operands: Vec<Vec<Value>>,
     definers: SecondaryMap<Value, Option<usize>>,
+    /// Whether it holds an access, and a `Check` that the guard has not made.
+    accesses: Vec<bool>,
+    checks: Vec<bool>,
     /// For each carried value.
     chains: Vec<Chain>,
 }
@@ -42,10 +46,17 @@ impl Split {
             return Err("its body is too large");
         }
         let (carried, chains) = trip.classify();
-        let mut uses =
-            Uses { operands: vec![Vec::new(); statements.len()], definers: SecondaryMap::new(), chains };
+        let mut uses = Uses {
+            operands: vec![Vec::new(); statements.len()],
+            definers: SecondaryMap::new(),
+            accesses: vec![false; statements.len()],
+            checks: vec![false; statements.len()],
+            chains,
+        };
         for action in &trip.actions {
             let data = &function[action.inst];
+            uses.accesses[action.statement] |= data.op.is_access();
+            uses.checks[action.statement] |= matches!(data.op, Op::Check(_)) && trip.may_fail(action.inst);
             let exits = data.op.regions().into_iter().flat_map(|region| function[region].exit.values());
             uses.operands[action.statement]
                 .extend(data.args.iter().chain(exits).filter(|&&value| trip.inside.contains(value)));
@@ -73,12 +84,9 @@ impl Split {
             }
         }
         // Only a gang can hand an exit to the scalar loop, and only if what it read ahead was there.
-        let is_blind = |inst: Inst| {
-            matches!(function[inst].op, Op::Index { checked: false, .. }) && !trip.guarded.contains(inst)
-        };
-        if trip.has_exits()
-            && (split.has_tail() || !split.replays || trip.actions.iter().any(|action| is_blind(action.inst)))
-        {
+        let is_unchecked = |op| matches!(op, Op::Index { checked: false, .. });
+        let is_blind = function[trip.body].bounds.is_blind || function.contains(trip.body, &is_unchecked);
+        if trip.has_exits() && (split.has_tail() || !split.replays || is_blind) {
             return Err("it may end early");
         }
         split.find_saved(trip, &uses)?;
@@ -135,9 +143,13 @@ impl Split {
                 in_tail.contains(value)
                     || uses.definers[*value].is_some_and(|statement| is_in_tail[statement])
             };
+            // An access may have lost its own check because of an earlier one.
+            let mut follows_late_check = false;
             for (statement, operands) in uses.operands.iter().enumerate() {
-                self.is_in_tail[statement] |=
-                    statement >= first_jump || operands.iter().any(|value| is_late(&self.is_in_tail, value));
+                self.is_in_tail[statement] |= statement >= first_jump
+                    || (follows_late_check && uses.accesses[statement])
+                    || operands.iter().any(|value| is_late(&self.is_in_tail, value));
+                follows_late_check |= self.is_in_tail[statement] && uses.checks[statement];
             }
             for (kind, chain) in self.carried.iter_mut().zip(&uses.chains) {
                 let in_tail =
@@ -173,7 +185,7 @@ impl Split {
         let replays =
             !trip.actions[trip.after_first_store()..].iter().any(|action| trip.may_fail(action.inst));
         // If nobody sees the memory after an error, and every failure reads alike, their order cannot be told.
-        let is_unseen = |root: &Root| trip.nest.context.is_memory_lost || matches!(root, Root::Made(_));
+        let is_unseen = |&root: &Root| trip.nest.context.memory().is_unseen_after_failure(function, root);
         let are_stores_unseen =
             stores().flat_map(|action| trip.nest.roots.of(function[action.inst].args[0])).all(is_unseen);
         if !(replays || is_independent || (are_stores_unseen && fails_alike(trip))) {
@@ -240,10 +252,20 @@ impl Split {
             .iter()
             .zip(&self.carried)
             .filter(|(_, kind)| **kind == Carried::InTail);
-        for &value in in_tail.flat_map(|(operands, _)| operands).chain(exits.map(|(value, _)| value)) {
+        let mut needed: Vec<Value> = in_tail
+            .flat_map(|(operands, _)| operands)
+            .chain(exits.map(|(value, _)| value))
+            .copied()
+            .collect();
+        let has_late_loop = trip.actions.iter().any(|action| {
+            self.is_in_tail[action.statement] && matches!(function[action.inst].op, Op::For(_))
+        });
+        while let Some(value) = needed.pop() {
             let is_early = uses.definers[value].is_some_and(|statement| !self.is_in_tail[statement]);
             if is_early && !is_cheap.contains(value) && !self.saved.contains(&value) {
                 self.saved.push(value);
+                // The guard of an inner loop computes a sum again from its terms.
+                needed.extend(terms(function, value).filter(|_| has_late_loop).unwrap_or_default());
             }
         }
         let saves_buffer = self.saved.iter().any(|&value| function.scalar(value) == Scalar::Ptr);

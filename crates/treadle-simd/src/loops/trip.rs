@@ -8,6 +8,7 @@ use treadle_ir::{Binary, Exit, Function, Inst, Op, Region, Scalar, Value};
 use treadle_opt::{Inside, Root, displaced, only_computes};
 
 use super::Nest;
+use super::interior::{Margin, Outcome};
 use super::linear::Polynomial;
 
 /// An index that may be as negative as this probably means to count from the end.
@@ -28,6 +29,9 @@ pub(super) struct Trip<'a> {
     invariant: EntitySet<Value>,
     /// The `Index`es and `Check`s that the guard takes over.
     pub(super) guarded: EntitySet<Inst>,
+    /// What holds away from the ends of the loop, and where that is.
+    pub(super) outcomes: SecondaryMap<Inst, Option<Outcome>>,
+    pub(super) margins: Vec<Margin>,
     /// Strides that the guard expects to be the size of an element.
     pub(super) unit_strides: Vec<(Value, u32)>,
     /// Each carried value that gains the same on every trip, with its initial value and that gain.
@@ -62,6 +66,8 @@ impl<'a> Trip<'a> {
             exits: SecondaryMap::new(),
             invariant: EntitySet::new(),
             guarded: EntitySet::new(),
+            outcomes: SecondaryMap::new(),
+            margins: Vec::new(),
             unit_strides: Vec::new(),
             counters: Vec::new(),
             polynomials: RefCell::default(),
@@ -237,15 +243,17 @@ impl<'a> Trip<'a> {
                 _ => {}
             }
         }
-        for (position, action) in self.actions.iter().enumerate() {
+        for (position, action) in self.actions.clone().into_iter().enumerate() {
             let data = &function[action.inst];
+            self.assume_interior(action.inst);
             let is_guarded = match (data.op, &data.args[..]) {
                 (Op::Check(_), &[condition, ..]) => {
                     self.is_invariant(condition) && (position >= late || !action.is_conditional)
                 }
                 (Op::Index { checked, .. }, &[index, extent]) if self.is_invariant(extent) => {
-                    let wraps =
-                        !self.is_invariant(index) && (FROM_THE_END..0).contains(&self.nest.range(index).low);
+                    let wraps = !self.is_invariant(index)
+                        && (FROM_THE_END..0).contains(&self.nest.range(index).low)
+                        && !self.assume_natural(index);
                     let is_needed = (checked && position >= late) || places_store.contains(data.results[0]);
                     (is_needed || !(action.is_conditional || wraps))
                         && self.linear(index).is_some_and(|form| self.is_exact(&form))
@@ -277,6 +285,12 @@ impl<'a> Trip<'a> {
                 self.unit_strides.push((stride, bytes));
             }
         }
+        // They are found again in order, so that a long chain of indices is followed a link at a time.
         self.polynomials.take();
+        for action in
+            self.actions.iter().filter(|action| matches!(function[action.inst].op, Op::Index { .. }))
+        {
+            self.linear(function[action.inst].args[0]);
+        }
     }
 }
