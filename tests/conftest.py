@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 import tempfile
 import zlib
 from collections import defaultdict
@@ -59,6 +60,8 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "not_under_oclgrind(reason): too long to simulate, or beyond its checks"
     )
+    # A shell's background job ignores Ctrl-C, on which some tests wait.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(config, "workerinput"):  # A worker inherits the environment.
         return
     folder = tempfile.TemporaryDirectory(prefix="treadle-tests-")
