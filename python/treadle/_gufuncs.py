@@ -187,8 +187,9 @@ class GUFunc(Family):
     ) -> Any:
         key = out is None and axis is None and axes is None and not keepdims and describe(args)
         if known := self._direct.get(key):
-            results = [it[()] if it.ndim == 0 else it for it in cast(Runner, known.function).evaluate(*args)]
-            return results[0] if self.nout == 1 else tuple(results) or None
+            evaluate = cast(Runner, known.function).evaluate
+            self._add_shortcut(args, evaluate, _unpacked)
+            return _unpacked(evaluate(*args))
 
         outputs = self._outputs(args, out)
         given = [*map(as_operand, args[: self.nin])]
@@ -253,6 +254,13 @@ def apart(operand: Any, dtype: np.dtype[Any], outputs: Sequence[Any]) -> Any:
 
         return asarray(operand, dtype, copy=is_shared or None)
     return np.array(operand, dtype, subok=True) if is_shared else np.asanyarray(operand, dtype)
+
+
+def _unpacked(results: tuple[Any, ...]) -> Any:
+    """New outputs, as a call gives them."""
+    if len(results) == 1:
+        return results[0] if results[0].ndim else results[0][()]
+    return tuple(it if it.ndim else it[()] for it in results) or None
 
 
 def _device_of(operand: Any) -> Any:

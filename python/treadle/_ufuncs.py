@@ -92,9 +92,11 @@ class Ufunc(Family):
             inputs = [it if it is out else apart(it, it.dtype, [out]) for it in args]
             (result,) = self._runner(loop).run(inputs, [out], stream)
             return result[()] if out is None and result.ndim == 0 else result
-        if key in self._direct and any(getattr(it, "ndim", 0) for it in args):
-            self._add_shortcut(args, self._evaluator(loop.function))
-            return self._evaluator(loop.function)(*args)
+        if key in self._direct:
+            evaluate = self._evaluator(loop.function)
+            finish = None if any(getattr(it, "ndim", 0) for it in args) else loop.dtypes[-1].type
+            self._add_shortcut(args, evaluate, finish)
+            return finish(evaluate(*args)) if finish else evaluate(*args)
         result = self._apply(loop.function, out, *args)
         if out is not None:
             return out
@@ -109,7 +111,7 @@ class Ufunc(Family):
 
     @cached_property
     def _evaluator(self) -> Callable[[_Function], Part]:
-        """For a loop's function, one that takes only arrays and gives a new one."""
+        """For a loop's function, one that takes only the inputs."""
 
         def make(function: _Function) -> Part:
             def evaluate(*operands: Any) -> Any:

@@ -260,7 +260,8 @@ def test_nothing_outlives_a_call_but_its_results(device):
         return x[index:], x[index]
 
     x = asarray(LINE)
-    watch, _ = weakref.ref(x), work(x, 0)
+    watch = weakref.ref(x)
+    work(x, 0)
     device.release_memory()
     before = device.memory()[0]
     for _ in range(4):

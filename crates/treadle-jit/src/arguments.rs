@@ -4,7 +4,7 @@ use std::slice::from_ref;
 
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Number, Object, Type};
-use treadle_ir::Constant;
+use treadle_ir::{Constant, Scalar};
 use treadle_runtime::{Buffer, Caller, Device, Storage};
 
 use crate::{LocalAccessor, Space};
@@ -129,6 +129,27 @@ impl Arguments {
         self.push_hidden(value);
     }
 
+    /// As `push` of a [`Value::Real`] with these bits.
+    #[inline(always)]
+    pub fn push_real(&mut self, scalar: Scalar, bits: u64) {
+        self.push_token(Token::Number(Number::Real(scalar)));
+        self.words.push(bits);
+    }
+
+    /// Written in place: to copy a token that was just put together from bytes stalls the processor.
+    #[inline(always)]
+    fn push_token(&mut self, token: Token) {
+        self.tokens.push(Token::None);
+        let last = self.tokens.len() - 1;
+        self.tokens[last] = token;
+    }
+
+    /// Whether it has nothing to drop.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        !(self.is_placed() || self.tokens.spilled() || self.words.spilled() || self.arrays.spilled())
+    }
+
     /// Adds all of `others`.
     pub fn extend(&mut self, others: &Self) {
         self.tokens.extend_from_slice(&others.tokens);
@@ -175,10 +196,7 @@ impl Arguments {
         strides: &[isize],
         placement: Option<Placement<'_>>,
     ) {
-        // Written in place: to copy a token that was just put together from bytes stalls the processor.
-        self.tokens.push(Token::None);
-        let last = self.tokens.len() - 1;
-        self.tokens[last] = Token::Array(ty);
+        self.push_token(Token::Array(ty));
         self.push_memory(ty.writable, address, extents, strides, placement);
     }
 
@@ -322,7 +340,6 @@ pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
 #[cfg(test)]
 mod tests {
     use treadle_front::{Handle, Layout};
-    use treadle_ir::Scalar;
 
     use super::*;
 

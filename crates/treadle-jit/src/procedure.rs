@@ -72,17 +72,18 @@ impl Procedure {
     /// # Safety
     /// `arguments` must have the types that this was compiled for, and the hidden arguments must follow.
     /// Their arrays must stay valid until the call returns. If anything is a device's, it must `borrow` first.
-    #[inline]
+    #[inline(always)]
     #[expect(unsafe_code, reason = "the arguments hold raw addresses")]
     pub unsafe fn call(
         &self,
-        arguments: &Arguments,
+        arguments: &mut Arguments,
         results: &mut [u64],
         heap: &mut Heap,
         caller: &dyn Caller,
     ) -> Result<(), treadle_runtime::Error> {
+        arguments.words.push(results.as_mut_ptr().expose_provenance() as u64);
         // SAFETY: the words have the routine's types, and the front end refuses writes to read-only ones.
-        unsafe { self.routine.call(&arguments.words, results, heap, caller) }
+        unsafe { self.routine.call(&arguments.words, heap, caller) }
     }
 
     /// Says how a call would run.

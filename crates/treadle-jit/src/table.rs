@@ -24,9 +24,11 @@ impl<C, B> Default for Table<C, B> {
 }
 
 impl<C, B> Specialization<C, B> {
-    #[inline]
+    #[inline(always)]
     fn is_for(&self, arguments: &Arguments, device: Device) -> bool {
-        self.device == device && *self.tokens == *arguments.tokens
+        let tokens = &arguments.tokens[..];
+        (self.device, self.tokens.len()) == (device, tokens.len())
+            && self.tokens.iter().zip(tokens).all(|(x, y)| x == y)
     }
 }
 

@@ -31,6 +31,7 @@ thread_local! {
 const SPARE_LINES: usize = 4096;
 
 impl Drop for Scratch {
+    #[inline]
     fn drop(&mut self) {
         if (1..=SPARE_LINES).contains(&self.0.len()) {
             let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.0)));
@@ -40,8 +41,13 @@ impl Drop for Scratch {
 
 impl Scratch {
     /// Makes room for `code`, and says whether there was enough memory.
+    #[inline]
     pub fn reserve(&mut self, code: &Code) -> bool {
-        if self.0.is_empty() && code.scratch_bytes > 0 {
+        code.scratch_bytes <= 64 * self.0.len() as u64 || self.grow(code)
+    }
+
+    fn grow(&mut self, code: &Code) -> bool {
+        if self.0.is_empty() {
             self.0 = SPARE.try_with(Cell::take).unwrap_or_default();
         }
         let lines = self.0.len().max(code.scratch_bytes.div_ceil(64) as usize);
@@ -111,6 +117,7 @@ impl Code {
     /// The words, the sizes and the box must meet
     /// all that was assumed in making the code, and the arrays among the words must be valid. The scratch
     /// memory must have room for the code.
+    #[inline(always)]
     pub unsafe fn run(
         &self,
         words: &[u64],

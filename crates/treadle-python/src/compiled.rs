@@ -1,44 +1,46 @@
-//! The native base of `njit` functions: from a call to code that is right for it, and back.
+//! The native base of `njit` functions.
+
+use std::mem::ManuallyDrop;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
-use smallvec::SmallVec;
-use treadle_front::{Diagnostic, DiagnosticKind, Handle, Signature, Type, compile_function};
-use treadle_jit::{Arguments, Dialect, Error, Procedure, Specialization, Table, parse_signature, target};
-use treadle_runtime::{Device, Heap};
+use treadle_front::{Signature, Type, compile_function};
+use treadle_jit::{Dialect, Error, Procedure, Specialization, Table, parse_signature, target};
+use treadle_runtime::Device;
 
 use crate::bindings::Bindings;
-use crate::caller::PythonCaller;
-use crate::errors::{Pending, at_edge};
+use crate::errors::at_edge;
 use crate::function::Function;
 use crate::host::PythonHost;
-use crate::lookup::{Callee, Found};
-use crate::modes::Modes;
-use crate::placement::{Suspects, conflict, default_device, out_of_reach};
-use crate::raised::raised;
+use crate::placement::default_device;
 use crate::report::Explanation;
-use crate::results::{Reader, number};
+use crate::request::Request;
 use crate::types::{to_python, to_tuple};
 use crate::values::{Call, is_plain};
 
 #[pyclass(frozen, subclass, extends = Function, module = "treadle._native")]
 pub(crate) struct Compiled {
     /// The names of the parameters that a keyword can give, in order.
-    parameters: Vec<Py<PyString>>,
+    pub parameters: Vec<Py<PyString>>,
     /// How many of the first parameters have no keyword, and how many have a position.
-    positional: (usize, usize),
+    pub positional: (usize, usize),
     /// Whether its parallel loops run on the device of its arrays.
     pub follows_data: bool,
-    versions: Table<Code, Bindings>,
+    pub versions: Table<Code, Bindings>,
     /// A generic function leaves a call to its `_call`, unless that has named a function for such arguments.
-    shortcuts: Option<Table<Py<Self>, ()>>,
+    shortcuts: Option<Table<Shortcut, ()>>,
+}
+
+struct Shortcut {
+    function: Py<Compiled>,
+    finish: Option<Py<PyAny>>,
 }
 
 pub(crate) struct Code {
     pub procedure: Procedure,
     /// Whether other threads may run Python during a call.
-    releases_lock: bool,
+    pub releases_lock: bool,
 }
 
 pub(crate) type Version = Specialization<Code, Bindings>;
@@ -93,28 +95,28 @@ impl Compiled {
         if function.is_interpreted {
             return function.py_func.bind(py).call(args, kwargs);
         }
-        let mut call = Call::default();
-        let Some(shortcuts) = &slf.get().shortcuts else {
-            return at_edge(py, |pending| {
+        // Most calls have nothing to drop, and to find that out field by field takes a tenth of their time.
+        let mut call = ManuallyDrop::new(Call::default());
+        let result = match &slf.get().shortcuts {
+            None => at_edge(py, |pending| {
                 let request = Request { compiled: slf, args, kwargs, pending };
                 request.push(&mut call)?;
                 request.run(&mut call)
-            });
-        };
-        let is_short = kwargs.is_none() && push_plain(args, &mut call);
-        match is_short.then(|| shortcuts.find(&call.arguments, Device::CPU)).flatten() {
-            Some(found) => at_edge(py, |pending| {
-                Request { compiled: found.code.bind(py), args, kwargs, pending }.run(&mut call)
             }),
-            None => slf.call_method(intern!(py, "_call"), args, kwargs),
+            Some(shortcuts) => Self::call_generic(slf, shortcuts, args, kwargs, &mut call),
+        };
+        if !call.is_plain() {
+            drop(ManuallyDrop::into_inner(call));
         }
+        result
     }
 
     /// Sends later calls with the types of `args` to `function`, if those are plain arrays and numbers.
-    fn _add_shortcut(&self, args: &Bound<'_, PyTuple>, function: Py<Self>) {
+    /// Their results pass through `finish`.
+    fn _add_shortcut(&self, args: &Bound<'_, PyTuple>, function: Py<Self>, finish: Option<Py<PyAny>>) {
         let mut call = Call::default();
         if let Some(shortcuts) = self.shortcuts.as_ref().filter(|_| push_plain(args, &mut call)) {
-            shortcuts.insert(&call.arguments, Device::CPU, function, ());
+            shortcuts.insert(&call.arguments, Device::CPU, Shortcut { function, finish }, ());
         }
     }
 
@@ -168,7 +170,10 @@ impl Compiled {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.shortcuts.iter().flat_map(Table::all).try_for_each(|shortcut| visit.call(&shortcut.code))?;
+        for shortcut in self.shortcuts.iter().flat_map(Table::all) {
+            visit.call(&shortcut.code.function)?;
+            visit.call(&shortcut.code.finish)?;
+        }
         self.versions.all().iter().try_for_each(|version| version.bindings.traverse(visit))
     }
 
@@ -193,162 +198,28 @@ fn describe<'py>(
 }
 
 impl Compiled {
-    fn default_device(&self, py: Python<'_>) -> Result<Device, Error> {
-        if self.follows_data { default_device(py, Dialect::Item) } else { Ok(Device::CPU) }
-    }
-}
-
-/// One call from Python.
-struct Request<'a, 'py> {
-    compiled: &'a Bound<'py, Compiled>,
-    args: &'a Bound<'py, PyTuple>,
-    kwargs: Option<&'a Bound<'py, PyDict>>,
-    pending: &'a Pending,
-}
-
-impl<'py> Request<'_, 'py> {
-    #[inline(always)]
-    fn push(&self, call: &mut Call<'py>) -> Result<(), Error> {
-        call.takes_collections = true;
-        (self.function().get().push_objects(self.args.iter_borrowed(), 0, call))
-            .and_then(|()| self.kwargs.map_or(Ok(()), |kwargs| self.push_keywords(kwargs, call)))
-            .map_err(|error| call.blame(error, self.pending))
-    }
-
-    /// `call` has the arguments.
-    #[inline(always)]
-    fn run(&self, call: &mut Call<'py>) -> Result<Bound<'py, PyAny>, Error> {
-        let (py, caller, hold) = (self.args.py(), &PythonCaller(self.pending), |it| self.pending.hold(it));
-        let version = self.prepare(call)?;
-        let Code { procedure, releases_lock } = &version.code;
-        let mut words = SmallVec::from_buf([0; 16]);
-        if procedure.result_width > words.len() {
-            words.resize(procedure.result_width, 0);
-        }
-        let mut heap = call.copies.as_mut().map_or_else(Heap::default, |it| std::mem::take(&mut it.heap));
-        if call.arguments.is_placed() || !version.device.is_host() {
-            procedure.borrow(&mut call.arguments, &mut heap, caller)?;
-        }
-        let arguments = &call.arguments;
-        #[expect(unsafe_code, reason = "the call reads and writes the arrays' memory")]
-        // SAFETY: `prepare` matched every argument to the code, and `args` and `call` hold the arrays.
-        let mut run = || unsafe { procedure.call(arguments, &mut words, &mut heap, caller) };
-        let outcome = if *releases_lock { py.detach(run) } else { run() };
-        if outcome.is_ok() && call.copies.is_none() && heap.mirrors.is_none() {
-            match procedure.result {
-                Type::None => return Ok(py.None().into_bound(py)),
-                Type::Number(ty) => return number(py, ty, &words).map_err(hold),
-                _ => {}
-            }
-        }
-        let mut reader = Reader::new(self.compiled, self.args, call, &version, heap);
-        let mut read = |outcome| {
-            if let Ok(()) | Err(treadle_runtime::Error::Fault(_)) = outcome {
-                reader.reflect(&procedure.types).map_err(hold)?;
-            }
-            outcome.map_err(|error| match error {
-                treadle_runtime::Error::Fault(fault) => hold(raised(py, &fault, &version)),
-                other => procedure.failure(other),
-            })?;
-            reader.read(&procedure.result, &mut &words[..]).map_err(hold)
+    #[inline(never)]
+    fn call_generic<'py>(
+        slf: &Bound<'py, Self>,
+        shortcuts: &Table<Shortcut, ()>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+        call: &mut Call<'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, is_short) = (slf.py(), kwargs.is_none() && push_plain(args, call));
+        let Some(found) = is_short.then(|| shortcuts.find(&call.arguments, Device::CPU)).flatten() else {
+            return slf.call_method(intern!(py, "_call"), args, kwargs);
         };
-        let result = read(outcome);
-        let finished = reader.mirrors.as_mut().map_or(Ok(()), |mirrors| mirrors.finish(caller));
-        result.and_then(|result| Ok(finished.map(|()| result)?))
-    }
-
-    /// Finds or compiles the code for the arguments in `call`, and adds the hidden ones.
-    #[inline(always)]
-    fn prepare(&self, call: &mut Call<'py>) -> Result<Found<Code>, Error> {
-        self.find(call, |arguments, bindings| {
-            match self.compiled.get().follows_data || arguments.is_placed() {
-                true => self.choose(arguments, bindings),
-                false => Ok(Device::CPU),
-            }
-        })
-    }
-
-    fn choose(&self, arguments: &Arguments, bindings: Option<&Bindings>) -> Result<Device, Error> {
-        let (this, suspects) = (self.compiled.get(), || {
-            let given = self.args.iter().enumerate().chain(self.keywords().filter_map(Result::ok));
-            Suspects { function: self.function(), objects: given.collect(), bindings }
-        });
-        if !this.follows_data {
-            return arguments.out_of_reach().map_or(Ok(Device::CPU), |it| Err(out_of_reach(&suspects(), it)));
+        let Shortcut { function, finish } = &found.code;
+        let result =
+            at_edge(py, |pending| Request { compiled: function.bind(py), args, kwargs, pending }.run(call))?;
+        match finish {
+            Some(finish) => finish.bind(py).call1((result,)),
+            None => Ok(result),
         }
-        let device = arguments.device().map_err(|both| conflict(&suspects(), both))?;
-        device.map_or_else(|| this.default_device(self.args.py()), Ok)
     }
 
-    /// Those that are parameters, in their order, each with its number.
-    fn keywords(&self) -> impl Iterator<Item = PyResult<(usize, Bound<'py, PyAny>)>> {
-        let Compiled { parameters, positional: (nameless, _), .. } = self.compiled.get();
-        (*nameless..).zip(parameters).filter_map(|(position, name)| {
-            Some(self.kwargs?.get_item(name).transpose()?.map(|object| (position, object)))
-        })
-    }
-
-    /// Adds keyword arguments in their parameters' order, and by position where they can be, so that the
-    /// ways of writing a call share code.
-    fn push_keywords(&self, kwargs: &Bound<'py, PyDict>, call: &mut Call<'py>) -> Result<(), Error> {
-        let (Compiled { parameters, positional: (_, positional), .. }, function) =
-            (self.compiled.get(), self.function().get());
-        let (mut next, mut remaining) = (self.args.len(), kwargs.len());
-        for keyword in self.keywords() {
-            let (position, object) = keyword.map_err(|error| self.pending.hold(error))?;
-            if position == next && position < *positional {
-                next += 1;
-            } else {
-                call.arguments.push_keyword(position);
-            }
-            call.push(&object).map_err(|refusal| function.refuse(object.py(), position, refusal))?;
-            call.held.push(object);
-            remaining -= 1;
-        }
-        if remaining == 0 {
-            return Ok(());
-        }
-        let is_unknown = |key: &Bound<'_, PyAny>| parameters.iter().all(|name| key.ne(name).unwrap_or(true));
-        let unknown = kwargs.keys().iter().find(is_unknown).map(|key| key.to_string()).unwrap_or_default();
-        let message = format!("`{}` has no keyword argument `{unknown}`", function.name);
-        Err(Diagnostic::new(DiagnosticKind::Typing, message).into())
-    }
-}
-
-impl<'py> Callee<'py> for Request<'_, 'py> {
-    type Code = Code;
-
-    fn function(&self) -> &Bound<'py, Function> {
-        self.compiled.as_super()
-    }
-
-    fn pending(&self) -> &Pending {
-        self.pending
-    }
-
-    fn table(&self) -> &Table<Code, Bindings> {
-        &self.compiled.get().versions
-    }
-
-    fn captured(code: &Code) -> &[u32] {
-        &code.procedure.captured
-    }
-
-    fn translate(
-        &self,
-        host: &mut PythonHost<'_, 'py>,
-        function: Handle,
-        (given, types): (&Arguments, Vec<Type>),
-        device: Device,
-    ) -> Result<Code, Error> {
-        let this = self.compiled.get();
-        let name = |position: usize| this.parameters[position - this.positional.0].to_string().into();
-        let keywords: &Vec<_> = &given.keywords().map(name).collect();
-        let modes = Modes::of(self.compiled).map_err(|exception| self.pending.hold(exception))?;
-        let (declared, releases_lock) = (modes.signatures()?, modes.releases_lock);
-        let result = declared.iter().find(|it| it.arguments == types).and_then(|it| it.result.as_ref());
-        let request = treadle_front::Call { function, arguments: &types, keywords, result };
-        let procedure = Procedure::compile(host, &self.function().get().name, request, device)?;
-        Ok(Code { procedure, releases_lock })
+    pub(crate) fn default_device(&self, py: Python<'_>) -> Result<Device, Error> {
+        if self.follows_data { default_device(py, Dialect::Item) } else { Ok(Device::CPU) }
     }
 }

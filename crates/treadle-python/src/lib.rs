@@ -27,6 +27,7 @@ mod queues;
 mod raised;
 mod range;
 mod report;
+mod request;
 mod results;
 mod strided;
 mod threads;

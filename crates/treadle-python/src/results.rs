@@ -1,6 +1,6 @@
 //! The words that a routine gives, as Python objects.
 
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyComplex, PyList, PySet, PyTuple};
@@ -31,7 +31,7 @@ pub(crate) struct Reader<'a, 'py> {
     bindings: &'a Bindings,
     /// The owners take its blocks, once there is an array.
     heap: Heap,
-    owners: Option<Owners<'py>>,
+    owners: Owners<'py>,
     /// The lists and sets that have been read, by address.
     collections: FxHashMap<u64, Bound<'py, PyAny>>,
 }
@@ -47,7 +47,18 @@ impl<'a, 'py> Reader<'a, 'py> {
     ) -> Self {
         let (py, device, mirrors, collections) =
             (args.py(), *device, heap.mirrors.take(), FxHashMap::default());
-        Self { py, function, device, mirrors, args, call, bindings, heap, owners: None, collections }
+        Self {
+            py,
+            function,
+            device,
+            mirrors,
+            args,
+            call,
+            bindings,
+            heap,
+            owners: Owners::default(),
+            collections,
+        }
     }
 
     /// Takes a value from the start of `words`.
@@ -111,12 +122,12 @@ impl<'a, 'py> Reader<'a, 'py> {
         {
             return self.place(Strided::new(found, self.device, &dtype, view.ty.writable));
         }
-        let owners = self.owners.get_or_insert_with(|| Owners::new(std::mem::take(&mut self.heap), given));
-        let (array, base) = owners.array(view, dtype)?;
+        let (array, base) = self.owners.array(view, &dtype, &mut self.heap, given)?;
+        if !(arguments.is_placed() || self.call.copies.is_some() || self.function.get().follows_data) {
+            return if view.ty.is_record() { array.get_item(()) } else { Ok(array) };
+        }
         let device = match base.cast::<Strided>() {
-            Ok(lender) => {
-                return self.place(lender.get().part(view, &array.cast::<PyUntypedArray>()?.dtype())?);
-            }
+            Ok(lender) => return self.place(lender.get().part(view, &dtype)?),
             Err(_) if base.is_instance_of::<PyUntypedArray>() => None,
             Err(_) => Some(self.device).filter(|_| {
                 self.function.get().follows_data && (arguments.is_placed() || !arguments.has_host_arrays())
@@ -231,8 +242,16 @@ fn has_lists(ty: &Type) -> bool {
 }
 
 /// Python's own number, as Numba gives.
-#[inline]
+#[inline(always)]
 pub(crate) fn number<'py>(py: Python<'py>, ty: Number, words: &[u64]) -> PyResult<Bound<'py, PyAny>> {
+    match ty {
+        Number::Real(Scalar::I64) => (words[0] as i64).into_bound_py_any(py),
+        Number::Real(Scalar::F64) => f64::from_bits(words[0]).into_bound_py_any(py),
+        _ => rarer_number(py, ty, words),
+    }
+}
+
+fn rarer_number<'py>(py: Python<'py>, ty: Number, words: &[u64]) -> PyResult<Bound<'py, PyAny>> {
     let part = |position: usize| Constant::from_bits(ty.part(), words[position]);
     let float = |position| part(position).as_float().unwrap_or_default();
     let integer = || part(0).as_int().unwrap_or_default();

@@ -56,9 +56,16 @@ pub(crate) struct Call<'py> {
 }
 
 impl<'py> Call<'py> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, object: &Bound<'py, PyAny>) -> Result<(), Refusal> {
         self.push_at(object, 0)
+    }
+
+    /// Whether it has nothing to drop.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        let holds_nothing = self.held.is_empty() && self.copies.is_none() && self.device_error.is_none();
+        holds_nothing && self.arguments.is_plain()
     }
 
     /// What to raise when an argument has been refused with `error`.
@@ -74,11 +81,11 @@ impl<'py> Call<'py> {
             let (ty, address) = type_and_address(array, element("an array of", &array.dtype())?);
             self.arguments.push_array(ty, address, array.shape(), array.strides(), None);
         } else if let Ok(float) = object.cast_exact::<PyFloat>() {
-            self.arguments.push(&Value::Real(Constant::from_bits(Scalar::F64, float.value().to_bits())));
+            self.arguments.push_real(Scalar::F64, float.value().to_bits());
         } else if object.is_exact_instance_of::<PyInt>()
             && let Ok(value) = object.extract::<i64>()
         {
-            self.arguments.push(&Value::Real(Constant::from_bits(Scalar::I64, value as u64)));
+            self.arguments.push_real(Scalar::I64, value as u64);
         } else if let Ok(ours) = object.cast::<Strided>() {
             self.arguments.push(&ours.get().value(object.py())?);
         } else {

@@ -5,8 +5,7 @@ use std::ptr;
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use rustc_hash::FxHashMap;
+use pyo3::types::{PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
 use treadle_front::ArrayType;
 use treadle_jit::Value;
@@ -19,7 +18,7 @@ use crate::values::{fields, value};
 /// The `base` of an array that compiled code allocated.
 #[pyclass(frozen, module = "treadle._native")]
 struct Memory {
-    _block: Block,
+    _block: Option<Block>,
 }
 
 /// An array's type and words.
@@ -31,66 +30,65 @@ pub(crate) struct View<'w> {
     pub strides: &'w [u64],
 }
 
-/// What keeps each buffer of a finished call alive, by its address.
-pub(crate) struct Owners<'py>(FxHashMap<u64, Owner<'py>>);
+/// What keeps each buffer of a finished call alive, in the order of their addresses.
+#[derive(Default)]
+pub(crate) struct Owners<'py>(SmallVec<[(u64, Owner<'py>); 4]>);
 
 enum Owner<'py> {
-    Heap(Block),
-    Python(Bound<'py, PyAny>),
-    /// The arrays that start there, among those that the call was given.
-    Lenders(SmallVec<[Bound<'py, PyAny>; 1]>),
+    /// The block goes to the object, when an array first needs it.
+    Heap(Option<Block>, Option<Bound<'py, PyAny>>),
+    /// An array that the call was given, and that starts there.
+    Lender(Bound<'py, PyAny>),
 }
 
 impl<'py> Owners<'py> {
+    /// A NumPy array of the view, and what keeps its memory alive. The first one takes the blocks of `heap`.
     /// `given` has every array that the call was given, perhaps inside tuples.
-    pub(crate) fn new(heap: Heap, given: impl Iterator<Item = Bound<'py, PyAny>>) -> Self {
-        let blocks = heap.into_blocks().into_iter();
-        let mut owners = Self(blocks.map(|block| (block.address() as u64, Owner::Heap(block))).collect());
-        given.for_each(|object| owners.add_lenders(object));
-        owners
-    }
-
-    fn add_lenders(&mut self, object: Bound<'py, PyAny>) {
-        if let Ok(tuple) = object.cast::<PyTuple>() {
-            tuple.iter().for_each(|item| self.add_lenders(item));
-        } else if let Some(address) = host_address(&object)
-            && let Owner::Lenders(lenders) =
-                self.0.entry(address as u64).or_insert(Owner::Lenders(SmallVec::new()))
-        {
-            lenders.push(object);
-        }
-    }
-
-    /// A NumPy array of the view, and what keeps its memory alive.
     pub(crate) fn array(
         &mut self,
         view: &View,
-        dtype: Bound<'py, PyArrayDescr>,
+        dtype: &Bound<'py, PyArrayDescr>,
+        heap: &mut Heap,
+        given: impl Iterator<Item = Bound<'py, PyAny>>,
     ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-        let base = match self.0.get(&view.buffer) {
-            Some(Owner::Python(memory)) => memory.clone(),
-            Some(Owner::Lenders(lenders))
-                if let Some(best) = lenders.iter().min_by_key(|it| view.kinship(it)) =>
-            {
-                if view.kinship(best) == Kinship::Same && best.is_instance_of::<PyUntypedArray>() {
-                    return Ok((best.clone(), best.clone()));
-                }
-                best.clone()
-            }
-            _ => {
-                let Some(Owner::Heap(block)) = self.0.remove(&view.buffer) else {
-                    return Err(TypingError::new_err("a private array cannot be returned; copy it"));
-                };
-                let memory = Bound::new(dtype.py(), Memory { _block: block })?.into_any();
-                self.0.insert(view.buffer, Owner::Python(memory.clone()));
-                memory
-            }
+        if self.0.is_empty() {
+            heap.drain()
+                .for_each(|block| self.0.push((block.address() as u64, Owner::Heap(Some(block), None))));
+            given.for_each(|object| self.add_lenders(object));
+            self.0.sort_by_key(|&(address, _)| address);
+        }
+        let first = self.0.partition_point(|&(address, _)| address < view.buffer);
+        let owners = self.0[first..].iter_mut().take_while(|(address, _)| *address == view.buffer);
+        let kinship = |owner: &Owner<'py>| {
+            if let Owner::Lender(array) = owner { view.kinship(array) } else { Kinship::Base }
         };
-        Ok((wrap(dtype, view, base.clone())?, base))
+        let base = match owners.map(|(_, owner)| (kinship(owner), owner)).min_by_key(|&(kinship, _)| kinship)
+        {
+            Some((Kinship::Same, Owner::Lender(same))) if same.is_instance_of::<PyUntypedArray>() => {
+                return Ok((same.clone(), same.clone()));
+            }
+            Some((_, Owner::Lender(object) | Owner::Heap(_, Some(object)))) => object.clone(),
+            Some((_, Owner::Heap(block, object))) => {
+                object.insert(Bound::new(dtype.py(), Memory { _block: block.take() })?.into_any()).clone()
+            }
+            None => return Err(TypingError::new_err("a private array cannot be returned; copy it")),
+        };
+        Ok((wrap(dtype.clone(), view, base.clone())?, base))
+    }
+
+    fn add_lenders(&mut self, object: Bound<'py, PyAny>) {
+        if let Some(address) = host_address(&object) {
+            self.0.push((address as u64, Owner::Lender(object)));
+        } else if let Ok(tuple) = object.cast::<PyTuple>() {
+            tuple.iter().for_each(|item| self.add_lenders(item));
+        }
     }
 }
 
 fn host_address(object: &Bound<'_, PyAny>) -> Option<usize> {
+    if object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyFloat>() {
+        return None;
+    }
     match object.cast::<PyUntypedArray>() {
         Ok(array) => Some(fields(array).data.addr()),
         Err(_) => object.cast::<Strided>().ok()?.get().view.host_address(),

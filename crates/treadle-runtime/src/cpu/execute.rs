@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use treadle_ir::{Remark, Span};
-use treadle_llvm::Code;
+use treadle_llvm::{Code, Scratch};
 use treadle_simd::Choice;
 
 use super::cooperate::cooperate;
 use super::heap::Heap;
 use super::job::share;
+use super::listener::Listener;
 use super::plan::{Fit, Planner, Schedule, TRIVIAL_WORK};
 use super::tile::Tile;
 use super::version::Origin;
@@ -33,6 +34,7 @@ impl Executor {
         Self { origin: Arc::new(origin), planner: Mutex::new(planner), trivial_items, plain: OnceLock::new() }
     }
 
+    #[inline]
     fn plain_code(&self) -> Result<&Code, Error> {
         if let Some(code) = self.plain.get() {
             return Ok(code);
@@ -96,12 +98,12 @@ impl Executor {
                 attended = None;
             }
         };
-        let mut worker = Worker::new(&self.origin, &outcome, launch);
-        worker.caller = Some(caller);
-        std::mem::swap(&mut worker.heap, heap);
+        let (origin, floor, hooks) =
+            (&*self.origin, heap.mark(), &mut Hooks { on_poll, on_barrier: &|| true });
+        let mut listener =
+            Listener { origin, outcome: &outcome, hooks, words, heap, floor, caller: Some(caller) };
         // SAFETY: our caller vouches for the words, and the code is made for them.
-        unsafe { worker.run(code, Tile::whole(&[1]), &mut Hooks { on_poll, on_barrier: &|| true }) };
-        std::mem::swap(&mut worker.heap, heap);
+        unsafe { listener.run(code, [1; 3], Tile { start: [0; 3], end: [1; 3] }, &mut Scratch::default()) };
         outcome.finish(caller)
     }
 

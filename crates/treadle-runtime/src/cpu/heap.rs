@@ -157,20 +157,20 @@ impl Heap {
         Some(address)
     }
 
-    /// Gives up the block at this address, if it is one of this heap's.
-    pub fn take(&mut self, address: usize) -> Option<Block> {
-        let block =
-            self.blocks.swap_remove(self.blocks.iter().rposition(|block| block.address() == address)?);
-        self.traced_words -= block.traced_words;
-        Some(block)
+    /// Whether it has never held anything, and so needs no dropping.
+    #[inline]
+    pub fn is_unused(&self) -> bool {
+        self.blocks.capacity() == 0 && self.mirrors.is_none()
     }
 
     /// Gives up every block.
-    pub fn into_blocks(self) -> Vec<Block> {
-        self.blocks
+    pub fn drain(&mut self) -> impl Iterator<Item = Block> {
+        self.traced_words = 0;
+        self.blocks.drain(..)
     }
 
     /// Blocks that are made later come after this many.
+    #[inline]
     pub(super) fn mark(&self) -> usize {
         self.blocks.len()
     }

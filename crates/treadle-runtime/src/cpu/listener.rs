@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use treadle_ir::{MessageId, Op, Span};
-use treadle_llvm::{Observer, Site};
+use treadle_llvm::{Code, Observer, Scratch, Site};
 
 use super::heap::Heap;
 use super::native::Environment;
 use super::routine::Family;
 use super::threads;
+use super::tile::Tile;
 use super::version::Origin;
 use super::worker::{Hooks, Outcome};
 use crate::{Caller, Error, Fault, message};
@@ -45,6 +46,24 @@ impl Observer for Listener<'_, '_> {
 }
 
 impl<'a> Listener<'a, '_> {
+    /// # Safety
+    /// As for [`Code::run`].
+    #[inline(always)]
+    pub(super) unsafe fn run(&mut self, code: &Code, sizes: [i64; 3], tile: Tile, scratch: &mut Scratch) {
+        let outcome = self.outcome;
+        if !scratch.reserve(code) {
+            outcome.stop(Error::Limit(
+                "there is not enough memory for the kernel's local and private arrays".into(),
+            ));
+        }
+        // SAFETY: passed on to our caller.
+        let is_done = outcome.has_stopped.load(Relaxed)
+            || unsafe { code.run(self.words, sizes, tile.start, tile.end, scratch, self) };
+        if !is_done && !outcome.has_stopped.load(Relaxed) {
+            outcome.stop(Error::Internal("a kernel failed without a reason".into()));
+        }
+    }
+
     fn perform(&mut self, Site { op, span, .. }: Site, words: &mut [u64]) -> Result<(), Error> {
         match op {
             Op::Report(message) => return self.report(message, span, words),

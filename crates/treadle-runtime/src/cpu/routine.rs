@@ -64,24 +64,17 @@ impl Routine {
         Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine, Span::default()), family })
     }
 
-    /// Runs the routine, and puts the word of each result in `results`. A buffer among them is that of an
+    /// Runs the routine, whose last word is the address at which it puts a word for each result. A buffer
+    /// among them is that of an
     /// argument, data of the routine, or a block of `heap`.
     ///
     /// # Safety
     /// As for [`crate::Program::launch`]. There must be room for every result. For another device than the
     /// CPU, `heap` must have the mirrors that the words point at.
     #[inline]
-    pub unsafe fn call(
-        &self,
-        words: &[u64],
-        results: &mut [u64],
-        heap: &mut Heap,
-        caller: &dyn Caller,
-    ) -> Result<(), Error> {
-        let mut words = Words::from_slice(words);
-        words.push(results.as_mut_ptr().expose_provenance() as u64);
+    pub unsafe fn call(&self, words: &[u64], heap: &mut Heap, caller: &dyn Caller) -> Result<(), Error> {
         // SAFETY: passed on to our caller.
-        unsafe { self.main.call(&words, heap, caller) }
+        unsafe { self.main.call(words, heap, caller) }
     }
 
     /// Says how a call would run. The parallel loops that have already run are described as they last did.
@@ -117,11 +110,14 @@ impl Family {
         let sweep = &self.kernel.module.sweeps[id];
         let make = || (self.part(sweep.function, sweep.rank, &sweep.arguments, Role::Sweep, span), span);
         let (sizes, mut operands) = operands.split_at(sweep.rank);
-        let sizes: SmallVec<[i64; 3]> = sizes.iter().map(|&size| (size as i64).max(0)).collect();
+        let all: [i64; 3] =
+            std::array::from_fn(|axis| sizes.get(axis).map_or(1, |&size| (size as i64).max(0)));
+        let sizes = &all[..sweep.rank];
         if sizes.iter().try_fold(1, |items: i64, &size| items.checked_mul(size)).is_none() {
             return Err(Error::Limit("a parallel loop cannot have 2**63 iterations".into()));
         }
-        let mut words = Words::from_slice(self.shared(words));
+        let (shared, mut words) = (self.shared(words), Words::new());
+        words.extend_from_slice(shared);
         for argument in &sweep.arguments {
             let (first, skipped) = match argument {
                 Argument::Array { .. } => (operands[0].wrapping_add(operands[1]), 2),
@@ -129,13 +125,13 @@ impl Family {
             };
             let (rest, later) = operands[skipped..].split_at(argument.words().count() - 1);
             words.push(first);
-            words.extend_from_slice(rest);
+            rest.iter().for_each(|&word| words.push(word));
             operands = later;
         }
         if let Some(mirrors) = mirrors {
             match self.offload(id, span)? {
                 // SAFETY: passed on to our caller.
-                Offload::Device(built) => return unsafe { mirrors.run(built, &sizes, &mut words, caller) },
+                Offload::Device(built) => return unsafe { mirrors.run(built, sizes, &mut words, caller) },
                 Offload::Host { buffers, .. } => {
                     let used =
                         buffers.as_ref().map(|all| Words::from_iter(all.iter().map(|&word| words[word])));
@@ -145,7 +141,7 @@ impl Family {
         }
         let (executor, _) = self.sweeps[id.as_u32() as usize].get_or_init(make);
         // SAFETY: passed on to our caller.
-        unsafe { executor.launch(Launch { sizes: &sizes, group: &[], words: &words, stream: None }, caller) }
+        unsafe { executor.launch(Launch { sizes, group: &[], words: &words, stream: None }, caller) }
     }
 
     fn offload(&self, id: SweepId, span: Span) -> Result<&Offload, Error> {
@@ -173,7 +169,8 @@ impl Family {
             let arguments = function.params().iter().map(|&param| Argument::Scalar(function.scalar(param)));
             self.part(id, 0, &Vec::from_iter(arguments), Role::RarePath, span)
         };
-        let mut words = Words::from_slice(self.shared(words));
+        let (shared, mut words) = (self.shared(words), Words::new());
+        words.extend_from_slice(shared);
         words.extend_from_slice(&operands[..function.params().len()]);
         words.push(operands.as_mut_ptr().expose_provenance() as u64);
         // SAFETY: passed on to our caller.

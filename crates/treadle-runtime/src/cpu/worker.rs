@@ -41,6 +41,7 @@ impl Outcome {
         self.has_stopped.store(true, SeqCst);
     }
 
+    #[inline]
     pub(super) fn flush(&self, caller: &dyn Caller) {
         if self.has_printed.load(Relaxed) {
             let text = std::mem::take(&mut *lock(&self.printed));
@@ -55,6 +56,7 @@ impl Outcome {
         }
     }
 
+    #[inline]
     pub(super) fn finish(&self, caller: &dyn Caller) -> Result<(), Error> {
         self.flush(caller);
         if self.has_stopped.load(Relaxed) { lock(&self.error).take().map_or(Ok(()), Err) } else { Ok(()) }
@@ -76,12 +78,11 @@ pub(super) struct Worker<'a> {
     scratch: Scratch,
     /// Made for the first chunk, and added to the real arrays when the worker is dropped.
     copies: Option<Copies>,
-    pub(super) heap: Heap,
-    /// Set unless this is one thread of a launch.
-    pub(super) caller: Option<&'a dyn Caller>,
+    heap: Heap,
 }
 
 impl<'a> Worker<'a> {
+    #[inline]
     pub(super) fn new(origin: &'a Origin, outcome: &'a Outcome, launch: Launch<'a>) -> Self {
         Self {
             origin,
@@ -91,7 +92,6 @@ impl<'a> Worker<'a> {
             scratch: Scratch::default(),
             copies: None,
             heap: Heap::default(),
-            caller: None,
         }
     }
 
@@ -99,20 +99,11 @@ impl<'a> Worker<'a> {
     /// As for [`Code::run`].
     pub(super) unsafe fn run(&mut self, code: &Code, tile: Tile, hooks: &mut Hooks<'_>) {
         let Self { origin, outcome, .. } = *self;
-        if !self.scratch.reserve(code) {
-            outcome.stop(Error::Limit(
-                "there is not enough memory for the kernel's local and private arrays".into(),
-            ));
-        }
         let words = self.copies.as_ref().map_or(self.words, Copies::words);
-        let (floor, caller) = (if origin.role.runs_once() { self.heap.mark() } else { 0 }, self.caller);
-        let listener = &mut Listener { origin, outcome, hooks, words, heap: &mut self.heap, floor, caller };
+        let mut listener =
+            Listener { origin, outcome, hooks, words, heap: &mut self.heap, floor: 0, caller: None };
         // SAFETY: passed on to our caller.
-        let is_done = outcome.has_stopped.load(Relaxed)
-            || unsafe { code.run(words, self.sizes, tile.start, tile.end, &mut self.scratch, listener) };
-        if !is_done && !outcome.has_stopped.load(Relaxed) {
-            outcome.stop(Error::Internal("a kernel failed without a reason".into()));
-        }
+        unsafe { listener.run(code, self.sizes, tile, &mut self.scratch) }
     }
 
     /// # Safety
