@@ -92,6 +92,8 @@ pub struct LoopBounds {
     pub is_independent: bool,
     /// The floats that it carries may be summed or multiplied in any order.
     pub may_reorder: bool,
+    /// It has had an unchecked `Index`, so a trip that it would not have reached may go out of bounds.
+    pub is_blind: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -3,7 +3,9 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
-use treadle_ir::{Binary, Compare, Exit, FuncId, Function, Inst, Module, Op, Region, Scalar, Value, Values};
+use treadle_ir::{
+    Argument, Binary, Compare, Exit, FuncId, Function, Inst, Module, Op, Region, Scalar, Value, Values,
+};
 
 use crate::{Builder, Copier, Inside, Prepared, Root, Roots, Rule, displaced, keep_in_registers, rewrite};
 
@@ -21,6 +23,17 @@ pub struct Memory<'a> {
     pub are_words_apart: bool,
     /// Whether what has been written is unspecified after a failure.
     pub is_lost_on_failure: bool,
+}
+
+impl Memory<'_> {
+    pub fn is_unseen_after_failure(&self, function: &Function, root: Root) -> bool {
+        // New memory may have been put in a list that the caller has passed.
+        let may_be_kept = |made: Inst| {
+            matches!(function[made].op, Op::Allocate { .. })
+                && self.kernel.arguments.contains(&Argument::Scalar(Scalar::Ptr))
+        };
+        self.is_lost_on_failure || matches!(root, Root::Made(made) if !may_be_kept(made))
+    }
 }
 
 pub fn promote_elements(function: &Function, memory: Memory<'_>) -> Function {
@@ -233,7 +246,12 @@ impl<'a> Looped<'a> {
                     && here.abs_diff(there) >= new.scalar.bytes().max(other.scalar.bytes()).into()
             };
             match elements.iter().position(|other| other.offset == new.offset && other.scalar == new.scalar) {
-                Some(known) => elements[known].accesses.push(inst),
+                Some(known) => {
+                    // Views of different lengths may share it.
+                    let known = &mut elements[known];
+                    known.exists = builder.binary(Binary::Or, known.exists, new.exists);
+                    known.accesses.push(inst);
+                }
                 None => {
                     is_all &= elements.iter().all(is_apart);
                     elements.push(new);
@@ -248,9 +266,8 @@ impl<'a> Looped<'a> {
         let source = self.copier.source;
         let stores: Vec<Inst> =
             element.accesses.iter().copied().filter(|&inst| source[inst].op == Op::Store).collect();
-        let is_own = |root: &Root| matches!(root, Root::Made(_));
-        let is_unseen = self.rule.memory.is_lost_on_failure
-            || self.rule.roots.of(source[*stores.first()?].args[0]).iter().all(is_own);
+        let roots = self.rule.roots.of(source[*stores.first()?].args[0]);
+        let is_unseen = roots.iter().all(|&root| self.rule.memory.is_unseen_after_failure(source, root));
         if is_alone && !self.may_end_early && (is_unseen || !self.may_fail) {
             element.writes = if stores.iter().any(|&store| self.certain.contains(store)) {
                 Writes::OnEveryTrip

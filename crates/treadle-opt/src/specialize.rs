@@ -52,6 +52,10 @@ impl Rule for Specialization<'_> {
             is_one_pass: known.is_one_pass
                 || is_one_pass(source, inst, copier.leavers(source[inst].op.regions()[0])),
             is_short: known.is_short || self.answers.holds(inst, Claim::Short),
+            is_blind: known.is_blind
+                || source.contains(source[inst].op.regions()[0], &|op| {
+                    matches!(op, Op::Index { checked: false, .. })
+                }),
             is_rising: known.is_rising || self.answers.holds(inst, Claim::Natural),
             ..known
         }

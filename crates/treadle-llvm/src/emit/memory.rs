@@ -22,7 +22,9 @@ impl Emitter<'_> {
                 matches!(inst.op, Op::Allocate { .. } | Op::Stack(_))
                     && data.exit == Exit::Leave(arm, inst.results.clone())
             };
-            data.insts.iter().any(is_result)
+            // An access to an allocation within the arm would have another tag.
+            let is_stack = |&inst: &Inst| matches!(self.function[inst].op, Op::Stack(_));
+            data.insts.iter().filter(|&inst| is_stack(inst) || data.insts.last() == Some(inst)).any(is_result)
         };
         match op {
             Op::If(then, otherwise) => makes(then) && makes(otherwise),

@@ -27,7 +27,10 @@ impl Recorder<'_> {
         let function = self.function;
         let starts: Vec<_> = initial.iter().map(|&value| self.get(value)).collect();
         let limits: Vec<_> = (0..carried.len())
-            .map(|position| self.counter(body, position, carried[position], starts[position]))
+            .map(|position| {
+                let step = self.counter(body, position, carried[position])?;
+                Some(self.node(Node::Accumulating { start: starts[position]?, step }))
+            })
             .collect();
         let others = (0..carried.len())
             .filter(|&position| limits[position].is_none() && function.scalar(carried[position]).is_int());
@@ -53,21 +56,14 @@ impl Recorder<'_> {
         (trips, next)
     }
 
-    /// Bounds on a carried value, if it gains the same on every trip.
-    fn counter(
-        &mut self,
-        body: Region,
-        position: usize,
-        carried: Value,
-        start: Option<NodeId>,
-    ) -> Option<NodeId> {
+    /// Bounds on what a carried value gains, if that is the same on every trip.
+    fn counter(&mut self, body: Region, position: usize, carried: Value) -> Option<NodeId> {
         let function = self.function;
         let mut nexts = self.leavers[body].iter().map(|&leaver| function[leaver].exit.values()[position]);
         let next = nexts.next()?;
         let step = function.addend(next, carried)?;
         let is_counter = function.scalar(carried) == Scalar::I64 && nexts.all(|other| other == next);
-        let (start, step) = (start?, self.get(step)?);
-        is_counter.then(|| self.node(Node::Accumulating { start, step }))
+        self.get(step).filter(|_| is_counter)
     }
 
     pub(super) fn counted_loop(
@@ -127,7 +123,10 @@ impl Recorder<'_> {
             .filter(|&(_, &sum)| function.scalar(sum) == Scalar::I64)
         {
             let (initial, result) = (function[inst].args[3 + position], function[inst].results[position]);
-            let gain = self.gain_at_exits(&[body], position, sum, &mut { SUM_TERMS });
+            // Gangs count on past an exit, so a counter's bounds must not rely on what that has tested.
+            let gain = self
+                .counter(body, position, sum)
+                .or_else(|| self.gain_at_exits(&[body], position, sum, &mut { SUM_TERMS }));
             if let (Some(gain), Some(start), Some(carried)) = (gain, self.get(initial), self.tape.value(sum))
             {
                 // The gain is empty if the loop has no trips.
