@@ -1,5 +1,6 @@
 """An array that lives on a device. NumPy works out its views, and the runtime makes its copies."""
 
+import ctypes
 import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, Self
@@ -234,6 +235,11 @@ class Array(Strided):
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return _exchange.interface_of(self)
+
+    @property
+    def device_ctypes_pointer(self) -> ctypes.c_void_p:
+        """The address of the first element on a GPU, for a C library."""
+        return ctypes.c_void_p(self.__cuda_array_interface__["data"][0])
 
     def __dlpack__(
         self,
