@@ -37,6 +37,13 @@ def use_everything(selector):
     def add(item, out, x):
         out[item.get_id(0)] += x[item.get_id(0)]
 
+    @treadle.dpjit
+    def pad(x):
+        x[0] += 1
+        out = np.zeros(len(x) + 1, np.int32)
+        out[1:] = x
+        return out
+
     numbers = np.arange(64, dtype=np.int32)
     with treadle.device(selector) as device:
         assert device.memory()[0] > 0
@@ -61,6 +68,7 @@ def use_everything(selector):
         )
         with pytest.raises(IndexError):
             treadle.call_kernel(add, treadle.Range(65), numbers, x)
+        assert pad(x)[1] == 1
 
 
 def settle(selector):
@@ -152,3 +160,22 @@ def test_each_failure_is_a_device_error_that_leaves_nothing_behind(alone, instal
         "Unload",
     ]:
         assert any(word in function for function in called), word
+
+
+def count_copies(selector):
+    @treadle.dpjit
+    def relax(u, steps):
+        for _ in range(steps):
+            u[1:-1] = (u[2:] + u[:-2]) / 2 + np.zeros(len(u) - 2)
+        return u * 2
+
+    u, counts = treadle.ones(10_000, device=selector), []
+    for steps in (1, 1, 9):
+        before = stand_in.calls()
+        result = relax(u, steps)
+        counts.append(sum(n - before.get(name, 0) for name, n in stand_in.calls().items() if "Memcpy" in name))
+    return counts[1:], result[5]
+
+
+def test_whole_arrays_stay_on_the_device_between_launches(alone, install):
+    assert alone(count_copies, "cuda:0", **install()) == ([0, 0], 2)

@@ -74,7 +74,17 @@ def test_a_thread_keeps_its_context_its_device_and_its_last_error(alone, install
     assert alone(work_beside_another_library, **install()) == (True, True)
 
 
-def fork_before_and_after_use(selector):
+def use_the_first_device():
+    doubled("cuda:0")
+    return current_state()[0], treadle.device("cuda:0").native[1]
+
+
+def test_a_thread_with_no_context_gets_the_one_that_it_would_default_to(alone, install):
+    current, first = alone(use_the_first_device, **install())
+    assert current == first
+
+
+def fork_before_anddef fork_before_and_after_use(selector):
     def in_child(selector):
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             return pool.submit(doubled, selector).result(timeout=60)

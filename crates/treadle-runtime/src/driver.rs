@@ -1,8 +1,8 @@
 //! The calls that a vendor's library provides for one device. They are thin: pooling, lifetimes, wait
 //! lists and faults are written once, above them.
 //!
-//! Any thread may make any call, and no call leaves the thread's vendor state (its current context or
-//! device) changed. A call that fails has made nothing and keeps nothing.
+//! Any thread may make any call, and no call changes which of the vendor's devices other libraries find
+//! current in it. A call that fails has made nothing and keeps nothing.
 #![expect(unsafe_code, reason = "the vendors' handles and addresses are raw")]
 
 use std::sync::Arc;

@@ -1,22 +1,19 @@
 //! Decides which code runs which work-items of a launch.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use treadle_ir::{Inlining, Op, Scope};
 use treadle_llvm::Code;
-use treadle_opt::ranges::Interval;
 use treadle_simd::Gang;
 
 use super::accumulate::Accumulator;
-use super::facts::{Facts, Memory};
+use super::facts::Facts;
 use super::layout::Layout;
 use super::survey::{Survey, Work};
 use super::tile::{Chunks, TILE_ROWS, Tile};
 use super::version::{Origin, Role, Rows, Version};
 use super::{LIMITS, within_limit};
-use crate::fitting::repeat::Repeat;
+use crate::fitting::memo::Memo;
 use crate::{Error, Launch};
 
 /// Work, in scalar operations, that is not worth compiling more code for: well under a microsecond.
@@ -32,7 +29,6 @@ const EXACT_VERSIONS: usize = 6;
 /// A launch of this much work, some milliseconds, repays a version of its own for longer.
 const HEAVY_WORK: f64 = 2e7;
 const HEAVY_VERSIONS: usize = 24;
-const KEPT_PLANS: usize = 8;
 /// When this many brief calls have each needed a survey, which costs more than it saves them...
 const PATIENT_SURVEYS: u32 = 64;
 /// ...only one call in this many gets one.
@@ -59,30 +55,17 @@ pub(super) enum Schedule {
     Cooperative,
 }
 
-/// All that a plan depends on.
-#[derive(PartialEq, Eq)]
-struct Key {
-    sizes: [i64; 3],
-    words: SmallVec<[Interval; 16]>,
-    memory: Memory,
-}
-
 pub(super) struct Planner {
     pub(super) layout: Layout,
     survey: Survey,
-    /// The words that plans depend on, and whether on their exact value.
-    key_words: Vec<(usize, bool)>,
+    memo: Memo<Arc<Plan>>,
     is_cooperative: bool,
     plain: Version,
     versions: Vec<Arc<Version>>,
-    recent: VecDeque<(Key, Arc<Plan>)>,
     /// How many surveys in a row have been of brief calls.
     brief_surveys: u32,
     unsurveyed_calls: u32,
     unsurveyed: Option<(Facts, Arc<Code>)>,
-    /// The plan of the launches that `repeat` matches.
-    last: Option<Arc<Plan>>,
-    repeat: Repeat,
 }
 
 /// The fast version for a launch, and where it may run.
@@ -106,24 +89,19 @@ impl Planner {
             || kernel.entry.contains(kernel.entry.body, &may_be_long);
         let mut layout = Layout::new(kernel, origin.group.map_or([1; 3], |group| group.sizes));
         let survey = Survey::new(&kernel.entry, &layout.no_facts(), calls_loop);
-        survey.counts().for_each(|word| layout.mark_as_count(word));
-        let key_words =
-            layout.classified_words().map(|word| (word, survey.words().any(|read| read == word))).collect();
+        let memo = Memo::new(&mut layout, &survey);
         let is_cooperative = kernel.entry.contains(kernel.entry.body, &|op| op == Op::Barrier(Scope::Grid));
         let plain = Version::plain(origin, layout.no_facts());
         Self {
             layout,
             survey,
-            key_words,
+            memo,
             is_cooperative,
             plain,
             versions: Vec::new(),
-            recent: VecDeque::new(),
             brief_surveys: 0,
             unsurveyed_calls: 0,
             unsurveyed: None,
-            last: None,
-            repeat: Repeat::default(),
         }
     }
 
@@ -142,8 +120,8 @@ impl Planner {
     /// The launch must have work-items.
     #[inline]
     pub(super) fn plan(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Plan>, Error> {
-        match &self.last {
-            Some(plan) if self.repeat.matches(launch) => Ok(plan.clone()),
+        match self.memo.repeated(launch) {
+            Some(plan) => Ok(plan.clone()),
             _ => self.recall(launch, |this| this.new_plan(origin, launch)),
         }
     }
@@ -151,8 +129,8 @@ impl Planner {
     /// The code for a kernel that has one work-item.
     #[inline]
     pub(super) fn code_for_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Code>, Error> {
-        let plan = match &self.last {
-            Some(plan) if self.repeat.matches(launch) => plan,
+        let plan = match self.memo.repeated(launch) {
+            Some(plan) => plan,
             _ if self.unsurveyed_calls > 0 || origin.role == Role::RarePath => {
                 return self.unsurveyed_code(origin, launch);
             }
@@ -166,23 +144,10 @@ impl Planner {
         launch: Launch<'_>,
         make: impl FnOnce(&mut Self) -> Result<Plan, Error>,
     ) -> Result<Arc<Plan>, Error> {
-        let word = |&(word, is_exact): &(usize, bool)| match is_exact {
-            true => Interval::point(launch.words[word]),
-            false => self.layout.class(word, launch.words),
-        };
-        let (sizes, words) = (Tile::whole(launch.sizes).end, self.key_words.iter().map(word).collect());
-        let key = Key { sizes, words, memory: self.layout.memory(launch) };
-        let plan = match self.recent.iter().find(|(other, _)| *other == key) {
-            Some((_, plan)) => plan.clone(),
-            None => {
-                let plan = Arc::new(with_stack(|| make(self))?);
-                self.recent.truncate(KEPT_PLANS - 1);
-                self.recent.push_front((key, plan.clone()));
-                plan
-            }
-        };
-        self.last = self.layout.note(launch, &mut self.repeat).then(|| plan.clone());
-        Ok(plan)
+        self.memo.recall(&self.layout, launch).or_else(|key| {
+            let plan = Arc::new(with_stack(|| make(self))?);
+            Ok(self.memo.keep(&self.layout, launch, key, plan))
+        })
     }
 
     fn new_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Plan, Error> {

@@ -144,6 +144,11 @@ impl Device {
                 Vendor::Nvidia => {
                     let (context, mut before) = (self.context()?, 0);
                     call!(api, current_context(&mut before))?;
+                    // CUDA's own runtime leaves this one on a thread that had none, and so need not switch again.
+                    if before == 0 && self.ordinal == 0 {
+                        call!(api, set_context(context))?;
+                        before = context;
+                    }
                     switched(before, context, |to| call!(api, set_context(to)), || work(api))
                 }
                 Vendor::Amd => {

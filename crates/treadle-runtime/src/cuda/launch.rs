@@ -7,10 +7,13 @@ use std::sync::PoisonError;
 use smallvec::SmallVec;
 
 use super::device::Device;
-use super::table::{Constant, Handle};
+use super::table::Handle;
 use super::{Vendor, constants, hiprtc, nvrtc};
 use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter};
 use crate::{Error, Native};
+
+/// What CUDA gives a kernel that does not ask for more.
+const USUAL_LOCAL_BYTES: u64 = 48 << 10;
 
 impl Gpu for Device {
     fn compiler(&self) -> Result<&dyn Compiler, Error> {
@@ -26,7 +29,7 @@ impl Gpu for Device {
         Ok(self.compiler.get_or_init(|| compiler))
     }
 
-    fn load(&self, binary: &[u8], entry: &str) -> Result<Loaded, Error> {
+    fn load(&self, binary: &[u8], entry: &str, local_bytes: u64) -> Result<Loaded, Error> {
         let entry = CString::new(entry).map_err(|error| Error::Internal(error.to_string()))?;
         // PTX ends at a zero.
         let image = [binary, &[0]].concat();
@@ -34,7 +37,7 @@ impl Gpu for Device {
         // SAFETY: the image is the compiler's, and outlives the module.
         let loaded = self.enter(|api| unsafe {
             call!(api, load(&mut module, image.as_ptr()))?;
-            self.prepare(module, &entry).inspect_err(|_| drop(call!(api, unload(module))))
+            self.prepare(module, &entry, local_bytes).inspect_err(|_| drop(call!(api, unload(module))))
         })?;
         self.images.lock().unwrap_or_else(PoisonError::into_inner).insert(module, image);
         Ok(loaded)
@@ -92,29 +95,23 @@ impl Gpu for Device {
 }
 
 impl Device {
-    /// Finds a module's kernel, and lets it have all of the device's local memory.
+    /// Finds a module's kernel, and lets it have its local memory.
     ///
     /// # Safety
     /// The module is loaded, and the device is current.
-    unsafe fn prepare(&self, module: Handle, entry: &CStr) -> Result<Loaded, Error> {
-        let mut kernel = 0;
+    unsafe fn prepare(&self, module: Handle, entry: &CStr, local_bytes: u64) -> Result<Loaded, Error> {
+        let (mut kernel, mut group_size) = (0, 0);
         // SAFETY: the caller's promise, and the pointers are to locals.
         unsafe {
             call!(self.api, kernel(&mut kernel, module, entry.as_ptr()))?;
-            let attribute = |which: Constant| {
-                let mut value = 0;
-                call!(self.api, kernel_attribute(&mut value, self.number(which), kernel)).map(|()| value)
-            };
-            // CUDA allows 48 KiB unless asked for more. A launch still takes only what it names.
-            if self.api.vendor == Vendor::Nvidia {
-                let bytes =
-                    self.properties.limits.local_bytes as i32 - attribute(constants::KERNEL_STATIC_BYTES)?;
+            if self.api.vendor == Vendor::Nvidia && local_bytes > USUAL_LOCAL_BYTES {
                 let which = self.number(constants::KERNEL_DYNAMIC_BYTES);
-                call!(self.api, set_kernel_attribute(kernel, which, bytes))?;
+                call!(self.api, set_kernel_attribute(kernel, which, narrow(local_bytes)?))?;
             }
-            let group_size = attribute(constants::KERNEL_GROUP_SIZE)? as u64;
-            Ok(Loaded { module: Native(module), kernel: Native(kernel), group_size })
+            let which = self.number(constants::KERNEL_GROUP_SIZE);
+            call!(self.api, kernel_attribute(&mut group_size, which, kernel))?;
         }
+        Ok(Loaded { module: Native(module), kernel: Native(kernel), group_size: group_size as u64 })
     }
 }
 

@@ -87,6 +87,20 @@ impl Array {
             && self.axes(words).all(|(extent, stride)| extent > 0 && is_multiple(stride))
     }
 
+    /// The address and the strides.
+    fn places(&self) -> impl Iterator<Item = usize> + use<> {
+        std::iter::once(self.word).chain(self.word + 1 + self.rank..=self.word + 2 * self.rank)
+    }
+
+    /// A power of two that divides its places. It is no more than an item needs, so that most launches agree.
+    fn alignment(&self, words: &[u64]) -> u8 {
+        1 << self.places().fold(self.low_bits() + 1, |bits, word| bits | words[word]).trailing_zeros()
+    }
+
+    fn low_bits(&self) -> u64 {
+        (1 << (self.item_bytes | 8).trailing_zeros()) - 1
+    }
+
     /// The addresses from its lowest byte to its highest.
     pub(crate) fn bytes(&self, words: &[u64]) -> Range<i128> {
         let first = i128::from(words[self.word]);
@@ -164,7 +178,7 @@ impl Layout {
         }
     }
 
-    pub(crate) fn mark_as_count(&mut self, word: usize) {
+    pub(super) fn mark_as_count(&mut self, word: usize) {
         if let Role::Integer(scalar) = self.roles[word] {
             self.roles[word] = Role::Count(scalar);
         }
@@ -201,7 +215,7 @@ impl Layout {
     }
 
     /// The bounds on a word that are worth compiling for.
-    pub(crate) fn class(&self, word: usize, words: &[u64]) -> Interval {
+    pub(super) fn class(&self, word: usize, words: &[u64]) -> Interval {
         let exact = |scalar| Constant::from_bits(scalar, words[word]).as_int().unwrap_or_default();
         let by_size = |scalar: Scalar| {
             let half = Scalar::int(32, scalar.is_signed());
@@ -229,7 +243,7 @@ impl Layout {
     }
 
     /// The words that `class` depends on.
-    pub(crate) fn classified_words(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn classified_words(&self) -> impl Iterator<Item = usize> {
         (0..self.roles.len()).filter(|&word| !matches!(self.roles[word], Role::Other(_)))
     }
 
@@ -270,8 +284,21 @@ impl Layout {
         }
     }
 
-    /// Makes `repeat` match the launches that have the facts of this one, and says whether that could be done.
-    pub(crate) fn note(&self, launch: Launch<'_>, repeat: &mut Repeat) -> bool {
+    pub(super) fn array_alignments(&self, words: &[u64]) -> SmallVec<[u8; 16]> {
+        self.arrays.iter().map(|array| array.alignment(words)).collect()
+    }
+
+    /// For each word, a power of two that divides it.
+    pub(crate) fn alignments(&self, words: &[u64]) -> Vec<u8> {
+        let mut alignments = vec![1; words.len()];
+        for array in &self.arrays {
+            array.places().for_each(|word| alignments[word] = array.alignment(words));
+        }
+        alignments
+    }
+
+    /// Makes `repeat` match the launches that have the facts of this one.
+    pub(super) fn note(&self, launch: Launch<'_>, repeat: &mut Repeat) {
         let shapes = self.arrays.iter().flat_map(|array| array.word + 1..=array.word + 2 * array.rank);
         let unread = shapes.filter(|&word| matches!(self.roles[word], Role::Other(_)));
         repeat.words.clear();
@@ -285,11 +312,10 @@ impl Layout {
                 start,
                 bytes: (bytes.end - bytes.start) as u64,
                 is_written: array.is_written,
+                low_bits: [array.low_bits(), launch.words[array.word] & array.low_bits()],
             }
         }));
         (repeat.sizes, repeat.are_arrays_apart) = (launch.sizes.into(), repeat.are_apart(launch.words));
-        // Whether an array gets copies depends on how it is aligned.
-        self.arrays.iter().all(|array| array.update.is_none())
     }
 
     /// Whether facts that rely on no survey hold for a launch that has one work-item.

@@ -2,7 +2,8 @@
 
 pub(crate) mod facts;
 pub(crate) mod layout;
-pub(crate) mod repeat;
+pub(crate) mod memo;
+mod repeat;
 pub(crate) mod survey;
 pub(crate) mod tile;
 mod usage;

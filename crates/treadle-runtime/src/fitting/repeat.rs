@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::Launch;
 
 #[derive(Default)]
-pub(crate) struct Repeat {
+pub(super) struct Repeat {
     pub(super) sizes: SmallVec<[i64; 3]>,
     /// The words that must be the same, by number.
     pub(super) words: Vec<(usize, u64)>,
@@ -19,13 +19,16 @@ pub(super) struct Reach {
     pub(super) start: i64,
     pub(super) bytes: u64,
     pub(super) is_written: bool,
+    /// The bits of its address that decide how it is aligned, and those of them that are set.
+    pub(super) low_bits: [u64; 2],
 }
 
 impl Repeat {
     #[inline]
-    pub(crate) fn matches(&self, launch: Launch<'_>) -> bool {
+    pub(super) fn matches(&self, launch: Launch<'_>) -> bool {
         self.sizes.iter().eq(launch.sizes)
             && self.words.iter().all(|&(word, value)| launch.words[word] == value)
+            && self.arrays.iter().all(|it| launch.words[it.word] & it.low_bits[0] == it.low_bits[1])
             && self.are_apart(launch.words) == self.are_arrays_apart
     }
 

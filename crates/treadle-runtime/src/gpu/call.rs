@@ -7,33 +7,31 @@ use smallvec::SmallVec;
 use treadle_gpu_source::{Dialect, Input, JOURNAL_WORD, TICKET_WORD};
 use treadle_ir::Scalar;
 
+use super::plan::Part;
 use super::program::GpuProgram;
-use super::shape::Shape;
 use super::version::Code;
 use super::{Call, Parameter, within_limit};
-use crate::fitting::tile::Tile;
 use crate::{Error, Launch, Memory, Stream};
 
 impl GpuProgram {
     /// # Safety
-    /// As for [`crate::Program::launch`]. The code must be made for these groups of this launch.
+    /// As for [`crate::Program::launch`]. The code must be made for this part of this launch.
     pub(super) unsafe fn call(
         &self,
-        shape: &Shape,
+        part: &Part,
         code: &Code,
-        groups: Tile,
         launch: Launch<'_>,
         stream: &Stream<'_>,
     ) -> Result<(), Error> {
-        let is_cooperative = self.cooperates(shape, code, groups)?;
+        let is_cooperative = cooperates(part, code)?;
         // Held until the launch is queued, so that no drain comes between.
-        let mut journal =
-            code.reports().then(|| stream.journal.lock().unwrap_or_else(PoisonError::into_inner));
+        let lock = || stream.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut journal = code.table.as_ref().map(|table| (lock(), table));
         // SAFETY: the stream's journal is that of its queue.
-        let entry = journal.as_mut().map(|it| unsafe { it.enter(self.device, stream.queue, &code.table) });
+        let entry = journal.as_mut().map(|(it, table)| unsafe { it.enter(self.device, stream.queue, table) });
         let (journal_memory, ticket) = entry.transpose()?.unzip();
 
-        for grid in shape.grids(groups, self.room()) {
+        for grid in &part.grids {
             let number = |&input: &Input| match input {
                 Input::Word(JOURNAL_WORD | TICKET_WORD, _) => ticket.unwrap_or_default(),
                 Input::Word(word, _) => launch.words[word as usize],
@@ -41,8 +39,8 @@ impl GpuProgram {
                 Input::Size(dimension, _) => launch.sizes[usize::from(dimension)] as u64,
                 Input::FirstGroup(dimension) => grid.first_group[usize::from(dimension)] as u64,
             };
-            let mut numbers: SmallVec<[[u8; 8]; 32]> =
-                code.inputs.iter().map(|it| number(it).to_le_bytes()).collect();
+            let mut numbers = SmallVec::<[[u8; 8]; 32]>::new();
+            code.inputs.iter().for_each(|input| numbers.push(number(input).to_le_bytes()));
             let mut parameters = SmallVec::<[Parameter<'_>; 32]>::new();
             for (&input, number) in code.inputs.iter().zip(&mut numbers) {
                 match input {
@@ -63,7 +61,12 @@ impl GpuProgram {
             let call =
                 Call { groups: grid.groups, group: grid.group, parameters: &parameters, is_cooperative };
             // SAFETY: these are the parameters that the source was printed with.
-            unsafe { self.device.launch(stream.queue, code.loaded, &call)? };
+            unsafe { self.device.launch(stream.queue, code.loaded, &call) }.or_else(|error| {
+                // Only now, because NVIDIA's OpenCL runs larger groups than it owns up to.
+                let items = grid.group.iter().product();
+                within_limit(items, code.loaded.group_size, "work-items in a group of this kernel")?;
+                Err(error)
+            })?;
         }
         Ok(())
     }
@@ -71,24 +74,18 @@ impl GpuProgram {
     fn buffer(&self, word: u32, stream: &Stream<'_>) -> Option<Memory> {
         stream.buffers[self.arrays.iter().position(|&first| first == word)?]
     }
-
-    /// Whether the groups must all be resident at once. It is an error if they cannot be.
-    fn cooperates(&self, shape: &Shape, code: &Code, groups: Tile) -> Result<bool, Error> {
-        let Some((span, resident)) = code.grid_barrier.filter(|_| groups.items() > 1) else {
-            return Ok(false);
-        };
-        if resident == 0 || shape.is_split(groups, self.room()) {
-            let what = "this device cannot make its groups wait for each other; launch one group, or split the \
-                        kernel in two here";
-            return Err(Error::Unsupported { what: what.into(), span });
-        }
-        within_limit(groups.items() as u64, resident, "groups that wait for each other")?;
-        Ok(true)
-    }
 }
 
-impl Code {
-    fn reports(&self) -> bool {
-        self.inputs.contains(&Input::Word(JOURNAL_WORD, Scalar::Ptr))
+/// Whether the groups must all be resident at once. It is an error if they cannot be.
+fn cooperates(part: &Part, code: &Code) -> Result<bool, Error> {
+    let Some((span, resident)) = code.grid_barrier.filter(|_| part.groups > 1) else {
+        return Ok(false);
+    };
+    if resident == 0 || part.grids.len() > 1 {
+        let what = "this device cannot make its groups wait for each other; launch one group, or split the \
+                    kernel in two here";
+        return Err(Error::Unsupported { what: what.into(), span });
     }
+    within_limit(part.groups as u64, resident, "groups that wait for each other")?;
+    Ok(true)
 }

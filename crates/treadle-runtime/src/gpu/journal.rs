@@ -48,14 +48,20 @@ impl Journal {
         Ok(number(&head, journal::HAS_FAULT) != 0 || number(&head, journal::PRINTED_WORDS) != 0)
     }
 
-    /// Waits for the queue, unless the journal is empty, and takes all that its kernels have reported.
+    /// Takes all that its kernels have reported. Unless the journal is empty, it waits for `reader`.
     ///
     /// # Safety
-    /// The device and the queue must be those that its launches were given.
-    pub unsafe fn drain(&mut self, device: &dyn Driver, queue: Native) -> Result<Drained, Error> {
+    /// The device and the queue must be those that its launches were given. `reader` must be that queue, or
+    /// another of the device if they have ended.
+    pub unsafe fn drain(
+        &mut self,
+        device: &dyn Driver,
+        queue: Native,
+        reader: Native,
+    ) -> Result<Drained, Error> {
         let (Some(memory), false) = (self.memory, self.is_empty()) else { return Ok(Drained::default()) };
         // SAFETY: passed on to our caller. Both ranges lie inside the memory.
-        let read = |offset, words: u64| unsafe { read(device, queue, memory, offset, words) };
+        let read = |offset, words: u64| unsafe { read(device, reader, memory, offset, words) };
         let head = read(0, journal::PRINTS / 8)?;
         let number = |offset| number(&head, offset);
         let words = u64::from(number(journal::PRINTED_WORDS)).min((journal::BYTES - journal::PRINTS) / 8);

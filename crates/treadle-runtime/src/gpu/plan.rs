@@ -1,49 +1,41 @@
 //! Finds the versions for a launch, among those for one shape of group.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
-use treadle_ir::Argument;
 use treadle_opt::Prepared;
-use treadle_opt::ranges::Interval;
 use treadle_simd::{GroupShape, bind_device_groups};
 
-use super::shape::{Grouping, Shape};
+use super::shape::{Grid, Grouping, Room, Shape};
 use super::version::{Form, Version};
 use crate::Launch;
 use crate::fitting::facts::Memory;
 use crate::fitting::layout::Layout;
+use crate::fitting::memo::Memo;
 use crate::fitting::survey::Survey;
 use crate::fitting::tile::Tile;
 
 /// After this many versions, each new one keeps only the facts that it shares with the last.
 const EXACT_VERSIONS: usize = 4;
-const KEPT_LAUNCHES: usize = 16;
 /// On a CPU, a launch of this many work-items is worth one version for its interior and one for its borders.
 const BORDERED_ITEMS: i64 = 1 << 18;
 
-/// Boxes of groups that make up a launch, and the version for each.
-pub(super) type Plan = Arc<[(Tile, Arc<Version>)]>;
+/// The interior comes first.
+pub(super) type Plan = Arc<[Part]>;
+
+/// A box of a launch's groups.
+pub(super) struct Part {
+    pub(super) version: Arc<Version>,
+    pub(super) groups: i64,
+    pub(super) grids: Vec<Grid>,
+}
 
 pub(super) struct Planner {
     pub(super) shape: Shape,
     kernel: Arc<Prepared>,
     layout: Layout,
     survey: Survey,
-    /// The words that a version depends on, and whether their exact values matter.
-    key_words: Vec<(usize, bool)>,
+    memo: Memo<Plan>,
     versions: Vec<Arc<Version>>,
-    recent: VecDeque<(Key, Plan)>,
-}
-
-/// All that decides a launch's plan.
-#[derive(PartialEq)]
-struct Key {
-    sizes: SmallVec<[i64; 3]>,
-    words: SmallVec<[Interval; 16]>,
-    memory: Memory,
-    form: Form,
 }
 
 impl Planner {
@@ -53,52 +45,54 @@ impl Planner {
         let kernel = Arc::new(bind_device_groups(kernel, &numbers, shape.grouping == Grouping::Chosen));
         let mut layout = Layout::new(&kernel, shape.group.sizes);
         let survey = Survey::new(&kernel.entry, &layout.no_facts(), false);
-        survey.counts().for_each(|word| layout.mark_as_count(word));
-        let key_words =
-            layout.classified_words().map(|word| (word, survey.words().any(|read| read == word))).collect();
-        Self { shape, kernel, layout, survey, key_words, versions: Vec::new(), recent: VecDeque::new() }
+        let memo = Memo::new(&mut layout, &survey);
+        Self { shape, kernel, layout, survey, memo, versions: Vec::new() }
+    }
+
+    /// The plan of the last launch, if this one is just like it.
+    #[inline]
+    pub(super) fn repeated(&self, launch: Launch<'_>) -> Option<&Plan> {
+        self.memo.repeated(launch).filter(|_| self.shape.is_asked_for_by(launch))
+    }
+
+    pub(super) fn forget_last(&mut self) {
+        self.memo.forget_last();
     }
 
     /// The launch must have work-items, and arrays in different buffers must seem far apart.
-    pub(super) fn plan(&mut self, launch: Launch<'_>, is_split: bool) -> Plan {
-        let word = |&(word, is_exact): &(usize, bool)| match is_exact {
-            true => Interval::point(launch.words[word]),
-            false => self.layout.class(word, launch.words),
-        };
-        let Memory { are_arrays_apart, has_small_offsets, .. } = self.layout.memory(launch);
-        let key = Key {
-            sizes: launch.sizes.into(),
-            words: self.key_words.iter().map(word).collect(),
-            memory: Memory { are_arrays_apart, has_small_offsets, ..Memory::default() },
-            form: Form { alignments: self.alignments(launch.words), is_split },
-        };
-        if let Some((_, plan)) = self.recent.iter().find(|(other, _)| *other == key) {
-            return plan.clone();
-        }
-        let plan = self.new_plan(launch, &key);
-        self.recent.truncate(KEPT_LAUNCHES - 1);
-        self.recent.push_front((key, plan.clone()));
-        plan
+    pub(super) fn plan(&mut self, launch: Launch<'_>, room: Room) -> Plan {
+        self.memo.recall(&self.layout, launch).unwrap_or_else(|key| {
+            let parts = self.cut(launch, room).into_iter().map(|(groups, version)| Part {
+                version,
+                groups: groups.items(),
+                grids: self.shape.grids(groups, room).collect(),
+            });
+            self.memo.keep(&self.layout, launch, key, parts.collect())
+        })
     }
 
-    /// The interior comes first.
-    fn new_plan(&mut self, launch: Launch<'_>, key: &Key) -> Plan {
+    fn cut(&mut self, launch: Launch<'_>, room: Room) -> Vec<(Tile, Arc<Version>)> {
         let whole = self.shape.groups(launch.sizes);
-        let careful = self.version(launch, key, whole);
+        let form = Form {
+            alignments: self.layout.alignments(launch.words),
+            is_split: self.shape.is_split(whole, room),
+        };
+        let careful = self.version(launch, &form, whole);
         if self.shape.grouping != Grouping::Fitted || whole.items() < BORDERED_ITEMS {
-            return [(whole, careful)].into();
+            return vec![(whole, careful)];
         }
-        let quick = self.version(launch, key, whole.centre());
+        let quick = self.version(launch, &form, whole.centre());
         let interior = self.survey.interior(launch, &quick.facts, whole.centre(), whole);
         let borders = whole.split_at(interior).filter(|&piece| piece != interior);
         [(interior, quick)].into_iter().chain(borders.map(|piece| (piece, careful.clone()))).collect()
     }
 
-    fn version(&mut self, launch: Launch<'_>, key: &Key, groups: Tile) -> Arc<Version> {
+    fn version(&mut self, launch: Launch<'_>, form: &Form, groups: Tile) -> Arc<Version> {
         let ranges = self.survey.ranges(launch, groups);
         let mut facts = self.layout.facts(launch, self.survey.proved(&ranges));
-        facts.memory.clone_from(&key.memory);
-        let mut alike = self.versions.iter().filter(|version| version.form == key.form);
+        let Memory { are_arrays_apart, has_small_offsets, .. } = facts.memory;
+        facts.memory = Memory { are_arrays_apart, has_small_offsets, ..Memory::default() };
+        let mut alike = self.versions.iter().filter(|version| version.form == *form);
         let facts = facts.among(alike.clone().map(|version| &version.facts), EXACT_VERSIONS);
         if let Some(version) = alike.find(|version| version.facts == facts) {
             return version.clone();
@@ -108,23 +102,10 @@ impl Planner {
             shape: self.shape.clone(),
             answers: self.survey.answers(&facts),
             facts,
-            form: key.form.clone(),
+            form: form.clone(),
             code: Default::default(),
         });
         self.versions.push(version.clone());
         version
-    }
-
-    /// An array's address and strides count as no better aligned than its items, so that most launches agree.
-    fn alignments(&self, words: &[u64]) -> SmallVec<[u8; 64]> {
-        let mut alignments = smallvec![1; words.len()];
-        for (first, argument) in self.kernel.argument_words() {
-            let Argument::Array { item_bytes, rank } = argument else { continue };
-            let (first, rank) = (first as usize, rank as usize);
-            let places = [first].into_iter().chain(first + 1 + rank..first + 1 + 2 * rank);
-            let bits = places.clone().fold(u64::from(item_bytes) | 8, |bits, word| bits | words[word]);
-            places.for_each(|word| alignments[word] = 1 << bits.trailing_zeros());
-        }
-        alignments
     }
 }

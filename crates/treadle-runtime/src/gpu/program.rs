@@ -2,15 +2,15 @@
 #![expect(unsafe_code, reason = "the words hold raw addresses")]
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use smallvec::SmallVec;
-use treadle_gpu_source::{Strides, Target, prepare, written_words};
+use treadle_gpu_source::{Dialect, Strides, Target, prepare, written_words};
 use treadle_ir::{Argument, Kernel};
 use treadle_opt::Prepared;
 use treadle_simd::{Group, spinning_loops};
 
-use super::plan::{Plan, Planner};
+use super::plan::{Part, Plan, Planner};
 use super::shape::{FITTED_ITEMS, Grouping, Room, Shape, axes, choose_group, is_worth_fitting};
 use super::version::{Code, Version};
 use super::{Gpu, unsupported, within_limit};
@@ -36,6 +36,7 @@ pub(super) struct GpuProgram {
     may_fit: bool,
     /// The most work-items in a group that we choose. It falls if the compiled kernel cannot have so many.
     largest_chosen: AtomicI64,
+    /// The one that was used last is first.
     planners: Mutex<Vec<Planner>>,
 }
 
@@ -76,7 +77,7 @@ impl GpuProgram {
         })
     }
 
-    pub(super) fn room(&self) -> Room {
+    fn room(&self) -> Room {
         Room {
             items: self.largest_chosen.load(Relaxed),
             largest_group: self.target.largest_group,
@@ -117,19 +118,30 @@ impl GpuProgram {
         )
     }
 
+    fn planners(&self) -> MutexGuard<'_, Vec<Planner>> {
+        self.planners.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The launch must have work-items.
     fn plan(&self, launch: Launch<'_>) -> Result<Plan, Error> {
+        let spread;
+        let mut launch = launch;
+        if let Some(stream) = launch.stream.filter(|_| self.target.dialect == Dialect::OpenCl) {
+            spread = self.spread_out(launch.words, stream);
+            launch.words = &spread;
+        }
+        let mut planners = self.planners();
+        if let Some(plan) = planners.first().and_then(|planner| planner.repeated(launch)) {
+            return Ok(plan.clone());
+        }
         let shape = self.shape(launch);
-        let is_split = shape.is_split(shape.groups(launch.sizes), self.room());
-        let mut planners = self.planners.lock().unwrap_or_else(PoisonError::into_inner);
         let known = planners.iter().position(|planner| planner.shape == shape).unwrap_or(planners.len());
         if known == planners.len() {
             self.check_limits(&shape, launch.words)?;
             planners.push(Planner::new(&self.kernel, shape));
         }
-        let words = launch.stream.map(|stream| self.spread_out(launch.words, stream));
-        Ok(planners[known]
-            .plan(Launch { words: words.as_deref().unwrap_or(launch.words), ..launch }, is_split))
+        planners[..=known].rotate_right(1);
+        Ok(planners[0].plan(launch, self.room()))
     }
 
     /// Gives each buffer that has no address one of its own, so that overlaps show.
@@ -163,20 +175,20 @@ impl Program for GpuProgram {
         }
         let plan = self.plan(launch)?;
         // All is compiled before anything runs.
-        for (_, version) in plan.iter() {
+        for Part { version, .. } in plan.iter() {
             let (shape, most) = (&version.shape, self.code(version, caller)?.loaded.group_size.max(1));
             let items =
                 if shape.grouping == Grouping::Fitted { FITTED_ITEMS } else { shape.group.items() } as u64;
             if items > most && shape.grouping != Grouping::Given {
                 self.largest_chosen.fetch_min(most as i64, Relaxed);
+                self.planners().iter_mut().for_each(Planner::forget_last);
                 // SAFETY: passed on to our caller.
                 return unsafe { self.launch(launch, caller) };
             }
-            within_limit(items, most, "work-items in a group of this kernel")?;
         }
-        for (groups, version) in plan.iter() {
+        for part in plan.iter() {
             // SAFETY: our caller vouches for the words and the stream, and the code is made for them.
-            unsafe { self.call(&version.shape, self.code(version, caller)?, *groups, launch, stream)? };
+            unsafe { self.call(part, self.code(&part.version, caller)?, launch, stream)? };
         }
         Ok(())
     }
@@ -186,7 +198,7 @@ impl Program for GpuProgram {
         let sizes = if launch.sizes.is_empty() { likely() } else { launch.sizes.to_vec() };
         let sizes: Vec<_> = sizes.into_iter().map(|size| size.max(1)).collect();
         let plan = self.plan(Launch { sizes: &sizes, ..launch })?;
-        let version = &plan[0].1;
+        let version = &plan[0].version;
         let (source, properties) = (version.source(&self.target)?, self.device.properties());
         let (shape, memory) = (&version.shape, &version.facts.memory);
         let is_fitted = shape.grouping == Grouping::Fitted;

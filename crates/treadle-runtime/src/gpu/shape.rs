@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use treadle_simd::Group;
 
+use crate::Launch;
 use crate::fitting::tile::Tile;
 
 /// The work-items in a group that we choose, and in one for a launch that would leave compute units idle.
@@ -88,6 +89,14 @@ fn largest_divisor(number: i64, most: i64) -> i64 {
 }
 
 impl Shape {
+    /// Whether it has the launch's own group, if there is one, and its local memory.
+    #[inline]
+    pub(super) fn is_asked_for_by(&self, launch: Launch<'_>) -> bool {
+        launch.group.is_empty() == (self.grouping != Grouping::Given)
+            && launch.group.iter().zip(&self.group.sizes).all(|(asked, size)| asked == size)
+            && self.local_words.iter().all(|&(word, value)| launch.words[word as usize] == value)
+    }
+
     /// The number of groups in each dimension.
     pub(super) fn groups(&self, sizes: &[i64]) -> Tile {
         let mut groups = Tile::whole(sizes);

@@ -23,8 +23,8 @@ pub trait Gpu: Driver {
     /// The error says what to install.
     fn compiler(&self) -> Result<&dyn Compiler, Error>;
 
-    /// Loads what the compiler gave, and finds the kernel called `entry`.
-    fn load(&self, binary: &[u8], entry: &str) -> Result<Loaded, Error>;
+    /// Loads what the compiler gave, and finds the kernel called `entry`, which launches give `local_bytes`.
+    fn load(&self, binary: &[u8], entry: &str, local_bytes: u64) -> Result<Loaded, Error>;
     unsafe fn unload(&self, loaded: Loaded) -> Result<(), Error>;
 
     /// How many groups of this shape can wait for each other. Zero if the device cannot promise any.
@@ -39,7 +39,7 @@ pub trait Gpu: Driver {
 pub struct Loaded {
     pub module: Native,
     pub kernel: Native,
-    /// The most work-items that a group of this kernel can have.
+    /// The most work-items that a group of this kernel can surely have.
     pub group_size: u64,
 }
 

@@ -3,9 +3,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use smallvec::SmallVec;
-use treadle_gpu_source::{ENTRY, Input, Source, Target, translate};
-use treadle_ir::{Kernel, Span};
+use treadle_gpu_source::{ENTRY, Input, JOURNAL_WORD, Source, Target, translate};
+use treadle_ir::{Kernel, Scalar, Span};
 use treadle_opt::Prepared;
 use treadle_opt::ranges::Answers;
 
@@ -28,7 +27,7 @@ pub(super) struct Version {
 #[derive(Clone, PartialEq)]
 pub(super) struct Form {
     /// For each word, a power of two that divides it.
-    pub(super) alignments: SmallVec<[u8; 64]>,
+    pub(super) alignments: Vec<u8>,
     /// Whether the launch takes several grids.
     pub(super) is_split: bool,
 }
@@ -38,7 +37,8 @@ pub(super) struct Code {
     device: &'static dyn Gpu,
     pub(super) loaded: Loaded,
     pub(super) inputs: Vec<Input>,
-    pub(super) table: Arc<Table>,
+    /// `None` if it has nothing to do with the journal.
+    pub(super) table: Option<Arc<Table>>,
     pub(super) local_bytes: u64,
     /// The place of a barrier of the grid, and the number of groups that can wait at it.
     pub(super) grid_barrier: Option<(Span, u64)>,
@@ -81,7 +81,7 @@ impl Version {
         let loaded = treadle_cache::get_or_make(
             &[compiler.identity()?.as_bytes(), text.as_bytes()],
             || compiler.compile(&text),
-            |binary| device.load(binary, ENTRY),
+            |binary| device.load(binary, ENTRY, local_bytes),
         )?;
         let table = Arc::new(Table {
             kernel: original.clone(),
@@ -95,6 +95,7 @@ impl Version {
                 .map(|site| (site, self.kernel.module.messages[site.message].clone()))
                 .collect(),
         });
+        let table = inputs.contains(&Input::Word(JOURNAL_WORD, Scalar::Ptr)).then_some(table);
         let mut code = Code { device, loaded, inputs, table, local_bytes, grid_barrier: None };
         if let Some(span) = grid_barrier {
             // SAFETY: the device has just loaded it.

@@ -25,7 +25,6 @@ pub(super) struct State {
     driver: &'static dyn Driver,
     forks: u32,
     default_queue: OnceLock<Queue>,
-    /// For reading a journal whose own queue is busy.
     pub(super) side_queue: OnceLock<Queue>,
     /// By the logarithm of the bytes that each work-item moves.
     pub(super) movers: [OnceLock<BuiltKernel>; 4],

@@ -96,6 +96,10 @@ impl Queue {
     /// # Safety
     /// `other` must be a queue of the same device.
     pub unsafe fn after_native(&self, other: Native) -> Result<(), Error> {
+        if other == self.native() {
+            // That work now counts as ours, so the device's other queues keep in order with it too.
+            return self.enqueue([], |_| Ok(()));
+        }
         // SAFETY: passed on to our caller.
         self.hold_for(&unsafe { Event::record(self.device(), other)? })
     }
@@ -138,10 +142,16 @@ impl Queue {
         if journal.is_empty() {
             return Ok(false);
         }
-        let driver = device.driver()?;
-        let make = || Ok(Self::around(device, driver.create_independent_queue()?, false, true, None));
         // SAFETY: the journal and both queues are this device's.
-        unsafe { journal.has_news(driver, get_or_make(&device.0.side_queue, make)?.native()) }
+        unsafe { journal.has_news(device.driver()?, device.side_queue()?.native()) }
+    }
+}
+
+impl Device {
+    /// For reading journals. It waits for no other queue.
+    pub(super) fn side_queue(self) -> Result<&'static Queue, Error> {
+        let make = || Ok(Queue::around(self, self.driver()?.create_independent_queue()?, false, true, None));
+        get_or_make(&self.0.side_queue, make)
     }
 }
 

@@ -182,13 +182,20 @@ impl Queue {
         device = self.device();
         // No launch can be added while this is held, so the origins are those of the journal's launches.
         let mut journal = lock(&self.0.log.journal);
-        origins = match device.schedule().find(self) {
-            Some(track) if track.is_idle() => take(&mut track.origins),
-            Some(track) if is_forced => track.origins.clone(),
+        let is_idle;
+        (is_idle, origins) = match device.schedule().find(self) {
+            Some(track) if track.is_idle() => (true, take(&mut track.origins)),
+            Some(track) if is_forced => (false, track.origins.clone()),
             _ => return Ok(()),
         };
+        // A read through this queue could wait for other queues' work, and for other libraries'.
+        let reader = if is_idle && !journal.is_empty() { device.side_queue() } else { Ok(self) };
+        let reader = reader.unwrap_or_else(|error| {
+            device.defer(Err(error));
+            self
+        });
         // SAFETY: the journal is this queue's.
-        let drained = unsafe { journal.drain(device.driver()?, self.native()) };
+        let drained = unsafe { journal.drain(device.driver()?, self.native(), reader.native()) };
         let outcome = drained.map(|Drained { printed, fault }| {
             lock(&device.0.reports).printed += &printed;
             device.defer(fault.map_or(Ok(()), |(fault, kernel, group)| {

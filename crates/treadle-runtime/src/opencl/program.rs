@@ -80,7 +80,7 @@ impl Gpu for Device {
         Ok(self)
     }
 
-    fn load(&self, binary: &[u8], entry: &str) -> Result<Loaded, Error> {
+    fn load(&self, binary: &[u8], entry: &str, _: u64) -> Result<Loaded, Error> {
         let (context, size, mut bytes) = (self.context()?, binary.len(), binary.as_ptr());
         // SAFETY: there is one binary, with its length, for one device.
         unsafe {

@@ -56,7 +56,7 @@ fn rows_are_copied_within_one_buffer_up_to_its_last_byte() {
 fn threads_that_launch_one_kernel_keep_their_own_arguments() {
     const SOURCE: &str = "kernel void add(global uchar *total, uchar step) { *total += step; }";
     for device in devices() {
-        let loaded = device.load(&device.compile(SOURCE).unwrap(), "add").unwrap();
+        let loaded = device.load(&device.compile(SOURCE).unwrap(), "add", 0).unwrap();
         let count = |step: u8| unsafe {
             let (queue, total) =
                 (device.create_queue().unwrap(), device.allocate(MemoryKind::Device, 1).unwrap());
