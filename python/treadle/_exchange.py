@@ -21,6 +21,8 @@ _DEFAULT_STREAMS = {"cuda": 1, "hip": 0}
 _PER_THREAD_STREAM = 2
 _NO_ORDER = -1
 _KEPT_STREAMS = 32
+# Where PyTorch's and CuPy's streams keep their handles, in the releases that lack `__cuda_stream__`.
+_STREAM_HANDLES = ("cuda_stream", "ptr")
 
 # Making a queue is slow, and programs pass the same stream to every launch.
 _adopted: dict[tuple[Device, int], Queue] = {}
@@ -40,9 +42,9 @@ def share(array: Any, *, is_ordered: bool = True) -> Strided | NDArray[Any]:
     has_dlpack = hasattr(type(array), "__dlpack__")
     interface = getattr(array, "__cuda_array_interface__", None)
     # An interface without a stream says nothing of unfinished work, and DLPack 0 cannot say "read-only".
-    if not has_dlpack or (interface and ("stream" in interface or interface["data"][1])):
+    if not has_dlpack or (interface and "stream" in interface):
         return from_interface(interface, array, is_ordered=is_ordered)
-    return _from_dlpack(array)
+    return _from_dlpack(array, is_read_only=bool(interface and interface["data"][1]))
 
 
 def from_interface(interface: Any, owner: object, *, is_ordered: bool = True) -> Strided:
@@ -69,11 +71,17 @@ def from_interface(interface: Any, owner: object, *, is_ordered: bool = True) ->
         except DeviceError as error:
             refusals.append(f"{device.id}: {error}")
         else:
-            if is_ordered and stream not in (None, _DEFAULT_STREAMS["cuda"]):
-                device.default_queue._after_native(stream)
+            if is_ordered:
+                _follow(device, None if stream == _DEFAULT_STREAMS["cuda"] else stream)
             return elements
     reasons = "; ".join(refusals) or "`treadle devices` says why there is no such device"
     raise DeviceError(f"{unusable}: {reasons}")
+
+
+def _follow(device: Device, stream: int | None = None) -> None:
+    """Puts all our queues behind what other libraries have given to a stream, or else to the default one."""
+    queue = device.default_queue
+    queue._after_native(queue.native if stream is None else stream)
 
 
 def _interface_devices() -> Iterator[Device]:
@@ -85,7 +93,7 @@ def _interface_devices() -> Iterator[Device]:
         yield from (device for device in adapter(backend)[0] if device != current)
 
 
-def _from_dlpack(array: Any) -> Strided:
+def _from_dlpack(array: Any, *, is_read_only: bool) -> Strided:
     kind, number = array.__dlpack_device__()
     backend = next((name for name, kinds in _DLPACK_TYPES.items() if kind in kinds), None)
     if backend is None:
@@ -97,7 +105,10 @@ def _from_dlpack(array: Any) -> Strided:
         # The protocol's own way to find a producer from before version 1.0.
         capsule = array.__dlpack__(stream=stream)
     tensor = Tensor(capsule)
-    return Strided._adopt(device, tensor.data, tensor.dtype, tensor.shape, tensor.strides, tensor)
+    native, offset, is_writable = tensor.data
+    _follow(device)
+    data = native, offset, is_writable and not is_read_only
+    return Strided._adopt(device, data, tensor.dtype, tensor.shape, tensor.strides, tensor)
 
 
 def interface_of(array: Strided) -> dict[str, Any]:
@@ -152,6 +163,9 @@ def as_queue(stream: Any) -> Queue | None:
         return adopt_stream((protocol() if callable(protocol) else protocol)[1], stream)
     if not hasattr(stream, "synchronize"):
         raise TypeError(f"`stream` must be a stream or 0, not {type(stream).__name__} {stream!r}")
+    for name in _STREAM_HANDLES:
+        if isinstance(handle := getattr(stream, name, None), int):
+            return adopt_stream(handle, stream)
     stream.synchronize()
     return None
 

@@ -6,6 +6,7 @@ import gc
 import os
 import time
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -132,6 +133,7 @@ def test_the_interface_shares_memory(has_streams, device):
     expected[::-1, 1::2] += 1
     call_kernel(increment, Range(3, 2), Described(array[::-1, 1::2]))
     assert_array_equal(cuda.as_cuda_array(Described(array)), expected)
+    assert array[1].device_ctypes_pointer.value == array.__cuda_array_interface__["data"][0] + 16
     assert treadle.asarray(Described(array[:0])).shape == (0, 4)
 
     records = treadle.ones(2, np.dtype("u1, f8", align=True))
@@ -225,16 +227,67 @@ def test_the_stream_that_dlpack_names_waits_for_us(has_streams, device):
     assert array[0, 0] == 41
 
 
+class Unfinished(Tensor):
+    """As JAX's arrays: the interface says only that it is read-only, and DLPack waits for its stream."""
+
+    def __init__(self, array, stream):
+        self.array, self.stream, interface = array, stream, array.__cuda_array_interface__
+        del interface["stream"]
+        self.__cuda_array_interface__ = interface | {"version": 2, "data": (interface["data"][0], True)}
+
+    def __dlpack__(self, stream=None):
+        self.stream.call("cuStreamSynchronize", "hipStreamSynchronize", self.stream.handle)
+        return self.array.__dlpack__(stream=stream)
+
+
+def test_we_wait_for_a_read_only_array_whose_interface_names_no_stream(has_streams, device):
+    array, out = treadle.zeros((1, 1), np.int32), treadle.zeros((1, 1), np.int32)
+    device.wait()
+    with contextlib.closing(ForeignStream(device)) as stream:
+        theirs = Unfinished(array, stream)
+        stream.fill(theirs.__cuda_array_interface__["data"][0], 21)
+        call_kernel(double, Range(1, 1), out, theirs)
+        with pytest.raises(TypingError, match="read-only"):
+            call_kernel(increment, Range(1, 1), theirs)
+    assert out[0, 0] == 42
+
+
+@cuda.jit
+def count(x):
+    x[0] += 1
+
+
+@pytest.mark.parametrize("name", ["cuda_stream", "ptr"])
+def test_a_stream_without_the_protocol_is_found_by_its_handle(has_streams, device, name):
+    x = treadle.zeros(1, np.int32)
+    address = x.__cuda_array_interface__["data"][0]
+    with contextlib.closing(ForeignStream(device)) as stream:
+        count[1, 1, SimpleNamespace(synchronize=lambda: None, **{name: stream.handle})](x)
+        stream.fill(address, 41)
+        stream.call("cuStreamSynchronize", "hipStreamSynchronize", stream.handle)
+        assert x[0] == 41
+
+
+@pytest.mark.parametrize("producer", [Tensor, Described])
+def test_their_stream_waits_for_what_the_default_one_has_made(has_streams, device, producer):
+    x = treadle.zeros(1, np.int32)
+    address, theirs = x.__cuda_array_interface__["data"][0], producer(x)
+    with contextlib.closing(ForeignStream(device)) as stream:
+        ours = cuda.external_stream(stream.handle)
+        count[1, 1, ours](x)
+        device.wait()
+        stream.call("cuMemsetD32Async", "hipMemsetD32Async", address, 41, 1, 0)
+        count[1, 1, ours](theirs)
+        ours.synchronize()
+        assert x[0] == 42
+
+
 def test_a_kernel_runs_on_another_librarys_stream(has_streams):
     class Stream:
         queue = Queue()
 
         def __cuda_stream__(self):
             return 0, self.queue.native
-
-    @cuda.jit
-    def count(x):
-        x[0] += 1
 
     x = treadle.zeros(1)
     for stream in (Stream(), Stream(), cuda.external_stream(Stream.queue.native)):
