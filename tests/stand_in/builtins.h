@@ -76,6 +76,8 @@ template <class T, class U, class V> T atomicCAS(T *place, U expected, V value) 
 }
 
 #define __threadfence()
+#define __threadfence_block()
+#define __threadfence_system()
 #define __syncthreads() device::barrier(false)
 #define __barrier_sync(number) device::barrier(false)
 #define __syncthreads_count(vote) device::barrier(vote)

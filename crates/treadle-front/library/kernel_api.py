@@ -10,6 +10,7 @@ from .intrinsics import (
     Group,
     atomic,
     fence,
+    fence_in_system,
     is_constant,
     overload,
     overload_attribute,
@@ -29,21 +30,28 @@ DEVICE = 3
 PRIVATE = 0
 
 
+def fence_for(scope: int) -> None:
+    if scope > DEVICE:
+        fence_in_system()
+    else:
+        fence()
+
+
 @overload("treadle.kernel_api.group_barrier")
 def group_barrier(group: Group, fence_scope: int = WORK_GROUP) -> None:
     require(isinstance(group, Group) and isinstance(fence_scope, int))
     if fence_scope > WORK_GROUP:
-        fence()
+        fence_for(fence_scope)
     wait_for_group()
     if fence_scope > WORK_GROUP:
-        fence()
+        fence_for(fence_scope)
 
 
 @overload("treadle.kernel_api.atomic_fence")
 def atomic_fence(memory_order: int, memory_scope: int) -> None:
     require(isinstance(memory_order, int) and isinstance(memory_scope, int))
     if memory_order != RELAXED:
-        fence()
+        fence_for(memory_scope)
 
 
 @overload("treadle.kernel_api.AtomicRef")
@@ -82,7 +90,7 @@ def space_of(reference: Any) -> Any:
 
 def update(reference: Any, operation: str, *operands: Any) -> Any:
     """The relaxed operation, between the fences that the reference's order asks for."""
-    place, order, _, _ = unpack("AtomicRef", reference)
+    place, order, scope, _ = unpack("AtomicRef", reference)
     for operand in operands:
         require(isinstance(operand, (int, np.floating)))
         if not isinstance(operand, int) and place.dtype.kind != "f":
@@ -90,10 +98,10 @@ def update(reference: Any, operation: str, *operands: Any) -> Any:
     if operation in ("and", "or", "xor"):
         of_integers(place)
     if order >= RELEASE:
-        fence()
+        fence_for(scope)
     old = subtract(place, *operands) if operation == "subtract" else atomic(operation, place, *operands)
     if order not in (RELAXED, RELEASE):
-        fence()
+        fence_for(scope)
     return old
 
 

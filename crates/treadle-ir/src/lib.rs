@@ -41,7 +41,7 @@ pub use kernel::{
     Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, NativeId,
     Piece, Remark, Sweep, SweepId,
 };
-pub use op::{Ambient, Atomic, Binary, Compare, Contents, Op, Scope, Unary};
+pub use op::{Ambient, Atomic, Binary, Compare, Contents, Op, Reach, Scope, Unary};
 pub use source::{Source, SourceId, Span};
 pub use types::{Constant, Scalar, Type};
 pub use verify::verify;

@@ -62,8 +62,8 @@ pub enum Op {
     /// `(buffer: Ptr, byte_offset: I64, operands: T...) -> T`: an indivisible update that gives the old
     /// value. `T` has 32 or 64 bits. Only a `Fence` orders it with other accesses.
     Atomic(Atomic),
-    /// `()`: keeps this work-item's accesses in order, as all others see them.
-    Fence,
+    /// `()`: keeps this work-item's accesses in order, as all others within its reach see them.
+    Fence(Reach),
     /// `()`: waits for the work-items of the scope that have not ended, and then sees what they wrote.
     ///
     /// This and the next two may end with an operand (`U32`) that names a warp's work-items that take part,
@@ -204,6 +204,14 @@ pub enum Scope {
 
 impl Scope {
     pub const WARP_SIZE: i64 = 32;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    Group,
+    Device,
+    /// The host too, and other devices.
+    System,
 }
 
 /// What an atomic operation stores. Each has one operand `x` unless it says otherwise.

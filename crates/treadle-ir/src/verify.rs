@@ -89,9 +89,8 @@ impl Verifier<'_> {
             (Op::Bitcast, [x], [r]) => x.lanes == r.lanes && x.scalar.bits() == r.scalar.bits(),
             (Op::Ambient(_) | Op::Get(_) | Op::Lane, [], [_]) | (Op::Set(_), [_], []) => true,
             (Op::Data(_) | Op::Stack(_) | Op::Local(_) | Op::Private { .. }, [], [PTR]) => true,
-            (Op::Fence | Op::Barrier(_), [], []) | (Op::Vote(Scope::Warp | Scope::Group), [BOOL], [I64]) => {
-                true
-            }
+            (Op::Fence(_) | Op::Barrier(_), [], [])
+            | (Op::Vote(Scope::Warp | Scope::Group), [BOOL], [I64]) => true,
             (Op::Allocate { .. }, [I64], [PTR]) | (Op::HasStack, [], [BOOL]) | (Op::Native(_), _, [_]) => {
                 true
             }

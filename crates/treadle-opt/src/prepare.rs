@@ -266,7 +266,8 @@ impl Inline<'_> {
         }
         // A vectoriser must see every place where work-items meet.
         let meets = |op: Op| {
-            op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence | Op::Local(_) | Op::Private { .. })
+            op.is_collective()
+                || matches!(op, Op::Atomic(_) | Op::Fence(_) | Op::Local(_) | Op::Private { .. })
         };
         if !self.finished.contains(id) || !(is_wanted || callee.contains(callee.body, &meets)) {
             return builder.emit(Op::Call(id), args, &callee.results);

@@ -132,8 +132,8 @@ pub fn spinning_loops(function: &Function) -> Vec<treadle_ir::Region> {
         let mut may_spin = false;
         function.walk(body, &mut |inst| {
             let data = &function[inst];
-            may_spin |=
-                data.op == Op::Fence || (matches!(data.op, Op::Atomic(_)) && uses[data.results[0]] > 0);
+            may_spin |= matches!(data.op, Op::Fence(_))
+                || (matches!(data.op, Op::Atomic(_)) && uses[data.results[0]] > 0);
         });
         loops.extend(may_spin.then_some(body));
     });

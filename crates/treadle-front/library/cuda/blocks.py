@@ -4,6 +4,8 @@ from typing import Any
 
 from ..intrinsics import (
     fence,
+    fence_in_group,
+    fence_in_system,
     group_vote,
     int32,
     overload,
@@ -37,9 +39,19 @@ def syncthreads_or(predicate: object) -> int:
     return int32(group_vote(predicate) != 0)
 
 
-@overload("treadle.cuda.threadfence", "treadle.cuda.threadfence_block", "treadle.cuda.threadfence_system")
+@overload("treadle.cuda.threadfence")
 def threadfence() -> None:
     fence()
+
+
+@overload("treadle.cuda.threadfence_block")
+def threadfence_block() -> None:
+    fence_in_group()
+
+
+@overload("treadle.cuda.threadfence_system")
+def threadfence_system() -> None:
+    fence_in_system()
 
 
 @overload("treadle.cuda.nanosleep")

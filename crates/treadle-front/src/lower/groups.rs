@@ -1,6 +1,6 @@
 //! The intrinsics through which work-items see their launch and each other.
 
-use treadle_ir::{Ambient, Atomic, Op, Scalar, Scope};
+use treadle_ir::{Ambient, Atomic, Op, Reach, Scalar, Scope};
 
 use super::arrays::Array;
 use super::{Flow, Lowering, Stop, typing};
@@ -28,7 +28,9 @@ impl Lowering<'_, '_> {
             ("is_cuda", []) => return Some(Ok(Value::bool(ir.bool(self.compiler.launch == Launch::Cuda)))),
             ("global_ids", []) => return Some(Ok(each_dimension(Ambient::Id))),
             ("global_sizes", []) => return Some(Ok(each_dimension(Ambient::Size))),
-            ("fence", []) => return Some(run(Op::Fence)),
+            ("fence", []) => return Some(run(Op::Fence(Reach::Device))),
+            ("fence_in_group", []) => return Some(run(Op::Fence(Reach::Group))),
+            ("fence_in_system", []) => return Some(run(Op::Fence(Reach::System))),
             ("atomic", [operation, place, operands @ ..]) => {
                 return Some(self.atomic(operation, place, operands));
             }

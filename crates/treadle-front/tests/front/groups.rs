@@ -1,7 +1,7 @@
 //! Work-groups and `cuda`: the types, and the shape of the IR that the back ends rely on.
 
 use treadle_front::{CompiledKernel, Target, Type, check_cuda_function, compile_cuda_kernel, compile_kernel};
-use treadle_ir::{Ambient, Argument, Atomic, LocalMemory, Op, Scope, verify};
+use treadle_ir::{Ambient, Argument, Atomic, LocalMemory, Op, Reach, Scope, verify};
 
 use crate::host::TextHost;
 use crate::{arguments, error, program};
@@ -97,16 +97,16 @@ fn dynamic_shared_memory_is_the_last_argument() {
 
 #[test]
 fn stronger_orders_are_fences_around_a_relaxed_atomic() {
-    let (fence, add) = (Op::Fence, Op::Atomic(Atomic::Add));
+    let (fence, add) = (Op::Fence(Reach::Device), Op::Atomic(Atomic::Add));
     for (order, expected) in
         [(0, &[add][..]), (1, &[add, fence]), (3, &[fence, add]), (5, &[fence, add, fence])]
     {
         let compiled = in_groups(&format!("kernel_api.AtomicRef(row, 0, {order}).fetch_sub(1)"));
-        assert_eq!(operations(&compiled, |op| matches!(op, Op::Fence | Op::Atomic(_))), expected);
+        assert_eq!(operations(&compiled, |op| matches!(op, Op::Fence(_) | Op::Atomic(_))), expected);
     }
     let compiled = in_groups("kernel_api.group_barrier(item.get_group())");
     assert_eq!(
-        operations(&compiled, |op| matches!(op, Op::Fence | Op::Barrier(_))),
+        operations(&compiled, |op| matches!(op, Op::Fence(_) | Op::Barrier(_))),
         [Op::Barrier(Scope::Group)]
     );
 }
@@ -119,7 +119,7 @@ fn cuda_overloads_come_first_under_cuda_jit() {
         Target::Gpu,
         Some("on_gpu"),
     );
-    assert_eq!(operations(&cuda(host), |op| op == Op::Fence).len(), 1);
+    assert_eq!(operations(&cuda(host), |op| matches!(op, Op::Fence(_))).len(), 1);
 }
 
 #[test]

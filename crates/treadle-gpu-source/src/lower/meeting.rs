@@ -4,7 +4,7 @@
 //! goes first. Three sets of slots take turns, so that one barrier is enough for a round.
 
 use treadle_ir::{
-    Ambient, Atomic, Binary, Compare, LocalId, LocalMemory, Module, Op, Scalar, Scope, Span, Value,
+    Ambient, Atomic, Binary, Compare, LocalId, LocalMemory, Module, Op, Reach, Scalar, Scope, Span, Value,
 };
 use treadle_opt::Builder;
 
@@ -92,7 +92,7 @@ impl<'a> Meeting<'a> {
                     key = builder.select(has_failed, failed, key);
                 }
                 if has_grid {
-                    builder.emit(Op::Fence, &[], &[]);
+                    builder.emit(Op::Fence(Reach::Device), &[], &[]);
                 }
                 let (next, [first, first_in_warp]) =
                     self.compare(builder, carried[0], key, has(Reason::Warp));
@@ -104,7 +104,7 @@ impl<'a> Meeting<'a> {
                     let is_of_grid = builder.cast(is_of_grid, Scalar::Bool);
                     builder.when(is_of_grid, |builder| self.join_grid(builder, false));
                     builder.emit(Op::Barrier(Scope::Group), &[], &[]);
-                    builder.emit(Op::Fence, &[], &[]);
+                    builder.emit(Op::Fence(Reach::Device), &[], &[]);
                 }
                 if may_mismatch {
                     self.check_barriers(builder, sites, &stops, key, first);
@@ -211,12 +211,12 @@ impl<'a> Meeting<'a> {
             if has_ended {
                 update(builder, Atomic::Add, ended, &[one]);
             }
-            builder.emit(Op::Fence, &[], &[]);
+            builder.emit(Op::Fence(Reach::Device), &[], &[]);
             let earlier = update(builder, Atomic::Add, arrived, &[one]);
             let count = builder.binary_with(Binary::Add, earlier, 1);
             let is_last = builder.compare(Compare::Eq, count, groups);
             builder.when(is_last, |builder| {
-                builder.emit(Op::Fence, &[], &[]);
+                builder.emit(Op::Fence(Reach::Device), &[], &[]);
                 // When all have ended, both counts are left at zero for the next launch.
                 let (gone, zero) =
                     (update(builder, Atomic::Load, ended, &[]), builder.number(Scalar::U32, 0));
@@ -224,7 +224,7 @@ impl<'a> Meeting<'a> {
                 let gone = builder.select(is_over, zero, gone);
                 update(builder, Atomic::Exchange, ended, &[gone]);
                 update(builder, Atomic::Exchange, arrived, &[gone]);
-                builder.emit(Op::Fence, &[], &[]);
+                builder.emit(Op::Fence(Reach::Device), &[], &[]);
                 update(builder, Atomic::Add, openings, &[one]);
             });
             if !has_ended {
@@ -236,7 +236,7 @@ impl<'a> Meeting<'a> {
                         builder.leave(again, &[]);
                     });
                 });
-                builder.emit(Op::Fence, &[], &[]);
+                builder.emit(Op::Fence(Reach::Device), &[], &[]);
             }
         });
     }

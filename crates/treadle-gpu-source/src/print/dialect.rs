@@ -39,7 +39,8 @@ pub(crate) struct Table {
     pub(crate) saturating_cast: Option<&'static str>,
     /// Statements, which take a pointer and then the operands, and set `{r}` to the old value, a `{t}`.
     atomics: &'static [(Atomic, &'static [Scalar], &'static str)],
-    pub(super) fence: &'static str,
+    /// For each `Reach`.
+    pub(super) fences: [&'static str; 3],
     pub(super) barrier: &'static str,
     pub(super) groups: Option<Groups>,
     pub(super) warps: Option<Warps>,
@@ -115,7 +116,7 @@ static CUDA: Table = Table {
         (Increment, &[U32], "{r} = atomicInc({0}, {1})"),
         (Decrement, &[U32], "{r} = atomicDec({0}, {1})"),
     ],
-    fence: "__threadfence()",
+    fences: ["__threadfence_block()", "__threadfence()", "__threadfence_system()"],
     barrier: "__syncthreads()",
     groups: Some(Groups { loose_barrier: "__barrier_sync(0)", count: "__syncthreads_count({0})" }),
     warps: Some(Warps {
@@ -165,7 +166,11 @@ static HIP: Table = Table {
         (Or, BITS, "{r} = __hip_atomic_fetch_or({0}, {1}, __ATOMIC_RELAXED, 4)"),
         (Xor, BITS, "{r} = __hip_atomic_fetch_xor({0}, {1}, __ATOMIC_RELAXED, 4)"),
     ],
-    fence: "__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, \"agent\")",
+    fences: [
+        "__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, \"workgroup\")",
+        "__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, \"agent\")",
+        "__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, \"\")",
+    ],
     barrier: "__builtin_amdgcn_fence(__ATOMIC_RELEASE, \"workgroup\"); __builtin_amdgcn_s_barrier(); \
               __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, \"workgroup\")",
     groups: None,
@@ -179,6 +184,17 @@ static HIP: Table = Table {
                   __builtin_amdgcn_mbcnt_lo(~0u, 0)) & 32) + (u32){1}), {0})",
     }),
 };
+
+/// OpenCL C 1.2 has only a fence that need not reach other groups. NVIDIA's does not, and has no later one.
+const OPENCL_FENCE: &str = "
+#if defined(__NV_CL_C_VERSION)
+asm volatile(\"membar.gl;\" ::: \"memory\")
+#elif __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device) && defined(__opencl_c_atomic_order_seq_cst)
+atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device)
+#else
+mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#endif
+";
 
 // Sub-groups are not used: their size is the compiler's choice, and so is which work-items share one.
 static OPENCL: Table = Table {
@@ -218,14 +234,7 @@ static OPENCL: Table = Table {
         (Or, &[U32], "{r} = atomic_or({0}, {1})"),
         (Xor, &[U32], "{r} = atomic_xor({0}, {1})"),
     ],
-    // OpenCL C 1.2 has only a fence that need not reach other groups.
-    fence: "
-#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device) && defined(__opencl_c_atomic_order_seq_cst)
-atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device)
-#else
-mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#endif
-",
+    fences: [OPENCL_FENCE; 3],
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
     groups: None,
     warps: None,

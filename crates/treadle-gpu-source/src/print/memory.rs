@@ -23,7 +23,7 @@ impl Printer<'_> {
                 return self.line(&format!("(({pointer}){})[{}] = {};", args[0], args[1], args[2]));
             }
             (Op::Atomic(op), Some(pointer)) => return self.atomic(op, data.results[0], &pointer, args),
-            (Op::Fence, _) => return self.line(&format!("{};", self.table.fence)),
+            (Op::Fence(reach), _) => return self.line(&format!("{};", self.table.fences[reach as usize])),
             (Op::Ambient(ambient), _) => self.ambient(ambient, function.scalar(data.results[0])),
             (Op::Data(id), _) => {
                 self.needs.tables.insert(id);

@@ -257,7 +257,7 @@ impl<'a> Emitter<'a> {
             Op::Allocate { .. } | Op::Mark | Op::Collect => self.serve(inst),
             Op::Poll => self.poll(args[0]),
             Op::Prefetch => self.prefetch(inst, &args),
-            Op::Fence => put!(self, "fence seq_cst"),
+            Op::Fence(_) => put!(self, "fence seq_cst"),
             Op::Barrier(_) => self.synchronize(),
             Op::Set(number) => {
                 let variable = self.variable(number, args[0].ty);

@@ -38,7 +38,7 @@ pub(super) fn unstride(kernel: &Prepared, group: Group) -> Option<Unstrided> {
     inside.iter().all(stays_inside).then_some(())?;
 
     let entry = rewrite(function, &mut OneTrip { loops: &loops });
-    let tells_the_grid = |op| matches!(op, Op::Ambient(Ambient::GroupId(_)) | Op::Fence);
+    let tells_the_grid = |op| matches!(op, Op::Ambient(Ambient::GroupId(_)) | Op::Fence(_));
     let has_effects = |op| matches!(op, Op::Store | Op::Atomic(_) | Op::Ambient(_));
     let are_callees_plain = kernel
         .called

@@ -18,7 +18,9 @@ mod nest;
 mod trips;
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Ambient, Binary, Function, Inst, Module, Op, Region, Remark, Scalar, Type, Value, Values};
+use treadle_ir::{
+    Ambient, Binary, Function, Inst, Module, Op, Reach, Region, Remark, Scalar, Type, Value, Values,
+};
 use treadle_opt::{Builder, lower_division, lower_loops};
 
 pub use self::atomics::updated;
@@ -94,7 +96,11 @@ pub(crate) fn widen(
     }
     let mut param = || builder.function.add_param(body, Scalar::I64);
     let limits = match sweep {
-        Sweep::Box => Some(std::array::from_fn(|_| [param(), param()])),
+        Sweep::Box => {
+            let limits = std::array::from_fn(|_| [param(), param()]);
+            // With a loop around a routine, LLVM would move the start of each of its loops in front of them all.
+            Some(if context.kernel.is_parallel { limits } else { [[builder.int(0), builder.int(1)]; 3] })
+        }
         Sweep::Trips(_) => None,
         Sweep::Group(_) | Sweep::Item => {
             widener.ids.fill_with(param);
@@ -112,7 +118,7 @@ pub(crate) fn widen(
         _ => results = widener.function_body(&mut builder),
     }
     if matches!(sweep, Sweep::Box) && !context.streamed_words.is_empty() {
-        builder.emit(Op::Fence, &[], &[]);
+        builder.emit(Op::Fence(Reach::Device), &[], &[]);
     }
     builder.leave(body, &results);
     (lower_division(builder.finish()), widener.remarks)
@@ -177,7 +183,7 @@ impl Widener<'_> {
                 let trips = self.in_lane(builder, &data.args, lane);
                 return drop(builder.emit(Op::Poll, &trips, &[]));
             }
-            Op::Fence | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
+            Op::Fence(_) | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
             Op::Set(variable) => {
                 let vector = self.vector(builder, data.args[0]);
                 let old = builder.emit(Op::Get(variable), &[], &[builder.ty(vector)])[0];
