@@ -137,3 +137,26 @@ def test_dpjit_makes_and_computes_arrays(serve):
         print(*dpnp.asnumpy(distances(dpnp.array([[3, 4], [5, 12]]))))
     """
     assert serve(script) == ["6.0 14.0"]
+
+
+def test_dpjit_gives_dpnp_arrays(serve):
+    serve("""
+        import dpnp, numba, numba_dpex as dpex, treadle
+
+        @dpex.dpjit
+        def scale(x, n):
+            out = dpnp.ones(n)
+            for i in numba.prange(n):
+                out[i] += x[i]
+            return out, x[1:]
+
+        for device in treadle.devices():
+            x = dpnp.arange(3.0, device=device)
+            out, view = scale(x, 3)
+            with device:
+                made = dpex.dpjit(lambda n: dpnp.arange(n) * 2)(3)
+            for array in out, view, made:
+                assert type(array) is dpnp.ndarray and array.device == x.device
+                array += 1
+            assert [it.tolist() for it in (out, x, made)] == [[2, 3, 4], [0, 2, 3], [1, 3, 5]]
+    """)

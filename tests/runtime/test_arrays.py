@@ -1,12 +1,14 @@
 """`treadle.Array` and its constructors, against NumPy."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import treadle
+from treadle.cuda.random import create_xoroshiro128p_states
 from treadle.errors import DeviceError
 
 POINT = np.dtype([("x", np.float32), ("id", np.int64)], align=True)
@@ -176,6 +178,22 @@ def test_fields():
         each[1][0] = 8
     for name in host.dtype.names:
         assert_array_equal(array[name].copy_to_host(), host[name], strict=True)
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 made the file")
+def test_pickles_of_the_first_release_load():
+    arrays = pickle.loads(Path(__file__).with_name("first_release.pickle").read_bytes())
+    transposed, strided, record, states, dpnp_array = arrays
+    table = np.arange(6, dtype="i2").reshape(2, 3)
+    for found, expected in [
+        (transposed, table.T),
+        (strided, table[:, ::2]),
+        (states, create_xoroshiro128p_states(2, seed=1).copy_to_host()),
+        (dpnp_array + 1, table + 1),
+    ]:
+        assert_array_equal(found.copy_to_host(), expected, strict=True)
+    assert (record["a"], record["b"]) == (1, 2.5) and transposed.is_f_contiguous()
+    assert {array.device.id for array in arrays} == {"cpu:0"}
 
 
 def test_pickling():

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import treadle
 from treadle import Range, asarray, asnumpy, call_kernel_async, cuda, dpjit, njit, prange
-from treadle.errors import ExecutionQueueInferenceError, TypingError
+from treadle.errors import ExecutionQueueInferenceError, TypingError, UnsupportedError
 from treadle.extending import overload
 
 BACKENDS = ["cpu", "cuda", "hip", "opencl"]
@@ -71,13 +71,30 @@ def test_njit_works_in_place_on_what_the_host_can_touch(device):
     assert total == 0 and asnumpy(last).tolist() == [20, 16, 12, 8]
 
 
+class Foreign:
+    """Another library's array."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
 def test_njit_refuses_what_only_the_device_can_touch(device, apart):
     x, host = treadle.zeros(4), np.zeros(4)
+    pair = (host, x)
     for call, culprit in [
         (lambda: tail(x), "`x`"),
         (lambda: tail(host, y=(1, x)), "`y`"),
         (lambda: tail(host, [x]), "`y`"),
+        (lambda: tail(Foreign(x)), "`x`"),
         (njit(lambda: x[0]), "captured `x`"),
+        (njit(lambda: pair[1][0]), "captured `pair`"),
+        (njit(lambda z=x: z[0]), ""),
     ]:
         with pytest.raises(TypingError, match=f"{culprit}.* on {device.id}.*dpjit"):
             call()
@@ -211,6 +228,41 @@ def test_arguments_that_overlap_still_do(device):
     view[1] = theirs[3] = 0.5
     assert_array_equal(asnumpy(ours), theirs)
     assert_array_equal(*hosts)
+
+
+def test_another_librarys_arrays_overlap_too(device):
+    @dpjit
+    def add(target, source):
+        target[0] = 100
+        target[1:] += source[:-1]
+        return source[1]
+
+    x = asarray(LINE[:6])
+    assert add(Foreign(x[1:]), Foreign(x[:5])) == 100
+    assert asnumpy(x).tolist() == [LINE[0], 100, LINE[2] + LINE[0], LINE[3] + 100, *(LINE[4:6] + LINE[2:4])]
+
+
+def test_records_stay_whole(device):
+    @dpjit
+    def move(points):
+        for i in prange(len(points)):
+            points[i].x += points[i].id
+        return points, points[1]
+
+    points = asarray(np.array([(1, 0.5), (2, 1.5)], [("id", "i1"), ("x", "f8")]))
+    same, second = move(points)
+    assert same is points and second["x"] == 3.5 and asnumpy(points).tolist() == [(1, 1.5), (2, 3.5)]
+
+
+def test_what_a_device_lacks_is_refused_at_its_line(apart, monkeypatch):
+    @dpjit
+    def halve(x):
+        for i in prange(len(x)):
+            x[i] *= 0.5
+
+    monkeypatch.setenv("TREADLE_DEVICE_LACKS", "float64")
+    with pytest.raises(UnsupportedError, match=r"(?s)float64.*x\[i\] \*= 0.5"):
+        halve(treadle.zeros(4))
 
 
 class TooLarge(Exception):

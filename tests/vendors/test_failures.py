@@ -173,7 +173,9 @@ def count_copies(selector):
     for steps in (1, 1, 9):
         before = stand_in.calls()
         result = relax(u, steps)
-        counts.append(sum(n - before.get(name, 0) for name, n in stand_in.calls().items() if "Memcpy" in name))
+        counts.append(
+            sum(n - before.get(name, 0) for name, n in stand_in.calls().items() if "Memcpy" in name)
+        )
     return counts[1:], result[5]
 
 

@@ -1,7 +1,5 @@
 //! The native base of `njit` functions.
 
-use std::mem::ManuallyDrop;
-
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
@@ -95,8 +93,7 @@ impl Compiled {
         if function.is_interpreted {
             return function.py_func.bind(py).call(args, kwargs);
         }
-        // Most calls have nothing to drop, and to find that out field by field takes a tenth of their time.
-        let mut call = ManuallyDrop::new(Call::default());
+        let mut call = Call::default();
         let result = match &slf.get().shortcuts {
             None => at_edge(py, |pending| {
                 let request = Request { compiled: slf, args, kwargs, pending };
@@ -105,8 +102,9 @@ impl Compiled {
             }),
             Some(shortcuts) => Self::call_generic(slf, shortcuts, args, kwargs, &mut call),
         };
-        if !call.is_plain() {
-            drop(ManuallyDrop::into_inner(call));
+        // Most calls have nothing to drop, and it is slow to find that out field by field.
+        if call.is_plain() {
+            std::mem::forget(call);
         }
         result
     }

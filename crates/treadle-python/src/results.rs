@@ -145,7 +145,7 @@ impl<'a, 'py> Reader<'a, 'py> {
     /// The argument that has just these elements, or else a new array of the kind that was given.
     fn place(&self, elements: Strided) -> PyResult<Bound<'py, PyAny>> {
         let find = |test: &dyn Fn(&Strided) -> bool| self.given().find_map(|object| find_ours(object, test));
-        match find(&|given| given.is_same(&elements)) {
+        match find(&|given| given.is_same(self.py, &elements)) {
             Some(same) => Ok(same),
             None => {
                 let model =

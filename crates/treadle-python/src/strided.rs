@@ -236,9 +236,10 @@ impl Strided {
         Ok(Self { is_writable: view.ty.writable, ..self._view(view.offset as i64, dtype, extents, strides)? })
     }
 
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let key = |it: &Self| (it.view.offset(), it.is_writable, it.dtype.as_ptr());
+    pub(crate) fn is_same(&self, py: Python<'_>, other: &Self) -> bool {
+        let key = |it: &Self| (it.view.offset(), it.is_writable);
         key(self) == key(other)
+            && self.dtype.bind(py).is_equiv_to(other.dtype.bind(py))
             && self.view.buffer() == other.view.buffer()
             && self.view.shape() == other.view.shape()
     }
