@@ -19,7 +19,15 @@ from ._native import (
     typeof,
 )
 from ._njit import Dispatcher, dpjit, jit, njit
-from ._parallel import literal_unroll, literally, pndindex, prange
+from ._parallel import (
+    get_parallel_chunksize,
+    literal_unroll,
+    literally,
+    parallel_chunksize,
+    pndindex,
+    prange,
+    set_parallel_chunksize,
+)
 from ._source import from_source
 from .errors import TypingError
 from .types import *  # noqa: F403
@@ -55,6 +63,7 @@ __all__ = [
     "from_dtype",
     "from_source",
     "get_num_threads",
+    "get_parallel_chunksize",
     "get_thread_id",
     "group_barrier",
     "guvectorize",
@@ -65,9 +74,11 @@ __all__ = [
     "literally",
     "njit",
     "optional",
+    "parallel_chunksize",
     "pndindex",
     "prange",
     "set_num_threads",
+    "set_parallel_chunksize",
     "stencil",
     "typeof",
     "types",

@@ -1,5 +1,6 @@
 """Views that move, add, drop or stretch axes. An axis may be known only at run time."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -172,6 +173,9 @@ def checked_shape(shape: Any) -> tuple[int, ...]:
     extents = as_shape(shape)
     if min((0, 0, *extents)) < 0:
         raise ValueError("negative dimensions are not allowed")
+    # A float cannot wrap around.
+    if math.prod(extents, start=np.float64(1)) >= 2.0**63:
+        raise ValueError("these dimensions are too large for an array")
     return extents
 
 

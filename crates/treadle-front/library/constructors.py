@@ -262,7 +262,7 @@ def logspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, base: 
 def eye(N: int, M: Any = None, k: int = 0, dtype: Any = None) -> Any:
     require(isinstance(k, int))
     result = zeros((N, N if M is None else M), dtype)
-    corner = result[-int64(k) :] if k < 0 else result[:, k:]
+    corner = result[-max(int64(k), -len(result)) :] if k < 0 else result[:, k:]
     for i in range(min(corner.shape)):
         corner[i, i] = 1
     return result

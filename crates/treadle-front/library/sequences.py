@@ -47,6 +47,8 @@ def contains(items: Any, wanted: Any) -> bool:
             items.start <= wanted < items.stop if items.step > 0 else items.stop < wanted <= items.start
         )
         return is_between and (int64(wanted) - items.start) % items.step == 0
+    if isinstance(items, np.ndarray) and items.ndim > 1:
+        return bool(np.any(items == wanted))
     require(is_iterable(items))
     found = False
     for item in items:
@@ -185,3 +187,17 @@ def least(*values: Any) -> Any:
 @overload("builtins.max")
 def greatest(*values: Any) -> Any:
     return extreme(values, max, is_greater)
+
+
+@overload_method("indices")
+def slice_indices(cut: Any, length: int) -> tuple[int, int, int]:
+    require(isinstance(cut, slice) and isinstance(length, int))
+    if length < 0:
+        raise ValueError("length should not be negative")
+    first, _, step = slice_span(cut.start, cut.stop, cut.step, int64(length))
+    last = select(step < 0, -1, int64(length))
+    return (
+        first,
+        last if cut.stop is None else clamp_bound(int64(cut.stop), int64(length), min(last, 0)),
+        step,
+    )

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from .intrinsics import (
+    broadcast,
     float64,
     has_heap,
     int64,
     is_c_order,
     is_constant,
+    is_fortran_order,
     overload,
     overload_attribute,
     overload_method,
@@ -220,3 +222,43 @@ def ndindex_item(indices: Any, position: int) -> Any:
 def ndenumerate(array: Any) -> Any:
     require(isinstance(array, np.ndarray))
     return zip(ndindex(array.shape), flat(array), strict=False)
+
+
+@overload("numpy.nditer")
+def nditer(op: Any) -> Any:
+    """Views of no dimensions, in C order unless every array is in Fortran order."""
+    arrays = np.broadcast_arrays(*op) if isinstance(op, tuple) else (np.asarray(op),)
+    is_reversed = True
+    for array in op if isinstance(op, tuple) else arrays:
+        is_reversed &= isinstance(array, np.ndarray) and is_fortran_order(array)
+    given: tuple[Any, ...] = ()
+    for array in op if isinstance(op, tuple) else arrays:
+        stretched = broadcast(np.asarray(array), arrays[0].shape)
+        given = (*given, stretched.T if is_reversed else stretched)
+    return pack("nditer", *given)
+
+
+@overload("builtins.len")
+def nditer_length(iterator: Any) -> Any:
+    return unpack("nditer", iterator)[0].size
+
+
+@overload("operator.getitem")
+def nditer_item(iterator: Any, position: int) -> Any:
+    views: tuple[Any, ...] = ()
+    for array in unpack("nditer", iterator):
+        views = (*views, array[(*unravel(position, array.shape), ...)])
+    return views[0] if len(views) == 1 else views
+
+
+@overload("numpy.frombuffer")
+def frombuffer(buffer: Any, dtype: Any = np.float64, count: int = -1, offset: int = 0) -> Any:
+    require(isinstance(buffer, np.ndarray))
+    if not is_contiguous(buffer):
+        raise ValueError("the buffer is not contiguous")
+    if not 0 <= offset <= buffer.nbytes:
+        raise ValueError(f"offset must be non-negative and no greater than buffer length ({buffer.nbytes})")
+    rest, size = with_shape(buffer, (buffer.size,)).view(np.uint8)[offset:], np.dtype(dtype).itemsize
+    if count > len(rest) // size:
+        raise ValueError("buffer is smaller than requested size")
+    return rest[: count * size if count >= 0 else len(rest)].view(dtype)

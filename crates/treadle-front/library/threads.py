@@ -1,4 +1,4 @@
-"""The threads of parallel loops, and Numba's hints."""
+"""The threads of parallel loops."""
 
 from typing import Any
 
@@ -21,8 +21,3 @@ def set_num_threads(n: int) -> None:
 @overload("treadle.get_thread_id")
 def get_thread_id() -> Any:
     return native("thread_id", np.int64)
-
-
-@overload("treadle.literal_unroll", "treadle.literally")
-def literal_unroll(container: Any) -> Any:
-    return container

@@ -32,6 +32,17 @@ pub(crate) fn changes_shared(module: &Module, sweep: &Sweep) -> bool {
     tracer.is_changed
 }
 
+/// Whether `sweep` may call the runtime's function with this name.
+pub(crate) fn calls_native(module: &Module, sweep: &Sweep, name: &str) -> bool {
+    let (body, mut is_found) = (&module.functions[sweep.function], false);
+    for function in reachable(module, body, body.body).into_iter().map(|id| &module.functions[id]) {
+        function.walk(function.body, &mut |inst| {
+            is_found |= matches!(function[inst].op, Op::Native(id) if module.natives[id] == name);
+        });
+    }
+    is_found
+}
+
 /// A function that recursion calls before it is finished has no code yet, and may do anything.
 fn may_resize(function: &Function) -> bool {
     let body = &function[function.body];

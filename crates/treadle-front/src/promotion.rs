@@ -59,6 +59,12 @@ impl Promotion {
                 let layout = if x.layout == y.layout { x.layout } else { Layout::Any };
                 Some(Ty::Array(ArrayType { layout, writable: x.writable && y.writable, ..*x }))
             }
+            _ if let (Some(x), Some(y)) = (x.functions(), y.functions()) => {
+                let mut handles = [x, y].concat();
+                handles.sort_unstable_by_key(|handle| handle.0);
+                handles.dedup();
+                Some(Ty::Group(Group::Choice(handles.into()), [Ty::real(Scalar::U32)].into()))
+            }
             (Ty::Container(x), Ty::Container(y)) => x.join(y).map(Ty::from),
             (Ty::Group(Group::Range(_), items), Ty::Group(Group::Range(_), _)) => {
                 Some(Ty::Group(Group::Range(Scalar::I64), items.clone()))

@@ -25,6 +25,10 @@ pub(crate) struct Definition {
     pub locals: FxHashMap<Name, usize>,
     /// The variables that an inner function closes over.
     pub free: Vec<Name>,
+    /// The `nonlocal` variables that it assigns. Their last values follow its result.
+    pub rebound: Vec<Name>,
+    /// The variables that the functions inside it declare `nonlocal`.
+    pub shared: Vec<Name>,
     pub is_rare: bool,
     /// Whether its indices are known to be in range, and not negative.
     pub is_unchecked: bool,
@@ -67,6 +71,10 @@ impl Definition {
 
     fn new(name: &str, range: TextRange, parameters: Parameters, body: Vec<Stmt>) -> Self {
         let (locals, free) = Default::default();
+        let mut nonlocals = Nonlocals::default();
+        nonlocals.visit_body(&body);
+        let Nonlocals { own: mut rebound, inner: shared, .. } = nonlocals;
+        rebound.retain(|name| assigned_names(&body).contains(&name));
         let mut definition = Self {
             name: name.into(),
             range,
@@ -74,6 +82,8 @@ impl Definition {
             body,
             locals,
             free,
+            rebound,
+            shared,
             is_rare: false,
             is_unchecked: false,
             depth: 0,
@@ -91,7 +101,8 @@ impl Definition {
     fn number_locals(&mut self) {
         self.locals.clear();
         let parameters = self.parameters.iter().map(|parameter| &parameter.name().id);
-        for name in parameters.chain(&self.free).chain(assigned_names(&self.body)) {
+        let own = assigned_names(&self.body).into_iter().filter(|name| !self.rebound.contains(name));
+        for name in parameters.chain(&self.free).chain(own) {
             let number = self.locals.len();
             self.locals.entry(name.clone()).or_insert(number);
         }
@@ -164,6 +175,28 @@ impl<'a> Visitor<'a> for Names<'a> {
     fn visit_comprehension(&mut self, clause: &'a Comprehension) {
         clause.ifs.iter().for_each(|test| self.visit_expr(test));
     }
+}
+
+#[derive(Default)]
+struct Nonlocals {
+    own: Vec<Name>,
+    inner: Vec<Name>,
+    function_depth: usize,
+}
+
+impl Visitor<'_> for Nonlocals {
+    fn visit_stmt(&mut self, statement: &Stmt) {
+        if let Stmt::Nonlocal(declaration) = statement {
+            let names = if self.function_depth == 0 { &mut self.own } else { &mut self.inner };
+            names.extend(declaration.names.iter().map(|name| name.id.clone()));
+        }
+        let is_function = usize::from(statement.is_function_def_stmt());
+        self.function_depth += is_function;
+        descend(|| walk_stmt(self, statement));
+        self.function_depth -= is_function;
+    }
+
+    fn visit_expr(&mut self, _: &Expr) {}
 }
 
 /// Runs ruff's own recursive code, such as a clone or a drop, on a tree this deep.

@@ -11,7 +11,8 @@ use crate::limits::descend;
 /// A statement such as `total += x[i]` or `best[0] = max(best[0], x[i])`.
 pub(crate) struct Update<'a> {
     pub name: &'a Name,
-    pub index: Option<&'a Expr>,
+    /// What follows the name: each index, or `None` for an attribute.
+    pub path: Vec<Option<&'a Expr>>,
     pub steps: Vec<Step<'a>>,
     /// Whether it is written as `+=` is.
     pub is_augmented: bool,
@@ -77,11 +78,12 @@ impl<'a> Survey<'a> {
     }
 
     pub(crate) fn reach(&self, update: &Update) -> Reach {
-        match update.index {
-            Some(index) if steps(index, &self.stepping) => Reach::Own,
-            Some(index) if varies(index, &self.varying) => Reach::Scattered,
+        let reach = |index| match index {
+            _ if steps(index, &self.stepping) => Reach::Own,
+            _ if varies(index, &self.varying) => Reach::Scattered,
             _ => Reach::Common,
-        }
+        };
+        update.path.iter().flatten().copied().map(reach).max().unwrap_or(Reach::Common)
     }
 }
 
@@ -127,7 +129,10 @@ impl<'a> Visitor<'a> for Survey<'a> {
             _ => {}
         }
         if let Some((update, operands)) = as_update(statement).filter(|_| self.function_depth == 0) {
-            operands.into_iter().chain(update.index).for_each(|operand| self.visit_expr(operand));
+            operands
+                .into_iter()
+                .chain(update.path.iter().flatten().copied())
+                .for_each(|operand| self.visit_expr(operand));
             return self.updates.push(update);
         }
         let (head, body, orelse): (Vec<&Expr>, _, _) = match statement {
@@ -185,15 +190,23 @@ fn as_update(statement: &Stmt) -> Option<(Update<'_>, Vec<&Expr>)> {
         }
         _ => return None,
     };
-    let (base, index) = target.as_subscript_expr().map_or((target, None), |it| (&it.value, Some(&*it.slice)));
-    let name = &base.as_name_expr()?.id;
-    Some((Update { name, index, steps, is_augmented: statement.is_aug_assign_stmt() }, operands))
+    let (mut base, mut path) = (target, Vec::new());
+    let name = loop {
+        let (inner, index) = match base {
+            Expr::Subscript(it) => (&it.value, Some(&*it.slice)),
+            Expr::Attribute(it) => (&it.value, None),
+            _ => break &base.as_name_expr()?.id,
+        };
+        path.insert(0, index);
+        base = inner;
+    };
+    Some((Update { name, path, steps, is_augmented: statement.is_aug_assign_stmt() }, operands))
 }
 
 /// The steps that lead from `target` to `value`, and the operands that they take beside it.
 fn path_to<'a>(target: &Expr, value: &'a Expr) -> Option<(Vec<Step<'a>>, Vec<&'a Expr>)> {
     let (step, operands, candidates): (_, Vec<&Expr>, _) = match value {
-        Expr::Name(_) | Expr::Subscript(_) => {
+        Expr::Name(_) | Expr::Subscript(_) | Expr::Attribute(_) => {
             return (ComparableExpr::from(value) == ComparableExpr::from(target)).then(Default::default);
         }
         Expr::BinOp(ExprBinOp { left, op, right, .. }) => {

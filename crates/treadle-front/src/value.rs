@@ -78,6 +78,8 @@ pub(crate) enum Group {
         array: ArrayType,
         is_held: bool,
     },
+    /// The handle of one of these functions, which are in order.
+    Choice(Rc<[Handle]>),
     /// The receiver.
     Method(Arc<str>),
     /// The arguments.
@@ -274,6 +276,15 @@ impl Ty {
         }
     }
 
+    /// The users' functions that a value of this type may be.
+    pub(crate) fn functions(&self) -> Option<&[Handle]> {
+        match self {
+            Self::Static(Static::Function(FunctionId::User(handle))) => Some(std::slice::from_ref(handle)),
+            Self::Group(Group::Choice(handles), _) => Some(handles),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_half(&self) -> bool {
         self.number() == Some(Number::Half)
     }
@@ -336,6 +347,7 @@ impl Ty {
                 Group::Reversed => opaque("reversed"),
                 Group::Text => opaque("f-string"),
                 Group::Closure(_) => opaque("inner function"),
+                Group::Choice(_) => opaque("function that is chosen at run time"),
                 Group::Lent { .. } => items[0].public(),
                 Group::Object(class) => opaque(class),
                 Group::Expression { array, .. } => Type::Array(*array),

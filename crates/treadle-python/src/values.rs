@@ -157,6 +157,10 @@ fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
         let ours = ours.filter(|_| has_class_named(array, "MappedNDArray"));
         return ours.map(|ours| Ok(Bound::new(py, ours)?.into_any())).transpose();
     }
+    // The class is known by its name, since `numpy.random` is slow to import.
+    if object.get_type().name()? == "Generator" && object.hasattr(intern!(py, "bit_generator"))? {
+        return py.import("treadle._generators")?.call_method1("as_record", (object,)).map(Some);
+    }
     let is_record = object.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?;
     is_record.then(|| AS_ARRAY.import(py, "numpy", "asarray")?.call1((object,))).transpose()
 }

@@ -7,7 +7,15 @@ import numpy as np
 from .. import _gufuncs, _njit, _ufuncs
 from .. import types as _types
 from .._native import get_num_threads, get_thread_id, set_num_threads, typeof
-from .._parallel import literal_unroll, literally, pndindex, prange
+from .._parallel import (
+    get_parallel_chunksize,
+    literal_unroll,
+    literally,
+    parallel_chunksize,
+    pndindex,
+    prange,
+    set_parallel_chunksize,
+)
 from .._stencil import stencil
 from ..types import *  # noqa: F403
 from ..types import from_dtype, optional
@@ -18,12 +26,15 @@ from .lacking import deferring
 __all__ = ["from_dtype", "guvectorize", "jit", "njit", "prange", "stencil", "typeof", "vectorize"]
 __all__ += [
     "get_num_threads",
+    "get_parallel_chunksize",
     "get_thread_id",
     "literal_unroll",
     "literally",
     "optional",
+    "parallel_chunksize",
     "pndindex",
     "set_num_threads",
+    "set_parallel_chunksize",
     *_types.__all__,
 ]
 

@@ -1,5 +1,6 @@
 """Arrays of coordinates, and conversions between positions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -49,15 +50,6 @@ def flatnonzero(a: Any) -> Any:
     return np.nonzero(flat(a))[0]
 
 
-def size_of(shape: tuple[int, ...]) -> int:
-    size = int64(1)
-    for extent in shape:
-        if extent > 0 and size > (2**63 - 1) // extent:
-            raise ValueError("these dimensions are too large for an array")
-        size *= extent
-    return size
-
-
 def checked_coordinates(place: Any, shape: tuple[int, ...], size: int) -> tuple[int, ...]:
     require(isinstance(place, int))
     if not 0 <= place < size:
@@ -69,7 +61,7 @@ def checked_coordinates(place: Any, shape: tuple[int, ...], size: int) -> tuple[
 @unchecked
 def unravel_index(indices: Any, shape: Any) -> Any:
     extents = checked_shape(shape)
-    size = size_of(extents)
+    size = math.prod(extents)
     if isinstance(indices, np.generic):
         return checked_coordinates(indices, extents, size)
     places = np.asarray(indices)
@@ -88,7 +80,6 @@ def unravel_index(indices: Any, shape: Any) -> Any:
 def ravel_multi_index(multi_index: tuple[Any, ...], dims: Any) -> Any:
     extents = checked_shape(dims)
     require(isinstance(multi_index, tuple) and len(multi_index) == len(extents) > 0)
-    size_of(extents)
     last = multi_index[-1]
     require(last.dtype.kind in "iu")
     if np.any((last < 0) | (last >= extents[-1])):

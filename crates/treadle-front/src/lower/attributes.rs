@@ -29,7 +29,9 @@ impl Lowering<'_, '_> {
             Ty::Static(Static::Module(module)) => self.member(module.member(name)?.ok_or_else(missing)?),
             _ => {
                 let (attribute, method) = (Callee::Attribute(name.into()), Callee::Method(name.into()));
-                let is_built_in = is_elementwise_method(name) || library::overloads(&method).next().is_some();
+                let is_built_in = is_elementwise_method(name)
+                    || super::strings::has_method(&value, name)
+                    || library::overloads(&method).next().is_some();
                 if let Some(known) = self.expression_attribute(&value, name)? {
                     return Ok(known);
                 }

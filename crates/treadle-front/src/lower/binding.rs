@@ -104,6 +104,7 @@ impl Lowering<'_, '_> {
         }
         arguments.resize(function.definition.locals.len(), Value::UNBOUND);
         self.variables = arguments;
+        self.take_rebound();
         Ok(signature.and_then(|signature| signature.result.as_ref()).map(Ty::from))
     }
 

@@ -67,6 +67,13 @@ impl<'c, 'h> Lowering<'c, 'h> {
                 let code = u32::from(character.ok_or(Stop::Declined)?);
                 Ok(this.literal(&[Constant::int(Scalar::I64, code.into())]))
             },
+            ("builtins.str", _) => |this, arguments| {
+                let value = only(arguments)?;
+                if value.ty.number().is_none() && value.as_str().is_none() {
+                    return Err(Stop::Declined);
+                }
+                this.text(vec![value.clone()])
+            },
             ("builtins.complex", _) => Self::complex,
             ("builtins.isinstance", _) => |this, arguments| {
                 let [value, class] = arguments else { return Err(Stop::Declined) };

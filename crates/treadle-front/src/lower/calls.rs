@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use crate::{Handle, value::Part};
+use treadle_ir::{Compare, Scalar};
+
 use ruff_python_ast::ExprCall;
 use treadle_ir::Op;
 
@@ -59,6 +62,7 @@ impl Lowering<'_, '_> {
         match &callee.ty {
             Ty::Static(Static::Function(function)) => self.call_function(*function, &arguments),
             Ty::Group(Group::Closure(function), _) => self.call_closure(*function, callee, &arguments),
+            Ty::Group(Group::Choice(handles), _) => self.call_chosen(handles, callee.parts[0], &arguments),
             Ty::Static(Static::TupleClass(class)) => self.named_tuple(class, &arguments),
             Ty::Static(Static::Named { name, .. }) if TAKE_NONE.contains(&&**name) => {
                 let Arguments { positional, keywords } = arguments;
@@ -68,6 +72,23 @@ impl Lowering<'_, '_> {
             }
             _ => self.call_built_in(callee, arguments),
         }
+    }
+
+    /// The handle of a user's function, as a number.
+    pub(super) fn function_handle(&self, value: &Value) -> Option<Part> {
+        Some(match value.ty.functions()? {
+            [only] => self.ir.number(Scalar::U32, only.0.into()),
+            _ => value.parts[0],
+        })
+    }
+
+    fn call_chosen(&mut self, handles: &[Handle], chosen: Part, arguments: &Arguments) -> Flow {
+        let call = |this: &mut Self| this.call_function(FunctionId::User(handles[0]), arguments);
+        if handles.len() == 1 {
+            return call(self);
+        }
+        let is_first = self.ir.compare_with(Compare::Eq, chosen, handles[0].0.into());
+        self.choose(is_first, call, |this| this.call_chosen(&handles[1..], chosen, arguments))
     }
 
     /// Calls what has overloads or is the compiler's own.
@@ -156,6 +177,7 @@ impl Lowering<'_, '_> {
             self.function.promotion == Promotion::NumPy && callable.promotion == Promotion::NumPy;
         let (mut outlines, mut passed) = (Vec::new(), Vec::new());
         for (slot, value) in values.into_iter().enumerate() {
+            let value = if is_library { value } else { self.in_memory(value)? };
             let value = if keeps_literals { value } else { value.strong() };
             let mut outline = self.ir.outline(&value);
             if keeps_constants && !is_library {
@@ -198,7 +220,10 @@ impl Lowering<'_, '_> {
             next += 1;
             results[next - 1]
         });
-        let result = self.reclaim(result)?;
+        let mut result = self.reclaim(result)?;
+        if !self.is_library() {
+            result = self.release(result)?;
+        }
         Ok(if keeps_literals { result } else { result.strong() })
     }
 

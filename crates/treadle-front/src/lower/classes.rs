@@ -12,7 +12,7 @@ pub(super) fn as_dtype(ty: &Ty) -> Option<Element> {
     let number = match ty {
         Ty::Static(Static::DType(element)) => return Some(*element),
         Ty::Static(Static::NumberClass(number)) => Some(*number),
-        Ty::Static(Static::Str(name)) => Number::from_name(name),
+        Ty::Static(Static::Str(name)) => Number::from_name(name).or_else(|| from_code(name)),
         Ty::Static(Static::Named { name, .. }) => match name.strip_prefix("builtins.")? {
             "bool" => Some(Number::Real(Scalar::Bool)),
             "int" => Some(Number::Real(Scalar::I64)),
@@ -23,6 +23,13 @@ pub(super) fn as_dtype(ty: &Ty) -> Option<Element> {
         _ => None,
     };
     number.map(Element::Number)
+}
+
+/// The type with a letter for its kind and a size in bytes, such as `f8`.
+fn from_code(code: &str) -> Option<Number> {
+    let (letter, bytes) = code.split_at_checked(1)?;
+    let kind = ["int", "uint", "float", "complex"].into_iter().find(|kind| kind.starts_with(letter))?;
+    Number::from_name(&format!("{kind}{}", 8 * u32::from(bytes.parse::<u8>().ok()?)))
 }
 
 /// `isinstance` of a value of type `ty`. Python's classes of numbers take every width, but

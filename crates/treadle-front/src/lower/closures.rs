@@ -49,7 +49,64 @@ impl Lowering<'_, '_> {
         for (value, given) in values.iter_mut().zip(given).filter(|(_, given)| given.ty != Ty::Unbound) {
             *value = given;
         }
-        self.call_bound(&callable, values)
+        if callable.definition.rebound.is_empty() {
+            self.call_bound(&callable, values)
+        } else {
+            self.call_rebinding(&callable, values)
+        }
+    }
+
+    /// Calls an inner function that assigns `nonlocal` variables, and takes their new values.
+    fn call_rebinding(&mut self, callable: &Callable, values: Vec<Value>) -> Flow {
+        let (definition, depth) = (&callable.definition, self.compiler.active.len());
+        let lent = values.iter().map(|value| self.lend(value.clone())).collect::<Flow<Vec<_>>>()?;
+        for name in &definition.rebound {
+            let own = &self.function.definition;
+            // Any other copy of the variable would be left with its old value.
+            let is_only_copy = |slot| {
+                lent.iter()
+                    .filter(|it| {
+                        holds(
+                            &it.ty,
+                            &|ty| matches!(ty, Ty::Group(group, _) if *group == Group::Lent { depth, slot }),
+                        )
+                    })
+                    .count()
+                    == 1
+            };
+            let is_direct = definition.locals.get(name).is_none_or(
+                |&slot| matches!(values[slot].ty, Ty::Static(Static::Variable(slot)) if is_only_copy(slot)),
+            );
+            if !is_direct || (own.free.contains(name) && !own.rebound.contains(name)) {
+                return Err(unsupported(format!(
+                    "assignment to the `nonlocal` variable `{name}` through another function"
+                )));
+            }
+        }
+        let mut results = self.call_bound(callable, lent)?.items();
+        for (name, value) in definition.rebound.iter().zip(results.split_off(1)) {
+            self.write(name, value)?;
+        }
+        Ok(results.remove(0))
+    }
+
+    /// Makes the `nonlocal` variables that this function assigns its own, for as long as it runs.
+    pub(super) fn take_rebound(&mut self) {
+        for slot in self.slots(&self.function.definition.rebound.iter().collect::<Vec<_>>()) {
+            if let Ty::Group(Group::Lent { .. }, _) = self.variables[slot].ty {
+                self.variables[slot] = self.variables[slot].items().swap_remove(0);
+            }
+        }
+    }
+
+    /// `result`, in a tuple with the values of those variables if there are any.
+    pub(super) fn with_rebound(&mut self, result: Value) -> Flow {
+        let names = self.function.definition.rebound.clone();
+        if names.is_empty() {
+            return Ok(result);
+        }
+        let values = names.iter().map(|name| self.read(name)).collect::<Flow<_>>()?;
+        self.group(Group::Tuple, [vec![result], values].concat())
     }
 
     /// `value` as an argument.
@@ -98,7 +155,11 @@ impl Lowering<'_, '_> {
     }
 
     /// `value` with a change to each of the values that it is made of.
-    fn map_items(&mut self, value: Value, mut change: impl FnMut(&mut Self, Value) -> Flow) -> Flow {
+    pub(super) fn map_items(
+        &mut self,
+        value: Value,
+        mut change: impl FnMut(&mut Self, Value) -> Flow,
+    ) -> Flow {
         if let Some((flag, content)) = value.flagged() {
             let Value { ty, mut parts } = change(self, content)?;
             parts.insert(0, flag);

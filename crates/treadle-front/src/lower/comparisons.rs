@@ -109,6 +109,18 @@ impl Lowering<'_, '_> {
         match (&x.ty, &y.ty) {
             _ if is_bool(x) && is_bool(y) => Ok(self.ir.compare(Compare::Eq, x.parts[0], y.parts[0])),
             _ if is_bool(x) || is_bool(y) => Ok(self.ir.bool(false)),
+            _ if let (Some(x), Some(y)) = (self.function_handle(x), self.function_handle(y)) => {
+                Ok(self.ir.compare(Compare::Eq, x, y))
+            }
+            // An array has no identity here but its memory and its shape.
+            (Ty::Array(first), Ty::Array(second)) => {
+                let words =
+                    |it: &Value| [&[self.address_in(it.parts[0], it.parts[1])], &it.parts[2..]].concat();
+                let are_alike = self.ir.bool((first.element, first.rank) == (second.element, second.rank));
+                let equalities =
+                    words(x).into_iter().zip(words(y)).map(|(x, y)| self.ir.compare(Compare::Eq, x, y));
+                Ok(equalities.fold(are_alike, |all, next| self.ir.binary(Binary::And, all, next)))
+            }
             (Ty::Static(_), _) | (_, Ty::Static(_)) => Ok(self.ir.bool(x.ty == y.ty)),
             (Ty::Container(_), Ty::Container(_)) => {
                 let [x, y] = [x, y].map(|it| self.address_in(it.parts[0], self.ir.int(0)));

@@ -88,6 +88,7 @@ impl Lowering<'_, '_> {
     /// `value` as an item of `container`, whose type widens to take it if it still can.
     fn admit(&mut self, container: &Container, value: Value) -> Flow {
         let value = self.present_member(value)?;
+        let value = self.in_memory(value)?;
         let value = self.give_away(value)?.strong();
         self.make_room(container, &value.ty)?;
         self.convert(&value, &container.item)

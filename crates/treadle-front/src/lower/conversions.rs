@@ -29,6 +29,11 @@ impl Lowering<'_, '_> {
                 std::iter::once(flag).chain(self.convert(&value, content)?.parts).collect()
             }
             (Ty::Array(from), Ty::Array(to)) if from.conversion_cost(*to).is_some() => value.parts.clone(),
+            (from, Ty::Group(Group::Choice(all), _))
+                if from.functions().is_some_and(|own| own.iter().all(|it| all.contains(it))) =>
+            {
+                self.function_handle(value).into_iter().collect()
+            }
             (Ty::Container(from), Ty::Container(to)) => {
                 self.match_containers(from, to)?;
                 value.parts.clone()
@@ -119,7 +124,7 @@ impl Lowering<'_, '_> {
             (Ty::Static(Static::None), _) => self.ir.bool(false),
             (Ty::Static(Static::Str(text)), _) => self.ir.bool(!text.is_empty()),
             (Ty::Static(Static::Function(_) | Static::NumberClass(_) | Static::DType(_)), _)
-            | (Ty::Group(Group::Closure(_), _), _) => self.ir.bool(true),
+            | (Ty::Group(Group::Closure(_) | Group::Choice(_), _), _) => self.ir.bool(true),
             (ty, _) => return Err(typing(format!("{ty} cannot be used as a condition"))),
         })
     }

@@ -139,6 +139,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             error.notes.push("write results to an array argument".into());
             return Err(error.into());
         }
+        let value = self.with_rebound(value)?;
         let value = self.give_away(value)?;
         if self.is_routine {
             require_returnable(&value.ty)?;

@@ -206,6 +206,12 @@ impl Lowering<'_, '_> {
         let mut left = [left];
         let right = self.later(&mut left, |this| match ops[0] {
             CmpOp::In | CmpOp::NotIn if operands[0].is_list_expr() => this.sequence_expression(&operands[0]),
+            CmpOp::In | CmpOp::NotIn
+                if let Expr::Set(set) = &operands[0]
+                    && set.elts.iter().all(Expr::is_literal_expr) =>
+            {
+                this.tuple_expression(&set.elts)
+            }
             _ => this.comparand(&operands[0]),
         })?;
         let [left] = left;

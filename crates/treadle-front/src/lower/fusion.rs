@@ -171,6 +171,28 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// What a library function gave to a user's code. An expression is pending again, unless it lies in
+    /// something else, where nothing would see to it.
+    pub(super) fn release(&mut self, value: Value) -> Flow {
+        match value.ty {
+            Ty::Group(Group::Expression { .. }, _) => Ok(marked(value, |_, is_held| *is_held = false)),
+            _ => self.in_memory(value),
+        }
+    }
+
+    /// `value` with a new array for each expression in it, as a user's function or a list must have it.
+    pub(super) fn in_memory(&mut self, value: Value) -> Flow {
+        let is_expression = |ty: &Ty| matches!(ty, Ty::Group(Group::Expression { .. }, _));
+        if is_expression(&value.ty) {
+            let held = self.hold(value)?;
+            self.call_named("treadle.evaluate", vec![held])
+        } else if super::closures::holds(&value.ty, &is_expression) {
+            self.map_items(value, Self::in_memory)
+        } else {
+            Ok(value)
+        }
+    }
+
     pub(super) fn force_each<'v>(&mut self, values: impl IntoIterator<Item = &'v mut Value>) -> Flow<()> {
         for value in values.into_iter().filter(|value| value.ty.is_pending()) {
             *value = self.force(value.clone())?;
@@ -226,9 +248,4 @@ impl Lowering<'_, '_> {
 /// An expression whose leaves have one shape, as a held one.
 pub(super) fn held(value: Value) -> Value {
     marked(value, |_, is_held| *is_held = true)
-}
-
-/// What a library function gave to a user's code, where an expression is pending again.
-pub(super) fn released(value: Value) -> Value {
-    marked(value, |_, is_held| *is_held = false)
 }

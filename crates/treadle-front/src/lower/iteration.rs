@@ -44,9 +44,9 @@ impl Lowering<'_, '_> {
 
     pub(super) fn range(&mut self, arguments: &[Value]) -> Flow {
         let bounds = arguments.iter().map(|bound| {
-            // Under `cuda.jit`, `math.floor` and its like give floats, and Numba's `range` takes them.
-            let is_cut =
-                self.compiler.launch == Launch::Cuda && bound.ty.scalar().is_some_and(Scalar::is_float);
+            // Numba's `range` takes floats, and programs pass it `n / 2` and `np.ceil(x)`.
+            let is_cut = matches!(self.compiler.launch, Launch::Cuda | Launch::Routine)
+                && bound.ty.scalar().is_some_and(Scalar::is_float);
             let bound =
                 if is_cut { self.call_named("builtins.int", vec![bound.clone()])? } else { bound.clone() };
             self.as_int64(&bound, "OverflowError", "range bound")

@@ -13,6 +13,9 @@ pub(super) fn lacking_feature(callee: &Callee, kind: &str, arguments: &Arguments
     let first = arguments.positional.first().map(|value| &value.ty);
     Some(match callee {
         _ if arguments.values().any(|value| is_dictionary(&value.ty)) => unsupported("a dictionary"),
+        _ if arguments.values().any(|value| matches!(value.ty, Ty::Group(Group::Text, _))) => {
+            unsupported(RUN_TIME_STRING)
+        }
         Callee::Attribute(name) if first.is_some_and(is_string) => {
             unsupported(format!("`{name}` of a string"))
         }

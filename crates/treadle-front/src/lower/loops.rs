@@ -218,6 +218,7 @@ impl Lowering<'_, '_> {
         body: &LoopBody<Self>,
     ) -> Flow<()> {
         let mut slots = repetition.slots.clone();
+        slots.extend(self.slots(&self.function.definition.shared.iter().collect::<Vec<_>>()));
         // Reading an iterator changes its variable.
         slots.extend((0..self.variables.len()).filter(|&slot| self.variables[slot].ty.is_iterator()));
         slots.sort_unstable();

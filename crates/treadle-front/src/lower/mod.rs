@@ -49,6 +49,7 @@ mod routines;
 mod selections;
 mod statements;
 mod streams;
+mod strings;
 mod subscripts;
 mod sweeps;
 mod text;
@@ -132,6 +133,8 @@ struct Lowering<'c, 'h> {
     scoped: Vec<(Name, usize)>,
     /// The state that random numbers are drawn from, if `options` has a stream.
     stream: Option<Part>,
+    /// The variables that the parallel loop around here reduces.
+    reduced_names: Vec<(Name, crate::lessons::Site)>,
     /// The regions that can be left from here. The first is the function's body.
     labels: Vec<Label>,
     loops: Vec<LoopLabels>,
@@ -162,6 +165,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             gives_every_part: false,
             variables: Vec::new(),
             scoped: Vec::new(),
+            reduced_names: Vec::new(),
             stream: None,
             loops: Vec::new(),
             carried_types: FxHashMap::default(),

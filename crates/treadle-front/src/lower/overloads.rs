@@ -34,7 +34,7 @@ impl Lowering<'_, '_> {
         match self.resolve(callee, arguments)? {
             Ok(result) => {
                 self.remark_on_widening(&arguments.positional, &result);
-                Ok(if self.is_library() { result } else { super::fusion::released(result) })
+                Ok(result)
             }
             Err(refusal) => Err(self.refuse(callee, kind, arguments, refusal)),
         }
@@ -151,7 +151,7 @@ impl Lowering<'_, '_> {
                     .or_else(|| self.call_libdevice(name, arguments)),
             },
             Callee::Attribute(name) => self.built_in_attribute(&arguments.positional[0], name).map(Ok),
-            Callee::Method(_) => None,
+            Callee::Method(name) => self.string_method(name, arguments),
         }
     }
 

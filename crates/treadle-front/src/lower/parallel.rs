@@ -50,6 +50,9 @@ impl Lowering<'_, '_> {
         if survey.leaves {
             return Err(self.make_serial(site, "a `break` or a `return` may end it".into()));
         }
+        if let Some(name) = self.function.definition.shared.first() {
+            return Err(self.make_serial(site, format!("an inner function may assign `{name}`")));
+        }
         let assigned = [assigned_in(&syntax.target), assigned_names(&syntax.body)].concat();
         let reductions = self.reductions(site, &survey, &assigned)?;
         let private = Ty::Static(Static::Private(site));
@@ -61,7 +64,10 @@ impl Lowering<'_, '_> {
         let count = self.iteration_count(iterable)?;
         let parallel = ParallelLoop { syntax, site, iterable, fork: self.fork_stream(site, count)? };
         if !reductions.is_empty() {
-            return self.reduce(&parallel, count, &reductions);
+            self.reduced_names = reductions.iter().map(|it| (it.name.clone(), site)).collect();
+            let ended = self.reduce(&parallel, count, &reductions);
+            self.reduced_names.clear();
+            return ended;
         }
         let extents = box_extents(&self.ir, iterable).filter(|extents| RANKS.contains(&extents.len()));
         let sweep = self.sweep(extents.as_deref().unwrap_or(&[count]), |this, outside, indices| {
@@ -102,6 +108,9 @@ impl Lowering<'_, '_> {
 
     pub(super) fn check_sharing(&self, site: Site, sweep: SweepId) -> Flow<()> {
         let module = &self.compiler.module;
+        if crate::effects::calls_native(module, &module.sweeps[sweep], "draw") {
+            return Err(self.make_serial(site, "it draws from a `Generator`".into()));
+        }
         if changes_shared(module, &module.sweeps[sweep]) {
             return Err(self.make_serial(site, "it changes a list or a set from outside it".into()));
         }

@@ -82,11 +82,16 @@ impl Lowering<'_, '_> {
         if self.variables.iter().any(|value| holds(&value.ty, &is_variable)) {
             return Ok(None);
         }
+        let changes_elements =
+            |it: &&Update| (it.is_augmented || !it.path.is_empty()) && !it.path.contains(&None);
         let (fixed, may_divide) = match self.variables[slot].ty {
             Ty::Number(_) | Ty::Literal(_) => (None, true),
-            Ty::Array(array) if updates.iter().all(|it| it.is_augmented || it.index.is_some()) => {
+            Ty::Array(array) if updates.iter().all(changes_elements) => {
                 let Some(number) = array.element.number().filter(|_| array.writable) else { return Ok(None) };
-                (Some(self.fixed_indices(updates, array.rank.into(), assigned)?), number.part().is_float())
+                // Chosen elements are often each iteration's own, and must then be rounded as in a serial loop.
+                let may_divide =
+                    number.part().is_float() && updates.iter().all(|it| survey.reach(it) == Reach::Common);
+                (Some(self.fixed_indices(updates, array.rank.into(), assigned)?), may_divide)
             }
             _ => return Ok(None),
         };
@@ -100,6 +105,25 @@ impl Lowering<'_, '_> {
         } else {
             None
         })
+    }
+
+    /// Called for each `base[...] = value`. A sum of fractions that is cut at each step depends on its order.
+    pub(super) fn check_reduced_store(&self, base: &Expr, array: &Value, value: &Value) -> Flow<()> {
+        let is_integral = |value: &Value| {
+            value
+                .ty
+                .array_like()
+                .map_or(value.ty.number(), |it| it.element.number())
+                .is_some_and(|it| Ty::Number(it).is_integral())
+        };
+        let names =
+            if is_integral(array) && !is_integral(value) { Mentions::of(base).names } else { Vec::new() };
+        match self.reduced_names.iter().find(|(name, _)| names.first() == Some(&name)) {
+            Some((name, site)) => {
+                Err(self.make_serial(*site, format!("it stores fractions in the integers of `{name}`")))
+            }
+            None => Ok(()),
+        }
     }
 
     fn combiner(&mut self, step: Step, may_divide: bool) -> Flow<Option<Combiner>> {
@@ -119,7 +143,7 @@ impl Lowering<'_, '_> {
     fn fixed_indices(&mut self, updates: &[&Update], rank: usize, assigned: &[&Name]) -> Flow<Vec<Value>> {
         let mut common: Option<Vec<Value>> = None;
         for update in updates {
-            let indices = update.index.map_or(&[][..], |index| match index {
+            let indices = update.path.first().copied().flatten().map_or(&[][..], |index| match index {
                 Expr::Tuple(tuple) => &tuple.elts,
                 _ => std::slice::from_ref(index),
             });

@@ -92,11 +92,12 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// `global` or `nonlocal`, which change nothing for a name that is only read.
+    /// `global` or `nonlocal`. Only the variables of a compiled function can be assigned.
     fn declare_outer(&self, names: &[Identifier], is_global: bool) -> Flow<()> {
         let (assigned, keyword) =
             (assigned_names(&self.function.definition.body), if is_global { "global" } else { "nonlocal" });
-        match names.iter().find(|name| assigned.contains(&&name.id)) {
+        let is_lent = |name: &Identifier| !is_global && self.function.definition.free.contains(&name.id);
+        match names.iter().find(|name| assigned.contains(&&name.id) && !is_lent(name)) {
             Some(name) => Err(unsupported(format!("assignment to the `{keyword}` variable `{name}`"))),
             // It would find the variables of the functions around it first.
             None if is_global && matches!(self.function.id, FunctionId::Inner(..)) => {

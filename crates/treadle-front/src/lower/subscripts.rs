@@ -17,6 +17,9 @@ impl Lowering<'_, '_> {
         for operand in &mut operands[1..] {
             *operand = self.wholly_present(operand.clone())?;
         }
+        if let [array, _, value] = &operands[..] {
+            self.check_reduced_store(&syntax.value, array, value)?;
+        }
         if let Ty::Array(array) = operands[0].ty
             && !array.is_record()
             && let given = consumed_axes(&indices(&operands[1]))
@@ -57,6 +60,7 @@ impl Lowering<'_, '_> {
             Ty::Group(Group::Expression { .. }, _) => {
                 self.map_leaves(base, &mut |this, leaf| this.get_item(&leaf.into(), index))
             }
+            Ty::Static(Static::Str(ref text)) => self.index_string(text, index),
             Ty::Static(Static::NumberClass(number)) => self.array_type(number, index),
             _ if is_selection(index) => self.get_selection(base, index),
             _ => {

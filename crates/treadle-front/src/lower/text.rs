@@ -167,12 +167,22 @@ impl Lowering<'_, '_> {
         let mut writer = Writer::default();
         for (position, value) in arguments.positional.iter().enumerate() {
             writer.text(if position == 0 { "" } else { separator });
-            writer.value(&self.ir, value)?;
+            let has_items = |ty: &Ty| matches!(ty, Ty::Array(_) | Ty::Container(_));
+            if self.has_heap() && super::closures::holds(&value.ty, &has_items) {
+                self.emit_print(std::mem::take(&mut writer));
+                self.call_named("treadle.print_items", vec![value.clone()])?;
+            } else {
+                writer.value(&self.ir, value)?;
+            }
         }
         writer.text(end);
+        self.emit_print(writer);
+        Ok(Value::NONE)
+    }
+
+    fn emit_print(&mut self, writer: Writer) {
         let message = self.message(None, writer.pieces);
         self.ir.emit(Op::Print(message), &writer.values, &[]);
-        Ok(Value::NONE)
     }
 
     pub(super) fn raise(&mut self, exception: &Value) -> Flow<()> {

@@ -144,8 +144,8 @@ impl Lowering<'_, '_> {
         let Some(out) = out.filter(|out| !out.is_none()) else { return Ok(result) };
         let out = self.force(out)?;
         if let (Some(from), Some(to)) = (element(&result), element(&out))
-            && is_integral(to)
-            && !is_integral(from)
+            // Numba casts to any output.
+&& (self.function.promotion == Promotion::NumPy || !self.has_heap()) && is_integral(to) && !is_integral(from)
         {
             return Err(typing(format!("cannot store the {from} result of `{name}` in an array of {to}")));
         }

@@ -1,5 +1,6 @@
 //! The functions of the runtime that compiled code calls by name.
 
+mod generator;
 mod linear_algebra;
 mod memory;
 mod random;
@@ -42,6 +43,7 @@ pub(super) fn find(name: &str) -> Option<Native> {
         "arrange" => sorting::arrange,
         "multiply" => linear_algebra::multiply,
         "decompose" => linear_algebra::decompose,
+        "draw" => generator::draw,
         "move_bytes" => memory::move_bytes,
         "random_state" => random::thread_state,
         "refill_twister" => random::refill,
