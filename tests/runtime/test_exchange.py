@@ -282,6 +282,16 @@ def test_their_stream_waits_for_what_the_default_one_has_made(has_streams, devic
         assert x[0] == 42
 
 
+def test_their_stream_may_be_destroyed_without_a_wait_of_ours(has_streams, device):
+    x = treadle.zeros(1, np.int32)
+    with contextlib.closing(ForeignStream(device)) as stream:
+        count[1, 1, cuda.external_stream(stream.handle)](x)
+        count[1, 1, cuda.external_stream(stream.handle)](x[:0])
+    with pytest.raises(IndexError):
+        device.wait()
+    assert x[0] == 1
+
+
 def test_a_kernel_runs_on_another_librarys_stream(has_streams):
     class Stream:
         queue = Queue()

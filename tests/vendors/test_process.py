@@ -84,7 +84,7 @@ def test_a_thread_with_no_context_gets_the_one_that_it_would_default_to(alone, i
     assert current == first
 
 
-def fork_before_anddef fork_before_and_after_use(selector):
+def fork_before_and_after_use(selector):
     def in_child(selector):
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             return pool.submit(doubled, selector).result(timeout=60)

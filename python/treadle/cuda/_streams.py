@@ -133,7 +133,7 @@ def per_thread_default_stream() -> Stream:
 
 
 def external_stream(ptr: int) -> Stream:
-    """A stream that another library made. Wait for it here before that library destroys it."""
+    """A stream that another library made. It must exist whenever it is given work, or waited for."""
     if not isinstance(ptr, int):
         raise TypeError(f"the handle of a stream is an int, not {type(ptr).__name__}")
     return Stream(_queue(adopt_stream(ptr, None)))

@@ -48,20 +48,14 @@ impl Journal {
         Ok(number(&head, journal::HAS_FAULT) != 0 || number(&head, journal::PRINTED_WORDS) != 0)
     }
 
-    /// Takes all that its kernels have reported. Unless the journal is empty, it waits for `reader`.
+    /// Takes all that its kernels have reported. Unless the journal is empty, it waits for the queue.
     ///
     /// # Safety
-    /// The device and the queue must be those that its launches were given. `reader` must be that queue, or
-    /// another of the device if they have ended.
-    pub unsafe fn drain(
-        &mut self,
-        device: &dyn Driver,
-        queue: Native,
-        reader: Native,
-    ) -> Result<Drained, Error> {
+    /// The device must be the one that its launches were given. So must the queue, unless they have ended.
+    pub unsafe fn drain(&mut self, device: &dyn Driver, queue: Native) -> Result<Drained, Error> {
         let (Some(memory), false) = (self.memory, self.is_empty()) else { return Ok(Drained::default()) };
         // SAFETY: passed on to our caller. Both ranges lie inside the memory.
-        let read = |offset, words: u64| unsafe { read(device, reader, memory, offset, words) };
+        let read = |offset, words: u64| unsafe { read(device, queue, memory, offset, words) };
         let head = read(0, journal::PRINTS / 8)?;
         let number = |offset| number(&head, offset);
         let words = u64::from(number(journal::PRINTED_WORDS)).min((journal::BYTES - journal::PRINTS) / 8);
@@ -77,7 +71,7 @@ impl Journal {
         }
         if words > 0 || drained.fault.is_some() {
             // SAFETY: as above.
-            unsafe { clear(device, queue, memory)? };
+            unsafe { clear(device, queue, memory).and_then(|()| device.finish(queue))? };
         }
         self.tables.clear();
         Ok(drained)

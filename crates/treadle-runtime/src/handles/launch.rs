@@ -118,8 +118,7 @@ impl Queue {
             let buffers = staged.buffers.iter().map(Option::as_ref);
             self.start(built, &work, buffers, Reporting::Apart(&log), caller)?;
             self.wait(caller)?;
-            let Drained { printed, fault } =
-                lock(&log.journal).drain(driver, self.native(), self.native())?;
+            let Drained { printed, fault } = lock(&log.journal).drain(driver, self.native())?;
             lock(&self.0.spare_logs).push(log);
             if !printed.is_empty() {
                 caller.print(&printed);

@@ -78,6 +78,10 @@ impl Queue {
         self.0.is_default
     }
 
+    pub(super) fn is_adopted(&self) -> bool {
+        !self.0.is_ours && !self.0.is_default
+    }
+
     /// Returns when the work so far has ended. See [`Event::wait`].
     pub fn wait(&self, caller: &dyn Caller) -> Result<(), Error> {
         match self.device().is_host() {

@@ -101,10 +101,14 @@ impl Track {
         Ok(())
     }
 
+    /// An event behind all its work, if it has any.
+    fn end(&mut self) -> Result<Option<Event>, Error> {
+        self.seal().map(|()| self.sealed.back().map(|(event, _)| event.clone()))
+    }
+
     /// Makes the later calls of `other` wait for this track's work.
     fn hold_back(&mut self, other: &Queue) -> Result<(), Error> {
-        self.seal()?;
-        let Some((event, _)) = self.sealed.back() else { return Ok(()) };
+        let Some(event) = self.end()? else { return Ok(()) };
         // SAFETY: both are handles of one device. A vendor keeps an event while a queue waits for it.
         unsafe { other.device().driver()?.queue_after(other.native(), event.native()) }
     }
@@ -130,6 +134,10 @@ impl<K: Iterator<Item = Keep>> Drop for Starting<'_, K> {
         track.starting -= 1;
         track.is_ahead = !is_default;
         track.open.get_or_insert_default().extend(&mut self.1);
+        // Another library may destroy its queue as soon as it has waited for it.
+        let sealed = if self.0.is_adopted() { track.seal() } else { Ok(()) };
+        drop(schedule);
+        self.0.device().defer(sealed);
     }
 }
 
@@ -188,14 +196,14 @@ impl Queue {
             Some(track) if is_forced => (false, track.origins.clone()),
             _ => return Ok(()),
         };
-        // A read through this queue could wait for other queues' work, and for other libraries'.
+        // A read through this queue could wait for other work, and another library's queue may be gone.
         let reader = if is_idle && !journal.is_empty() { device.side_queue() } else { Ok(self) };
         let reader = reader.unwrap_or_else(|error| {
             device.defer(Err(error));
             self
         });
         // SAFETY: the journal is this queue's.
-        let drained = unsafe { journal.drain(device.driver()?, self.native(), reader.native()) };
+        let drained = unsafe { journal.drain(device.driver()?, reader.native()) };
         let outcome = drained.map(|Drained { printed, fault }| {
             lock(&device.0.reports).printed += &printed;
             device.defer(fault.map_or(Ok(()), |(fault, kernel, group)| {
@@ -243,7 +251,8 @@ impl Device {
             let is_busy = self.schedule().find(&queue).is_some_and(|track| !track.is_idle());
             match waiter {
                 Some(caller) if is_busy && queue.has_news()? => {
-                    queue.block(caller)?;
+                    let end = self.schedule().find(&queue).map_or(Ok(None), Track::end)?;
+                    end.map_or(Ok(()), |end| end.block(caller))?;
                     self.retire()?;
                     queue.drain(true)?;
                 }
