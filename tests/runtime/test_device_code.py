@@ -134,6 +134,17 @@ def test_a_large_launch_runs_each_work_item_once(shape):
     np.testing.assert_array_equal(counts, expected)
 
 
+def test_a_fault_in_a_large_launch_names_its_work_item():
+    @treadle.kernel
+    def kernel(item, x):
+        assert x[item.get_id(0), item.get_id(1)] == 0
+
+    x = np.zeros((50, 70))
+    x[33, 41] = 1
+    with pytest.raises(AssertionError, match=r"\(33, 41\)"):
+        treadle.call_kernel(kernel, treadle.Range(*x.shape), x)
+
+
 def test_a_wide_atomic_is_refused_at_its_line(lacks):
     @cuda.jit
     def kernel(total):
@@ -222,3 +233,77 @@ def test_an_early_return_or_a_check_does_not_slow_the_barriers():
     x[70] = 8
     with pytest.raises(IndexError, match="index 8 "):
         histogram[4, 64](totals, x, 20)
+
+
+def test_each_fence_has_its_own_reach(device):
+    @cuda.jit
+    def kernel(x):
+        x[0] = 1
+        cuda.threadfence_block()
+        x[1] = 2
+        cuda.threadfence_system()
+
+    x = np.zeros(2)
+    kernel[1, 1](x)
+    assert x.tolist() == [1, 2]
+    expected = {"cuda": ["_block()", "_system()"], "hip": ['CST, "workgroup")', 'CST, "")']}
+    assert all(name in kernel[1, 1].explain(x).assembly for name in expected.get(device.backend, []))
+
+
+def gather(item, out, x, places):
+    i = item.get_id(0)
+    a, b, c = places[i, 0], places[i, 1], places[i, 2]
+    out[i] = x[int(a)] + x[int(b)] // x[int(c)]
+
+
+def test_loads_are_not_kept_apart_by_their_checks():
+    text = (
+        treadle.kernel(gather)
+        .explain(treadle.Range(1), np.ones(1), np.ones(9, int), np.ones((1, 3)))
+        .assembly
+    )
+    _, *between, _ = re.split(r"= \(\((?:global )?i64\*\)", text)
+    assert len(between) == 2
+    assert not any("if (" in part for part in between)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        (1, 2, 3),
+        (-1, -9, -2),
+        (9, np.nan, 0),
+        (1, np.nan, 9),
+        (1, -10, 9),
+        (1, 2, 0),
+        (1, 2, 2.0**40),
+        (1e30, 9, 9),
+    ],
+    ids=str,
+)
+def test_checks_that_are_made_together_fail_in_their_order(places):
+    def outcome():
+        out = np.zeros(1)
+        try:
+            treadle.call_kernel(
+                treadle.kernel(gather), treadle.Range(1), out, np.arange(9), np.array([places], float)
+            )
+        except (IndexError, ValueError, ArithmeticError) as error:
+            return type(error), str(error)
+        return out[0]
+
+    found = outcome()
+    with treadle.device("cpu"):
+        assert found == outcome()
+
+
+def test_a_launch_like_the_last_but_for_its_alignment_or_its_group():
+    @cuda.jit
+    def kernel(out):
+        out[cuda.grid(1)] = cuda.blockDim.x
+
+    memory = treadle.zeros(40, np.uint8)
+    for start, threads in (0, 4), (1, 4), (1, 2), (0, 2):
+        out = memory[start : start + 32].view(np.int64)
+        kernel[4 // threads, threads](out)
+        assert treadle.asnumpy(out).tolist() == [threads] * 4

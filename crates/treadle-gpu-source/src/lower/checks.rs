@@ -35,26 +35,14 @@ pub(super) fn lower(
         }
         Op::Index { axis, checked } => {
             let [index, extent] = [0, 1].map(|position| copier.value(builder, function[inst].args[position]));
-            let mut careful = |builder: &mut Builder| {
-                let wrapped = if is_natural(inst) { index } else { builder.wrap_index(index, extent) };
-                if checked {
-                    let (is_inside, what) =
-                        (builder.is_within(wrapped, extent), format!("the index on axis {axis}"));
-                    let values = [index, builder.int(axis.into()), extent];
-                    require(builder, is_inside, version.kernel.messages.index, &values, &what);
-                }
-                Values::from_elem(wrapped, 1)
-            };
-            if !version.target.is_cpu || is_natural(inst) || !checked {
-                return Some(careful(builder));
+            let wrapped = if is_natural(inst) { index } else { builder.wrap_index(index, extent) };
+            if checked {
+                let (is_inside, what) =
+                    (builder.is_within(wrapped, extent), format!("the index on axis {axis}"));
+                let values = [index, builder.int(axis.into()), extent];
+                require(builder, is_inside, version.kernel.messages.index, &values, &what);
             }
-            // A CPU predicts a branch for less than a select costs.
-            let is_plain = builder.is_within(index, extent);
-            let seldom = |builder: &mut Builder| {
-                builder.mark_cold();
-                careful(builder)
-            };
-            Some(builder.choose(is_plain, &[builder.ty(index)], |_| Values::from_elem(index, 1), seldom))
+            Some(Values::from_elem(wrapped, 1))
         }
         _ => None,
     })

@@ -2,6 +2,7 @@
 
 mod accesses;
 mod atomics;
+mod batches;
 mod checks;
 mod collectives;
 mod groups;
@@ -59,9 +60,9 @@ pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, 
     let (mut module, mut sites) = (kernel.module.clone(), Sites::default());
     let (mut remarks, mut summary) = (Vec::new(), Vec::new());
 
-    let entry = arithmetic(&kernel.entry, version, answers);
+    let entry = batches::lower(&arithmetic(&kernel.entry, version, answers));
     let entry = checks::lower(&entry, version, &mut sites, &mut remarks);
-    let shares = |op: Op| op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence);
+    let shares = |op: Op| op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence(_));
     let communicates = entry.contains(entry.body, &shares);
     let mut grid_barrier = None;
     entry.walk(entry.body, &mut |inst| {

@@ -111,7 +111,12 @@ fn report_fault(builder: &mut Builder, version: &Version<'_>, values: usize) {
         for dimension in 0..version.kernel.rank {
             let group = builder.ambient(Ambient::Id(dimension as u8));
             let first = builder.binary_with(Binary::Mul, group, version.group.sizes[dimension].into());
-            let local = builder.ambient(Ambient::LocalId(dimension as u8));
+            // The device's own groups mean nothing to code that takes any.
+            let local = if version.takes_any_group {
+                builder.int(0)
+            } else {
+                builder.ambient(Ambient::LocalId(dimension as u8))
+            };
             let id = builder.binary(Binary::Add, first, local);
             record[1 + dimension] = as_word(builder, id);
         }
