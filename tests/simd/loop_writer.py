@@ -27,10 +27,10 @@ def unwound(x, depth):
     return unwound(own, depth - 1) + own
 """
 
-# `{x}` is a float, `{place}` an element that holds one, `{n}` an integer, `{cell}` an element that holds one, `{test}`
+# `{x}` is a float and `{n}` an integer, and `{place}` and `{cell}` are elements that hold those. `{test}` is
 # a condition, `{at}` an index, `{vector}` an array of floats, and `{i}` the counter of the innermost loop.
 STATEMENTS = {
-    "store": ["{place} = {x}", "{place} = {x}", "{place} += {x}"],
+    "store": ["{place} = {x}", "{place} = {x}", "{place} += np.float64({x})"],
     "integers": ["{cell} = {n} & 63", "{cell} = {n} % 100", "{cell} ^= 5", "g[{at}] = {test}"],
     "complex": ["w[{at}] = complex({x}, {x})", "w[{at}] += w[{at}]", "w[{at}] = w[{at}].conjugate()"],
     "sum": ["s += {x}", "s = s * 0.5 + {x}", "last = {x}", "{place} = s", "s += {x}; {place} = s"],
@@ -70,6 +70,8 @@ STATEMENTS = {
     "window": [
         "e, v = {n} * 2 + 1, {x}\nfor o in range(size // 2):\n    {vector}[e + o] += v",
         "v = 0.0\nfor o in range(max({i} - 2, 0), min({i} + 3, size)):\n    v += {vector}[o]\n{place} = v",
+        "for o in range(-2, 3):\n    if 0 <= {i} + o < size: {place} = {vector}[{i} + o]",
+        "if {i} + k < len(y): y[{i} + k] = {x}",
         "for o in range(d.shape[2]):\n    d[{at}, 1, o] += d[{at}, 0, o] + {x}",
     ],
     "slice": [
@@ -122,7 +124,9 @@ class Writer:
             f"max({i} - 1, 0)",
             f"min({i} + 2, size - 1)",
         )
-        return self.pick(*shifted, *bounded, "k", "-1", "5", "k + 9", f"p[{i}]", f"{i} // 2")
+        return self.pick(
+            *shifted, *bounded, "k", "-1", "5", "k + 9", f"p[{i}]", f"{i} // 2", f"np.uint64({i} + 1)"
+        )
 
     def place(self, counters):
         outer, inner = self.index(counters[:1]), self.index(counters)
@@ -153,7 +157,7 @@ class Writer:
     def number(self, counters, names, depth=2):
         if depth == 0 or self.random.random() < 0.25:
             others = (f"float({self.integer(counters)})", f"float(w[{self.index(counters)}].imag)", "1.5")
-            return self.pick(*[f"float({self.place(counters)})"] * 3, self.pick(*others), *names)
+            return self.pick(*[f"float(np.float64({self.place(counters)}))"] * 3, self.pick(*others), *names)
         x, y = (self.number(counters, names, depth - 1) for _ in range(2))
         forms = (f"({x} + {y})", f"({x} - {y})", f"({x} * 0.5 + {y})", f"abs({x})", f"max({x}, {y})")
         return self.pick(*forms, *forms, f"divide({x}, {y})", f"({x} if {y} > 0 else 2.0)")

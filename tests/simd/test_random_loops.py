@@ -5,10 +5,10 @@ import random
 
 import numpy as np
 import pytest
-from simd.loop_writer import PARAMETERS, Writer
 from numpy.lib.stride_tricks import as_strided
 
 import treadle
+from simd.loop_writer import PARAMETERS, Writer
 
 PROGRAMS = int(os.environ.get("RANDOM_KERNELS", 24))
 ROWS, COLUMNS = 37, 75

@@ -177,13 +177,14 @@ impl Heap {
 
     /// May free the blocks after `mark` that cannot be reached from `kept`, or from those before it.
     pub(super) fn collect(&mut self, mark: usize, kept: &[u64]) {
-        let young = self.blocks.len() - mark;
+        let (young, cost) = (self.blocks.len() - mark, self.traced_words + self.blocks.len() + CHEAP_TRACE);
         if self.traced_words == 0 && young <= CHEAP_TRACE {
             self.free_unless(mark, |_, block| kept.contains(&(block.address() as u64)));
-        } else if young > 0 && self.traced_words + self.blocks.len() + CHEAP_TRACE <= self.credit {
+        } else if young > 0 && cost <= self.credit {
             let reached = self.trace(mark, kept);
             self.free_unless(mark, |position, _| reached[position]);
-            self.credit = 0;
+            // The rest is kept, or a callee's collections could always come before its caller's.
+            self.credit -= cost;
         }
     }
 
@@ -219,5 +220,24 @@ impl Heap {
             self.spare.extend(Some(block).filter(|block| block.bytes > TINY_BYTES));
             self.spare.drain(..self.spare.len().saturating_sub(SPARE_BLOCKS));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_callee_that_collects_does_not_keep_its_caller_from_it() {
+        let mut heap = Heap::default();
+        let list = heap.allocate(24, Contents::Buffers).unwrap() as u64;
+        for _ in 0..1000 {
+            heap.collect(0, &[list]);
+            let mark = heap.mark();
+            heap.allocate(1 << 20, Contents::Unspecified);
+            heap.collect(mark, &[]);
+            heap.allocate(1 << 10, Contents::Unspecified);
+        }
+        assert!(heap.mark() < 100);
     }
 }
