@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import stand_in
+import treadle
 
 # What would lead to libraries that are installed on this machine.
 CLEARED = ["CUDA_HOME", "CUDA_PATH", "ROCM_PATH", "HIP_PATH", "CONDA_PREFIX", "TREADLE_LIBRARY_PATH"]
@@ -34,7 +35,8 @@ def alone(tmp_path):
 
     def call(function, *arguments, packages=(), **variables):
         environment = {name: value for name, value in os.environ.items() if name not in CLEARED}
-        environment["PYTHONPATH"] = os.pathsep.join(map(str, [Path(__file__).parent.parent, *packages]))
+        roots = [Path(file).parent.parent for file in (__file__, treadle.__file__)]
+        environment["PYTHONPATH"] = os.pathsep.join(map(str, [*roots, *packages]))
         environment["OCL_ICD_VENDORS"] = str(tmp_path / "none")
         answer = tmp_path / "answer"
         subprocess.run(
