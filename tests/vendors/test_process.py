@@ -2,6 +2,7 @@
 
 import ctypes
 import multiprocessing
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -139,6 +140,21 @@ def fill_the_device(selector):
 @BOTH
 def test_a_full_device_is_a_memory_error(alone, install, selector):
     assert alone(fill_the_device, selector, **install()) == [0, 2, 4, 6]
+
+
+def launch_on_their_temporaries(selector):
+    device, alive, most = treadle.device(selector), weakref.WeakSet(), 0
+    memory = treadle.empty(device.memory_bytes // 16, np.uint8, device=device)
+    for _ in range(50):
+        alive.add(temporary := Foreign(memory))
+        double[1, 1](temporary)
+        most = max(most, len(alive))
+    return most
+
+
+@BOTH
+def test_launches_do_not_fill_the_device_with_another_librarys_dropped_arrays(alone, install, selector):
+    assert alone(launch_on_their_temporaries, selector, **install()) < 10
 
 
 def copy_distant_rows(selector):

@@ -86,6 +86,7 @@ impl Strided {
                 },
             }
         })?;
+        with_caller(dtype.py(), |caller| device.0.keep_pace(view.buffer().bytes(), caller))?;
         Ok(Self::new(view, device.0, dtype, is_writable))
     }
 

@@ -17,7 +17,7 @@ pub(super) struct Pool {
     /// The one that was given back longest ago is first.
     blocks: VecDeque<Block>,
     bytes: u64,
-    /// What has come from the vendor since an allocation last waited for the device.
+    /// What has come from the vendor or from other libraries since the host last waited for memory.
     growth: u64,
 }
 
@@ -96,15 +96,21 @@ impl Device {
         if let found @ Some(_) = take() {
             return Ok(found);
         }
-        // A host that runs far ahead of the device would otherwise fill it with arrays that it has dropped.
+        self.keep_pace(bytes, caller).map(|()| take())
+    }
+
+    /// Counts memory that launches are about to keep, and waits for the device now and then. A host that runs
+    /// far ahead would otherwise fill it with arrays that it has dropped.
+    pub fn keep_pace(self, bytes: u64, caller: &dyn Caller) -> Result<(), Error> {
+        self.driver()?;
         let mut pool = lock(&self.0.pool);
-        pool.growth += bytes;
+        pool.growth = pool.growth.saturating_add(bytes);
         if pool.growth <= self.pool_limit() {
-            return Ok(None);
+            return Ok(());
         }
         pool.growth = 0;
         drop(pool);
-        self.wait_for_memory(caller).map(|()| take())
+        self.wait_for_memory(caller)
     }
 
     fn wait_for_memory(self, caller: &dyn Caller) -> Result<(), Error> {
