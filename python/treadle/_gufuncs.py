@@ -187,7 +187,7 @@ class GUFunc(Family):
     ) -> Any:
         key = out is None and axis is None and axes is None and not keepdims and describe(args)
         if known := self._direct.get(key):
-            evaluate = cast(Runner, known.function).evaluate
+            evaluate = cast(Part, cast(Runner, known.function).evaluate)
             self._add_shortcut(args, evaluate, _unpacked)
             return _unpacked(evaluate(*args))
 

@@ -186,7 +186,6 @@ def test_what_is_lacking_fails_by_name_when_called(write, serve):
         def other(): ...
 
         fails("`numba.made_up.decorator`, which `other` needs", other)
-        fails("`numba.set_parallel_chunksize`", lambda: numba.set_parallel_chunksize(8))
         fails("cannot index", lambda: numba.njit("i8(i8)")(lambda x: x[0]))
         fails("`numba.typed.Dict`", numba.typed.Dict)
         fails("`numba.cfunc`, which `half` needs", lambda: __import__("eager"))

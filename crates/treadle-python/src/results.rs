@@ -182,9 +182,8 @@ impl<'a, 'py> Reader<'a, 'py> {
         }
         if let Some(mirrors) = &mut self.mirrors {
             // SAFETY: the call has ended, and its memory is in `heap` or `owners`.
-            with_caller(self.py, |caller| {
-                mirrors.fetch(unsafe { items_of(address) }, 0..u64::MAX, false, caller)
-            })?;
+            let items = unsafe { items_of(address) };
+            with_caller(self.py, |caller| mirrors.fetch(items, 0..u64::MAX, false, caller))?;
         }
         let original = self.call.copies.as_ref().and_then(|copies| copies.originals.get(&address));
         let is_list = matches!(ty, Type::List(_));
