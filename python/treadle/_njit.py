@@ -201,6 +201,7 @@ def check_function_options(options: Mapping[str, Any]) -> None:
     if unknown := (_fastmath_flags(options) or set()) - _FASTMATH_FLAGS:
         raise ValueError(f"`fastmath` has no flag {min(unknown)!r}")
     own = {"error_model", "forceobj", "locals", "looplift", "nopython", "parallel"}
+    own |= {"_nrt", "no_rewrites"}
     check_options({name: value for name, value in options.items() if name not in own})
 
 

@@ -114,15 +114,32 @@ class Complex(Number):
 
 
 class Array(Type):
-    """`layout` is "C", "F" or "A" (any strides)."""
+    """`layout` is "C", "F" or "A" (any strides). Compiled code never relies on alignment."""
 
-    def __init__(self, dtype: Type, ndim: int, layout: str, readonly: bool = False) -> None:
+    def __init__(
+        self, dtype: Type, ndim: int, layout: str, readonly: bool = False, aligned: bool = True
+    ) -> None:
         name = f"{'readonly ' if readonly else ''}array({dtype}, {ndim}d, {layout})"
         super().__init__(name, f"Array({dtype!r}, {ndim}, {layout!r}, readonly={bool(readonly)})")
         self.dtype = dtype
         self.ndim = ndim
         self.layout = layout
         self.mutable = not readonly
+
+    def copy(
+        self,
+        dtype: Type | None = None,
+        ndim: int | None = None,
+        layout: str | None = None,
+        readonly: bool | None = None,
+    ) -> "Array":
+        """This type, but for what is given."""
+        return Array(
+            self.dtype if dtype is None else dtype,
+            self.ndim if ndim is None else ndim,
+            layout or self.layout,
+            not self.mutable if readonly is None else readonly,
+        )
 
     @property
     def is_c_contig(self) -> bool:
@@ -135,6 +152,9 @@ class Array(Type):
     @property
     def is_contig(self) -> bool:
         return self.layout != "A"
+
+
+ArrayCompatible = Array
 
 
 class NestedArray(Array):

@@ -86,9 +86,9 @@ def test_floats_are_not_cut_to_integers_in_place():
     def update(a):
         a += 0.5
 
-    for function in (update, lambda a: np.sqrt(a, a)):
+    for function in (treadle.njit(update), treadle.njit(lambda a: np.sqrt(a, a), promotion="numpy")):
         with pytest.raises(TypingError, match="cannot store the float64 result"):
-            treadle.njit(function)(np.arange(3))
+            function(np.arange(3))
 
 
 def add_transpose(m):

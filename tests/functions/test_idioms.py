@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from numpy.polynomial import polynomial
 
 from functions.against_numpy import agree, each, layouts, numbers
-from treadle import njit, prange
+from treadle import njit, prange, vectorize
 from treadle.errors import UnsupportedError
+from treadle.typed import List
 
 
 @njit
@@ -108,6 +110,11 @@ def test_a_ufunc_casts_to_its_output():
     ]
 
 
+def test_a_ufunc_of_a_float_and_an_integer_has_the_floats_type():
+    both = njit(lambda x: np.array([np.maximum(x[0], 0), np.power(x[0], 2), np.add(1, x[0])]))
+    np.testing.assert_array_equal(both(np.float32([-3])), np.float32([0, 9, -2]), strict=True)
+
+
 def test_constant_strings_are_worked_out():
     def kind(name):
         return (
@@ -131,6 +138,12 @@ def test_a_message_can_be_joined_from_numbers():
 
 @each(
     lambda m: (3 in m, 99 in m, m is m, m is m[1:]),
+    lambda m: (
+        polynomial.polyadd(m[0], (1, 2)),
+        polynomial.polysub(m[0], m[0]),
+        polynomial.polymul(m[1], m[2]),
+    ),
+    lambda m: (np.abs([1, -2]), np.maximum(list(m[0]), 0), np.sqrt([x * x for x in m[1]])),
     lambda m: (np.zeros(2, "f4"), np.ones(1, "u2"), np.eye(3, k=-(2**63))),
     lambda m: (slice(1, None, -1).indices(len(m)), slice(-99, 99, 2).indices(len(m))),
     lambda m: np.array([x.item() * y.item() for x, y in np.nditer((m.copy(), np.arange(4)))]),
@@ -175,3 +188,16 @@ def test_lists_and_arrays_print(value, capsys):
     expected = capsys.readouterr().out
     njit(show)(value)
     assert capsys.readouterr().out == expected
+
+
+def test_a_typed_list_has_the_type_of_its_first_item():
+    last = njit(lambda items: items[-1])
+    assert repr(last(List([1.5, 2]))) == "2.0"
+    assert repr(last(List([(1.5, 1), (2, np.int8(3))]))) == "(2.0, 3)"
+
+
+def test_a_ufunc_reduces_in_compiled_code():
+    minus, m = vectorize(["f8(f8, f8)"])(lambda x, y: x - y), numbers(3, 4)
+    actual = njit(lambda m: (minus.reduce(m), minus.reduce(m, 1, initial=2), minus.reduce(m[0])))(m)
+    reduce = np.subtract.reduce
+    np.testing.assert_equal(actual, (reduce(m), reduce(m, 1, initial=2), reduce(m[0])))

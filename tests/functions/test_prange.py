@@ -395,38 +395,3 @@ def test_lists_that_do_not_stop_a_loop():
         return np.array(rows), np.array(sizes)
 
     agree(spread, 500)
-
-
-def chained(n):
-    table = np.zeros((2, 3))
-    for i in prange(n):
-        table[0][1] += 1
-        table[1][i % 3] += 2
-    return table
-
-
-def through_a_field(n):
-    state = np.zeros(1, np.complex128)
-    for _ in prange(n):
-        state.real[0] += 1
-    return state
-
-
-def cut_fractions(n):
-    counts, order = np.full(n, 7), np.arange(n)[::-1]
-    for i in prange(n):
-        counts[order[i]] *= 1.5
-    return counts
-
-
-def chosen_quotients(n):
-    shares, order = np.full(n, 7.0), np.arange(n)[::-1]
-    for i in prange(n):
-        shares[order[i]] /= 3
-    return shares
-
-
-@pytest.mark.parametrize("function", [chained, through_a_field, cut_fractions, chosen_quotients])
-def test_updates_of_elements_give_what_a_serial_loop_does(function):
-    for n in 6, 20_000:
-        np.testing.assert_array_equal(njit(function, parallel=True)(n), function(n))

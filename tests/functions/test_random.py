@@ -72,6 +72,9 @@ def test_the_same_bits(module, call):
                 "normal(1, 2, 3) + np.random.randn(2, 1) + np.random.standard_normal()",
                 "exponential(2.0, 2) + np.random.lognormal(0, 0.5) + np.random.rayleigh()",
                 "gamma(np.array([0, 0.3, 1, 4]), 2)",
+                "vonmises(2, np.array([0, 0.5, 30])) + np.random.logseries(0.9, 3)",
+                "noncentral_chisquare(np.array([0.5, 3, 3]), np.array([2, 0, 1]))",
+                "hypergeometric(np.array([5, 90, 30, 400]), 40, np.array([3, 9, 60, 25]))",
                 "beta(np.array([0.5, 2.0]), 0.7)",
                 "f(3, 4) + np.random.standard_t(5) + np.random.standard_cauchy() + np.random.wald(1, 2)",
                 "pareto(3) + np.random.power(2) + np.random.weibull(1.5) + np.random.triangular(0, 1, 3)",
@@ -83,6 +86,7 @@ def test_the_same_bits(module, call):
             ("random", call)
             for call in (
                 "gauss(1, 2) + random.lognormvariate(0, 1) + random.expovariate(3)",
+                "vonmisesvariate(1, 3) + random.vonmisesvariate(0, 0)",
                 "gammavariate(0.5, 2) + random.betavariate(1, 3)",
                 "paretovariate(3) + random.weibullvariate(1, 2)",
             )

@@ -19,6 +19,7 @@ from .intrinsics import (
     select,
     uint64,
 )
+from .routines.support import double_type
 
 
 def as_array(a: Any) -> Any:
@@ -140,15 +141,11 @@ def average(array: Any, count: float, dtype: Any, axis: Any, keepdims: bool) -> 
     return reduce(terms, np.add, terms.dtype.type(0), axis, keepdims, divided, (count, dtype))
 
 
-def double_type(array: Any) -> Any:
-    return as_double(array.dtype.type(0)).dtype
-
-
 @overload("numpy.mean")
 @overload_method("mean")
 def mean(a: Lazy, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     array = as_array(a)
-    own = double_type(array) if array.dtype.kind in "biu" else array.dtype
+    own = double_type(array.dtype) if array.dtype.kind in "biu" else array.dtype
     return average(array, term_count(array, axis), np.dtype(own if dtype is None else dtype), axis, keepdims)
 
 
@@ -162,7 +159,7 @@ def squared_distance(x: Any, centre: Any) -> Any:
 def variance(a: Lazy, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
     array = as_array(a)
     count = term_count(array, axis)
-    centre = average(array, count, double_type(array), axis, axis is not None)
+    centre = average(array, count, double_type(array.dtype), axis, axis is not None)
     squares = elementwise(squared_distance, array, centre)
     return average(squares, max(count - ddof, 0), squares.dtype, axis, keepdims)
 
@@ -181,7 +178,7 @@ def deviation(a: Lazy, axis: Any = None, *, ddof: float = 0, keepdims: bool = Fa
 def nanmean(a: Lazy, axis: Any = None, *, keepdims: bool = False) -> Any:
     array = as_array(a)
     count = count_nonzero(array == array, axis, keepdims=keepdims)
-    return np.divide(nansum(array, axis, double_type(array), keepdims=keepdims), count)
+    return np.divide(nansum(array, axis, double_type(array.dtype), keepdims=keepdims), count)
 
 
 @overload("numpy.nanvar")

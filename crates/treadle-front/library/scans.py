@@ -9,7 +9,7 @@ from treadle import pndindex
 from .axes import other_axes, permuted
 from .extremes import chooser, worst
 from .folds import Combine
-from .intrinsics import Lazy, elementwise, overload, overload_method, require, select, unchecked
+from .intrinsics import Lazy, elementwise, overload, overload_method, require, result_of, select, unchecked
 from .reductions import as_array, total_type
 from .shapes import axis_number
 
@@ -99,3 +99,19 @@ def minimum_accumulate(array: Lazy, axis: int = 0) -> Any:
 @overload("numpy.maximum.accumulate")
 def maximum_accumulate(array: Lazy, axis: int = 0) -> Any:
     return running_extreme(array, True, axis)
+
+
+@overload_method("reduce")
+@unchecked
+def reduce_in_order(ufunc: Combine, array: Any, axis: int = 0, *, initial: Any = None) -> Any:
+    """By a function of the user's, which need not be associative."""
+    rows = np.moveaxis(np.asarray(array), axis, 0)
+    if initial is None and len(rows) == 0:
+        raise ValueError("to reduce an empty array, compiled code needs `initial`")
+    zero = rows.dtype.type(0)
+    result = np.empty(rows.shape[1:], result_of(ufunc, zero, zero).dtype)
+    result[...] = rows[0, ...] if initial is None else initial
+    for i in range(1 if initial is None else 0, len(rows)):
+        for index in np.ndindex(result.shape):
+            result[index] = ufunc(result[index], rows[(i, *index)])
+    return result if result.ndim > 0 else result[()]

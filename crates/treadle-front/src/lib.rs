@@ -13,6 +13,7 @@ mod limits;
 mod lower;
 mod options;
 mod promotion;
+mod public;
 mod raises;
 mod records;
 mod shared;
@@ -94,7 +95,11 @@ pub struct CompiledFunction {
 }
 
 /// Compiles a function as a routine for the CPU.
-pub fn compile_function(host: &mut dyn Host, call: Call, target: Target) -> Result<CompiledFunction, Diagnostic> {
+pub fn compile_function(
+    host: &mut dyn Host,
+    call: Call,
+    target: Target,
+) -> Result<CompiledFunction, Diagnostic> {
     let (mut compiler, (entry, result)) =
         compile(host, target, Launch::Routine, |compiler| lower::routine_entry(compiler, call))?;
     Ok(CompiledFunction {

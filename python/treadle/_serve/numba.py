@@ -48,6 +48,11 @@ def threading_layer() -> str:
     return "tbb"
 
 
+def is_nonelike(ty: object) -> bool:
+    """Whether an overload was given None, or nothing, for an argument."""
+    return ty is None or isinstance(ty, _types.NoneType | _types.Omitted)
+
+
 class _Version(NamedTuple):
     major: int
     minor: int

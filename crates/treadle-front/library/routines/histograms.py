@@ -75,10 +75,11 @@ def bin_edges(a: Any, bins: Any = 10, range: Any = None) -> Any:
     return edges
 
 
-def even_bin(x: float, low: float, step: float, bins: int) -> int:
+def even_bin(x: float, low: float, high: float, step: float, bins: int) -> int:
     """Rounding may put a guess one bin out, so it is tried against the edges that `linspace` makes."""
     guess = floor((x - low) * (1 / step))
-    place = min(guess - (x < guess * step + low) + (x >= (guess + 1) * step + low), float64(bins - 1))
+    place = select(x < guess * step + low, guess - 1, select(x >= (guess + 1) * step + low, guess + 1, guess))
+    place = select((low <= x) & (x <= high), min(place, float64(bins - 1)), float64(bins))
     # Few CPUs convert a vector of floats to int64.
     return to_bits(place + 2.0**52) - to_bits(float64(2.0**52))
 
@@ -97,8 +98,10 @@ def tally(items: Any, shares: Any, edges: Any, is_even: bool) -> Any:
         count = min(len(items) - start, BATCH)
         for i in independent(count):
             x = items[start + i]
-            place = even_bin(float64(x), low, step, bins) if is_even else search(edges[1:bins], x, True)
-            places[i] = select((low <= x) & (x <= high) & (uint64(place) < uint64(bins)), place, bins)
+            if is_even:
+                places[i] = even_bin(float64(x), low, high, step, bins)
+            else:
+                places[i] = select((low <= x) & (x <= high), search(edges[1:bins], x, True), bins)
         for i in range(count):
             counts[places[i]] += 1 if shares is None else shares[start + i]
     return counts[:bins]

@@ -78,3 +78,30 @@ def polyfit(x: Any, y: Any, deg: int) -> Any:
     scale = np.linalg.norm(powers, axis=0)
     fitted = np.linalg.lstsq(powers / scale, values * float64(1), len(powers) * np.finfo(np.float64).eps)[0]
     return (fitted.T / scale).T
+
+
+def series(c: Any) -> Any:
+    """Ascending coefficients as floats, with no zero at the end but a first."""
+    given = vector(np.atleast_1d(c))
+    if len(given) == 0:
+        raise ValueError("Coefficient array is empty")
+    return given[: max(len(np.trim_zeros(given, "b")), 1)].astype(float_type(given.dtype))
+
+
+@overload("numpy.polynomial.polynomial.polyadd")
+def polyadd(c1: Any, c2: Any) -> Any:
+    first, second = series(c1), series(c2)
+    total = np.zeros(max(len(first), len(second)), common_type(first.dtype, second.dtype))
+    total[: len(first)] = first
+    total[: len(second)] += second
+    return series(total)
+
+
+@overload("numpy.polynomial.polynomial.polysub")
+def polysub(c1: Any, c2: Any) -> Any:
+    return polyadd(c1, -series(c2))
+
+
+@overload("numpy.polynomial.polynomial.polymul")
+def polymul(c1: Any, c2: Any) -> Any:
+    return series(np.convolve(series(c1), series(c2)))

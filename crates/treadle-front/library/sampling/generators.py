@@ -6,6 +6,7 @@ import numpy as np
 
 from ..intrinsics import float64, int64, native, overload_method, require, uint64
 from .choices import swap, width
+from .discrete import LARGEST_RATE
 from .sizes import require_that, sample
 
 # The runtime's numbers for signatures. To `REAL` and `COUNT` is added how many parameters there are.
@@ -16,9 +17,6 @@ INTERVAL = 7
 BINOMIAL = 8
 FILL = 9
 FILL_BOUNDED = 10
-
-# A Poisson number of a greater mean may not fit in an int64.
-GREATEST_MEAN = 9.223372006484771e18
 
 
 def call(addresses: tuple[int, int], signature: int, result: Any, *arguments: Any) -> Any:
@@ -273,7 +271,7 @@ def triangular(rng: Any, left: float, mode: float, right: float, size: Any = Non
 
 @overload_method("poisson")
 def poisson(rng: Any, lam: float = 1.0, size: Any = None) -> Any:
-    require_that(0 <= lam <= GREATEST_MEAN, "lam < 0, lam is NaN or lam is too large")
+    require_that(0 <= lam <= LARGEST_RATE, "lam < 0, lam is NaN or lam is too large")
     return counts(rng, rng.random_poisson, size, lam)
 
 
@@ -298,5 +296,5 @@ def logseries(rng: Any, p: float, size: Any = None) -> Any:
 @overload_method("negative_binomial")
 def negative_binomial(rng: Any, n: float, p: float, size: Any = None) -> Any:
     require_that(n > 0 and 0 < p <= 1, "n <= 0, p <= 0, p > 1, or one of them is NaN")
-    require_that((1 - p) / p * (n + 10 * np.sqrt(n)) <= GREATEST_MEAN, "n too large or p too small")
+    require_that((1 - p) / p * (n + 10 * np.sqrt(n)) <= LARGEST_RATE, "n too large or p too small")
     return counts(rng, rng.random_negative_binomial, size, n, p)

@@ -162,3 +162,17 @@ def pareto(alpha: float) -> float:
 @overload("random.weibullvariate")
 def weibull(alpha: float, beta: float) -> float:
     return alpha * math.pow(exponential(), 1.0 / float64(beta))
+
+
+@overload("random.vonmisesvariate")
+def vonmises(mu: float, kappa: float) -> float:
+    if not kappa > 1e-6:
+        return math.tau * random()
+    s = 0.5 / float64(kappa)
+    r = s + math.sqrt(1.0 + s * s)
+    while True:
+        z = math.cos(math.pi * random())
+        d, u = z / (r + z), random()
+        if u < 1.0 - d * d or u <= (1.0 - d) * math.exp(d):
+            turn = math.acos((1.0 / r + z) / (1.0 + z / r))
+            return (mu + turn if random() > 0.5 else mu - turn) % math.tau

@@ -7,7 +7,8 @@ use super::binding::Arguments;
 use super::memory::ALLOCATORS;
 use super::ufuncs::is_elementwise_method;
 use super::{Flow, Lowering, libdevice, typing};
-use crate::value::{Group, Static, Ty, Value, short_name};
+use crate::public::short_name;
+use crate::value::{Group, Static, Ty, Value};
 use crate::{Callee, Element, Number, library};
 
 impl Lowering<'_, '_> {

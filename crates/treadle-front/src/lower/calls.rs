@@ -2,18 +2,15 @@
 
 use std::rc::Rc;
 
-use crate::{Handle, value::Part};
-use treadle_ir::{Compare, Scalar};
-
 use ruff_python_ast::ExprCall;
-use treadle_ir::Op;
+use treadle_ir::{Compare, Op, Scalar};
 
 use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::compiler::{Callable, Request};
 use crate::promotion::Promotion;
-use crate::value::{FunctionId, Group, Static, Ty, Value};
-use crate::{Callee, Diagnostic, DiagnosticKind};
+use crate::value::{FunctionId, Group, Part, Static, Ty, Value};
+use crate::{Callee, Diagnostic, DiagnosticKind, Handle};
 
 /// An error says no more than this many of the calls that led to it.
 const NOTED_CALLS: usize = 8;

@@ -3,7 +3,8 @@
 use super::binding::Arguments;
 use super::{Stop, typing, unsupported};
 use crate::Callee;
-use crate::value::{Group, Static, Ty, short_name};
+use crate::public::short_name;
+use crate::value::{Group, Static, Ty};
 
 pub(super) const RUN_TIME_STRING: &str = "a string that is made at run time";
 

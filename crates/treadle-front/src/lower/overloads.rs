@@ -6,7 +6,8 @@ use super::lacking::lacking_feature;
 use super::operators::refuse_operands;
 use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::library::{self, Member};
-use crate::value::{FunctionId, Static, Ty, Value, short_name};
+use crate::public::short_name;
+use crate::value::{FunctionId, Static, Ty, Value};
 use crate::{Callee, Diagnostic, DiagnosticKind, OverloadId, Target};
 
 /// Why no overload was called.

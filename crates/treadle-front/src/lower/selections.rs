@@ -20,7 +20,7 @@ pub(super) fn is_selection(index: &Value) -> bool {
     indices(index).iter().any(|item| item.ty.array_like().is_some() || is_sequence(item))
 }
 
-fn is_sequence(item: &Value) -> bool {
+pub(super) fn is_sequence(item: &Value) -> bool {
     item.ty.tuple_items().is_some() || matches!(item.ty, Ty::Container(_))
 }
 

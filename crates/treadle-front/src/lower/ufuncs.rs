@@ -5,6 +5,7 @@ use treadle_ir::Scalar;
 use super::arrays::Array;
 use super::binding::Arguments;
 use super::classes::as_dtype;
+use super::selections::is_sequence;
 use super::{Flow, Lowering, Stop, typing};
 use crate::promotion::Promotion;
 use crate::value::{FunctionId, Static, Ty, Value};
@@ -68,7 +69,13 @@ fn is_integral(number: Number) -> bool {
 impl Lowering<'_, '_> {
     /// Calls `callee` if it works on elements and an argument is an array.
     pub(super) fn call_on_arrays(&mut self, callee: &Callee, arguments: &Arguments) -> Option<Flow> {
-        arguments.values().find(|value| value.ty.array_like().is_some() && element(value).is_some())?;
+        let takes_sequences = self.has_heap()
+            && !self.is_library()
+            && matches!(callee, Callee::Function { name, .. } if name.starts_with("numpy."));
+        let is_array = |value: &Value| value.ty.array_like().is_some() && element(value).is_some();
+        if !arguments.values().any(|value| is_array(value) || (takes_sequences && is_sequence(value))) {
+            return self.call_on_mixed_numbers(callee, arguments);
+        }
         let name = match callee {
             Callee::Method(name) if &**name == "astype" => {
                 return Some(match arguments.by_name(&["self", "dtype"]).as_deref() {
@@ -97,6 +104,21 @@ impl Lowering<'_, '_> {
         };
         let function = library::ufunc(&format!("numpy.{name}")).transpose()?;
         Some(function.map_err(Stop::from).and_then(|function| self.ufunc(name, function, arguments.clone())))
+    }
+
+    /// A function's ufuncs give two numbers the types that they give arrays, so `np.maximum(x, 0)` stays float32.
+    fn call_on_mixed_numbers(&mut self, callee: &Callee, arguments: &Arguments) -> Option<Flow> {
+        let (Callee::Function { name, .. }, [x, y], []) =
+            (callee, &arguments.positional[..], &arguments.keywords[..])
+        else {
+            return None;
+        };
+        let short = name.strip_prefix("numpy.").filter(|_| self.has_heap() && !self.is_library())?;
+        let is_mixed = is_integral(x.ty.number()?) != is_integral(y.ty.number()?);
+        let function = library::ufunc(name).ok()?.filter(|_| is_mixed)?;
+        let is_binary = function.definition().ok()?.0.parameters.posonlyargs.len() == 2;
+        let operands = self.in_numba_types(short, arguments.positional.clone()).ok()?;
+        (is_binary && operands != arguments.positional).then(|| self.call_named(name, operands))
     }
 
     fn as_type(&mut self, array: &Value, dtype: &Value) -> Flow {
