@@ -40,7 +40,7 @@ def is_clobbered(target: Any, source: Any) -> bool:
     for leaf in leaves(source):
         # Two records are the same or apart.
         if leaf.ndim > 0 and may_overlap(target, leaf):
-            found |= not is_same(target, leaf)
+            found |= (target.size > 0) & (not is_same(target, leaf))
     return found
 
 

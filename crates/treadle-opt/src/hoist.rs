@@ -14,20 +14,25 @@ pub fn hoist_checks(function: &Function) -> Function {
     replace(function, hoist_loop_checks)
 }
 
-/// The rule of [`hoist_checks`].
-pub fn hoist_loop_checks(copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
-    let source = copier.source;
-    let Op::For(body) = source[inst].op else { return None };
+/// The checks that [`hoist_checks`] takes out of a loop, each with what its index adds to the loop's.
+pub fn hoistable_checks(source: &Function, inst: Inst) -> Vec<(Inst, Option<Value>)> {
+    let Op::For(body) = source[inst].op else { return Vec::new() };
     if !source[body].bounds.is_rising
         || source.has_loop(body)
         || source.contains(body, &Op::is_collective)
         || source.size(body) > LARGEST_BODY
     {
-        return None;
+        return Vec::new();
     }
     let inside = Inside::new(source, body);
     let follows = |&check: &Inst| Some((check, following_index(source, &inside, body, check)?));
-    let checks: Vec<(Inst, Option<Value>)> = source[body].insts.iter().filter_map(follows).collect();
+    source[body].insts.iter().filter_map(follows).collect()
+}
+
+/// The rule of [`hoist_checks`].
+pub fn hoist_loop_checks(copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+    let source = copier.source;
+    let checks = hoistable_checks(source, inst);
     if checks.is_empty() {
         return None;
     }

@@ -36,7 +36,7 @@ pub use copier::{Copier, Rule, keep, replace, rewrite};
 pub use division::lower_division;
 pub use fold::displaced;
 pub use forward::forward_loads;
-pub use hoist::{hoist_checks, hoist_loop_checks};
+pub use hoist::{hoist_checks, hoist_loop_checks, hoistable_checks};
 pub use invariant::Inside;
 pub use lifetimes::{allocates, collect_garbage, keep_off_heap, reaches};
 pub use loops::{constant_trips, lower_loops, lower_some_loops};

@@ -74,8 +74,11 @@ impl Emitter<'_> {
     pub(super) fn poll(&mut self, trips: Operand) {
         let (cold, next) = (self.name(), self.name());
         let fuel = value!(self, Ty::I64, "load i64, ptr %fuel");
-        let left = self.instruction("sub", fuel, trips);
-        let is_empty = value!(self, Ty::I1, "icmp ult {fuel}, {}", trips.bare());
+        // LLVM would make this of a subtraction and a comparison, and go through the whole function again for each.
+        let both =
+            value!(self, Ty::I64, "call {{i64, i1}} @llvm.usub.with.overflow.i64({fuel}, {trips})").bare();
+        let left = value!(self, Ty::I64, "extractvalue {{i64, i1}} {both}, 0");
+        let is_empty = value!(self, Ty::I1, "extractvalue {{i64, i1}} {both}, 1");
         put!(
             self,
             "store {left}, ptr %fuel\nbr {is_empty}, label %b{cold}, label %b{next}, !prof !0\nb{cold}:"

@@ -58,7 +58,7 @@ impl Emitter<'_> {
             Some((op, _)) if self.is_new(op) => 4 * self.function[inst].args[0].index() as u32 + 3,
             _ => return String::new(),
         };
-        let tag = 5 + 2 * buffer;
+        let tag = 7 + 2 * buffer;
         self.shared.tags.insert(tag);
         format!(", !tbaa !{tag}")
     }

@@ -35,7 +35,8 @@ use {put, value};
 /// Metadata: `!0` and `!1` weigh branches, `!2` is empty, `!3` is the root of the buffers' types, and
 /// `!4` marks a streaming store.
 const METADATA: &str = "!0 = !{!\"branch_weights\", i32 1, i32 4000}\n\
-    !1 = !{!\"branch_weights\", i32 4000, i32 1}\n!2 = !{}\n!4 = !{i32 1}\n!3 = !{!\"buffers\"}\n";
+    !1 = !{!\"branch_weights\", i32 4000, i32 1}\n!2 = !{}\n!4 = !{i32 1}\n!3 = !{!\"buffers\"}\n\
+    !5 = !{!\"branch_weights\", i32 1, i32 7}\n!6 = !{!\"branch_weights\", i32 7, i32 1}\n";
 
 /// A gang may reach this far to either side of local memory.
 const MARGIN: u64 = 8 * 64;
@@ -346,7 +347,12 @@ impl<'a> Emitter<'a> {
             let weights = match (function[then].is_cold, function[otherwise].is_cold) {
                 (true, false) => ", !prof !0",
                 (false, true) => ", !prof !1",
-                _ => "",
+                // LLVM takes a loop to run many trips, and would give it the registers of the code around it.
+                _ => match (function.has_loop(then), function.has_loop(otherwise)) {
+                    (true, false) => ", !prof !5",
+                    (false, true) => ", !prof !6",
+                    _ => "",
+                },
             };
             let condition = self.operand(data.args[0]);
             put!(self, "br {condition}, label %{then}, label %{otherwise}{weights}");

@@ -4,35 +4,43 @@ use std::rc::Rc;
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use treadle_ir::{
-    Binary, Compare, FuncId, Function, Inlining, Inst, LoopBounds, Op, Remark, Scalar, Type, Value, Values,
+    Binary, Compare, FuncId, Function, Inlining, Inst, LoopBounds, Op, Region, Remark, Scalar, Type, Value,
+    Values,
 };
 use treadle_opt::{Builder, Copier, Rule, hoist_loop_checks, rewrite};
 
 use super::carried::Carried;
 use super::dependence::Test;
 use super::guard::guard;
-use super::{Plan, STRIP, stored};
+use super::trip::Trip;
+use super::{Nest, Plan, STRIP, stored, unchecked};
 use crate::widen::{Sweep, Trips, widen};
 use crate::{Choice, Vectorized};
 
-pub(super) fn rewrite_loops(
-    function: &Function,
-    plans: SecondaryMap<Inst, Option<Rc<Plan<'_>>>>,
+pub(super) fn rewrite_loops<'a>(
+    nest: &'a Nest<'a>,
+    plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
     result: &mut Vectorized,
 ) -> Function {
+    let (gangs, tails, unguarded) = Default::default();
     rewrite(
-        function,
-        &mut Loops { plans, gangs: SecondaryMap::new(), result, tails: Vec::new(), is_remainder: false },
+        nest.function,
+        &mut Loops { nest, plans, gangs, result, strip_buffers: None, tails, unguarded, is_remainder: false },
     )
 }
 
-struct Loops<'a, 'm> {
+pub(super) struct Loops<'a, 'm> {
+    nest: &'a Nest<'a>,
     plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
     /// The widened functions of each loop: for whole gangs, and masked.
     gangs: SecondaryMap<Inst, [PackedOption<FuncId>; 2]>,
     result: &'m mut Vectorized,
+    /// Loops that run one after another share these, which keeps the frame small.
+    strip_buffers: Option<Values>,
     /// The tails that are being copied.
     tails: Vec<Tail<'a>>,
+    /// The scalar loops that are being copied without their checks.
+    pub(super) unguarded: Vec<Rc<Trip<'a>>>,
     /// Whether what is being copied runs only for a few trips that did not fill a gang.
     is_remainder: bool,
 }
@@ -46,12 +54,25 @@ struct Tail<'a> {
 
 impl Rule for Loops<'_, '_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+        // The first instruction comes before all others.
+        if self.strip_buffers.is_none() {
+            let make = |_| builder.emit(Op::Stack(8 * STRIP as u32), &[], &[Scalar::Ptr.into()])[0];
+            self.strip_buffers = Some((0..self.most_saved(copier.source.body)).map(make).collect());
+        }
         if let Some(results) = self.tails.iter().rev().find_map(|tail| tail.replace(copier, builder, inst)) {
             return Some(results);
         }
+        if let Some(results) = self.unguarded.iter().find_map(|trip| trip.unguarded(copier, builder, inst)) {
+            return Some(results);
+        }
+        let (Op::For(body), false) = (copier.source[inst].op, self.is_remainder || builder.is_cold()) else {
+            return None;
+        };
         match self.plans[inst].clone() {
-            _ if self.is_remainder || builder.is_cold() => None,
             Some(plan) => Some(self.widened(copier, builder, &plan)),
+            None if let Some(trip) = unchecked::plan(self.nest, inst, body) => {
+                Some(self.unchecked(copier, builder, &Rc::new(trip)))
+            }
             None => hoist_loop_checks(copier, builder, inst),
         }
     }
@@ -89,7 +110,7 @@ impl<'a> Loops<'a, '_> {
             split.tests.iter().filter(|test| matches!(test, Test::Crossing(_))).map(|_| Scalar::I64.into());
         let types: Vec<Type> =
             [Scalar::Bool, Scalar::I64, Scalar::I64].into_iter().map(Type::from).chain(crossings).collect();
-        let mut is_certain = false;
+        let (is_likely, mut is_certain) = (split.tests.is_empty() && trip.unit_strides.is_empty(), false);
         let test = |builder: &mut Builder| {
             let verdict = guard(trip, &split.tests, copier, builder, count, choice.gang.width);
             is_certain = builder.function.as_int(verdict[0]) == Some(1);
@@ -106,7 +127,8 @@ impl<'a> Loops<'a, '_> {
             if is_certain && masked.is_some() && shared == count && !may_stop {
                 return trip.params_at(copier, builder, count, &state[1..])[1..].into();
             }
-            return self.scalar_up_to(copier, builder, plan, count, &state);
+            return self
+                .as_remainder(is_likely, |this| this.scalar_up_to(copier, builder, trip, count, &state));
         }
         builder.block(&builder.function.types(&args[3..]), |builder, after| {
             builder.repeat(&start, |builder, again, state| {
@@ -131,13 +153,24 @@ impl<'a> Loops<'a, '_> {
                 let state = self.gangs_up_to(copier, builder, plan, passes, limit, &state);
                 let past = builder.binary(Binary::Min, past, count);
                 let end = builder.select(passes, past, count);
-                let mut next = self.scalar_up_to(copier, builder, plan, end, &state);
+                let mut next = self
+                    .as_remainder(is_likely, |this| this.scalar_up_to(copier, builder, trip, end, &state));
                 let is_over = builder.compare(Compare::Eq, end, count);
                 builder.when(is_over, |builder| builder.leave(after, &next));
                 next.insert(0, end);
                 builder.leave(again, &next);
             });
         })
+    }
+
+    /// The most values that the loops in a region save at one time.
+    fn most_saved(&self, region: Region) -> usize {
+        let function = self.nest.function;
+        let saved = |&inst: &Inst| {
+            let inner = function[inst].op.regions().into_iter().map(|inner| self.most_saved(inner)).max();
+            self.plans[inst].as_ref().map_or(0, |plan| plan.split.saved.len()) + inner.unwrap_or(0)
+        };
+        function[region].insts.iter().map(saved).max().unwrap_or(0)
     }
 
     /// Runs gangs over what they can of the trips before `limit`.
@@ -167,31 +200,35 @@ impl<'a> Loops<'a, '_> {
     }
 
     /// Runs the loop as it was written, from the trip that `state` starts with. Gives the carried values.
-    fn scalar_up_to(
+    pub(super) fn scalar_up_to(
         &mut self,
         copier: &mut Copier<'_>,
         builder: &mut Builder,
-        plan: &Plan<'a>,
+        trip: &Trip<'a>,
         end: Value,
         state: &[Value],
     ) -> Values {
-        let (source, trip) = (copier.source, &plan.trip);
-        let is_likely = plan.split.tests.is_empty() && trip.unit_strides.is_empty();
-        let was_remainder = std::mem::replace(&mut self.is_remainder, is_likely);
+        let source = copier.source;
         let (mut args, types) =
             (trip.params_at(copier, builder, state[0], &state[1..]), builder.function.types(&state[1..]));
         args[0] = state[0];
         args.insert_from_slice(1, &[end, builder.int(1)]);
-        let results = builder.count(
+        builder.count(
             &args,
             LoopBounds { is_rising: true, ..source[trip.body].bounds },
             |builder, mut params| {
                 params[0] = trip.params_at(copier, builder, params[0], &[])[0];
                 copier.inline(builder, self, trip.body, &params, &types)
             },
-        );
+        )
+    }
+
+    /// Emits code whose loops are left as they are, if it `is_brief`.
+    pub(super) fn as_remainder<T>(&mut self, is_brief: bool, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let was_remainder = std::mem::replace(&mut self.is_remainder, is_brief);
+        let result = emit(self);
         self.is_remainder = was_remainder;
-        results
+        result
     }
 
     /// Runs the trips before `whole`, unless a gang stops earlier.
@@ -210,12 +247,9 @@ impl<'a> Loops<'a, '_> {
         if !split.has_tail() {
             return self.call_gangs(copier, builder, plan, whole, start, &[]);
         }
-        let room = |&value: &Value| Op::Stack(STRIP as u32 * stored(source.scalar(value)).bytes());
-        let buffers: Values = split
-            .saved
-            .iter()
-            .map(|value| builder.emit(room(value), &[], &[Scalar::Ptr.into()])[0])
-            .collect();
+        let taken = self.tails.iter().map(|tail| tail.buffers.len()).sum();
+        let buffers: Values =
+            self.strip_buffers.iter().flatten().skip(taken).take(split.saved.len()).copied().collect();
         let types = builder.function.types(start);
         builder.block(&types, |builder, after| {
             builder.repeat(start, |builder, again, state| {
@@ -336,7 +370,7 @@ fn whole_gangs(builder: &mut Builder, start: Value, limit: Value, width: u32) ->
 }
 
 /// The length of a range, or as much of it as could ever run.
-fn trip_count(builder: &mut Builder, start: Value, stop: Value, step: i64) -> Value {
+pub(super) fn trip_count(builder: &mut Builder, start: Value, stop: Value, step: i64) -> Value {
     let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
     let (has_trips, distance) =
         (builder.compare(Compare::Lt, low, high), builder.binary(Binary::Sub, high, low));

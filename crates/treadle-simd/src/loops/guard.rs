@@ -34,7 +34,7 @@ pub(super) fn guard(
     for data in trip
         .actions
         .iter()
-        .filter(|action| trip.guarded.contains(action.inst))
+        .filter(|action| trip.guarded.contains(action.inst) && trip.outcomes[action.inst].is_none())
         .map(|action| &trip.function[action.inst])
     {
         match data.op {

@@ -1,7 +1,7 @@
 //! Clamps, wraps and tests that only matter at the two ends of a loop. Gangs run the trips between those, and
 //! take the outcome for granted.
 
-use treadle_ir::{Binary, Compare, Inst, Op, Scalar, Value};
+use treadle_ir::{Binary, Compare, Def, Inst, Op, Scalar, Value};
 
 use super::linear::{Linear, Polynomial};
 use super::trip::Trip;
@@ -24,6 +24,12 @@ pub(super) struct Margin {
     pub(super) is_lower: bool,
 }
 
+impl Margin {
+    fn natural(rising: Linear) -> Self {
+        Self { rising, bound: Polynomial::default(), is_lower: true }
+    }
+}
+
 impl Trip<'_> {
     /// Takes the outcome of an instruction for granted, if it changes only near the ends of the loop.
     pub(super) fn assume_interior(&mut self, inst: Inst) {
@@ -34,9 +40,35 @@ impl Trip<'_> {
 
     /// Leaves out the trips on which an index would count from the end. Says whether it could.
     pub(super) fn assume_natural(&mut self, index: Value) -> bool {
-        let margin =
-            self.rising(index).map(|rising| Margin { rising, bound: Polynomial::default(), is_lower: true });
-        margin.map(|margin| self.add_margins(vec![margin])).is_some()
+        self.rising(index).map(|rising| self.add_margins(vec![Margin::natural(rising)])).is_some()
+    }
+
+    /// Leaves out the trips on which an `Index` would not give its operand. Says whether it could.
+    pub(super) fn assume_within(&mut self, inst: Inst) -> bool {
+        let [index, extent] = [0, 1].map(|position| self.linear(self.function[inst].args[position]));
+        let Some((mut rising, extent)) = index.filter(|form| self.is_exact(form)).zip(extent) else {
+            return false;
+        };
+        let mut bounds = [Polynomial::default(), extent.base.minus(&Polynomial::constant(1))];
+        match rising.step.as_constant() {
+            Some(0) => return false,
+            Some(1..=0xffff) => {}
+            Some(-0xffff..=-1) => {
+                let parts =
+                    [&mut rising.base, &mut rising.step].into_iter().chain(rising.spreads.values_mut());
+                parts.chain(&mut bounds).for_each(|part| *part = Polynomial::default().minus(part));
+                bounds.reverse();
+            }
+            _ => return false,
+        }
+        let margin = |(bound, is_lower)| Margin { rising: rising.clone(), bound, is_lower };
+        self.add_margins(bounds.into_iter().zip([true, false]).map(margin).collect());
+        self.outcomes[inst] = Some(Outcome::Operand(self.function[inst].args[0]));
+        true
+    }
+
+    pub(super) fn is_assumed_true(&self, condition: Value) -> bool {
+        matches!(self.function.def(condition), Def::Result(inst) if matches!(self.outcomes[inst], Some(Outcome::Truth(true))))
     }
 
     fn add_margins(&mut self, mut margins: Vec<Margin>) {
@@ -59,6 +91,18 @@ impl Trip<'_> {
         else {
             return None;
         };
+        if let (Op::Compare(op), Some((Op::Cast, &[signed]))) = (data.op, self.function.producer(x))
+            && self.function.scalar(x) == Scalar::U64
+        {
+            let (rising, bound) = (self.rising(signed)?, self.function.as_int(y)?);
+            // The test that an unsigned index fits a signed one.
+            if op == Compare::Le && bound == i64::MAX.into() {
+                return Some((Outcome::Truth(true), vec![Margin::natural(rising)]));
+            }
+            let is_small = bound <= BORDER.into();
+            let margin = || Margin { rising, bound: Polynomial::constant(bound as i64 + 1), is_lower: true };
+            return is_small.then(|| (Outcome::Truth(op.holds(1, 0)), vec![margin()]));
+        }
         let is_swapped = self.is_invariant(x);
         let (moving, fixed) = if is_swapped { (y, x) } else { (x, y) };
         let (rising, bound) =
@@ -81,8 +125,7 @@ impl Trip<'_> {
                 (Outcome::Operand(moving), vec![margin(0)])
             }
             (Op::Binary(Binary::Mod), false) if !is_swapped => {
-                let natural = Margin { rising: rising.clone(), bound: Polynomial::default(), is_lower: true };
-                (Outcome::Operand(moving), vec![natural, margin(1)])
+                (Outcome::Operand(moving), vec![Margin::natural(rising.clone()), margin(1)])
             }
             (Op::Compare(op), _) => {
                 let op: Compare = if is_swapped { op.swapped() } else { op };

@@ -183,7 +183,7 @@ impl Trip<'_> {
                 Outcome::Operand(operand) => copier.value(builder, operand),
                 Outcome::Truth(truth) => builder.number(Scalar::Bool, truth.into()),
             };
-            return Some(Values::from_elem(value, 1));
+            return Some(Values::from_elem(value, self.function[inst].results.len()));
         }
         let (data, args) =
             self.guarded.contains(inst).then(|| (&self.function[inst], copier.args(builder, inst)))?;

@@ -16,6 +16,7 @@ mod lanes;
 mod linear;
 mod split;
 mod trip;
+mod unchecked;
 
 use std::rc::Rc;
 
@@ -27,7 +28,7 @@ use treadle_opt::{Roots, constant_trips};
 pub(crate) use self::carried::Fold;
 use self::lanes::Lanes;
 use self::split::Split;
-use self::trip::Trip;
+use self::trip::{Goal, Trip};
 use crate::choose::{MISPREDICTION, estimate, work};
 use crate::{Choice, Context, Gang, USUAL_TRIPS, Vectorized};
 
@@ -70,7 +71,7 @@ pub(crate) fn widen_loops(function: &Function, context: Context<'_>, result: &mu
     let mut planner = Planner { nest: &nest, plans: SecondaryMap::new(), refusals: Vec::new() };
     planner.cost(&function[function.body].insts);
     let (plans, refusals) = (planner.plans, planner.refusals);
-    let function = emit::rewrite_loops(function, plans, result);
+    let function = emit::rewrite_loops(&nest, plans, result);
     // A library function has several loops at one place, most of them for a few trips.
     let is_alone = |refusal: &Remark| {
         !result.remarks.iter().any(|other| other.span == refusal.span && other.text.starts_with("widened"))
@@ -182,7 +183,7 @@ impl<'a> Planner<'a> {
         if nest.function.size(body) > LARGEST_BODY {
             return Err("its body is too large");
         }
-        let trip = Trip::new(nest, inst, body)?;
+        let trip = Trip::new(nest, inst, body, Goal::Gangs)?;
         let split = Split::new(&trip)?;
         let in_tail = costs.iter().zip(&split.is_in_tail).filter(|(_, is_in_tail)| **is_in_tail);
         let tail = in_tail.map(|(cost, _)| cost).sum::<f64>() + 2.0 * split.saved.len() as f64;

@@ -11,6 +11,8 @@ use super::trip::{Action, Trip};
 
 /// A guard makes at most this many tests of memory.
 const MOST_TESTS: usize = 24;
+/// Each takes a strip's worth of the stack.
+const MOST_SAVED: usize = 32;
 const MOST_ACCESSES: usize = 300;
 
 pub(super) struct Split {
@@ -29,7 +31,7 @@ pub(super) struct Split {
 struct Uses {
     operands: Vec<Vec<Value>>,
     definers: SecondaryMap<Value, Option<usize>>,
-    /// Whether it holds an access, and a `Check` that the guard has not made.
+    /// Whether it holds an access, and a call or a `Check` that may fail.
     accesses: Vec<bool>,
     checks: Vec<bool>,
     /// For each carried value.
@@ -56,7 +58,8 @@ impl Split {
         for action in &trip.actions {
             let data = &function[action.inst];
             uses.accesses[action.statement] |= data.op.is_access();
-            uses.checks[action.statement] |= matches!(data.op, Op::Check(_)) && trip.may_fail(action.inst);
+            uses.checks[action.statement] |=
+                trip.is_opaque(data.op) || (matches!(data.op, Op::Check(_)) && trip.may_fail(action.inst));
             let exits = data.op.regions().into_iter().flat_map(|region| function[region].exit.values());
             uses.operands[action.statement]
                 .extend(data.args.iter().chain(exits).filter(|&&value| trip.inside.contains(value)));
@@ -269,7 +272,11 @@ impl Split {
             }
         }
         let saves_buffer = self.saved.iter().any(|&value| function.scalar(value) == Scalar::Ptr);
-        if saves_buffer { Err("each trip depends on the last") } else { Ok(()) }
+        if saves_buffer || self.saved.len() > MOST_SAVED {
+            Err("each trip depends on the last")
+        } else {
+            Ok(())
+        }
     }
 }
 

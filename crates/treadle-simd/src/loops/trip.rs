@@ -39,6 +39,13 @@ pub(super) struct Trip<'a> {
     pub(super) polynomials: RefCell<FxHashMap<Value, Polynomial>>,
 }
 
+/// How the trips that pass the guard are to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    Gangs,
+    Scalar,
+}
+
 /// An instruction in the body, at any depth.
 #[derive(Clone, Copy)]
 pub(super) struct Action {
@@ -52,7 +59,12 @@ pub(super) struct Action {
 }
 
 impl<'a> Trip<'a> {
-    pub(super) fn new(nest: &'a Nest<'a>, inst: Inst, body: Region) -> Result<Self, &'static str> {
+    pub(super) fn new(
+        nest: &'a Nest<'a>,
+        inst: Inst,
+        body: Region,
+        goal: Goal,
+    ) -> Result<Self, &'static str> {
         let function = nest.function;
         let step = function.as_int(function[inst].args[2]).filter(|step| step.abs() < 1 << 20);
         let mut trip = Self {
@@ -72,14 +84,16 @@ impl<'a> Trip<'a> {
             counters: Vec::new(),
             polynomials: RefCell::default(),
         };
-        if !trip.find_exits() {
+        if !trip.find_exits() && goal == Goal::Gangs {
             return Err("it may end early");
         }
         trip.list(body, Action { inst, statement: 0, is_conditional: false, inner_loop: None });
         trip.find_invariants();
         trip.counters = (0..trip.carried().len()).filter_map(|position| trip.counter(position)).collect();
-        trip.choose_guarded();
-        trip.guess_strides();
+        trip.choose_guarded(goal);
+        if goal == Goal::Gangs {
+            trip.guess_strides();
+        }
         Ok(trip)
     }
 
@@ -231,8 +245,9 @@ impl<'a> Trip<'a> {
     }
 
     /// A test that the gangs can make for themselves stays there if the guard might refuse a correct loop for it.
-    fn choose_guarded(&mut self) {
-        let (function, late) = (self.function, self.after_first_store());
+    fn choose_guarded(&mut self, goal: Goal) {
+        let (function, late) =
+            (self.function, if goal == Goal::Gangs { self.after_first_store() } else { 0 });
         let mut places_store = EntitySet::new();
         for data in self.actions.iter().rev().map(|action| &function[action.inst]) {
             match data.op {
@@ -247,16 +262,26 @@ impl<'a> Trip<'a> {
             let data = &function[action.inst];
             self.assume_interior(action.inst);
             let is_guarded = match (data.op, &data.args[..]) {
+                (Op::Check(_), &[condition, ..]) if self.is_assumed_true(condition) => {
+                    self.outcomes[action.inst] = Some(Outcome::Truth(true));
+                    true
+                }
                 (Op::Check(_), &[condition, ..]) => {
-                    self.is_invariant(condition) && (position >= late || !action.is_conditional)
+                    // Under a branch it may be a `raise`, or meant to fail.
+                    let is_needed =
+                        goal == Goal::Gangs && position >= late && function.as_constant(condition).is_none();
+                    self.is_invariant(condition) && (is_needed || !action.is_conditional)
                 }
                 (Op::Index { checked, .. }, &[index, extent]) if self.is_invariant(extent) => {
                     let wraps = !self.is_invariant(index)
                         && (FROM_THE_END..0).contains(&self.nest.range(index).low)
                         && !self.assume_natural(index);
                     let is_needed = (checked && position >= late) || places_store.contains(data.results[0]);
-                    (is_needed || !(action.is_conditional || wraps))
-                        && self.linear(index).is_some_and(|form| self.is_exact(&form))
+                    // A branch may be there to keep the index in bounds.
+                    let is_margin = is_needed && action.is_conditional && self.assume_within(action.inst);
+                    is_margin
+                        || ((is_needed || !(action.is_conditional || wraps))
+                            && self.linear(index).is_some_and(|form| self.is_exact(&form)))
                 }
                 _ => false,
             };
