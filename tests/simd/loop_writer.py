@@ -125,7 +125,7 @@ class Writer:
             f"min({i} + 2, size - 1)",
         )
         return self.pick(
-            *shifted, *bounded, "k", "-1", "5", "k + 9", f"p[{i}]", f"{i} // 2", f"np.uint64({i} + 1)"
+            *shifted, *bounded, "k", "-1", "5", "k + 9", f"p[{i}]", f"{i} // 2", f"np.uint64({i} + 4)"
         )
 
     def place(self, counters):

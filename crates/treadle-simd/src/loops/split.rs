@@ -163,8 +163,8 @@ impl Split {
                     *kind = Carried::InTail;
                 }
             }
-            for follower in 0..self.carried.len() {
-                if let Carried::Follower(key) = before[follower]
+            for (follower, &kind) in before.iter().enumerate() {
+                if let Carried::Follower(key) = kind
                     && [key, follower].iter().any(|&at| self.carried[at] == Carried::InTail)
                 {
                     (self.carried[key], self.carried[follower]) = (Carried::InTail, Carried::InTail);
