@@ -35,7 +35,26 @@ def chosen_quotients(n):
     return shares
 
 
-@pytest.mark.parametrize("function", [chained, through_a_field, cut_fractions, chosen_quotients])
+def best_so_far(n):
+    best = np.zeros(1)
+    for i in prange(n):
+        if (n - i) % 1001 > best[0]:
+            best[0] = (n - i) % 1001
+    return best
+
+
+def shared_scratch(n):
+    out, scratch = np.empty(n), np.empty(3 + n % 2)
+    for i in prange(n):
+        for j in range(len(scratch)):
+            scratch[j] = i + j
+        out[i] = scratch.sum()
+    return out
+
+
+@pytest.mark.parametrize(
+    "function", [best_so_far, shared_scratch, chained, through_a_field, cut_fractions, chosen_quotients]
+)
 def test_updates_of_elements_give_what_a_serial_loop_does(function):
     for n in 6, 20_000:
         np.testing.assert_array_equal(njit(function, parallel=True)(n), function(n))

@@ -11,12 +11,14 @@ use crate::limits::descend;
 /// A statement such as `total += x[i]` or `best[0] = max(best[0], x[i])`.
 pub(crate) struct Update<'a> {
     pub name: &'a Name,
-    /// What follows the name: each index, or `None` for an attribute.
-    pub path: Vec<Option<&'a Expr>>,
+    pub path: Path<'a>,
     pub steps: Vec<Step<'a>>,
     /// Whether it is written as `+=` is.
     pub is_augmented: bool,
 }
+
+/// What follows the name in a target: each index, or `None` for an attribute.
+type Path<'a> = Vec<Option<&'a Expr>>;
 
 /// One operation between the old value and the new.
 #[derive(Clone, Copy)]
@@ -44,6 +46,10 @@ pub(crate) struct Survey<'a> {
     pub updates: Vec<Update<'a>>,
     /// The names that are used other than as the targets of updates, or for their shapes.
     pub used: Names<'a>,
+    /// The names whose values may be read.
+    loaded: Names<'a>,
+    /// The items that are assigned, other than by updates.
+    stores: Vec<(&'a Name, Path<'a>)>,
     /// Whether a `break` or a `return` may end the loop.
     pub leaves: bool,
     /// The names whose values may depend on the iteration.
@@ -77,13 +83,24 @@ impl<'a> Survey<'a> {
         names
     }
 
-    pub(crate) fn reach(&self, update: &Update) -> Reach {
+    /// The names whose items are read, and are assigned only at places that every iteration has in common.
+    pub(crate) fn scratch(&self) -> impl Iterator<Item = &'a Name> {
+        let is_common = |name| {
+            self.stores.iter().all(|(other, path)| *other != name || self.reach(path) == Reach::Common)
+        };
+        self.stores
+            .iter()
+            .map(|store| store.0)
+            .filter(move |&name| self.loaded.contains(name) && is_common(name))
+    }
+
+    pub(crate) fn reach(&self, path: &Path) -> Reach {
         let reach = |index| match index {
             _ if steps(index, &self.stepping) => Reach::Own,
             _ if varies(index, &self.varying) => Reach::Scattered,
             _ => Reach::Common,
         };
-        update.path.iter().flatten().copied().map(reach).max().unwrap_or(Reach::Common)
+        path.iter().flatten().copied().map(reach).max().unwrap_or(Reach::Common)
     }
 }
 
@@ -155,7 +172,18 @@ impl<'a> Visitor<'a> for Survey<'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         match expression {
             _ if measured(expression).is_some_and(Expr::is_name_expr) => {}
-            Expr::Name(name) => drop(self.used.insert(&name.id)),
+            Expr::Name(name) => {
+                self.used.insert(&name.id);
+                self.loaded.insert(&name.id);
+            }
+            Expr::Subscript(item)
+                if item.ctx.is_store()
+                    && let Some((name, path)) = place(expression) =>
+            {
+                self.used.insert(name);
+                path.iter().flatten().for_each(|index| self.visit_expr(index));
+                self.stores.push((name, path));
+            }
             _ => {
                 self.flows.extend(expression.as_named_expr().map(|named| (&*named.target, &*named.value)));
                 descend(|| walk_expr(self, expression));
@@ -190,17 +218,21 @@ fn as_update(statement: &Stmt) -> Option<(Update<'_>, Vec<&Expr>)> {
         }
         _ => return None,
     };
-    let (mut base, mut path) = (target, Vec::new());
-    let name = loop {
-        let (inner, index) = match base {
+    let (name, path) = place(target)?;
+    Some((Update { name, path, steps, is_augmented: statement.is_aug_assign_stmt() }, operands))
+}
+
+fn place(mut target: &Expr) -> Option<(&Name, Path<'_>)> {
+    let mut path = Vec::new();
+    loop {
+        let (inner, index) = match target {
             Expr::Subscript(it) => (&it.value, Some(&*it.slice)),
             Expr::Attribute(it) => (&it.value, None),
-            _ => break &base.as_name_expr()?.id,
+            _ => return Some((&target.as_name_expr()?.id, path)),
         };
         path.insert(0, index);
-        base = inner;
-    };
-    Some((Update { name, path, steps, is_augmented: statement.is_aug_assign_stmt() }, operands))
+        target = inner;
+    }
 }
 
 /// The steps that lead from `target` to `value`, and the operands that they take beside it.

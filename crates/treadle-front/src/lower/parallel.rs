@@ -54,6 +54,11 @@ impl Lowering<'_, '_> {
             return Err(self.make_serial(site, format!("an inner function may assign `{name}`")));
         }
         let assigned = [assigned_in(&syntax.target), assigned_names(&syntax.body)].concat();
+        if let Some(name) = survey.scratch().find(|name| !assigned.contains(name)) {
+            return Err(
+                self.make_serial(site, format!("its iterations write and read the same items of `{name}`"))
+            );
+        }
         let reductions = self.reductions(site, &survey, &assigned)?;
         let private = Ty::Static(Static::Private(site));
         for slot in self.slots(&assigned) {

@@ -51,7 +51,7 @@ impl Lowering<'_, '_> {
         let mut reductions = Vec::new();
         for name in names {
             let updates: Vec<&Update> = survey.updates.iter().filter(|update| update.name == name).collect();
-            let reach = updates.iter().map(|update| survey.reach(update)).min();
+            let reach = updates.iter().map(|update| survey.reach(&update.path)).min();
             if reach == Some(Reach::Own) {
                 continue;
             }
@@ -89,8 +89,8 @@ impl Lowering<'_, '_> {
             Ty::Array(array) if updates.iter().all(changes_elements) => {
                 let Some(number) = array.element.number().filter(|_| array.writable) else { return Ok(None) };
                 // Chosen elements are often each iteration's own, and must then be rounded as in a serial loop.
-                let may_divide =
-                    number.part().is_float() && updates.iter().all(|it| survey.reach(it) == Reach::Common);
+                let may_divide = number.part().is_float()
+                    && updates.iter().all(|it| survey.reach(&it.path) == Reach::Common);
                 (Some(self.fixed_indices(updates, array.rank.into(), assigned)?), may_divide)
             }
             _ => return Ok(None),
