@@ -258,8 +258,9 @@ def test_a_wait_lets_other_threads_run_and_answers_ctrl_c(device, gate):
     x = treadle.ones(1)
     hold[1, 1](gate)
     for wait in (device.wait, x.copy_to_host, lambda: hold[1, 1](np.ones(1, np.int32))):
-        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
+            # On a busy machine the signal may come before `start` returns.
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
             wait()
     gate[0] = 1
     assert x[0] == 1
