@@ -8,6 +8,7 @@ mod error;
 mod fitting;
 pub mod gpu;
 mod handles;
+pub mod layers;
 mod message;
 mod opencl;
 mod registry;

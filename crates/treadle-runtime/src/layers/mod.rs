@@ -1,0 +1,5 @@
+//! What can watch the runtime's calls.
+
+mod settings;
+
+pub use settings::Layers;
