@@ -46,6 +46,8 @@ pub enum Op {
     /// `(sizes: I64..., arguments...)`: calls a [`crate::Sweep`]'s function for each index within the sizes,
     /// in any order and perhaps on several threads.
     Launch(SweepId),
+    /// `(index: I64)`: does nothing but name the iteration of a parallel loop that starts here.
+    Iteration,
     /// `(operands...) -> T`: a function of the runtime, which may read and write through any pointer that it
     /// is given, and may fail. Only the CPU has these.
     Native(NativeId),

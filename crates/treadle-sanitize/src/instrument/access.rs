@@ -1,0 +1,130 @@
+//! The test of one access against the shadow.
+//!
+//! The lanes of a gang may have the same element. Each then finds the old stamp there, and one of them leaves
+//! its own. So a stamp is read back after it is stored: the other lanes then see their rival.
+
+use smallvec::SmallVec;
+use treadle_ir::{Ambient, Binary, Op, Scalar, Value, Values};
+use treadle_opt::Builder;
+
+use super::Pass;
+use super::clock::Clock;
+use crate::judge::Event;
+use crate::shadow::STAMP_BYTES;
+use crate::subject::Class;
+
+#[derive(Clone, Copy)]
+pub(super) struct Plane {
+    pub(super) class: Class,
+    /// The first word of its argument.
+    pub(super) word: u32,
+}
+
+impl Plane {
+    fn buffer(self, builder: &mut Builder) -> Value {
+        builder.compute(Op::Ambient(Ambient::Word(self.word)), &[], Scalar::Ptr.into())
+    }
+
+    fn load(self, builder: &mut Builder, offset: Value) -> Value {
+        let buffer = self.buffer(builder);
+        builder.load(buffer, offset, Scalar::I64)
+    }
+
+    fn store(self, builder: &mut Builder, offset: Value, stamp: Value) {
+        let buffer = self.buffer(builder);
+        builder.store(buffer, offset, stamp);
+    }
+}
+
+pub(super) struct Test {
+    pub(super) memory: usize,
+    pub(super) class: Class,
+    pub(super) site: u64,
+    /// The address of the buffer, as an `I64`.
+    pub(super) start: Value,
+    pub(super) offset: Value,
+    pub(super) bytes: u64,
+    /// Whether what the memory held matters.
+    pub(super) needs_contents: bool,
+}
+
+impl Test {
+    pub(super) fn address(&self, builder: &mut Builder) -> Value {
+        builder.binary(Binary::Add, self.start, self.offset)
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn test(&mut self, builder: &mut Builder, clock: &Clock, test: &Test) {
+        let watch = self.scheme.watches[test.memory];
+        let Some(&first) = self.planes[test.memory].first() else { return };
+        let mut offset = builder.binary_with(Binary::Mul, test.offset, watch.scale().into());
+        if self.subject.memories[test.memory].is_local() && self.subject.features.has_grid_barriers {
+            // The plane has a row for each group: its words are an address, two extents and two strides.
+            let (group, stride) = (clock.group(builder), builder.ambient(Ambient::Word(first.word + 3)));
+            let row = builder.binary(Binary::Mul, group, stride);
+            offset = builder.binary(Binary::Add, offset, row);
+        }
+        for granule in 0..test.bytes / watch.granule {
+            let offset = builder.binary_with(Binary::Add, offset, (granule * STAMP_BYTES).into());
+            self.test_granule(builder, clock, test, offset);
+        }
+    }
+
+    fn test_granule(&mut self, builder: &mut Builder, clock: &Clock, test: &Test, offset: Value) {
+        let (planes, is_local) =
+            (self.planes[test.memory].clone(), self.subject.memories[test.memory].is_local());
+        let must_be_set = is_local && test.needs_contents;
+        let (mut rivals, mut writers, mut is_safe) =
+            (Values::new(), Values::new(), builder.number(Scalar::Bool, 1));
+        for plane in &planes {
+            let old = plane.load(builder, offset);
+            writers.extend(plane.class.writes().then_some(old));
+            if plane.class.conflicts_with(test.class) {
+                let is_ordered = match must_be_set && plane.class == Class::Write {
+                    true => clock.is_ordered_in_group(builder, old),
+                    false => clock.is_ordered(builder, old, is_local),
+                };
+                is_safe = builder.binary(Binary::And, is_safe, is_ordered);
+                rivals.push(old);
+            }
+        }
+        let stamp = clock.stamp(builder, test.site);
+        match planes.into_iter().filter(|plane| plane.class == test.class).collect::<SmallVec<[_; 2]>>()[..] {
+            [only] => {
+                only.store(builder, offset, stamp);
+                let kept = only.load(builder, offset);
+                let is_alone = clock.is_own(builder, kept);
+                is_safe = builder.binary(Binary::And, is_safe, is_alone);
+                rivals.push(kept);
+            }
+            [first, last] => {
+                let old = first.load(builder, offset);
+                let is_covered = clock.is_ordered(builder, old, is_local);
+                builder.when(is_covered, |builder| first.store(builder, offset, stamp));
+                let kept = first.load(builder, offset);
+                let is_first = clock.is_own(builder, kept);
+                let is_later = builder.not(is_first);
+                builder.when(is_later, |builder| last.store(builder, offset, stamp));
+            }
+            _ => {}
+        }
+        let is_suspect = builder.not(is_safe);
+        builder.when(is_suspect, |builder| {
+            builder.mark_cold();
+            let none = builder.int(0);
+            for rival in &mut rivals {
+                let is_ordered = clock.is_ordered(builder, *rival, is_local);
+                *rival = builder.select(is_ordered, none, *rival);
+            }
+            let plain = builder.int(if is_local { Event::LocalAccess } else { Event::GlobalAccess } as i64);
+            let initial = if must_be_set { builder.int(Event::UnsetAccess as i64) } else { plain };
+            let event = writers.iter().fold(initial, |event, &writer| {
+                let is_set = clock.is_of_group(builder, writer);
+                builder.select(is_set, plain, event)
+            });
+            let address = test.address(builder);
+            self.tell(builder, clock, event, test.site, address, &rivals);
+        });
+    }
+}
