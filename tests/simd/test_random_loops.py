@@ -105,9 +105,18 @@ def outcome(function, args):
         return type(error).__name__
 
 
+def enlarged(text):
+    """With so many more loops, which never run, that the function is compiled in pieces."""
+    header = f"def f({PARAMETERS}):\n"
+    loops = (f"        for i in range(len(x)): x[i] = np.exp(y[i]) / (z[i + {n}] + {n})\n" for n in range(50))
+    assert header in text
+    return text.replace(header, header + "    if x[0] > 1e300:\n" + "".join(loops))
+
+
 @pytest.mark.parametrize("seed", range(PROGRAMS))
 def test_a_random_loop_agrees_with_cpython(seed):
     text = Writer(seed).program()
+    text = enlarged(text) if seed % 12 == 1 else text
     functions = both(text, "f")
     # After enough different calls, each version must serve several kinds.
     for call, oddness in enumerate([0, 0.2, 0.5, *[0.3] * (12 if seed % 8 == 0 else 0)]):

@@ -50,6 +50,8 @@ pub enum Inlining {
     Never,
     /// Made by passes.
     Always,
+    /// A piece of a large function, which is compiled when it is first called.
+    Deferred,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

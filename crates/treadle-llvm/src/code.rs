@@ -3,17 +3,33 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
-use treadle_ir::{Op, Span};
+use treadle_ir::{FuncId, Module, Op, Span};
 
 use crate::llvm::{self, Linked, Output};
 use crate::{Error, Isa, Unit, emit};
 
 pub struct Code {
-    linked: Linked,
-    sites: Vec<Site>,
+    entry: Piece,
+    deferred: Option<Box<Deferred>>,
     scratch_bytes: u64,
     recurses: bool,
+}
+
+/// A function that has been compiled, with all that it calls directly.
+pub struct Piece {
+    linked: Linked,
+    sites: Vec<Site>,
+}
+
+/// The pieces that are compiled when they are first called, and what they are made from.
+struct Deferred {
+    pieces: Vec<OnceLock<Piece>>,
+    called: Vec<FuncId>,
+    module: Module,
+    isa: Isa,
+    are_arrays_apart: bool,
 }
 
 /// The local and private memory of one thread.
@@ -78,6 +94,9 @@ pub trait Observer {
 
     /// Waits at a barrier of the whole grid, and says whether to go on.
     fn synchronize(&mut self) -> bool;
+
+    /// Compiles a piece that has been reached for the first time. `None` stops the code.
+    fn compile(&mut self, work: &dyn Fn() -> Result<Piece, Error>) -> Option<Piece>;
 }
 
 /// What every generated function takes first. Generated code reads the fields before `observer`.
@@ -89,11 +108,12 @@ pub(crate) struct Context<'a> {
     pub(crate) fuel: u64,
     /// The lowest address that the stack may have reached when a function recurses.
     pub(crate) stack_limit: usize,
-    pub(crate) serve: unsafe extern "C" fn(&mut Context<'_>, usize, *mut u64) -> u64,
+    pub(crate) serve: unsafe extern "C" fn(&mut Context<'_>, i32, usize, *mut u64) -> u64,
+    pub(crate) find: extern "C" fn(&mut Context<'_>, u32) -> usize,
     pub(crate) poll: extern "C" fn(&mut Context<'_>) -> u64,
     pub(crate) synchronize: extern "C" fn(&mut Context<'_>) -> u64,
     observer: &'a mut dyn Observer,
-    sites: &'a [Site],
+    code: &'a Code,
 }
 
 type Entry = unsafe extern "C" fn(*mut Context<'_>, i64, i64, i64, i64, i64, i64) -> u32;
@@ -106,9 +126,21 @@ const STACK_RESERVE: usize = 256 << 10;
 impl Code {
     /// Code shaped for an instruction set that this machine lacks is made of the instructions that it has.
     pub fn compile(unit: Unit<'_>) -> Result<Self, Error> {
-        let isa = if unit.isa.runs_here() { unit.isa } else { Isa::native() };
-        let emit::Emitted { text, sites, scratch_bytes, recurses } = emit::emit(unit, llvm::ENTRY)?;
-        Ok(Self { linked: llvm::load(&text, isa)?, sites, scratch_bytes, recurses })
+        let Unit { called, module, isa, are_arrays_apart, .. } = unit;
+        let deferred = unit.deferred().next().map(|_| {
+            let pieces = module.functions.keys().map(|_| OnceLock::new()).collect();
+            Box::new(Deferred {
+                pieces,
+                called: called.to_vec(),
+                module: module.clone(),
+                isa,
+                are_arrays_apart,
+            })
+        });
+        let mut functions = called.iter().map(|&id| &module.functions[id]).chain([unit.entry]);
+        let recurses = functions.any(|function| function.contains(function.body, &|op| op == Op::HasStack));
+        let (entry, scratch_bytes) = Piece::compile(unit, None)?;
+        Ok(Self { entry, deferred, scratch_bytes, recurses })
     }
 
     /// Runs a box of work-items, and says whether all of them ended well.
@@ -134,25 +166,57 @@ impl Code {
             fuel: FIRST_FUEL,
             stack_limit: if self.recurses { stack_limit() } else { 0 },
             serve,
+            find,
             poll,
             synchronize,
             observer,
-            sites: &self.sites,
+            code: self,
         };
         // SAFETY: the address is that of the entry function, which `emit` gave this signature, and the
         // caller vouches for its arguments.
         unsafe {
-            let entry = std::mem::transmute::<usize, Entry>(self.linked.address);
+            let entry = std::mem::transmute::<usize, Entry>(self.entry.linked.address);
             entry(&raw mut context, start[0], end[0], start[1], end[1], start[2], end[2]) == 0
         }
+    }
+}
+
+impl Piece {
+    /// Also gives the scratch memory that the whole unit needs.
+    fn compile(unit: Unit<'_>, piece: Option<FuncId>) -> Result<(Self, u64), Error> {
+        let isa = if unit.isa.runs_here() { unit.isa } else { Isa::native() };
+        let emit::Emitted { text, sites, scratch_bytes } = emit::emit(unit, piece, llvm::ENTRY)?;
+        Ok((Self { linked: llvm::load(&text, isa)?, sites }, scratch_bytes))
+    }
+}
+
+impl Deferred {
+    fn piece(&self, id: FuncId, observer: &mut dyn Observer) -> Option<&Piece> {
+        let (slot, Self { called, module, .. }) = (&self.pieces[id.as_u32() as usize], self);
+        if slot.get().is_none() {
+            let unit = Unit {
+                entry: &module.functions[id],
+                called,
+                module,
+                isa: self.isa,
+                are_arrays_apart: self.are_arrays_apart,
+            };
+            // A lock that was held all this while could be left behind by a `fork`.
+            let _ = slot.set(observer.compile(&|| Ok(Piece::compile(unit, Some(id))?.0))?);
+        }
+        slot.get()
     }
 }
 
 /// The machine code of a unit, as text.
 pub fn assembly(unit: Unit<'_>) -> Result<String, Error> {
     let isa = if unit.isa.is_of_this_architecture() { unit.isa } else { Isa::native() };
-    let text = llvm::compile(&emit::emit(unit, "kernel")?.text, isa, Output::Assembly)?;
-    Ok(String::from_utf8_lossy(&text).into_owned())
+    let assemble = |piece: Option<FuncId>| {
+        let name = piece.map_or("kernel".into(), |id| id.to_string());
+        let text = llvm::compile(&emit::emit(unit, piece, &name)?.text, isa, Output::Assembly)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    };
+    [None].into_iter().chain(unit.deferred().map(Some)).map(assemble).collect()
 }
 
 fn stack_limit() -> usize {
@@ -163,11 +227,19 @@ fn stack_limit() -> usize {
 
 // A panic cannot unwind through generated code, so the callbacks stop it.
 
-unsafe extern "C" fn serve(context: &mut Context<'_>, site: usize, words: *mut u64) -> u64 {
-    let site = context.sites[site];
+/// `piece` is negative for the entry.
+unsafe extern "C" fn serve(context: &mut Context<'_>, piece: i32, site: usize, words: *mut u64) -> u64 {
+    let piece =
+        usize::try_from(piece).ok().and_then(|piece| context.code.deferred.as_ref()?.pieces[piece].get());
+    let site = piece.unwrap_or(&context.code.entry).sites[site];
     // SAFETY: generated code has just written this site's words there.
     let words = unsafe { std::slice::from_raw_parts_mut(words, site.value_count) };
     catch_unwind(AssertUnwindSafe(|| context.observer.serve(site, words))).unwrap_or(false).into()
+}
+
+extern "C" fn find(context: &mut Context<'_>, piece: u32) -> usize {
+    let search = || context.code.deferred.as_ref()?.piece(FuncId::from_u32(piece), context.observer);
+    catch_unwind(AssertUnwindSafe(search)).ok().flatten().map_or(0, |piece| piece.linked.address)
 }
 
 extern "C" fn poll(context: &mut Context<'_>) -> u64 {

@@ -8,10 +8,10 @@ mod emit;
 mod isa;
 mod llvm;
 
-pub use code::{Code, Observer, Scratch, Site, assembly};
+pub use code::{Code, Observer, Piece, Scratch, Site, assembly};
 pub use isa::Isa;
 
-use treadle_ir::{FuncId, Function, Module};
+use treadle_ir::{FuncId, Function, Inlining, Module};
 
 /// Functions that are compiled together.
 #[derive(Clone, Copy)]
@@ -24,6 +24,15 @@ pub struct Unit<'a> {
     pub isa: Isa,
     /// Whether no array that is written overlaps another.
     pub are_arrays_apart: bool,
+}
+
+impl Unit<'_> {
+    fn deferred(self) -> impl Iterator<Item = FuncId> {
+        self.called
+            .iter()
+            .copied()
+            .filter(move |&id| self.module.functions[id].inlining == Inlining::Deferred)
+    }
 }
 
 /// LLVM refused what we gave it, which is a fault of ours.

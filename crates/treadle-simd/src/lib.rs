@@ -21,7 +21,7 @@ use std::borrow::Cow;
 
 use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar};
 use treadle_opt::ranges::Interval;
-use treadle_opt::{Memory, Prepared, collect_garbage, promote_elements};
+use treadle_opt::{Memory, Prepared, collect_garbage, outline_loops, promote_elements};
 
 pub use crate::choose::{Choice, USUAL_TRIPS, spinning_loops, work};
 pub use crate::groups::{
@@ -148,7 +148,9 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
     for &id in &kernel.called {
         let (callee, scalar) = (&kernel.module.functions[id], Choice::scalar(0, String::new()));
         let callee = finish_scalar(callee, context, false, &mut result);
-        result.module.functions[id] = widen(&callee, context, &scalar, Sweep::Item, &mut result.module).0;
+        let mut callee = widen(&callee, context, &scalar, Sweep::Item, &mut result.module).0;
+        result.called.extend(outline_loops(&mut callee, &mut result.module));
+        result.module.functions[id] = callee;
     }
     let is_scalar = choice.gang.width == 1 && context.group.is_none();
     let function = &if is_scalar {
@@ -160,6 +162,9 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
     let (entry, remarks) =
         widen(driver.as_ref().unwrap_or(function), context, choice, Sweep::Box, &mut result.module);
     result.entry = entry;
+    if is_scalar {
+        result.called.extend(outline_loops(&mut result.entry, &mut result.module));
+    }
     result.remarks.extend(remarks);
     result
 }

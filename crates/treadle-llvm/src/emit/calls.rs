@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use treadle_ir::{Inst, Op, Value};
+use treadle_ir::{FuncId, Inlining, Inst, Op, Value};
 
 use super::operand::{Operand, Ty};
 use super::{Emitter, put, value};
@@ -16,10 +16,24 @@ impl Emitter<'_> {
         put!(self, "br {fails}, label %failed, label %b{next}, !prof !0\nb{next}:");
     }
 
+    pub(super) fn address_of(&mut self, callee: FuncId) -> String {
+        if self.unit.module.functions[callee].inlining != Inlining::Deferred {
+            if !self.shared.callees.contains(&callee) {
+                self.shared.callees.push(callee);
+            }
+            return format!("@{callee}");
+        }
+        let find = self.read_field(Ty::PTR, offset_of!(Context<'_>, find)).bare();
+        let address =
+            value!(self, Ty::I64, "call i64 {find}(ptr %context, i32 {}) nounwind", callee.as_u32());
+        self.fail_if("eq", address);
+        self.bitcast(address, Ty::PTR).bare().to_string()
+    }
+
     pub(super) fn call(&mut self, callee: &str, args: &[Operand], results: &[Value]) {
         let result_type = self.result_type(&self.function.types(results));
         let args: String = args.iter().map(|arg| format!(", {arg}")).collect();
-        let all = value!(self, Ty::PTR, "call fastcc {result_type} @{callee}(ptr %context{args})").bare();
+        let all = value!(self, Ty::PTR, "call fastcc {result_type} {callee}(ptr %context{args})").bare();
         let status = value!(self, Ty::I32, "extractvalue {result_type} {all}, 0");
         self.fail_if("ne", status);
         for (position, &result) in results.iter().enumerate() {
@@ -49,7 +63,8 @@ impl Emitter<'_> {
             put!(self, "store {word}, {address}");
         }
         let serve = self.read_field(Ty::PTR, offset_of!(Context<'_>, serve)).bare();
-        let call = format!("call i64 {serve}(ptr %context, i64 {site}, ptr %served) nounwind");
+        let piece = self.shared.piece.map_or(-1, |id| id.as_u32() as i32);
+        let call = format!("call i64 {serve}(ptr %context, i32 {piece}, i64 {site}, ptr %served) nounwind");
         if let Op::Report(_) = data.op {
             value!(self, Ty::I64, "{call} memory(argmem: read, inaccessiblemem: readwrite)");
             return;
@@ -65,7 +80,6 @@ impl Emitter<'_> {
     }
 
     pub(super) fn has_stack(&mut self) -> Operand {
-        self.shared.recurses = true;
         let limit = self.read_field(Ty::PTR, offset_of!(Context<'_>, stack_limit));
         let top = value!(self, Ty::PTR, "call ptr @llvm.stacksave.p0()");
         value!(self, Ty::I1, "icmp ugt {top}, {}", limit.bare())

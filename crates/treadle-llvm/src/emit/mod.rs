@@ -15,7 +15,7 @@ use std::mem::offset_of;
 
 use cranelift_entity::SecondaryMap;
 use treadle_ir::{
-    Ambient, Exit, Function, Inlining, Inst, LocalId, LocalMemory, Op, Region, Scalar, Type, Value,
+    Ambient, Exit, FuncId, Function, Inlining, Inst, LocalId, LocalMemory, Op, Region, Scalar, Type, Value,
 };
 
 use self::operand::{Operand, Ty};
@@ -45,21 +45,23 @@ pub(crate) struct Emitted {
     pub(crate) text: String,
     pub(crate) sites: Vec<Site>,
     pub(crate) scratch_bytes: u64,
-    pub(crate) recurses: bool,
 }
 
-pub(crate) fn emit(unit: Unit<'_>, symbol: &str) -> Result<Emitted, Error> {
-    let (mut shared, mut scratch_bytes) = (Shared::default(), 0);
+/// Emits the unit's entry or one of its deferred pieces, and what that calls directly.
+pub(crate) fn emit(unit: Unit<'_>, piece: Option<FuncId>, symbol: &str) -> Result<Emitted, Error> {
+    let (mut shared, mut scratch_bytes) = (Shared { piece, ..Shared::default() }, 0);
     for (id, &local) in &unit.module.locals {
         let LocalMemory::Bytes(bytes) = local else { return Err(Error(format!("{id} has no size"))) };
         shared.local_offsets[id] = scratch_bytes + MARGIN;
         scratch_bytes += (bytes + MARGIN).next_multiple_of(64) + 64;
     }
     scratch_bytes += if scratch_bytes > 0 { MARGIN } else { 0 };
-    let mut text = Emitter::new(unit, unit.entry, &mut shared).function("", symbol)?;
-    for &id in unit.called {
+    let (first, linkage) = piece.map_or((unit.entry, ""), |id| (&unit.module.functions[id], "fastcc"));
+    let (mut text, mut done) = (Emitter::new(unit, first, &mut shared).function(linkage, symbol)?, 0);
+    while let Some(&id) = shared.callees.get(done) {
         text += &Emitter::new(unit, &unit.module.functions[id], &mut shared)
             .function("internal fastcc", &id.to_string())?;
+        done += 1;
     }
     for (id, bytes) in &unit.module.data {
         let escaped: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
@@ -67,14 +69,15 @@ pub(crate) fn emit(unit: Unit<'_>, symbol: &str) -> Result<Emitted, Error> {
     }
     text += METADATA;
     text.extend(shared.tags.iter().map(|&tag| memory::tag_metadata(tag)));
-    Ok(Emitted { text, sites: shared.sites, scratch_bytes, recurses: shared.recurses })
+    Ok(Emitted { text, sites: shared.sites, scratch_bytes })
 }
 
 #[derive(Default)]
 struct Shared {
+    piece: Option<FuncId>,
+    callees: Vec<FuncId>,
     sites: Vec<Site>,
     tags: BTreeSet<u32>,
-    recurses: bool,
     local_offsets: SecondaryMap<LocalId, u64>,
 }
 
@@ -252,7 +255,8 @@ impl<'a> Emitter<'a> {
         match data.op {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => self.control(inst)?,
             Op::Call(callee) if self.unit.called.contains(&callee) => {
-                self.call(&callee.to_string(), &args, &data.results)
+                let address = self.address_of(callee);
+                self.call(&address, &args, &data.results)
             }
             Op::Call(_) | Op::Report(_) | Op::Launch(_) | Op::Native(_) => self.serve(inst),
             Op::Allocate { .. } | Op::Mark | Op::Collect => self.serve(inst),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use treadle_ir::{MessageId, Op, Span};
-use treadle_llvm::{Code, Observer, Scratch, Site};
+use treadle_llvm::{Code, Observer, Piece, Scratch, Site};
 
 use super::heap::Heap;
 use super::native::Environment;
@@ -42,6 +42,10 @@ impl Observer for Listener<'_, '_> {
 
     fn synchronize(&mut self) -> bool {
         (self.hooks.on_barrier)()
+    }
+
+    fn compile(&mut self, work: &dyn Fn() -> Result<Piece, treadle_llvm::Error>) -> Option<Piece> {
+        work().map_err(|error| self.outcome.stop(Error::Internal(error.to_string()))).ok()
     }
 }
 
