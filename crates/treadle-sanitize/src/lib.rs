@@ -17,6 +17,7 @@ mod instrument;
 mod judge;
 mod lists;
 mod order;
+mod phases;
 mod shadow;
 mod stamp;
 mod subject;

@@ -11,6 +11,7 @@ use treadle_ir::{Argument, LocalMemory, Scalar};
 use treadle_opt::Root;
 
 use crate::Launch;
+use crate::phases::Phase;
 use crate::stamp::{Format, GENERATION_SHIFT};
 use crate::subject::{Class, Memory, Subject, Usage};
 
@@ -29,28 +30,45 @@ pub struct Scheme {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Watch {
     pub(crate) granule: u64,
-    /// Whether each [`Class`] has planes.
-    classes: [bool; 4],
+    /// When it has accesses of each [`Class`].
+    phases: [Phase; 4],
+    is_local: bool,
     /// Whether its atomics may order other accesses.
     pub(crate) signals: bool,
 }
 
 impl Watch {
     fn new(subject: &Subject, usage: Usage, granule: u64, is_local: bool) -> Self {
-        let is_used = |class: Class| usage.classes[class as usize];
-        let may_race = |class: Class| Class::ALL.iter().any(|&it| is_used(it) && it.conflicts_with(class));
-        let classes = Class::ALL.map(|class| {
-            let tells_if_set = is_local && class.writes() && (is_used(class) || class == Class::Write);
-            tells_if_set || (is_used(class) && may_race(class))
-        });
-        let signals = usage.is_observed && (subject.features.has_fences || may_race(Class::AtomicWrite));
-        Self { granule, classes, signals }
+        let watch = Self { granule, phases: usage.phases, is_local, signals: false };
+        let is_mixed = watch.may_race(Class::AtomicWrite, usage.phases[Class::AtomicWrite as usize]);
+        Self { signals: usage.is_observed && (subject.features.has_fences || is_mixed), ..watch }
+    }
+
+    /// Whether an access in this phase could race with one of the `other` class.
+    pub(crate) fn may_meet(self, class: Class, phase: Phase, other: Class) -> bool {
+        class.conflicts_with(other) && phase & self.phases[other as usize] != 0
+    }
+
+    fn may_race(self, class: Class, phase: Phase) -> bool {
+        Class::ALL.into_iter().any(|other| self.may_meet(class, phase, other))
+    }
+
+    /// Whether an access in this phase leaves a stamp.
+    pub(crate) fn records(self, class: Class, phase: Phase) -> bool {
+        self.may_race(class, phase) || (self.is_local && class.writes() && phase != 0)
     }
 
     /// The class of each plane.
     pub(crate) fn planes(self) -> impl Iterator<Item = Class> {
-        let classes = Class::ALL.into_iter().filter(move |&class| self.classes[class as usize]);
-        classes.flat_map(|class| std::iter::repeat_n(class, if class == Class::Write { 1 } else { 2 }))
+        Class::ALL.into_iter().flat_map(move |class| {
+            let is_recorded = self.records(class, self.phases[class as usize]);
+            let count = match class {
+                // Local memory that is never written has one too, which says so.
+                Class::Write => usize::from(is_recorded || self.is_local),
+                _ => 2 * usize::from(is_recorded),
+            };
+            std::iter::repeat_n(class, count)
+        })
     }
 
     /// The bytes of a plane for each byte of memory.

@@ -7,6 +7,7 @@ use treadle_ir::{
 use treadle_opt::{Prepared, Root, Roots};
 
 use crate::lists::listed_buffers;
+use crate::phases::{ANY_PHASE, Phase, Phases};
 
 pub struct Subject {
     pub kernel: Prepared,
@@ -59,12 +60,17 @@ impl Memory {
     pub(crate) fn is_local(&self) -> bool {
         matches!(self.root, Root::Local(_))
     }
+
+    /// Barriers do not keep other groups from global memory.
+    pub(crate) fn phase(&self, phases: &Phases, access: Inst) -> Phase {
+        if self.is_local() { phases.of(access) } else { ANY_PHASE }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Usage {
-    /// By [`Class`].
-    pub(crate) classes: [bool; 4],
+    /// When it has accesses of each [`Class`].
+    pub(crate) phases: [Phase; 4],
     /// The sizes of its accesses, which are powers of two, as bits.
     pub(crate) sizes: u64,
     /// Whether the result of an atomic is used.
@@ -73,7 +79,7 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub(crate) fn add(&mut self, other: Self) {
-        self.classes.iter_mut().zip(other.classes).for_each(|(own, other)| *own |= other);
+        self.phases.iter_mut().zip(other.phases).for_each(|(own, other)| *own |= other);
         self.sizes |= other.sizes;
         self.is_observed |= other.is_observed;
     }
@@ -166,7 +172,8 @@ impl Subject {
             Self { kernel: kernel.clone(), source, features: Features::default(), memories, sites: 0 };
         // An access through a parameter may be to anything that is passed, so that is found first.
         kernel.functions().for_each(|function| subject.note_operations(function));
-        kernel.functions().for_each(|function| subject.note_accesses(function));
+        kernel.called.iter().for_each(|&id| subject.note_accesses(&kernel.module.functions[id], true));
+        subject.note_accesses(&kernel.entry, false);
         subject
     }
 
@@ -189,20 +196,18 @@ impl Subject {
         });
     }
 
-    fn note_accesses(&mut self, function: &Function) {
+    fn note_accesses(&mut self, function: &Function, is_called: bool) {
         let (roots, uses) = (Roots::new(function, false), function.use_counts());
-        let listed = listed_buffers(&self.kernel, function);
+        let (listed, phases) = (listed_buffers(&self.kernel, function), Phases::new(function, is_called));
         function.walk(function.body, &mut |inst| {
             let data = &function[inst];
             let Some(class) = Class::of(data.op) else { return };
             self.features.writes_to_lists |= class.writes() && listed.contains(&data.args[0]);
-            let usage = Usage {
-                classes: Class::ALL.map(|other| other == class),
-                sizes: accessed_bytes(function, inst).into(),
-                is_observed: class.is_atomic() && uses[data.results[0]] > 0,
-            };
-            for memory in self.reached_through(&roots, data.args[0]) {
-                self.memories[memory].usage.add(usage);
+            for number in self.reached_through(&roots, data.args[0]) {
+                let memory = &mut self.memories[number];
+                memory.usage.phases[class as usize] |= memory.phase(&phases, inst);
+                memory.usage.sizes |= u64::from(accessed_bytes(function, inst));
+                memory.usage.is_observed |= class.is_atomic() && uses[data.results[0]] > 0;
             }
         });
     }

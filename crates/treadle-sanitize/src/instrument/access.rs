@@ -10,6 +10,7 @@ use treadle_opt::Builder;
 use super::Pass;
 use super::clock::Clock;
 use crate::judge::Event;
+use crate::phases::Phase;
 use crate::shadow::STAMP_BYTES;
 use crate::subject::Class;
 
@@ -39,6 +40,7 @@ impl Plane {
 pub(super) struct Test {
     pub(super) memory: usize,
     pub(super) class: Class,
+    pub(super) phase: Phase,
     pub(super) site: u64,
     /// The address of the buffer, as an `I64`.
     pub(super) start: Value,
@@ -74,23 +76,25 @@ impl Pass<'_> {
     fn test_granule(&mut self, builder: &mut Builder, clock: &Clock, test: &Test, offset: Value) {
         let (planes, is_local) =
             (self.planes[test.memory].clone(), self.subject.memories[test.memory].is_local());
-        let must_be_set = is_local && test.needs_contents;
+        let (watch, must_be_set) = (self.scheme.watches[test.memory], is_local && test.needs_contents);
         let (mut rivals, mut writers, mut is_safe) =
             (Values::new(), Values::new(), builder.number(Scalar::Bool, 1));
         for plane in &planes {
             let old = plane.load(builder, offset);
             writers.extend(plane.class.writes().then_some(old));
-            if plane.class.conflicts_with(test.class) {
-                let is_ordered = match must_be_set && plane.class == Class::Write {
-                    true => clock.is_ordered_in_group(builder, old),
-                    false => clock.is_ordered(builder, old, is_local),
-                };
-                is_safe = builder.binary(Binary::And, is_safe, is_ordered);
-                rivals.push(old);
-            }
+            let is_rival = watch.may_meet(test.class, test.phase, plane.class);
+            let passes = match (must_be_set && plane.class == Class::Write, is_rival) {
+                (true, true) => clock.is_ordered_in_group(builder, old),
+                (true, false) => clock.is_of_group(builder, old),
+                (false, true) => clock.is_ordered(builder, old, is_local),
+                (false, false) => continue,
+            };
+            is_safe = builder.binary(Binary::And, is_safe, passes);
+            rivals.extend(is_rival.then_some(old));
         }
         let stamp = clock.stamp(builder, test.site);
-        match planes.into_iter().filter(|plane| plane.class == test.class).collect::<SmallVec<[_; 2]>>()[..] {
+        let is_own = |plane: &Plane| plane.class == test.class && watch.records(test.class, test.phase);
+        match SmallVec::<[_; 2]>::from_iter(planes.into_iter().filter(is_own))[..] {
             [only] => {
                 only.store(builder, offset, stamp);
                 let kept = only.load(builder, offset);

@@ -14,6 +14,7 @@ use self::access::{Plane, Test};
 use self::clock::Clock;
 use crate::judge::Event;
 use crate::lists::listed_buffers;
+use crate::phases::Phases;
 use crate::shadow::Scheme;
 use crate::subject::{Class, Features, Source, Subject, accessed_bytes, barrier_scope};
 
@@ -95,6 +96,7 @@ impl Pass<'_> {
             source.params().iter().map(|&it| builder.function.add_param(body, source.ty(it))).collect();
         let clock = Clock::new(&mut builder, self, is_called);
         let (roots, uses) = (Roots::new(source, false), source.use_counts());
+        let phases = Phases::new(source, is_called);
         let listed = listed_buffers(&self.subject.kernel, source);
         let mut rule = |copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst| {
             let data = &source[inst];
@@ -104,7 +106,7 @@ impl Pass<'_> {
                 return None;
             }
             let is_used = data.results.iter().any(|&result| uses[result] > 0);
-            Some(self.access(copier, builder, &clock, &roots, (inst, class, is_used)))
+            Some(self.access(copier, builder, &clock, (&roots, &phases), (inst, class, is_used)))
         };
         let results =
             Copier::new(source).inline(&mut builder, &mut rule, source.body, &params, &source.results);
@@ -157,7 +159,7 @@ impl Pass<'_> {
         copier: &Copier<'_>,
         builder: &mut Builder,
         clock: &Clock,
-        roots: &Roots,
+        (roots, phases): (&Roots, &Phases),
         (inst, class, is_used): (Inst, Class, bool),
     ) -> Values {
         let (data, args) = (&copier.source[inst], copier.args(builder, inst));
@@ -181,6 +183,7 @@ impl Pass<'_> {
             let test = Test {
                 memory: number,
                 class,
+                phase: memory.phase(phases, inst),
                 site,
                 start,
                 offset: args[1],
