@@ -6,12 +6,14 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from benchmarks import cases, devices, environments, idioms, latency, machine, report, targets, throughput
+from benchmarks.algorithms import sections as algorithms
 from benchmarks.programs import measure as programs
 from benchmarks.programs import report as programs_report
 from benchmarks.programs.runners import STUMPY
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
 
 SECTIONS = ("kernels", "cuda", "latency", "programs")
+ALGORITHMS = {"algorithms": algorithms.on_cpu, "gpu-algorithms": algorithms.on_gpu}
 
 
 def main() -> int:
@@ -52,13 +54,17 @@ def main() -> int:
         blocks += programs_report.tables(outcome)
         verdicts += programs_report.verdicts(outcome)
         faulty |= {TREADLE} if outcome.is_faulty else set()
-    for name in options.sections or ([] if options.kernels else ["opencl"]):
-        if name in devices.SECTIONS:
+    for name in options.sections or ([] if options.kernels else ["algorithms", "opencl"]):
+        if name in ALGORITHMS:
+            section = ALGORITHMS[name](options.rounds)
+        elif name in devices.SECTIONS:
             picked = {kernel: all_cases[kernel] for kernel in options.kernels or all_cases}
             section = devices.SECTIONS[name](picked, options.rounds)
-            blocks += section.blocks
-            verdicts += section.verdicts
-            faulty |= {TREADLE} if section.is_faulty else set()
+        else:
+            continue
+        blocks += section.blocks
+        verdicts += section.verdicts
+        faulty |= {TREADLE} if section.is_faulty else set()
     print(*blocks, *report.targets(verdicts), sep="\n\n")
     return 1 if faulty & {TREADLE, UNCHECKED} else 0
 
@@ -80,7 +86,7 @@ def _parser(kernels: Collection[str]) -> argparse.ArgumentParser:
         ("--tools", TOOLS, list(TOOLS), "all"),
         (
             "--sections",
-            (*SECTIONS, *devices.SECTIONS),
+            (*SECTIONS, *ALGORITHMS, *devices.SECTIONS),
             None,
             "all but the GPU's, or only kernels if some are picked",
         ),

@@ -177,6 +177,9 @@ TAICHI = Environment(
     lambda _: {"TI_SKIP_VERSION_CHECK": "ON"},  # Or it calls its makers' server on start-up.
 )
 ISPC = Environment("ispc", _fill_ispc, lambda folder: {"PATH": f"{folder}/bin:{os.environ['PATH']}"})
+THRUST = Environment(
+    "thrust", lambda folder: _pip(folder, "numpy", "nvidia-cuda-cccl>=13,<14", "tbb-devel"), lambda _: {}
+)
 
 # In order of installation: numba-dpex needs Intel's runtime.
-ENVIRONMENTS = (NUMBA, OPENCL, DPEX, POCL, TAICHI, ISPC)
+ENVIRONMENTS = (NUMBA, OPENCL, DPEX, POCL, TAICHI, ISPC, THRUST)

@@ -65,11 +65,12 @@ def _best_time(launch: Callable[[], object], seconds: float) -> float:
     return min(times)
 
 
-def main() -> None:
+def answer(start: Callable[[str], object]) -> None:
+    """Serves requests with the methods of what `start` makes from the tool's name."""
     # Peers print banners, which must not mix with the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    server = Server((TOOLS | DEVICE_TOOLS)[sys.argv[1]])
+    server = start(sys.argv[1])
     for line in sys.stdin:
         request, *arguments = json.loads(line)
         try:
@@ -80,4 +81,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    answer(lambda name: Server((TOOLS | DEVICE_TOOLS)[name]))

@@ -1,0 +1,1 @@
+"""The library of algorithms, beside NumPy and Thrust on the CPU, and beside CuPy on a GPU."""
