@@ -106,6 +106,12 @@ def position(index: int, extent: int, axis: int) -> int:
 def result_of(function: Callable[..., _T], *arguments: object) -> _T:
     """Zeros of the type that the call would give. It is not made."""
 
+def invoke(function: Any, *arguments: object) -> Any:
+    """Calls what a user gave as an operator. If that declines, it is the user's error."""
+
+def close(function: Any, names: Any, values: tuple[Any, ...]) -> Any:
+    """A user's function, with `values` for the closure variables and defaults that `names` spells."""
+
 Lazy: TypeAlias = Any
 """A parameter that takes an array expression as it is: an `np.ndarray` that can be indexed but not written,
 and has `shape`, `ndim`, `size`, `dtype` and `T`."""

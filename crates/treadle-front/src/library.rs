@@ -54,6 +54,12 @@ pub(crate) fn value(name: &str) -> Result<Option<Member>, Diagnostic> {
     entries(("overload_value", name)).next().map_or(Ok(None), |(_, module, function)| module.member(function))
 }
 
+/// What a module has at this path, such as `algorithms.terms.at`.
+pub(crate) fn by_path(path: &str) -> Result<Option<Member>, Diagnostic> {
+    let (module, name) = path.rsplit_once('.').unwrap_or_default();
+    Module::named(module).map_or(Ok(None), |module| module.member(name))
+}
+
 /// The dotted names of the functions and the values that the library has.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     OVERLOADS.iter().map(|entry| entry.0.1)

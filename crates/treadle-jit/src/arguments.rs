@@ -133,6 +133,20 @@ impl Arguments {
     pub fn extend(&mut self, others: &Self) {
         self.tokens.extend_from_slice(&others.tokens);
         self.words.extend_from_slice(&others.words);
+        self.arrays.extend(others.arrays.iter().cloned());
+        others.devices.into_iter().flatten().for_each(|device| self.note_device(device));
+    }
+
+    #[inline]
+    pub fn tokens(&self) -> &[Token] {
+        &self.tokens
+    }
+
+    /// Whether the function or the class with this number is among them.
+    pub fn mentions(&self, number: usize) -> bool {
+        [Token::Function, Token::NamedTuple, Token::Member]
+            .iter()
+            .any(|token| self.tokens.contains(&token(number)))
     }
 
     #[inline]
@@ -205,6 +219,10 @@ impl Arguments {
             true => Storage::Host { is_writable },
             false => Storage::Buffer(buffer.clone()),
         });
+        self.note_device(device);
+    }
+
+    fn note_device(&mut self, device: Device) {
         if let Some(slot) = self.devices.iter_mut().find(|slot| slot.is_none_or(|known| known == device)) {
             *slot = Some(device);
         }

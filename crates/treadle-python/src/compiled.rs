@@ -103,7 +103,9 @@ impl Compiled {
                 reader.reflect(&version.procedure.types).map_err(|error| pending.hold(error))?;
             }
             outcome.map_err(|error| match error {
-                treadle_runtime::Error::Fault(fault) => pending.hold(raised(py, &fault, &version)),
+                treadle_runtime::Error::Fault(fault) => {
+                    pending.hold(raised(py, &fault, &version.procedure, &version.bindings))
+                }
                 other => other.into(),
             })?;
             reader.read(&version.procedure.result, &mut &words[..]).map_err(|error| pending.hold(error))

@@ -3,6 +3,7 @@
 //! Every lock here is taken with the interpreter attached and released before any Python code can run,
 //! so threads cannot deadlock on one and a `fork` never inherits one held.
 
+mod algorithms;
 mod bindings;
 mod cache;
 mod caller;
@@ -39,6 +40,8 @@ mod _native {
     use pyo3::exceptions::PyAttributeError;
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::algorithms::run_algorithm;
     #[pymodule_export]
     use crate::cache::{cache_settings, cache_usage, clear_cache};
     #[pymodule_export]

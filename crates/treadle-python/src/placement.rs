@@ -59,7 +59,14 @@ pub(crate) fn raise_deferred(py: Python<'_>, Deferred { fault, group, origin }: 
         Some(Origin { version, space, .. }) => {
             raise(py, version, version.executable.locate(*fault, space, &group))
         }
-        None => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
+        // An algorithm's launch has only its bindings.
+        None => match (origin.downcast_ref::<Attached<Bindings>>().and_then(Attached::get), &fault.exception)
+        {
+            (Some(bindings), &Exception::Custom { handle, .. }) => {
+                instantiate(bindings.object(py, Handle(handle)), &fault.message)
+            }
+            _ => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
+        },
     }
 }
 

@@ -5,20 +5,26 @@ use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyFloat, PyInt, PyString, PyTuple};
 use treadle_front::{Number, Raise, Thrown};
 use treadle_ir::{Exception, Scalar};
+use treadle_jit::Procedure;
 use treadle_runtime::Fault;
 
-use crate::compiled::Version;
+use crate::bindings::Bindings;
 
 #[cold]
-pub(crate) fn raised(py: Python<'_>, fault: &Fault, version: &Version) -> PyErr {
-    let noted = instance(py, fault, version).and_then(|exception| {
-        exception.call_method1("add_note", (version.procedure.describe_place(fault.span),))?;
+pub(crate) fn raised(py: Python<'_>, fault: &Fault, procedure: &Procedure, bindings: &Bindings) -> PyErr {
+    let noted = instance(py, fault, procedure, bindings).and_then(|exception| {
+        exception.call_method1("add_note", (procedure.describe_place(fault.span),))?;
         Ok(PyErr::from_value(exception))
     });
     noted.unwrap_or_else(|error| error)
 }
 
-fn instance<'py>(py: Python<'py>, fault: &Fault, version: &Version) -> PyResult<Bound<'py, PyAny>> {
+fn instance<'py>(
+    py: Python<'py>,
+    fault: &Fault,
+    procedure: &Procedure,
+    bindings: &Bindings,
+) -> PyResult<Bound<'py, PyAny>> {
     // The library also raises NumPy's exceptions, by their dotted names.
     let builtin = |name: &str| {
         let (module, name) = name.rsplit_once('.').unwrap_or(("builtins", name));
@@ -28,9 +34,8 @@ fn instance<'py>(py: Python<'py>, fault: &Fault, version: &Version) -> PyResult<
         Exception::Builtin(name) if fault.message.is_empty() => builtin(name)?.call0(),
         Exception::Builtin(name) => builtin(name)?.call1((&fault.message,)),
         Exception::Custom { name, handle } => {
-            let Raise { class, arguments } = &version.procedure.raises[*handle as usize];
-            let class =
-                class.map_or_else(|| builtin(name), |it| Ok(version.bindings.object(py, it).clone()))?;
+            let Raise { class, arguments } = &procedure.raises[*handle as usize];
+            let class = class.map_or_else(|| builtin(name), |it| Ok(bindings.object(py, it).clone()))?;
             class.call1(tuple(py, arguments, &mut fault.message.split(' '))?)
         }
     }

@@ -151,21 +151,23 @@ impl<'a, 'py> Reader<'a, 'py> {
     }
 
     fn dtype(&self, element: Element) -> PyResult<Bound<'py, PyArrayDescr>> {
-        // By the type of the parts, for real and then complex numbers.
-        static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; 32] = [const { PyOnceLock::new() }; 32];
         let py = self.py;
         match element {
-            Element::Number(number) if number != Number::Half => {
-                let make = || PyArrayDescr::new(py, number.to_string()).map(Bound::unbind);
-                let place = 16 * (number.width() - 1) + number.part() as usize;
-                Ok(KNOWN[place].get_or_try_init(py, make)?.bind(py).clone())
-            }
+            Element::Number(number) => number_dtype(py, number),
             _ => {
                 let ty = Type::Array(ArrayType { element, rank: 1, layout: Layout::C, writable: true });
                 as_dtype(&to_python(py, &ty, self.bindings)?.getattr("dtype")?)
             }
         }
     }
+}
+
+pub(crate) fn number_dtype(py: Python<'_>, number: Number) -> PyResult<Bound<'_, PyArrayDescr>> {
+    // By the type of the parts, for real and then complex numbers, and last for float16.
+    static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; 33] = [const { PyOnceLock::new() }; 33];
+    let place = if number == Number::Half { 32 } else { 16 * (number.width() - 1) + number.part() as usize };
+    let make = || PyArrayDescr::new(py, number.to_string()).map(Bound::unbind);
+    Ok(KNOWN[place].get_or_try_init(py, make)?.bind(py).clone())
 }
 
 fn has_lists(ty: &Type) -> bool {

@@ -188,7 +188,12 @@ impl Strided {
 }
 
 impl Strided {
-    fn new(view: View, device: runtime::Device, dtype: &Bound<'_, PyArrayDescr>, is_writable: bool) -> Self {
+    pub(crate) fn new(
+        view: View,
+        device: runtime::Device,
+        dtype: &Bound<'_, PyArrayDescr>,
+        is_writable: bool,
+    ) -> Self {
         let axes = 0..view.shape().extents().len();
         let layout = match () {
             () if view.shape().is_dense(axes.clone()) => Layout::C,

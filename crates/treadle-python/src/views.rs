@@ -118,7 +118,7 @@ impl View<'_> {
 
 /// A NumPy array of memory that `owner` keeps alive.
 #[expect(unsafe_code, reason = "the numpy crate makes arrays only of types known at compile time")]
-fn wrap<'py>(
+pub(crate) fn wrap<'py>(
     dtype: Bound<'py, PyArrayDescr>,
     view: &View,
     owner: Bound<'py, PyAny>,

@@ -1,8 +1,14 @@
-//! Sorting and selection. Callers turn their elements into unsigned keys in the same order, so these few
-//! types serve every dtype. Nothing here allocates.
+//! Sorting and selection. Elements become unsigned keys in the same order, so a few types serve every dtype.
+
+mod buckets;
+mod items;
+mod radix;
+
+pub use buckets::{Outcome, Threads, order, sort};
+pub use items::{Bits, Encoding, Item, Kind, Packed, Placed};
 
 /// A key with the position that it came from, which breaks ties.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Pair {
     pub position: u64,
@@ -25,10 +31,8 @@ impl PartialOrd for Pair {
     }
 }
 
-/// The methods are not generic, so that they are compiled once, in this crate.
+/// The method is not generic, so that it is compiled once, in this crate.
 pub trait Key: Sized {
-    fn sort(keys: &mut [Self]);
-
     /// Gives each of these ascending places the key that a sort would, with none greater before it and none
     /// less after it. A place past the end is passed over.
     fn select(keys: &mut [Self], places: &[u64]);
@@ -37,10 +41,6 @@ pub trait Key: Sized {
 macro_rules! keys {
     ($($key:ty),*) => {$(
         impl Key for $key {
-            fn sort(keys: &mut [Self]) {
-                keys.sort_unstable();
-            }
-
             fn select(keys: &mut [Self], places: &[u64]) {
                 select_from(0, keys, places);
             }

@@ -1,4 +1,4 @@
-"""Real numbers as unsigned integers in the same order, with NaN last. The runtime sorts only those."""
+"""Real numbers as unsigned integers in the same order, with NaN last. The runtime selects among those."""
 
 from typing import Any
 
@@ -7,7 +7,17 @@ import numpy as np
 from treadle import pndindex
 
 from ..arrays import write
-from ..intrinsics import elementwise, native, reinterpret, require, select, uint64, unchecked
+from ..intrinsics import (
+    address,
+    elementwise,
+    is_parallel,
+    native,
+    reinterpret,
+    require,
+    select,
+    uint64,
+    unchecked,
+)
 
 
 def key_type(dtype: Any) -> Any:
@@ -49,16 +59,42 @@ def keys_of(a: Any) -> Any:
     return keys
 
 
-def arrange(keys: Any, size: int, shape: tuple[int, ...], places: Any) -> None:
-    """Sorts each row of keys of `size` bytes, or partitions it at a vector of int64 `places`."""
-    wanted = (0, -1) if places is None else (places, len(places))
-    native("arrange", np.int64, keys, size, keys.nbytes // size, shape[-1], wanted)
+def sort_rows(a: Any, is_descending: bool, target: Any, words: int) -> None:
+    require(a.dtype.kind in "biuf")
+    numbers = np.ascontiguousarray(a)
+    if address(numbers) % a.itemsize != 0:
+        numbers = numbers.copy()
+    kind = 2 if a.dtype.kind == "f" else 1 if a.dtype.kind == "i" else 0
+    given = (numbers, a.itemsize, a.size, a.shape[-1], kind)
+    native("sort", np.int64, given, is_descending, is_parallel(), target, words)
+
+
+def radix_sort(a: Any, target: Any, is_descending: bool) -> None:
+    """Sorts each row into another array, which is aligned and in C order."""
+    sort_rows(a, is_descending, target, 0)
+
+
+def radix_order(a: Any, is_descending: bool) -> Any:
+    """The positions that sort each row, perhaps with gaps between them. Equal elements keep their order."""
+    words = select((a.itemsize <= 4) & (a.shape[-1] < 1 << 32), 1, 2)
+    items = np.empty((*a.shape, words), np.int64)
+    sort_rows(a, is_descending, items, words)
+    return items[..., 0]
+
+
+def partition_rows(keys: Any, size: int, shape: tuple[int, ...], places: Any) -> None:
+    """Partitions each row of keys of `size` bytes at a vector of int64 `places`."""
+    native("select", np.int64, keys, size, keys.nbytes // size, shape[-1], places, len(places))
 
 
 def arranged(a: Any, places: Any) -> Any:
     """A new array whose rows are sorted or partitioned."""
+    if places is None:
+        result = np.empty(a.shape, a.dtype)
+        radix_sort(a, result, False)
+        return result
     keys = keys_of(a)
-    arrange(keys, keys.itemsize, a.shape, places)
+    partition_rows(keys, keys.itemsize, a.shape, places)
     if a.dtype.kind in "if":
         write(keys, elementwise(bits_of, keys, a.dtype))
     return keys.view(a.dtype)
@@ -67,11 +103,13 @@ def arranged(a: Any, places: Any) -> Any:
 @unchecked
 def order_of(a: Any, places: Any) -> Any:
     """The positions that sort or partition each row. Equal elements keep their order."""
+    if places is None:
+        return np.ascontiguousarray(radix_order(a, False))
     pairs, order = np.empty((*a.shape, 2), np.uint64), np.empty(a.shape, np.int64)
     for index in pndindex(a.shape):
         x = a[index]
         # The two zeros are equal.
         pairs[(*index, 0)], pairs[(*index, 1)] = index[-1], key_of(select(x == 0, a.dtype.type(0), x))
-    arrange(pairs, 16, a.shape, places)
+    partition_rows(pairs, 16, a.shape, places)
     write(order, pairs[..., 0])
     return order

@@ -59,6 +59,9 @@ impl Lowering<'_, '_> {
         match &callee.ty {
             Ty::Static(Static::Function(function)) => self.call_function(*function, &arguments),
             Ty::Group(Group::Closure(function), _) => self.call_closure(*function, callee, &arguments),
+            Ty::Static(Static::Named { name, handle: None, .. }) if name.starts_with("algorithms.") => {
+                self.call_by_path(name, &arguments)
+            }
             Ty::Static(Static::TupleClass(class)) => self.named_tuple(class, &arguments),
             Ty::Static(Static::Named { name, .. }) if TAKE_NONE.contains(&&**name) => {
                 let Arguments { positional, keywords } = arguments;
@@ -83,6 +86,7 @@ impl Lowering<'_, '_> {
                 let own = self
                     .option_intrinsic(name)
                     .map(Ok)
+                    .or_else(|| self.term_intrinsic(name, &arguments.positional))
                     .or_else(|| self.stencil_intrinsic(name, &arguments.positional));
                 own.unwrap_or_else(|| self.intrinsic(name, &arguments.positional))
             }

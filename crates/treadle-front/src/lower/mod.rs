@@ -51,6 +51,7 @@ mod statements;
 mod streams;
 mod subscripts;
 mod sweeps;
+mod terms;
 mod text;
 mod tuples;
 mod type_objects;

@@ -53,7 +53,7 @@ fn matrix(words: &[u64]) -> Matrix {
 }
 
 /// Runs each part once, on this thread or one of the pool's.
-fn share(parts: usize, run: impl Fn(usize) + Sync) {
+pub(super) fn share(parts: usize, run: impl Fn(usize) + Sync) {
     let Some(pool) = (parts > 1).then(|| pool::with_at_least(parts - 1)).flatten() else {
         return (0..parts).for_each(run);
     };

@@ -1,0 +1,158 @@
+//! Vectors of numbers, in the memory of the host or of a device.
+#![expect(unsafe_code, reason = "callers lend their arrays by address")]
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use treadle_front::{ArrayType, Layout, Number};
+use treadle_ir::Contents;
+use treadle_jit::{Arguments, Placement};
+use treadle_runtime::{Block, Buffer, Caller, Device, Error, Heap, MemoryKind, Shape, View};
+
+use crate::Result;
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    number: Number,
+    length: i64,
+    stride: i64,
+    is_writable: bool,
+    /// That of the first element, as a kernel takes it.
+    address: u64,
+    memory: Memory,
+}
+
+#[derive(Clone, Debug)]
+pub enum Memory {
+    /// The caller's, on the host. It fits any device.
+    Lent,
+    Heap(Arc<Block>),
+    /// A buffer, and the device that the array belongs to.
+    Placed(Buffer, Device),
+}
+
+impl Array {
+    /// # Safety
+    /// The elements must lie in `memory`, or else stay valid while this or any term made from it is used.
+    pub unsafe fn new(
+        number: Number,
+        address: u64,
+        (length, stride): (i64, i64),
+        is_writable: bool,
+        memory: Memory,
+    ) -> Self {
+        Self { number, length, stride, is_writable, address, memory }
+    }
+
+    pub(crate) fn allocate(device: Device, number: Number, length: i64, caller: &dyn Caller) -> Result<Self> {
+        let stride = i64::from(number.bytes());
+        let bytes = length.saturating_mul(stride).cast_unsigned();
+        let (address, memory) = if device.is_host() {
+            let mut heap = Heap::default();
+            let block = heap.allocate(bytes as usize, Contents::Unspecified).and_then(|it| heap.take(it));
+            let block = block.ok_or(Error::OutOfMemory { bytes })?;
+            (block.address() as u64, Memory::Heap(block.into()))
+        } else {
+            let buffer = Buffer::allocate(device, MemoryKind::Device, bytes, caller)?;
+            (buffer.memory().address, Memory::Placed(buffer, device))
+        };
+        Ok(Self { number, length, stride, is_writable: true, address, memory })
+    }
+
+    pub fn number(&self) -> Number {
+        self.number
+    }
+
+    pub fn length(&self) -> i64 {
+        self.length
+    }
+
+    pub fn stride(&self) -> i64 {
+        self.stride
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        self.is_writable
+    }
+
+    pub(crate) fn device(&self) -> Option<Device> {
+        if let Memory::Placed(_, device) = self.memory { Some(device) } else { None }
+    }
+
+    /// The elements, if they are in a buffer.
+    pub fn view(&self) -> Result<Option<View>> {
+        let Memory::Placed(buffer, _) = &self.memory else { return Ok(None) };
+        let shape =
+            Shape::new(self.number.bytes() as usize, &[self.length as usize], &[self.stride as isize])?;
+        let offset = self.address.wrapping_sub(buffer.memory().address).cast_signed();
+        Ok(Some(View::new(buffer.clone(), offset, shape)?))
+    }
+
+    pub(crate) fn slice(&self, start: i64, length: i64) -> Self {
+        assert!(start >= 0 && length >= 0 && start + length <= self.length, "a slice leaves its array");
+        Self { length, address: self.address.wrapping_add_signed(start * self.stride), ..self.clone() }
+    }
+
+    /// The first element of an int64 array that [`Array::allocate`] made. On a device this is a wait.
+    pub(crate) fn read_index(&self, caller: &dyn Caller) -> Result<i64> {
+        let first = self.slice(0, 1);
+        let Some(view) = first.view()? else { return Ok(read(first.address)) };
+        let copy = View::allocate(Device::CPU, MemoryKind::Device, view.shape().clone(), caller)?;
+        view.device().current_queue()?.copy(&copy, &view, caller)?;
+        Ok(read(copy.address()))
+    }
+
+    pub(crate) fn ty(&self) -> ArrayType {
+        let layout = if self.stride == self.number.bytes().into() { Layout::C } else { Layout::Any };
+        ArrayType { element: self.number.into(), rank: 1, layout, writable: self.is_writable }
+    }
+
+    pub(crate) fn push(&self, arguments: &mut Arguments) {
+        let placement = match &self.memory {
+            Memory::Placed(buffer, device) => Some(Placement { device: *device, buffer }),
+            _ => None,
+        };
+        let (extents, strides) = ([self.length as usize], [self.stride as isize]);
+        arguments.push_array(self.ty(), self.address as usize, &extents, &strides, placement);
+    }
+
+    /// Whether the spans of the two have a byte in common.
+    pub(crate) fn may_overlap(&self, other: &Self) -> bool {
+        let ((space, bytes), (other_space, other_bytes)) = (self.span(), other.span());
+        let meet = bytes.start < other_bytes.end && other_bytes.start < bytes.end;
+        space == other_space && meet && self.length > 0 && other.length > 0
+    }
+
+    /// For two that overlap: whether each element of one is just where the other's is.
+    pub(crate) fn is_in_step(&self, other: &Self) -> bool {
+        (self.span(), self.stride, self.number.bytes()) == (other.span(), other.stride, other.number.bytes())
+    }
+
+    /// The handle of the buffer, on a device whose addresses start anew in each, and the bytes.
+    fn span(&self) -> (Option<u64>, Range<u64>) {
+        let (space, first) = match &self.memory {
+            Memory::Placed(buffer, _) => {
+                let memory = buffer.memory();
+                let base = memory.host_address.map_or(memory.address, |address| address as u64);
+                let first = self.address.wrapping_sub(memory.address).wrapping_add(base);
+                ((base == 0).then_some(memory.native.0), first)
+            }
+            _ => (None, self.address),
+        };
+        let last = first.wrapping_add_signed((self.length - 1).max(0) * self.stride);
+        (space, first.min(last)..first.max(last) + u64::from(self.number.bytes()))
+    }
+}
+
+fn read(address: u64) -> i64 {
+    // SAFETY: both callers hold the host's memory there, which has been written.
+    unsafe { std::ptr::with_exposed_provenance::<i64>(address as usize).read_unaligned() }
+}

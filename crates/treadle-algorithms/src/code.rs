@@ -1,0 +1,274 @@
+//! From a function of the library and its terms to compiled code, which is kept for the process.
+#![expect(unsafe_code, reason = "the terms hold raw addresses")]
+
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
+use treadle_front::{
+    Call, Callee, DeclaredOptions, Diagnostic, ErrorModel, FunctionDefinition, Handle, Host, Object,
+    Overload, OverloadId, Promotion, Role, Type, check_function, compile_function,
+};
+use treadle_ir::Source;
+use treadle_jit::{Arguments, Dialect, Error, Executable, Procedure, Range, Space, Token, Value, target};
+use treadle_runtime::{Caller, Fault, Heap, Keep};
+
+use crate::context::two_devices;
+use crate::{Context, Result, Term};
+
+/// Whoever holds the users' functions. *Bindings* are its record of what a compilation read from outside them.
+pub trait Interpreter {
+    fn caller(&self) -> &dyn Caller;
+
+    /// Runs `compile` with the types of `values`, and gives the bindings. `stale` are those that it replaces.
+    fn compile(
+        &self,
+        values: &[Arguments],
+        stale: Option<&Keep>,
+        compile: &mut dyn FnMut(&mut dyn Host, Vec<Type>) -> Result<()>,
+    ) -> Result<Keep>;
+
+    /// Adds the hidden arguments of these `slots`, unless the bindings no longer hold.
+    fn supply(&self, bindings: &Keep, slots: &[u32], arguments: &mut Arguments) -> Result<bool>;
+
+    /// The error for an exception on the CPU.
+    fn raise(&self, fault: &Fault, procedure: &Procedure, bindings: &Keep) -> Error;
+}
+
+/// Code keeps the users' functions alive, so all is let go of when there is this much.
+const MOST_VERSIONS: usize = 2048;
+
+const ENTRY: Handle = Handle(u32::MAX);
+const ENTRY_FILE: &str = "treadle.algorithms";
+const NAME: &str = "algorithm";
+const FUNCTION: &str = "def algorithm(primitive, *terms):\n    return primitive(*terms)\n";
+const KERNEL: &str = "def algorithm(item, primitive, *terms):\n    primitive(item, *terms)\n";
+
+#[derive(Clone, Copy)]
+enum Purpose<'a> {
+    Typing,
+    Calling,
+    Launching(&'a Space),
+}
+
+enum Code {
+    Type(Type),
+    Routine(Procedure),
+    Kernel(Executable),
+}
+
+struct Version {
+    code: Code,
+    bindings: Keep,
+}
+
+type Versions = FxHashMap<Box<[Token]>, Arc<Version>>;
+
+/// Nothing is compiled or dropped under this lock.
+fn versions() -> MutexGuard<'static, Versions> {
+    static VERSIONS: LazyLock<Mutex<Versions>> = LazyLock::new(Mutex::default);
+    VERSIONS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Context<'_> {
+    /// The type that a function gives. It is not called.
+    pub(crate) fn result_type(&self, function: &'static str, terms: &[&Term]) -> Result<Type> {
+        let version = self.prepare(Purpose::Typing, function, terms, &mut Arguments::default())?;
+        let Code::Type(ty) = &version.code else { unreachable!("the purpose is in the key") };
+        Ok(ty.clone())
+    }
+
+    /// Calls a function on the CPU, and gives the word of its result, if that has one.
+    pub(crate) fn call(&self, function: &'static str, terms: &[&Term]) -> Result<i64> {
+        let mut arguments = Arguments::default();
+        let version = self.prepare(Purpose::Calling, function, terms, &mut arguments)?;
+        let Code::Routine(procedure) = &version.code else { unreachable!("the purpose is in the key") };
+        let mut result = [0];
+        let words = &mut result[..procedure.result_width()];
+        // SAFETY: the code is for these terms, whose arrays are valid.
+        match unsafe { procedure.call(&arguments, words, &mut Heap::default(), self.interpreter.caller()) } {
+            Ok(()) => Ok(result[0].cast_signed()),
+            Err(treadle_runtime::Error::Fault(fault)) => {
+                Err(self.interpreter.raise(&fault, procedure, &version.bindings))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Launches a kernel in groups, and does not wait.
+    pub(crate) fn launch(&self, kernel: &'static str, groups: i64, size: i64, terms: &[&Term]) -> Result<()> {
+        let space = Space::nd_range(Range::new(&[groups.saturating_mul(size)])?, Range::new(&[size])?)?;
+        self.submit(kernel, &space, terms)
+    }
+
+    pub(crate) fn submit(&self, kernel: &'static str, space: &Space, terms: &[&Term]) -> Result<()> {
+        let mut arguments = Arguments::default();
+        let version = self.prepare(Purpose::Launching(space), kernel, terms, &mut arguments)?;
+        let Code::Kernel(executable) = &version.code else { unreachable!("the purpose is in the key") };
+        let (queue, caller) = (self.device.current_queue()?, self.interpreter.caller());
+        // SAFETY: as in `call`. The queue keeps buffers alive, and waits if an array is the host's.
+        unsafe { executable.submit(space, &mut arguments, &queue, caller, &|| version.bindings.clone()) }
+    }
+
+    /// Finds or compiles the code, and fills `arguments` with all that it takes.
+    fn prepare(
+        &self,
+        purpose: Purpose,
+        function: &'static str,
+        terms: &[&Term],
+        arguments: &mut Arguments,
+    ) -> Result<Arc<Version>> {
+        // The first tokens have no words, and only set the versions apart.
+        match purpose {
+            Purpose::Typing => arguments.push(&Value::None),
+            Purpose::Calling => {}
+            Purpose::Launching(space) => arguments.push_item(space),
+        }
+        arguments.push(&Value::Function(std::ptr::from_ref(self.device.properties()).addr()));
+        arguments.push(&Value::Function(self.device.number() as usize));
+        Term::Name(function).push(arguments);
+        terms.iter().for_each(|term| term.push(arguments));
+
+        let mut found = versions().get(arguments.tokens()).cloned();
+        let version = loop {
+            match found {
+                Some(version)
+                    if self.interpreter.supply(&version.bindings, version.slots(), arguments)? =>
+                {
+                    break version;
+                }
+                stale => {
+                    let version = Arc::new(self.compile(purpose, function, terms, stale.as_deref())?);
+                    let mut all = versions();
+                    let forgotten = (all.len() >= MOST_VERSIONS).then(|| std::mem::take(&mut *all));
+                    let replaced = all.insert(arguments.tokens().into(), version.clone());
+                    drop((all, forgotten, replaced));
+                    found = Some(version);
+                }
+            }
+        };
+        // An operator may read a global array from anywhere.
+        match arguments.device().map_err(two_devices)? {
+            Some(other) if other != self.device => Err(two_devices([self.device, other])),
+            _ => Ok(version),
+        }
+    }
+
+    #[cold]
+    fn compile(
+        &self,
+        purpose: Purpose,
+        function: &'static str,
+        terms: &[&Term],
+        stale: Option<&Version>,
+    ) -> Result<Version> {
+        let (mut values, mut code) = (Vec::new(), None);
+        let mut item = Arguments::default();
+        if let Purpose::Launching(space) = purpose {
+            item.push_item(space);
+        }
+        for term in terms {
+            term.ty(&mut |value| {
+                values.push(value.clone());
+                Type::None
+            });
+        }
+        let mut compile = |host: &mut dyn Host, leaves: Vec<Type>| {
+            let (mut leaves, mut types) = (leaves.into_iter(), item.types(&|_| Object::None));
+            types.push(Type::Opaque(function.into()));
+            types.extend(terms.iter().map(|term| term.ty(&mut |_| leaves.next().unwrap_or(Type::None))));
+            code = Some(self.build(purpose, host, types).map_err(without_entry)?);
+            Ok(())
+        };
+        let bindings = self.interpreter.compile(&values, stale.map(|it| &it.bindings), &mut compile)?;
+        Ok(Version { code: code.expect("the interpreter has compiled"), bindings })
+    }
+
+    fn build(&self, purpose: Purpose, host: &mut dyn Host, types: Vec<Type>) -> Result<Code> {
+        let text = if let Purpose::Launching(_) = purpose { KERNEL } else { FUNCTION };
+        let host = &mut WithEntry { host, text };
+        let call = Call { function: ENTRY, arguments: &types, keywords: &[], result: None };
+        Ok(match purpose {
+            Purpose::Typing if self.device.is_host() => Code::Type(compile_function(host, call)?.result),
+            Purpose::Typing => Code::Type(check_function(host, ENTRY, &types, target(self.device))?),
+            Purpose::Calling => Code::Routine(Procedure::compile(host, NAME, call)?),
+            Purpose::Launching(_) => {
+                Code::Kernel(Executable::compile(host, ENTRY, Dialect::Item, NAME, types, self.device)?)
+            }
+        })
+    }
+}
+
+impl Version {
+    fn slots(&self) -> &[u32] {
+        match &self.code {
+            Code::Type(_) => &[],
+            Code::Routine(procedure) => &procedure.captured,
+            Code::Kernel(executable) => &executable.captured,
+        }
+    }
+}
+
+/// The entry's line would tell a user nothing.
+fn without_entry(error: Error) -> Error {
+    let Error::Compile(mut diagnostic) = error else { return error };
+    diagnostic.location.take_if(|location| *location.source.file == *ENTRY_FILE);
+    diagnostic.notes.retain(|note| !note.contains(ENTRY_FILE));
+    diagnostic.into()
+}
+
+/// A host with one more function, which calls the library's.
+struct WithEntry<'a> {
+    host: &'a mut dyn Host,
+    text: &'static str,
+}
+
+type Answer<T> = std::result::Result<T, Diagnostic>;
+
+impl Host for WithEntry<'_> {
+    fn definition(&mut self, function: Handle) -> Answer<FunctionDefinition> {
+        if function != ENTRY {
+            return self.host.definition(function);
+        }
+        Ok(FunctionDefinition {
+            source: Source { file: ENTRY_FILE.into(), first_line: 1, text: self.text.into() },
+            offset: 0,
+            defaults: None,
+            signatures: Vec::new(),
+            role: Role::Plain,
+            // Operators round and raise alike on every device.
+            options: DeclaredOptions {
+                is_parallel: Some(true),
+                may_fuse: Some(false),
+                error_model: Some(ErrorModel::Kernel),
+                ..Default::default()
+            },
+            locals: Vec::new(),
+            promotion: Promotion::NumPy,
+        })
+    }
+
+    fn variable(&mut self, function: Handle, name: &str) -> Answer<Option<Object>> {
+        self.host.variable(function, name)
+    }
+
+    fn attribute(&mut self, object: Handle, name: &str) -> Answer<Option<Object>> {
+        self.host.attribute(object, name)
+    }
+
+    fn freeze(&mut self, slot: u32) -> Answer<Object> {
+        self.host.freeze(slot)
+    }
+
+    fn overloads(&mut self, callee: &Callee) -> Answer<Vec<Overload>> {
+        self.host.overloads(callee)
+    }
+
+    fn select(
+        &mut self,
+        overload: OverloadId,
+        positional: &[Type],
+        keywords: &[(Arc<str>, Type)],
+    ) -> Answer<Option<Handle>> {
+        self.host.select(overload, positional, keywords)
+    }
+}

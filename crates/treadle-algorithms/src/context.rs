@@ -1,0 +1,195 @@
+//! One call of an algorithm: its device, its scratch memory, and where its result goes.
+
+use smallvec::SmallVec;
+use treadle_front::Type;
+use treadle_jit::Error;
+use treadle_runtime::Device;
+
+use crate::elements::{can_store, map_numbers, typing};
+use crate::{Array, Interpreter, Result, Scalar, Sequence, Term};
+
+pub struct Context<'a> {
+    pub device: Device,
+    pub(crate) interpreter: &'a dyn Interpreter,
+    out: Option<Out>,
+}
+
+/// The caller's place for the result.
+struct Out {
+    columns: Sequence,
+    ty: Type,
+    /// How many times one of its arrays overlaps one of the inputs'.
+    overlaps: usize,
+}
+
+pub(crate) fn two_devices([one, other]: [Device; 2]) -> Error {
+    Error::Placement(format!(
+        "an algorithm cannot run on both {one} and {other}; move an array with `treadle.asarray(x, device=...)`"
+    ))
+}
+
+impl<'a> Context<'a> {
+    /// `inputs` are all the other sequences and operators of the call. Their arrays and `out` choose the
+    /// device, and must agree with `wanted`. If nothing chooses, it is the `default`.
+    pub fn new(
+        interpreter: &'a dyn Interpreter,
+        inputs: &[&Term],
+        out: Option<Sequence>,
+        wanted: Option<Device>,
+        default: impl FnOnce() -> Result<Device>,
+    ) -> Result<Self> {
+        let mut devices: SmallVec<[Device; 8]> = wanted.into_iter().collect();
+        for term in inputs.iter().copied().chain(out.as_ref().map(Sequence::source)) {
+            term.for_each_leaf(&mut |leaf| match leaf {
+                Term::Array(array) => devices.extend(array.device()),
+                Term::Foreign(value) => devices.extend(value.device().ok().flatten()),
+                _ => {}
+            });
+        }
+        if let Some(&other) = devices.iter().find(|&&device| device != devices[0]) {
+            return Err(two_devices([devices[0], other]));
+        }
+        let device = devices.first().copied().map_or_else(default, Ok)?;
+        Ok(Self { device, interpreter, out: out.map(|columns| Out::new(columns, inputs)).transpose()? })
+    }
+
+    /// Columns whose elements are not yet set.
+    pub(crate) fn allocate(&self, ty: &Type, length: i64) -> Result<Term> {
+        let caller = self.interpreter.caller();
+        map_numbers(ty, &mut |number| Array::allocate(self.device, number, length, caller).map(Term::Array))
+    }
+
+    pub(crate) fn element(&self, source: &Term) -> Result<Type> {
+        if let Some(ty) = source.column_type() {
+            return Ok(ty);
+        }
+        let ty = self.result_type("algorithms.terms.blank", &[source])?;
+        map_numbers(&ty, &mut |_| Ok(Term::None)).map(|_| ty)
+    }
+
+    /// The first element of an int64 array of ours. On a device this is a wait.
+    pub(crate) fn read_count(&self, count: &Term) -> Result<i64> {
+        let Term::Array(array) = count else { unreachable!("a count is in an array") };
+        array.read_index(self.interpreter.caller())
+    }
+
+    /// A copy of `x` in new columns.
+    pub(crate) fn stored(&self, x: &Sequence) -> Result<Sequence> {
+        let columns = self.allocate(&self.element(&x.source)?, x.length)?;
+        self.copy(x.length, &x.source, &columns)?;
+        Ok(Sequence::new(columns, x.length))
+    }
+
+    /// A result of one element, which `write` puts in a sink.
+    pub(crate) fn scalar(&self, ty: &Type, write: impl FnOnce(&Term) -> Result<()>) -> Result<Scalar> {
+        let columns = self.allocate(ty, 1)?;
+        write(&columns).map(|()| Scalar(columns))
+    }
+
+    /// The result of `length` elements that `write` puts in a sink: the caller's `out` if that is safe.
+    pub(crate) fn result(
+        &self,
+        ty: &Type,
+        length: i64,
+        access: Access,
+        write: impl FnOnce(&Term) -> Result<()>,
+    ) -> Result<Sequence> {
+        if let Some(out) = self.out.as_ref().filter(|out| out.columns.length != length) {
+            return Err(out.wrong_length(length));
+        }
+        self.bounded_result(ty, length, access, |sink| write(sink).map(|()| length))
+    }
+
+    /// The same for at most `bound` elements, whose number `write` gives. `out` need only hold that many.
+    pub(crate) fn bounded_result(
+        &self,
+        ty: &Type,
+        bound: i64,
+        access: Access,
+        write: impl FnOnce(&Term) -> Result<i64>,
+    ) -> Result<Sequence> {
+        let out = self.out.as_ref().map(|out| out.taking(ty)).transpose()?;
+        if let Some(out) = out.filter(|out| out.columns.length >= bound && out.allows(ty, access)) {
+            let length = write(&out.columns.source.slice(0, bound))?;
+            return Ok(Sequence::new(out.columns.source.slice(0, length), length));
+        }
+        let columns = self.allocate(ty, bound)?;
+        let length = write(&columns)?;
+        let result = Sequence::new(if length == bound { columns } else { columns.slice(0, length) }, length);
+        match out {
+            Some(out) if out.columns.length < length => Err(out.wrong_length(length)),
+            Some(out) => {
+                let part = out.columns.source.slice(0, length);
+                self.copy(length, &result.source, &part).map(|()| Sequence::new(part, length))
+            }
+            // A short result must not hold on to much memory.
+            None if length < bound / 4 => self.stored(&result),
+            None => Ok(result),
+        }
+    }
+
+    /// The caller's `out`, for an algorithm that writes only some of it, with elements of this type.
+    pub(crate) fn target(&self, ty: &Type) -> Result<&Sequence> {
+        let out = self.out.as_ref().ok_or_else(|| typing("this algorithm needs an `out`".to_owned()))?;
+        Ok(&out.taking(ty)?.columns)
+    }
+
+    /// `x`, or a copy of it if writing the caller's `out` might change it.
+    pub(crate) fn apart(&self, x: &Sequence) -> Result<Sequence> {
+        match &self.out {
+            Some(out) if overlaps(&out.columns.source, &x.source, Array::may_overlap) > 0 => self.stored(x),
+            _ => Ok(x.clone()),
+        }
+    }
+}
+
+/// How an algorithm uses its sink.
+#[derive(Clone, Copy)]
+pub(crate) enum Access<'a> {
+    Writes,
+    /// It reads back what it has written, so nothing may be converted.
+    Rereads,
+    /// It is done with each element of this source when it writes that of the sink.
+    Follows(&'a Term),
+}
+
+impl Out {
+    fn new(columns: Sequence, inputs: &[&Term]) -> Result<Self> {
+        let ty = columns.source.column_type();
+        let ty = ty.ok_or_else(|| typing("`out` must be an array or a tuple of them".to_owned()))?;
+        let mut is_writable = true;
+        columns.source.for_each_array(&mut |array| is_writable &= array.is_writable());
+        if !is_writable {
+            return Err(Error::Value("`out` is read-only".to_owned()));
+        }
+        let overlaps = inputs.iter().map(|input| overlaps(&columns.source, input, Array::may_overlap)).sum();
+        Ok(Self { columns, ty, overlaps })
+    }
+
+    fn taking(&self, ty: &Type) -> Result<&Self> {
+        let refuse = || typing(format!("cannot store elements of {ty} in an `out` of {}", self.ty));
+        can_store(ty, &self.ty).then_some(self).ok_or_else(refuse)
+    }
+
+    fn allows(&self, ty: &Type, access: Access) -> bool {
+        match access {
+            Access::Follows(source) if source.column_type().is_some() => {
+                let is_same = |x: &Array, y: &Array| x.may_overlap(y) && x.is_in_step(y);
+                self.overlaps == overlaps(&self.columns.source, source, is_same)
+            }
+            Access::Rereads => self.overlaps == 0 && self.ty == *ty,
+            _ => self.overlaps == 0,
+        }
+    }
+
+    fn wrong_length(&self, length: i64) -> Error {
+        Error::Value(format!("`out` has {} elements, but the result has {length}", self.columns.length))
+    }
+}
+
+/// How many pairs of an array from each pass `test`.
+fn overlaps(one: &Term, other: &Term, test: impl Fn(&Array, &Array) -> bool) -> usize {
+    let mut count = 0;
+    one.for_each_array(&mut |x| other.for_each_array(&mut |y| count += usize::from(test(x, y))));
+    count
+}

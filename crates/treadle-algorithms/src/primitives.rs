@@ -1,0 +1,196 @@
+//! The primitives, each of which chooses its form by the device. Any of them takes no elements too.
+
+use treadle_front::Type;
+use treadle_jit::Range;
+
+use crate::elements::{INDEX, is_real, kind, widened};
+use crate::sequence::comparison;
+use crate::term::closure;
+use crate::{Context, Result, Sequence, Term, gpu};
+
+/// Elements to combine by an associative operator. `source`, `op` and `init` all give `ty`.
+pub(crate) struct Fold {
+    pub source: Term,
+    pub op: Term,
+    /// `None`, or a value that goes first.
+    pub init: Term,
+    pub ty: Type,
+    pub commutes: bool,
+}
+
+/// What is known of a comparison. The first two are for real numbers, which NaN follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Ascending,
+    Descending,
+    Custom,
+}
+
+/// Whether keys that are equal but can be told apart, as the two zeros can, must keep their order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ties {
+    Kept,
+    Free,
+}
+
+const EXTREMES: [&str; 6] =
+    ["builtins.min", "builtins.max", "numpy.minimum", "numpy.maximum", "numpy.fmin", "numpy.fmax"];
+const BITWISE: [&str; 6] = [
+    "operator.and_",
+    "operator.or_",
+    "operator.xor",
+    "numpy.bitwise_and",
+    "numpy.bitwise_or",
+    "numpy.bitwise_xor",
+];
+
+/// The neutral element of a sum or a product.
+pub(crate) fn neutral(op: &Term) -> Option<i64> {
+    match op.name()? {
+        "operator.add" | "numpy.add" => Some(0),
+        "operator.mul" | "numpy.multiply" => Some(1),
+        _ => None,
+    }
+}
+
+impl Fold {
+    /// Finds the type that can hold the elements of `x`, `init`, and all that `op` makes of them.
+    pub(crate) fn new(cx: &Context, x: &Sequence, op: &Term, init: Option<&Term>) -> Result<Self> {
+        let (element, is_arithmetic) = (cx.element(&x.source)?, neutral(op).is_some());
+        let least = if is_arithmetic { widened(&element) } else { element.clone() };
+        let init = init.map_or(Term::None, |init| init.weakened(&least));
+        let commutes = is_arithmetic
+            || op.name().is_some_and(|name| EXTREMES.contains(&name) || BITWISE.contains(&name));
+        // Python would join two tuples, which no column could hold.
+        let op = if is_arithmetic { closure!("folds.itemwise", op) } else { op.clone() };
+        let ty = cx.result_type("algorithms.folds.accumulator", &[&Term::dtypes(&least), &op, &init])?;
+        let (dtypes, source) =
+            (Term::dtypes(&ty), if ty == element { x.into() } else { x.converted(&ty).source });
+        let init = match init {
+            Term::None => init,
+            _ => init.cast(&ty),
+        };
+        Ok(Self { source, op: closure!("folds.combined", op, dtypes), init, ty, commutes })
+    }
+}
+
+impl Context<'_> {
+    /// Calls a closure with each index.
+    pub(crate) fn for_each(&self, n: i64, body: &Term) -> Result<()> {
+        match n {
+            _ if self.device.is_host() => self.call("algorithms.cpu.for_each", &[&n.into(), body]).map(drop),
+            0 => Ok(()),
+            _ => self.submit("algorithms.terms.for_item", &Range::new(&[n])?.into(), &[body]),
+        }
+    }
+
+    pub(crate) fn copy(&self, n: i64, source: &Term, sink: &Term) -> Result<()> {
+        self.for_each(n, &closure!("terms.move", source, sink))
+    }
+
+    /// Puts the total at index 0. With no elements that is `init`, which there must then be.
+    pub(crate) fn reduce(&self, n: i64, fold: &Fold, sink: &Term) -> Result<()> {
+        let Fold { source, op, init, commutes, .. } = fold;
+        match n {
+            0 => self.copy(1, &closure!("sequences.constant", init), sink),
+            _ if !self.device.is_host() => gpu::reduce(self, n, fold, sink),
+            _ => {
+                let terms = [&n.into(), source, op, init, &Term::flag(*commutes), sink];
+                self.call("algorithms.cpu.reduce", &terms).map(drop)
+            }
+        }
+    }
+
+    /// Puts each prefix's total. An exclusive scan needs an `init`.
+    pub(crate) fn scan(&self, n: i64, fold: &Fold, is_exclusive: bool, sink: &Term) -> Result<()> {
+        let Fold { source, op, init, commutes, .. } = fold;
+        match n {
+            0 => Ok(()),
+            _ if !self.device.is_host() => gpu::scan(self, n, fold, is_exclusive, sink),
+            _ => {
+                let terms =
+                    [&n.into(), source, op, init, &Term::flag(*commutes), &Term::flag(is_exclusive), sink];
+                self.call("algorithms.cpu.scan", &terms).map(drop)
+            }
+        }
+    }
+
+    /// Packs the elements for which `keep` is true into columns, and gives their number.
+    pub(crate) fn compact(&self, keep: &Sequence, source: &Term, sink: &Term) -> Result<i64> {
+        match keep.length {
+            0 => Ok(0),
+            n if !self.device.is_host() => gpu::compact(self, n, &keep.source, source, sink),
+            n => self.call("algorithms.cpu.compact", &[&n.into(), &keep.source, source, sink]),
+        }
+    }
+
+    /// Sorts into columns of the same types. `values` may be an empty tuple, and `out_keys` `None`.
+    pub(crate) fn sort(
+        &self,
+        (keys, values): (&Sequence, &Term),
+        less: Option<&Term>,
+        ties: Ties,
+        (out_keys, out_values): (&Term, &Term),
+    ) -> Result<()> {
+        let (n, ty) = (keys.length, self.element(&keys.source)?);
+        let order = match less.map(Term::name) {
+            _ if !is_real(&ty) => Order::Custom,
+            None | Some(Some("operator.lt" | "numpy.less")) => Order::Ascending,
+            Some(Some("operator.gt" | "numpy.greater")) => Order::Descending,
+            _ => Order::Custom,
+        };
+        if n == 0 {
+            return Ok(());
+        }
+        if self.device.is_host() && order != Order::Custom {
+            let (length, is_descending) = (&n.into(), &(order == Order::Descending).into());
+            let shows_ties = ties == Ties::Kept && ty.number().is_some_and(|number| kind(number) > 1);
+            let (function, terms): (_, &[&Term]) = match values {
+                Term::Tuple(none) if none.is_empty() && !shows_ties => {
+                    ("algorithms.cpu_sort.sort_numbers", &[length, &keys.source, is_descending, out_keys])
+                }
+                _ => (
+                    "algorithms.cpu_sort.sort_by_numbers",
+                    &[length, &keys.source, values, is_descending, out_keys, out_values],
+                ),
+            };
+            return self.call(function, terms).map(drop);
+        }
+        let out_keys = &if let Term::None = out_keys { self.allocate(&ty, n)? } else { out_keys.clone() };
+        let less = match order {
+            Order::Ascending => comparison(None),
+            Order::Descending => closure!("terms.flipped", comparison(None)),
+            Order::Custom => comparison(less),
+        };
+        if !self.device.is_host() {
+            return gpu::sort(self, n, &keys.source, values, &less, order, out_keys, out_values);
+        }
+        let [source, out] =
+            [[&keys.source, values], [out_keys, out_values]].map(|it| Term::tuple(it.map(Term::from)));
+        let less = closure!("terms.by_key", less);
+        self.call("algorithms.cpu_sort.merge_sort", &[&n.into(), &source, &less, &out]).map(drop)
+    }
+
+    /// The two have one type of element. Among equals, those of `a` go first.
+    pub(crate) fn merge(&self, a: &Sequence, b: &Sequence, less: &Term, sink: &Term) -> Result<()> {
+        let (n, m) = (a.length, b.length);
+        match (n, m) {
+            (0, 0) => Ok(()),
+            _ if !self.device.is_host() => gpu::merge(self, (&a.source, n), (&b.source, m), less, sink),
+            _ => {
+                let terms = [&a.source, &n.into(), &b.source, &m.into(), less, sink];
+                self.call("algorithms.cpu_sort.merge", &terms).map(drop)
+            }
+        }
+    }
+
+    /// Puts at index 0 the first index at which `flags` is true, or else their length.
+    pub(crate) fn find(&self, flags: &Sequence, sink: &Term) -> Result<()> {
+        let n = flags.length;
+        if self.device.is_host() {
+            return self.call("algorithms.cpu.find", &[&n.into(), &flags.source, sink]).map(drop);
+        }
+        let (source, op) = (closure!("searches.index_if", flags, n), Term::closure("builtins.min", []));
+        self.reduce(n, &Fold { source, op, init: n.into(), ty: INDEX, commutes: true }, sink)
+    }
+}

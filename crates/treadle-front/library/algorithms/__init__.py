@@ -1,0 +1,1 @@
+"""The kernel-language half of `treadle.algorithms`."""

@@ -1,0 +1,162 @@
+"""The CPU's forms of the primitives that read their elements in order.
+
+Work is cut into blocks by its length alone, so no result depends on the number of threads. What reads its
+elements twice takes a wave of blocks at a time, which is still in the cache for the second reading.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from treadle import get_num_threads, prange
+
+from ..intrinsics import independent, int32, int64, unchecked
+from .folds import fold
+from .terms import at, blank, call, new_columns, put
+
+BLOCK = 16384
+MOST_BLOCKS = 4096
+WAVE_BLOCKS_PER_THREAD = 16
+# A search looks at this many elements at once.
+STRETCH = 256
+# Where fewer than one element in this many is kept, a branch is seldom mispredicted.
+SPARSE = 32
+
+
+def for_each(n: int, body: Any) -> None:
+    for i in prange(n):
+        call(body, i)
+
+
+def parts(n: int, size: int) -> int:
+    return (n - 1) // size + 1
+
+
+def wave_length(n: int) -> int:
+    return n if n <= BLOCK else min(n, BLOCK * WAVE_BLOCKS_PER_THREAD * get_num_threads())
+
+
+def reduce(n: int, source: Any, op: Any, init: Any, commutes: Any, sink: Any) -> None:
+    size = BLOCK * parts(n, BLOCK * MOST_BLOCKS)
+    count = parts(n, size)
+    totals = new_columns(blank(source), count)
+    for block in prange(count):
+        put(totals, block, fold(source, op, commutes, block * size, min(block * size + size, n)))
+    # Neighbours are combined in pairs, which keeps a long sum of floats accurate.
+    gap = int64(1)
+    while gap < count:
+        for left in range(0, count - gap, 2 * gap):
+            put(totals, left, call(op, at(totals, left), at(totals, left + gap)))
+        gap *= 2
+    put(sink, 0, at(totals, 0) if init is None else call(op, init, at(totals, 0)))
+
+
+def scan(n: int, source: Any, op: Any, init: Any, commutes: Any, exclusive: Any, sink: Any) -> None:
+    wave = wave_length(n)
+    # Each block's total, and then that of all before it.
+    carries = new_columns(blank(source), parts(wave, BLOCK))
+    carry = blank(source) if init is None else init
+    for start in range(0, n, wave):
+        count = parts(min(wave, n - start), BLOCK)
+        # Nothing follows the last block, so those that are summed are whole.
+        summed = count - int64(start + wave >= n)
+        if summed > 0:
+            for block in prange(summed):
+                first = start + block * BLOCK
+                put(carries, block, fold(source, op, commutes, first, first + BLOCK))
+        for index in range(count):
+            before = carry
+            if index < summed:
+                is_first = init is None and start + index == 0
+                carry = at(carries, index) if is_first else call(op, carry, at(carries, index))
+            put(carries, index, before)
+        for block in prange(count):
+            first = start + block * BLOCK
+            scan_block(source, op, init, exclusive, sink, at(carries, block), first, min(first + BLOCK, n))
+
+
+def scan_block(
+    source: Any, op: Any, init: Any, exclusive: Any, sink: Any, total: Any, first: int, end: int
+) -> None:
+    if init is None and first == 0:
+        total = at(source, first)
+        put(sink, first, total)
+        first += 1
+    for i in range(first, end):
+        before, total = total, call(op, total, at(source, i))
+        put(sink, i, total if exclusive is None else before)
+
+
+@unchecked
+def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
+    wave = wave_length(n)
+    flags, places = np.empty(wave, np.uint8), np.empty(parts(wave, BLOCK) + 1, np.int64)
+    total = int64(0)
+    for start in range(0, n, wave):
+        length = min(wave, n - start)
+        count = parts(length, BLOCK)
+        for block in prange(count):
+            places[block + 1] = mark(keep, start, flags, block * BLOCK, min(block * BLOCK + BLOCK, length))
+        places[0] = total
+        for index in range(count):
+            total += places[index + 1]
+            places[index + 1] = total
+        for block in prange(count):
+            bounds = (block * BLOCK, min(block * BLOCK + BLOCK, length))
+            pack(source, start, flags, bounds, sink, places[block], places[block + 1] - places[block])
+    return total
+
+
+@unchecked
+def mark(keep: Any, start: int, flags: Any, first: int, end: int) -> int:
+    for i in independent(first, end):
+        flags[i] = at(keep, start + i)
+    count = int32(0)
+    for i in range(first, end):
+        count += int32(flags[i])
+    return count
+
+
+@unchecked
+def pack(source: Any, start: int, flags: Any, bounds: Any, sink: Any, place: int, count: int) -> None:
+    first, end = bounds
+    if count * SPARSE >= end - first:
+        # Every element is written, and the next covers one that is not kept. So the last must be kept.
+        while flags[end - 1] == 0:
+            end -= 1
+        for i in range(first, end):
+            put(sink, place, at(source, start + i))
+            place += int64(flags[i])
+    elif count > 0:
+        for i in range(first, end):
+            if flags[i]:
+                put(sink, place, at(source, start + i))
+                place += 1
+
+
+@unchecked
+def find(n: int, flags: Any, sink: Any) -> None:
+    """Waves grow, so that the work is in proportion to the answer."""
+    firsts = np.empty(min(max(parts(n, BLOCK), 1), MOST_BLOCKS), np.int64)
+    start, most, found = int64(0), int64(1), n
+    while start < found:
+        count = min(parts(n - start, BLOCK), most)
+        for block in prange(count):
+            first = start + block * BLOCK
+            firsts[block] = find_in_block(flags, first, min(first + BLOCK, n), n)
+        for index in range(count):
+            found = min(found, firsts[index])
+        start, most = start + count * BLOCK, min(4 * most, MOST_BLOCKS)
+    put(sink, 0, found)
+
+
+def find_in_block(flags: Any, first: int, end: int, missing: int) -> int:
+    for start in range(first, end, STRETCH):
+        stop, count = min(start + STRETCH, end), int32(0)
+        for i in range(start, stop):
+            count += int32(at(flags, i))
+        if count > 0:
+            for i in range(start, stop):
+                if at(flags, i):
+                    return i
+    return missing

@@ -1,0 +1,185 @@
+//! Stable sorts of numbers from one array into another.
+//!
+//! One pass deals the numbers into buckets that fit in the cache, right where they belong in the target, and
+//! each bucket is then sorted alone. So the only scratch memory is that of a bucket for each thread.
+
+use std::collections::TryReserveError;
+use std::slice::IterMut;
+use std::sync::{Mutex, PoisonError};
+
+use crate::items::{Bits, Encoding, Item, Placed};
+use crate::radix::{self, Scratch};
+
+const MOST_IN_ONE_BUCKET: usize = 1 << 16;
+const USUAL_BUCKET: usize = 1 << 13;
+/// The pass writes to all of them in turn, so their ends must stay in the nearest cache.
+const MOST_BUCKETS: usize = 512;
+const SAMPLES_PER_BUCKET: usize = 32;
+const CELL_BITS: u32 = 14;
+
+#[derive(Clone, Copy)]
+pub struct Threads<'a> {
+    pub count: usize,
+    /// Calls a function with each number below a count, side by side.
+    pub share: &'a dyn Fn(usize, &(dyn Fn(usize) + Sync)),
+}
+
+pub type Outcome = Result<(), TryReserveError>;
+
+pub fn sort<B: Bits>(numbers: &[B], target: &mut [B], encoding: Encoding<B>, threads: Threads) -> Outcome {
+    sort_items(
+        numbers,
+        target,
+        threads,
+        move |bits, _| bits.encode(encoding),
+        move |key| key.decode(encoding),
+    )
+}
+
+/// Finds the positions that sort `numbers`. The two zeros are equal, and so are all NaNs.
+pub fn order<B: Bits, P: Placed>(
+    numbers: &[B],
+    target: &mut [P],
+    encoding: Encoding<B>,
+    threads: Threads,
+) -> Outcome {
+    let make = move |bits: B, position| P::new(bits.canonical(encoding).encode(encoding).into(), position);
+    sort_items(numbers, target, threads, make, P::finish)
+}
+
+fn sort_items<B: Bits, T: Item>(
+    numbers: &[B],
+    target: &mut [T],
+    threads: Threads,
+    make: impl Fn(B, usize) -> T + Copy + Sync,
+    finish: impl Fn(T) -> T + Copy + Sync,
+) -> Outcome {
+    let sort_bucket = move |bucket: &mut [T], scratch: &mut Scratch<T>| {
+        radix::sort(bucket, scratch).map(|()| bucket.iter_mut().for_each(|item| *item = finish(*item)))
+    };
+    if numbers.len() <= MOST_IN_ONE_BUCKET {
+        target.iter_mut().zip(numbers).enumerate().for_each(|(at, (item, &bits))| *item = make(bits, at));
+        return sort_bucket(target, &mut Scratch::default());
+    }
+    let map = &Map::new(numbers, |bits| make(bits, 0).key());
+    let part_length = numbers.len().div_ceil(threads.count.min(numbers.len() / MOST_IN_ONE_BUCKET + 1));
+    let mut counts = vec![[0; MOST_BUCKETS]; numbers.len().div_ceil(part_length)];
+    threads.each(numbers.chunks(part_length).zip(&mut counts), |(part, counts), ()| {
+        let bucket = map.finder();
+        part.iter().for_each(|&bits| counts[bucket(make(bits, 0).key())] += 1);
+        Ok(())
+    })?;
+
+    let (mut rest, mut places) = (&mut *target, Vec::from_iter(counts.iter().map(|_| Vec::new())));
+    for bucket in 0..MOST_BUCKETS {
+        for (places, counts) in places.iter_mut().zip(&counts) {
+            places.push(rest.split_off_mut(..counts[bucket]).unwrap_or_default().iter_mut());
+        }
+    }
+    threads.each(
+        numbers.chunks(part_length).zip(places).enumerate(),
+        |(number, (part, mut places)), ()| {
+            deal(part, number * part_length, &mut places[..MOST_BUCKETS], map, make);
+            Ok(())
+        },
+    )?;
+
+    let (mut rest, length) =
+        (target, |bucket: usize| counts.iter().map(|counts| counts[bucket]).sum::<usize>());
+    let buckets = (0..MOST_BUCKETS).filter_map(|bucket| rest.split_off_mut(..length(bucket)));
+    threads.each(buckets, sort_bucket)
+}
+
+#[inline(always)]
+fn deal<B: Bits, T: Item>(
+    part: &[B],
+    first: usize,
+    places: &mut [IterMut<T>],
+    map: &Map,
+    make: impl Fn(B, usize) -> T,
+) {
+    let bucket = map.finder();
+    for (at, &bits) in part.iter().enumerate() {
+        let item = make(bits, first + at);
+        // There is no room only if another thread has changed the numbers since they were counted.
+        if let Some(place) = places[bucket(item.key())].next() {
+            prefetch_after(place);
+            *place = item;
+        }
+    }
+}
+
+/// The processor cannot follow so many streams of writes by itself.
+#[inline(always)]
+#[cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "a prefetch is an intrinsic"))]
+fn prefetch_after<T>(_place: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has it, and it may be given any address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_place.cast::<i8>().wrapping_add(128));
+    }
+}
+
+/// Which bucket a key goes to. The range of most keys is cut into equal cells, and a sample says which
+/// neighbouring cells make a bucket.
+struct Map {
+    least: u64,
+    shift: u32,
+    buckets: Box<[u16; 1 << CELL_BITS]>,
+}
+
+impl Map {
+    fn new<B: Bits>(numbers: &[B], key: impl Fn(B) -> u64) -> Self {
+        let count = (numbers.len() / USUAL_BUCKET).min(MOST_BUCKETS) * SAMPLES_PER_BUCKET;
+        let step = numbers.len() / count;
+        // Uneven steps keep a period in the numbers from hiding some of them.
+        let place = |at: usize| at * step + (at.wrapping_mul(0x9E37_79B9) >> 8) % step;
+        let mut sample: Vec<u64> = (0..count).map(|at| key(numbers[place(at)])).collect();
+        sample.sort_unstable();
+        let (least, greatest) = (sample[SAMPLES_PER_BUCKET / 2], sample[count - 1 - SAMPLES_PER_BUCKET / 2]);
+        // The first cell and the last take all that lies beyond.
+        let shift = ((greatest - least).saturating_add(2).ilog2() + 1).saturating_sub(CELL_BITS);
+        let mut map = Self { least: least.saturating_sub(1 << shift), shift, buckets: Box::new([0; _]) };
+        let (mut before, least) = (0, map.least);
+        for (number, bucket) in map.buckets.iter_mut().enumerate() {
+            // A cell goes by its middle, so that one with many keys has a bucket to itself.
+            let inside =
+                sample[before..].iter().take_while(|&&key| cell(key, least, shift) == number).count();
+            *bucket = ((before + inside / 2).min(count - 1) / SAMPLES_PER_BUCKET) as u16;
+            before += inside;
+        }
+        map
+    }
+
+    /// It holds the fields in registers.
+    #[inline(always)]
+    fn finder(&self) -> impl Fn(u64) -> usize {
+        let (least, shift, buckets) = (self.least, self.shift, &*self.buckets);
+        move |key| usize::from(buckets[cell(key, least, shift)]) % MOST_BUCKETS
+    }
+}
+
+#[inline(always)]
+fn cell(key: u64, least: u64, shift: u32) -> usize {
+    (key.saturating_sub(least) >> shift).min((1 << CELL_BITS) - 1) as usize
+}
+
+impl Threads<'_> {
+    /// Does each job once. Each thread has a state of its own.
+    fn each<J, S: Default>(
+        self,
+        jobs: impl Iterator<Item = J> + Send,
+        work: impl Fn(J, &mut S) -> Outcome + Sync,
+    ) -> Outcome {
+        let (jobs, outcome) = (Mutex::new(jobs), Mutex::new(Ok(())));
+        (self.share)(self.count, &|_| {
+            let mut state = S::default();
+            let mut taken = std::iter::from_fn(|| jobs.lock().unwrap_or_else(PoisonError::into_inner).next());
+            if let Err(error) = taken.try_for_each(|job| work(job, &mut state)) {
+                *outcome.lock().unwrap_or_else(PoisonError::into_inner) = Err(error);
+            }
+        });
+        outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,103 @@
+//! A stable radix sort of as many items as fit in the cache.
+//!
+//! Two passes order the items by the highest bits in which their keys differ: a few more bits than would tell
+//! them all apart if they were spread evenly. What is then still out of order is sorted the same way.
+
+use std::collections::TryReserveError;
+
+use crate::items::Item;
+
+const MOST_INSERTED: usize = 24;
+const MOST_DIGIT_BITS: u32 = 12;
+const SPARE_BITS: u32 = 5;
+
+/// Memory that one thread keeps from one sort to the next.
+#[derive(Default)]
+pub(crate) struct Scratch<T> {
+    items: Vec<T>,
+    counts: Vec<u32>,
+}
+
+pub(crate) fn sort<T: Item>(items: &mut [T], scratch: &mut Scratch<T>) -> Result<(), TryReserveError> {
+    if items.len() <= MOST_INSERTED {
+        insert_each(items);
+        return Ok(());
+    }
+    if items.is_sorted_by_key(|item| item.key()) {
+        return Ok(());
+    }
+    if u32::try_from(items.len()).is_err() {
+        items.sort_unstable();
+        return Ok(());
+    }
+    let (least, greatest) =
+        items.iter().fold((items[0], items[0]), |(low, high), &it| (low.min(it), high.max(it)));
+    let (least, bits) = (least.key(), (greatest.key() - least.key()).ilog2() + 1);
+    let needed = items.len().ilog2() + SPARE_BITS;
+    // If a few more bits are all there are, they cost less than a search for what is left.
+    let digit_bits = if bits <= needed + SPARE_BITS { bits } else { needed }.div_ceil(2).min(MOST_DIGIT_BITS);
+    let shift = bits.saturating_sub(2 * digit_bits);
+    let prefix = |item: T| ((item.key() - least) >> shift) as usize;
+
+    if scratch.items.len() < items.len() {
+        scratch.items = Vec::new();
+        scratch.items.try_reserve_exact(items.len())?;
+        scratch.items.resize(items.len(), T::default());
+    }
+    sort_by_prefix(items, scratch, digit_bits, prefix);
+
+    let mut next = if shift == 0 { items.len() } else { 0 };
+    while let Some(found) = items[next..].windows(2).position(|pair| pair[1].key() < pair[0].key()) {
+        let place = next + found;
+        let is_alike = |item: &&T| prefix(**item) == prefix(items[place]);
+        let start = place - items[..place].iter().rev().take_while(is_alike).count();
+        next = place + items[place..].iter().take_while(is_alike).count();
+        sort(&mut items[start..next], scratch)?;
+    }
+    Ok(())
+}
+
+/// A prefix has two digits.
+fn sort_by_prefix<T: Item>(
+    items: &mut [T],
+    scratch: &mut Scratch<T>,
+    bits: u32,
+    prefix: impl Fn(T) -> usize,
+) {
+    let mask = (1 << bits) - 1;
+    scratch.counts.clear();
+    scratch.counts.resize(2 << bits, 0);
+    let (low, high) = scratch.counts.split_at_mut(mask + 1);
+    let (low, high, spare) = (&mut low[..=mask], &mut high[..=mask], &mut scratch.items[..items.len()]);
+    for &item in items.iter() {
+        low[prefix(item) & mask] += 1;
+        high[prefix(item) >> bits & mask] += 1;
+    }
+    let mut totals = (0, 0);
+    for (low, high) in low.iter_mut().zip(high.iter_mut()) {
+        ((*low, *high), totals) = (totals, (totals.0 + *low, totals.1 + *high));
+    }
+    deal(items, spare, low, |item| prefix(item) & mask);
+    deal(spare, items, high, |item| prefix(item) >> bits & mask);
+}
+
+#[inline(always)]
+fn deal<T: Item>(from: &[T], to: &mut [T], places: &mut [u32], digit: impl Fn(T) -> usize) {
+    for &item in from {
+        let place = &mut places[digit(item)];
+        let taken = *place;
+        *place = taken + 1;
+        to[taken as usize] = item;
+    }
+}
+
+fn insert_each<T: Item>(items: &mut [T]) {
+    for end in 1..items.len() {
+        let (item, mut place) = (items[end], end);
+        while place > 0 && item.key() < items[place - 1].key() {
+            items[place] = items[place - 1];
+            place -= 1;
+        }
+        items[place] = item;
+    }
+}
