@@ -15,7 +15,8 @@ import treadle
 TESTS = Path(__file__).parent
 CPU = "cpu:0"
 VECTORISED = [TESTS / "language", TESTS / "simd"]
-CONFORMANCE = [*VECTORISED, TESTS / "maths", TESTS / "runtime"]
+UNSAMPLED = [TESTS / "runtime", TESTS / "algorithms"]
+CONFORMANCE = [*VECTORISED, TESTS / "maths", *UNSAMPLED]
 
 # (instruction set, gang width); "" leaves the choice to the compiler, as users do. Code for an
 # instruction set that the machine lacks is vectorised as for that set, and then emulated.
@@ -120,7 +121,7 @@ def pytest_collection_modifyitems(config, items):
     cases = defaultdict(list)
     for item in items:
         setting = getattr(item, "callspec", None) and item.callspec.params.get("setting")
-        if isinstance(setting, Setting) and setting.device != CPU and item.path.parent.name != "runtime":
+        if isinstance(setting, Setting) and setting.device != CPU and item.path.parent not in UNSAMPLED:
             cases[item.function, setting].append(item)
     left_out = {
         item for item in items if config.option.oclgrind and item.get_closest_marker("not_under_oclgrind")
