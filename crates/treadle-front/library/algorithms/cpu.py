@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle import get_num_threads, prange
+from treadle import get_num_threads, get_thread_id, prange
 
 from ..intrinsics import independent, int32, int64, unchecked
 from .folds import fold
@@ -28,6 +28,11 @@ def for_each(n: int, body: Any) -> None:
         call(body, i)
 
 
+def work_alone() -> None:
+    """Keeps a parallel loop's iterations out of SIMD lanes, where each would gather from its own block."""
+    get_thread_id()
+
+
 def parts(n: int, size: int) -> int:
     return (n - 1) // size + 1
 
@@ -41,6 +46,7 @@ def reduce(n: int, source: Any, op: Any, init: Any, commutes: Any, sink: Any) ->
     count = parts(n, size)
     totals = new_columns(blank(source), count)
     for block in prange(count):
+        work_alone()
         put(totals, block, fold(source, op, commutes, block * size, min(block * size + size, n)))
     # Neighbours are combined in pairs, which keeps a long sum of floats accurate.
     gap = int64(1)
@@ -62,6 +68,7 @@ def scan(n: int, source: Any, op: Any, init: Any, commutes: Any, exclusive: Any,
         summed = count - int64(start + wave >= n)
         if summed > 0:
             for block in prange(summed):
+                work_alone()
                 first = start + block * BLOCK
                 put(carries, block, fold(source, op, commutes, first, first + BLOCK))
         for index in range(count):
@@ -71,6 +78,7 @@ def scan(n: int, source: Any, op: Any, init: Any, commutes: Any, exclusive: Any,
                 carry = at(carries, index) if is_first else call(op, carry, at(carries, index))
             put(carries, index, before)
         for block in prange(count):
+            work_alone()
             first = start + block * BLOCK
             scan_block(source, op, init, exclusive, sink, at(carries, block), first, min(first + BLOCK, n))
 
@@ -96,12 +104,14 @@ def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
         length = min(wave, n - start)
         count = parts(length, BLOCK)
         for block in prange(count):
+            work_alone()
             places[block + 1] = mark(keep, start, flags, block * BLOCK, min(block * BLOCK + BLOCK, length))
         places[0] = total
         for index in range(count):
             total += places[index + 1]
             places[index + 1] = total
         for block in prange(count):
+            work_alone()
             bounds = (block * BLOCK, min(block * BLOCK + BLOCK, length))
             pack(source, start, flags, bounds, sink, places[block], places[block + 1] - places[block])
     return total
@@ -142,6 +152,7 @@ def find(n: int, flags: Any, sink: Any) -> None:
     while start < found:
         count = min(parts(n - start, BLOCK), most)
         for block in prange(count):
+            work_alone()
             first = start + block * BLOCK
             firsts[block] = find_in_block(flags, first, min(first + BLOCK, n), n)
         for index in range(count):

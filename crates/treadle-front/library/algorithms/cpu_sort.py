@@ -8,7 +8,7 @@ from treadle import prange
 
 from ..intrinsics import address, independent, int64, is_c_order, select, unchecked
 from ..routines.keys import radix_order, radix_sort
-from .cpu import for_each, parts
+from .cpu import for_each, parts, work_alone
 from .terms import at, blank, holds, move, new_columns, put
 
 # A sort starts with runs of this length, sorted by insertion.
@@ -55,6 +55,7 @@ def merge_sort(n: int, source: Any, less: Any, out: Any) -> None:
     # Each level moves the elements across, and the last must leave them in `out`.
     here, there = (out, spare) if levels % 2 == 0 else (spare, out)
     for chunk in prange(parts(n, CHUNK)):
+        work_alone()
         sort_chunk(source, less, here, there, chunk * CHUNK, min(chunk * CHUNK + CHUNK, n))
     for level in range(levels):
         merge_pairs(here, here, 0, n, width << level, 2 * width << level, less, there)
@@ -85,6 +86,7 @@ def merge_pairs(a: Any, b: Any, shift: int, n: int, width: int, step: int, less:
     # How many elements of `a` each pair has given by the end of each chunk.
     taken = np.empty(count, np.int64)
     for chunk in prange(count):
+        work_alone()
         start, middle, end = pair_of(chunk, n, width, step)
         given = min(chunk * CHUNK + CHUNK, end) - start
         taken[chunk] = split(a, start, middle - start, b, middle - shift, end - middle, given, less)
@@ -94,6 +96,7 @@ def merge_pairs(a: Any, b: Any, shift: int, n: int, width: int, step: int, less:
             before = taken[index - 1]
             taken[index] = min(max(taken[index], before), before + min(CHUNK, n - index * CHUNK))
     for chunk in prange(count):
+        work_alone()
         start, middle, end = pair_of(chunk, n, width, step)
         first, stop = chunk * CHUNK, min(chunk * CHUNK + CHUNK, end)
         low, high = 0 if first == start else taken[chunk - 1], taken[chunk]
