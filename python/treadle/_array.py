@@ -1,5 +1,6 @@
 """An array that lives on a device. NumPy works out its views, and the runtime makes its copies."""
 
+import ctypes
 import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, Self
@@ -129,6 +130,8 @@ class Array(Strided):
         return Strided._under(outline[indices]), True
 
     def getitem(self, key: Any, stream: object = 0) -> Any:
+        if self._is_number_at(key) and (host := self._on_cpu()) is not None:
+            return host[key]
         key = unwrap(key)
         found, is_scalar = self._select(key)
         if found is None:
@@ -141,6 +144,9 @@ class Array(Strided):
         return value[()]
 
     def setitem(self, key: Any, value: Any, stream: object = 0) -> None:
+        if type(value) in (int, float) and self._is_number_at(key) and (host := self._on_cpu()) is not None:
+            host[key] = value
+            return None
         key, queue = unwrap(key), as_queue(stream or self.stream)
         target, _ = self._select(key)
         if target is not None:
@@ -205,6 +211,8 @@ class Array(Strided):
         return host
 
     def _copy_out(self, order: Order, stream: object = 0) -> NDArray[Any]:
+        if self.is_c_contiguous() and (host := self._on_cpu()) is not None:
+            return host.copy(order)
         dtype, shape, strides = _layout.layout_like(self, order=order)
         return self._read(np.ndarray(shape, dtype, strides=strides if self.size else None), stream)
 
@@ -227,6 +235,11 @@ class Array(Strided):
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return _exchange.interface_of(self)
+
+    @property
+    def device_ctypes_pointer(self) -> ctypes.c_void_p:
+        """The address of the first element on a GPU, for a C library."""
+        return ctypes.c_void_p(self.__cuda_array_interface__["data"][0])
 
     def __dlpack__(
         self,

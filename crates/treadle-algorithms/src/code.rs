@@ -83,9 +83,9 @@ impl Context<'_> {
         let version = self.prepare(Purpose::Calling, function, terms, &mut arguments)?;
         let Code::Routine(procedure) = &version.code else { unreachable!("the purpose is in the key") };
         let mut result = [0];
-        let words = &mut result[..procedure.result_width()];
+        let words = &mut result[..procedure.result_width];
         // SAFETY: the code is for these terms, whose arrays are valid.
-        match unsafe { procedure.call(&arguments, words, &mut Heap::default(), self.interpreter.caller()) } {
+        match unsafe { procedure.call(&mut arguments, words, &mut Heap::default(), self.interpreter.caller()) } {
             Ok(()) => Ok(result[0].cast_signed()),
             Err(treadle_runtime::Error::Fault(fault)) => {
                 Err(self.interpreter.raise(&fault, procedure, &version.bindings))
@@ -188,9 +188,9 @@ impl Context<'_> {
         let host = &mut WithEntry { host, text };
         let call = Call { function: ENTRY, arguments: &types, keywords: &[], result: None };
         Ok(match purpose {
-            Purpose::Typing if self.device.is_host() => Code::Type(compile_function(host, call)?.result),
+            Purpose::Typing if self.device.is_host() => Code::Type(compile_function(host, call, target(self.device))?.result),
             Purpose::Typing => Code::Type(check_function(host, ENTRY, &types, target(self.device))?),
-            Purpose::Calling => Code::Routine(Procedure::compile(host, NAME, call)?),
+            Purpose::Calling => Code::Routine(Procedure::compile(host, NAME, call, self.device)?),
             Purpose::Launching(_) => {
                 Code::Kernel(Executable::compile(host, ENTRY, Dialect::Item, NAME, types, self.device)?)
             }

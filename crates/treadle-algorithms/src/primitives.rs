@@ -193,4 +193,16 @@ impl Context<'_> {
         let (source, op) = (closure!("searches.index_if", flags, n), Term::closure("builtins.min", []));
         self.reduce(n, &Fold { source, op, init: n.into(), ty: INDEX, commutes: true }, sink)
     }
+
+    /// Puts at index 0 the first index of a least element, or 0 if there are none.
+    pub(crate) fn find_least(&self, x: &Sequence, less: &Term, sink: &Term) -> Result<()> {
+        let n = x.length;
+        if n > 0 && self.device.is_host() {
+            return self.call("algorithms.cpu.find_least", &[&n.into(), &x.source, less, sink]).map(drop);
+        }
+        let (source, op) = (Term::tuple([x.into(), Sequence::indices(n).source]), closure!("folds.lesser", less));
+        let ty = Type::Tuple(vec![self.element(&x.source)?, INDEX]);
+        let init = if n == 0 { Term::tuple([0.into(), 0.into()]) } else { Term::None };
+        self.reduce(n, &Fold { source, op, init, ty, commutes: true }, &Term::tuple([Term::None, sink.clone()]))
+    }
 }

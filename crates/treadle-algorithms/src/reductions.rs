@@ -62,16 +62,7 @@ pub fn count_if(cx: &Context, x: &Sequence, test: Option<&Term>) -> Result<Scala
 
 /// The position of the first of the least elements.
 pub fn min_element(cx: &Context, x: &Sequence, less: Option<&Term>) -> Result<Scalar> {
-    cx.scalar(&INDEX, |sink| {
-        if x.length == 0 {
-            return cx.copy(1, &Sequence::indices(1).source, sink);
-        }
-        let source = Term::tuple([x.into(), Sequence::indices(x.length).source]);
-        let (ty, op) =
-            (Type::Tuple(vec![cx.element(&x.source)?, INDEX]), closure!("folds.lesser", comparison(less)));
-        let fold = Fold { source, op, init: Term::None, ty, commutes: true };
-        cx.reduce(x.length, &fold, &Term::tuple([Term::None, sink.clone()]))
-    })
+    cx.scalar(&INDEX, |sink| cx.find_least(x, &comparison(less), sink))
 }
 
 /// The position of the first of the greatest elements.

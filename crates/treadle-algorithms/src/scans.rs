@@ -3,6 +3,7 @@
 use treadle_front::Type;
 
 use crate::context::Access;
+use crate::segments::segment_totals;
 use crate::term::closure;
 use crate::{Context, Fold, INDEX, Result, Sequence, Term};
 
@@ -75,10 +76,16 @@ pub fn reduce_by_key(
     keys.require_length(values)?;
     let (n, heads, fold) = (keys.length, keys.heads(equal), Fold::new(cx, values, op, None)?);
     let ty = Type::Tuple(vec![cx.element(&keys.source)?, fold.ty.clone()]);
+    // A thread does best with whole runs, and a GPU with the same work in each lane.
+    if n == 0 || cx.device.is_host() {
+        let starts = cx.allocate(&INDEX, n.saturating_add(1))?;
+        let count = cx.compact(&heads, &Sequence::indices(n).source, &starts)?;
+        let offsets = Sequence::new(closure!("segments.start_or_end", starts, count, n), count + 1);
+        let totals = segment_totals(cx, n, &fold, &offsets, &Term::None)?;
+        let runs = Term::tuple([keys.permuted(&offsets).source, totals]);
+        return cx.bounded_result(&ty, count, Access::Writes, |sink| cx.copy(count, &runs, sink).map(|()| count));
+    }
     cx.bounded_result(&ty, n, Access::Writes, |sink| {
-        if n == 0 {
-            return Ok(0);
-        }
         let count = cx.allocate(&INDEX, 1)?;
         cx.scan(n, &fold.by_runs(&heads), false, &closure!("folds.put_run", keys, &heads, n, sink, &count))?;
         cx.read_count(&count)

@@ -28,15 +28,20 @@ pub fn segmented_reduce(
     init: Option<&Term>,
 ) -> Result<Sequence> {
     let (count, fold) = (check(cx, x, offsets)?, Fold::new(cx, x, op, init)?);
+    let empty = fold.total_of_nothing(op).unwrap_or(Term::None);
+    let totals = segment_totals(cx, x.length, &fold, offsets, &empty)?;
+    cx.result(&fold.ty, count, Access::Writes, |sink| cx.copy(count, &totals, sink))
+}
+
+/// A source of the total of each segment of `n` elements. `empty` is that of one with none, or `None`.
+pub(crate) fn segment_totals(cx: &Context, n: i64, fold: &Fold, offsets: &Sequence, empty: &Term) -> Result<Term> {
     let terms = Term::tuple([fold.source.clone(), fold.op.clone(), Term::flag(fold.commutes)]);
-    let (tiles, segments) = (x.length / TILE, Term::tuple([offsets.into(), count.into(), x.length.into()]));
+    let (tiles, segments) = (n / TILE, Term::tuple([offsets.into(), (offsets.length - 1).into(), n.into()]));
     let totals = cx.allocate(&fold.ty, tiles)?;
     if tiles > 0 {
         cx.for_each(tiles, &closure!("segments.reduce_tile", &terms, &segments, TILE, &totals))?;
     }
-    let empty = fold.total_of_nothing(op).unwrap_or(Term::None);
-    let source = closure!("segments.segment_total", terms, segments, TILE, totals, &fold.init, empty);
-    cx.result(&fold.ty, count, Access::Writes, |sink| cx.copy(count, &source, sink))
+    Ok(closure!("segments.segment_total", terms, segments, TILE, totals, &fold.init, empty))
 }
 
 pub fn segmented_sort(

@@ -145,6 +145,9 @@ class Group: ...
 def has_heap() -> bool:
     """Whether this is under a routine, and not a kernel, so that it can allocate and call natives."""
 
+def is_offloaded() -> bool:
+    """Whether this is in a parallel loop that can run on a device, if it needs no heap."""
+
 def is_parallel() -> bool:
     """Whether the user's function that led here has `parallel=True`, and is under a routine."""
 
@@ -176,6 +179,8 @@ def shuffle(value: _T, place: int, mask: int) -> _T:
     """The value of the work-item at this place in the warp."""
 
 def fence() -> None: ...
+def fence_in_group() -> None: ...
+def fence_in_system() -> None: ...
 def atomic(operation: str, place: Any, *operands: object) -> Any:
     """Updates a 0-dimensional array by the IR's relaxed operation of this name, and gives the old value."""
 

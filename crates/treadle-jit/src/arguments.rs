@@ -4,8 +4,8 @@ use std::slice::from_ref;
 
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Number, Object, Type};
-use treadle_ir::Constant;
-use treadle_runtime::{Buffer, Device, Storage};
+use treadle_ir::{Constant, Scalar};
+use treadle_runtime::{Buffer, Caller, Device, Storage};
 
 use crate::{LocalAccessor, Space};
 
@@ -129,6 +129,27 @@ impl Arguments {
         self.push_hidden(value);
     }
 
+    /// As `push` of a [`Value::Real`] with these bits.
+    #[inline(always)]
+    pub fn push_real(&mut self, scalar: Scalar, bits: u64) {
+        self.push_token(Token::Number(Number::Real(scalar)));
+        self.words.push(bits);
+    }
+
+    /// Written in place: to copy a token that was just put together from bytes stalls the processor.
+    #[inline(always)]
+    fn push_token(&mut self, token: Token) {
+        self.tokens.push(Token::None);
+        let last = self.tokens.len() - 1;
+        self.tokens[last] = token;
+    }
+
+    /// Whether it has nothing to drop.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        !(self.is_placed() || self.tokens.spilled() || self.words.spilled() || self.arrays.spilled())
+    }
+
     /// Adds all of `others`.
     pub fn extend(&mut self, others: &Self) {
         self.tokens.extend_from_slice(&others.tokens);
@@ -189,10 +210,7 @@ impl Arguments {
         strides: &[isize],
         placement: Option<Placement<'_>>,
     ) {
-        // Written in place: to copy a token that was just put together from bytes stalls the processor.
-        self.tokens.push(Token::None);
-        let last = self.tokens.len() - 1;
-        self.tokens[last] = Token::Array(ty);
+        self.push_token(Token::Array(ty));
         self.push_memory(ty.writable, address, extents, strides, placement);
     }
 
@@ -217,7 +235,7 @@ impl Arguments {
     fn place(&mut self, Placement { device, buffer }: Placement<'_>, is_writable: bool) {
         self.arrays.push(match buffer.device().is_host() {
             true => Storage::Host { is_writable },
-            false => Storage::Buffer(buffer.clone()),
+            false => Storage::Buffer { buffer: buffer.clone(), is_writable },
         });
         self.note_device(device);
     }
@@ -235,6 +253,37 @@ impl Arguments {
             [Some(first), Some(second)] => Err([first, second]),
             [only, _] => Ok(only),
         }
+    }
+
+    /// Whether any array belongs to a device, be that the CPU.
+    #[inline]
+    pub fn is_placed(&self) -> bool {
+        self.devices[0].is_some()
+    }
+
+    /// The device of the first array that the host cannot touch.
+    pub fn out_of_reach(&self) -> Option<Device> {
+        self.arrays.iter().find(|storage| storage.on_host(0).is_none())?.buffer().map(Buffer::device)
+    }
+
+    /// Waits for the devices whose memory the arrays are in.
+    pub fn wait(&self, caller: &dyn Caller) -> Result<(), treadle_runtime::Error> {
+        let mut devices: Vec<_> =
+            self.arrays.iter().filter_map(Storage::buffer).map(Buffer::device).collect();
+        devices.dedup();
+        devices.into_iter().try_for_each(|device| device.default_queue()?.wait(caller))
+    }
+
+    /// Where hidden arguments would start.
+    #[inline]
+    pub fn end(&self) -> (usize, usize) {
+        (self.words.len(), self.arrays.len())
+    }
+
+    /// Takes out the hidden arguments from an `end` on. Their devices still count.
+    pub fn truncate(&mut self, (words, arrays): (usize, usize)) {
+        self.words.truncate(words);
+        self.arrays.truncate(arrays);
     }
 
     /// Whether a launch must end before the host may touch one of the arrays.
@@ -309,7 +358,6 @@ pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
 #[cfg(test)]
 mod tests {
     use treadle_front::{Handle, Layout};
-    use treadle_ir::Scalar;
 
     use super::*;
 

@@ -1,41 +1,47 @@
-//! The native base of `njit` functions: from a call to code that is right for it, and back.
-
-use std::sync::Arc;
+//! The native base of `njit` functions.
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
-use pyo3::{PyTraverseError, PyVisit};
-use smallvec::{SmallVec, smallvec};
-use treadle_front::{Diagnostic, DiagnosticKind, Signature, Type, compile_function};
-use treadle_jit::{Error, Procedure, Table, boundscheck_by_default, parse_signature};
+use pyo3::{PyTraverseError, PyVisit, intern};
+use treadle_front::{Signature, Type, compile_function};
+use treadle_jit::{Dialect, Error, Procedure, Specialization, Table, parse_signature, target};
+use treadle_runtime::Device;
 
 use crate::bindings::Bindings;
-use crate::caller::PythonCaller;
-use crate::errors::{Pending, at_edge};
+use crate::errors::at_edge;
 use crate::function::Function;
 use crate::host::PythonHost;
-use crate::modes::Modes;
-use crate::raised::raised;
+use crate::placement::default_device;
 use crate::report::Explanation;
-use crate::results::{Reader, number};
+use crate::request::Request;
 use crate::types::{to_python, to_tuple};
-use crate::values::Call;
+use crate::values::{Call, is_plain};
 
 #[pyclass(frozen, subclass, extends = Function, module = "treadle._native")]
 pub(crate) struct Compiled {
     /// The names of the parameters that a keyword can give, in order.
-    parameters: Vec<Py<PyString>>,
+    pub parameters: Vec<Py<PyString>>,
     /// How many of the first parameters have no keyword, and how many have a position.
-    positional: (usize, usize),
-    versions: Table<Version>,
+    pub positional: (usize, usize),
+    /// Whether its parallel loops run on the device of its arrays.
+    pub follows_data: bool,
+    pub versions: Table<Code, Bindings>,
+    /// A generic function leaves a call to its `_call`, unless that has named a function for such arguments.
+    shortcuts: Option<Table<Shortcut, ()>>,
 }
 
-pub(crate) struct Version {
-    pub procedure: Procedure,
-    pub bindings: Bindings,
-    /// Whether other threads may run Python during a call.
-    releases_lock: bool,
+struct Shortcut {
+    function: Py<Compiled>,
+    finish: Option<Py<PyAny>>,
 }
+
+pub(crate) struct Code {
+    pub procedure: Procedure,
+    /// Whether other threads may run Python during a call.
+    pub releases_lock: bool,
+}
+
+pub(crate) type Version = Specialization<Code, Bindings>;
 
 /// The types of a version's arguments, and that of its result.
 type Types<'py> = (Bound<'py, PyTuple>, Bound<'py, PyAny>);
@@ -43,12 +49,14 @@ type Types<'py> = (Bound<'py, PyTuple>, Bound<'py, PyAny>);
 #[pymethods]
 impl Compiled {
     #[new]
-    #[pyo3(signature = (definition, *, boundscheck, promotes_as_numpy, is_debuggable))]
+    #[pyo3(signature = (definition, *, boundscheck, promotes_as_numpy, is_debuggable, follows_data, is_generic))]
     fn new(
         definition: Bound<'_, PyAny>,
         boundscheck: Option<bool>,
         promotes_as_numpy: bool,
         is_debuggable: bool,
+        follows_data: bool,
+        is_generic: bool,
     ) -> PyResult<PyClassInitializer<Self>> {
         let code = definition.getattr("function")?.getattr("__code__")?;
         let count = |name| code.getattr(name)?.extract::<usize>();
@@ -65,8 +73,14 @@ impl Compiled {
             false,
             is_debuggable,
         )?;
-        let versions = Table::default();
-        Ok(PyClassInitializer::from(base).add_subclass(Self { parameters, positional, versions }))
+        let (versions, shortcuts) = (Table::default(), is_generic.then(Table::default));
+        Ok(PyClassInitializer::from(base).add_subclass(Self {
+            parameters,
+            positional,
+            follows_data,
+            versions,
+            shortcuts,
+        }))
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -79,37 +93,29 @@ impl Compiled {
         if function.is_interpreted {
             return function.py_func.bind(py).call(args, kwargs);
         }
-        at_edge(py, |pending| {
-            let mut call = Call::default();
-            let version = Self::prepare(slf, args, kwargs, &mut call, pending)?;
-            let mut words: SmallVec<[u64; 16]> = smallvec![0; version.procedure.result_width()];
-            let mut heap =
-                call.copies.as_mut().map(|copies| std::mem::take(&mut copies.heap)).unwrap_or_default();
-            let (procedure, arguments) = (&version.procedure, &call.arguments);
-            #[expect(unsafe_code, reason = "the call reads and writes the arrays' memory")]
-            // SAFETY: `prepare` matched every argument to the code, and `args` and `call` hold the arrays.
-            let mut run =
-                || unsafe { procedure.call(arguments, &mut words, &mut heap, &PythonCaller(pending)) };
-            let outcome = if version.releases_lock { py.detach(run) } else { run() };
-            match (&outcome, &call.copies, &version.procedure.result) {
-                (Ok(()), None, Type::None) => return Ok(py.None().into_bound(py)),
-                (Ok(()), None, Type::Number(ty)) => {
-                    return number(py, *ty, &words).map_err(|it| pending.hold(it));
-                }
-                _ => {}
-            }
-            let mut reader = Reader::new(args, &call, &version.bindings, heap);
-            if let Ok(()) | Err(treadle_runtime::Error::Fault(_)) = outcome {
-                reader.reflect(&version.procedure.types).map_err(|error| pending.hold(error))?;
-            }
-            outcome.map_err(|error| match error {
-                treadle_runtime::Error::Fault(fault) => {
-                    pending.hold(raised(py, &fault, &version.procedure, &version.bindings))
-                }
-                other => other.into(),
-            })?;
-            reader.read(&version.procedure.result, &mut &words[..]).map_err(|error| pending.hold(error))
-        })
+        let mut call = Call::default();
+        let result = match &slf.get().shortcuts {
+            None => at_edge(py, |pending| {
+                let request = Request { compiled: slf, args, kwargs, pending };
+                request.push(&mut call)?;
+                request.run(&mut call)
+            }),
+            Some(shortcuts) => Self::call_generic(slf, shortcuts, args, kwargs, &mut call),
+        };
+        // Most calls have nothing to drop, and it is slow to find that out field by field.
+        if call.is_plain() {
+            std::mem::forget(call);
+        }
+        result
+    }
+
+    /// Sends later calls with the types of `args` to `function`, if those are plain arrays and numbers.
+    /// Their results pass through `finish`.
+    fn _add_shortcut(&self, args: &Bound<'_, PyTuple>, function: Py<Self>, finish: Option<Py<PyAny>>) {
+        let mut call = Call::default();
+        if let Some(shortcuts) = self.shortcuts.as_ref().filter(|_| push_plain(args, &mut call)) {
+            shortcuts.insert(&call.arguments, Device::CPU, Shortcut { function, finish }, ());
+        }
     }
 
     /// Reports how a call with these arguments would run, without running it.
@@ -121,8 +127,10 @@ impl Compiled {
     ) -> PyResult<Explanation> {
         at_edge(slf.py(), |pending| {
             let mut call = Call::default();
-            let version = Self::prepare(slf, args, kwargs, &mut call, pending)?;
-            version.procedure.explain(&call.arguments).map(Explanation)
+            let request = Request { compiled: slf, args, kwargs, pending };
+            request.push(&mut call)?;
+            let version = request.prepare(&mut call)?;
+            version.code.procedure.explain(&call.arguments).map(Explanation)
         })
     }
 
@@ -138,7 +146,8 @@ impl Compiled {
                 keywords: &[],
                 result: result.as_ref(),
             };
-            let result = compile_function(&mut host, call)?.result;
+            let result =
+                compile_function(&mut host, call, target(slf.get().default_device(slf.py())?))?.result;
             Ok((arguments, result, host.bindings))
         })?;
         describe(slf.py(), &arguments, &result, &bindings)
@@ -146,24 +155,35 @@ impl Compiled {
 
     /// Those that calls have compiled.
     fn _versions<'py>(&self, py: Python<'py>) -> PyResult<Vec<Types<'py>>> {
-        let versions = self.versions.values();
+        let versions = self.versions.one_for_each_signature();
         versions
             .iter()
-            .map(|it| describe(py, &it.procedure.types, &it.procedure.result, &it.bindings))
+            .map(|it| describe(py, &it.code.procedure.types, &it.code.procedure.result, &it.bindings))
             .collect()
     }
 
     fn _forget_versions(&self) {
+        self.shortcuts.iter().for_each(Table::clear);
         self.versions.clear();
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.versions.values().iter().try_for_each(|version| version.bindings.traverse(visit))
+        for shortcut in self.shortcuts.iter().flat_map(Table::all) {
+            visit.call(&shortcut.code.function)?;
+            visit.call(&shortcut.code.finish)?;
+        }
+        self.versions.all().iter().try_for_each(|version| version.bindings.traverse(visit))
     }
 
     fn __clear__(&self) {
-        self.versions.clear();
+        self._forget_versions();
     }
+}
+
+/// Adds the arguments, if all are NumPy's own arrays and Python's own numbers.
+fn push_plain<'py>(args: &Bound<'py, PyTuple>, call: &mut Call<'py>) -> bool {
+    args.iter_borrowed().all(|object| is_plain(&object) && call.push(&object).is_ok())
+        && !call.arguments.is_placed()
 }
 
 fn describe<'py>(
@@ -176,87 +196,28 @@ fn describe<'py>(
 }
 
 impl Compiled {
-    /// Finds or compiles the code for these arguments, and fills `call` with all that it takes.
-    #[inline(always)]
-    fn prepare<'py>(
+    #[inline(never)]
+    fn call_generic<'py>(
         slf: &Bound<'py, Self>,
+        shortcuts: &Table<Shortcut, ()>,
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
         call: &mut Call<'py>,
-        pending: &Pending,
-    ) -> Result<Arc<Version>, Error> {
-        let (py, hold) = (slf.py(), |exception| pending.hold(exception));
-        call.takes_collections = true;
-        slf.as_super().get().push_arguments(args, 0, call)?;
-        if let Some(kwargs) = kwargs {
-            Self::push_keywords(slf, args.len(), kwargs, call, pending)?;
-        }
-        let mut version = match slf.get().versions.find(&call.arguments) {
-            Some(version) if version.bindings.are_current(py).map_err(hold)? => version,
-            stale => Self::compile(slf, call, stale, pending)?,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, is_short) = (slf.py(), kwargs.is_none() && push_plain(args, call));
+        let Some(found) = is_short.then(|| shortcuts.find(&call.arguments, Device::CPU)).flatten() else {
+            return slf.call_method(intern!(py, "_call"), args, kwargs);
         };
-        while !version.bindings.supply(py, &version.procedure.captured, call).map_err(hold)? {
-            version = Self::compile(slf, call, Some(version), pending)?;
+        let Shortcut { function, finish } = &found.code;
+        let result =
+            at_edge(py, |pending| Request { compiled: function.bind(py), args, kwargs, pending }.run(call))?;
+        match finish {
+            Some(finish) => finish.bind(py).call1((result,)),
+            None => Ok(result),
         }
-        Ok(version)
     }
 
-    /// Adds keyword arguments in their parameters' order, and by position where they can be, so that the
-    /// ways of writing a call share code.
-    fn push_keywords<'py>(
-        slf: &Bound<'py, Self>,
-        mut next: usize,
-        kwargs: &Bound<'py, PyDict>,
-        call: &mut Call<'py>,
-        pending: &Pending,
-    ) -> Result<(), Error> {
-        let (Self { parameters, positional: (nameless, positional), .. }, function) =
-            (slf.get(), slf.as_super().get());
-        let (py, mut remaining) = (slf.py(), kwargs.len());
-        for (position, name) in (*nameless..).zip(parameters) {
-            let Some(object) = kwargs.get_item(name).map_err(|error| pending.hold(error))? else { continue };
-            if position == next && position < *positional {
-                next += 1;
-            } else {
-                call.arguments.push_keyword(position);
-            }
-            call.push(&object).map_err(|refusal| function.refuse(py, position, refusal))?;
-            call.held.push(object);
-            remaining -= 1;
-        }
-        if remaining == 0 {
-            return Ok(());
-        }
-        let is_unknown = |key: &Bound<'_, PyAny>| parameters.iter().all(|name| key.ne(name).unwrap_or(true));
-        let unknown = kwargs.keys().iter().find(is_unknown).map(|key| key.to_string()).unwrap_or_default();
-        let message = format!("`{}` has no keyword argument `{unknown}`", function.name);
-        Err(Diagnostic::new(DiagnosticKind::Typing, message).into())
-    }
-
-    #[cold]
-    fn compile<'py>(
-        slf: &Bound<'py, Self>,
-        call: &Call<'py>,
-        stale: Option<Arc<Version>>,
-        pending: &Pending,
-    ) -> Result<Arc<Version>, Error> {
-        let (py, this, hold) = (slf.py(), slf.get(), |exception| pending.hold(exception));
-        let mut host = PythonHost::new(py, pending);
-        let function = host.handle(slf);
-        if let Some(stale) = stale {
-            host.changing = stale.bindings.changing(py).map_err(hold)?;
-        }
-        host.unchecked = (!boundscheck_by_default()?).then_some(function);
-        let arguments = &host.types(&call.arguments, &call.held);
-        let name = |position: usize| this.parameters[position - this.positional.0].to_string().into();
-        let keywords: &Vec<_> = &call.arguments.keywords().map(name).collect();
-        let modes = Modes::of(slf).map_err(hold)?;
-        let (declared, releases_lock) = (modes.signatures()?, modes.releases_lock);
-        let result = declared.iter().find(|it| it.arguments == *arguments).and_then(|it| it.result.as_ref());
-        let request = treadle_front::Call { function, arguments, keywords, result };
-        let procedure = Procedure::compile(&mut host, &slf.as_super().get().name, request)?;
-        Ok(this
-            .versions
-            .insert(&call.arguments, Version { procedure, bindings: host.bindings, releases_lock }))
+    pub(crate) fn default_device(&self, py: Python<'_>) -> Result<Device, Error> {
+        if self.follows_data { default_device(py, Dialect::Item) } else { Ok(Device::CPU) }
     }
 }

@@ -19,6 +19,7 @@ mod host;
 mod kernel;
 mod limits;
 mod lists;
+mod lookup;
 mod modes;
 mod names;
 mod overloads;
@@ -27,6 +28,7 @@ mod queues;
 mod raised;
 mod range;
 mod report;
+mod request;
 mod results;
 mod strided;
 mod threads;
@@ -67,7 +69,7 @@ mod _native {
     #[pymodule_export]
     use crate::report::{Explanation, Remark};
     #[pymodule_export]
-    use crate::strided::copy;
+    use crate::strided::{copy, may_share_memory};
     #[pymodule_export]
     use crate::threads::{get_num_threads, get_thread_id, set_num_threads};
     #[pymodule_export]

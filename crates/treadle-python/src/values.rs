@@ -9,10 +9,10 @@ use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyModule, PyString, PyTuple
 use smallvec::SmallVec;
 use treadle_front::{ArrayType, Element, Layout, Number};
 use treadle_ir::{Constant, Scalar};
-use treadle_jit::{Arguments, Value};
+use treadle_jit::{Arguments, Error, Value};
 
 use crate::dtypes::{as_dtype, element, number};
-use crate::errors::DeviceError;
+use crate::errors::{DeviceError, Pending};
 use crate::function::Function;
 use crate::groups::LocalAccessor;
 use crate::lists::Copies;
@@ -56,9 +56,22 @@ pub(crate) struct Call<'py> {
 }
 
 impl<'py> Call<'py> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, object: &Bound<'py, PyAny>) -> Result<(), Refusal> {
         self.push_at(object, 0)
+    }
+
+    /// Whether it has nothing to drop.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        let holds_nothing = self.held.is_empty() && self.copies.is_none() && self.device_error.is_none();
+        holds_nothing && self.arguments.is_plain()
+    }
+
+    /// What to raise when an argument has been refused with `error`.
+    #[cold]
+    pub(crate) fn blame(&mut self, error: Error, pending: &Pending) -> Error {
+        self.device_error.take().map_or(error, |exception| pending.hold(*exception))
     }
 
     /// Most arguments are plain arrays and numbers, and this route is about twice as quick for them.
@@ -68,11 +81,11 @@ impl<'py> Call<'py> {
             let (ty, address) = type_and_address(array, element("an array of", &array.dtype())?);
             self.arguments.push_array(ty, address, array.shape(), array.strides(), None);
         } else if let Ok(float) = object.cast_exact::<PyFloat>() {
-            self.arguments.push(&Value::Real(Constant::from_bits(Scalar::F64, float.value().to_bits())));
+            self.arguments.push_real(Scalar::F64, float.value().to_bits());
         } else if object.is_exact_instance_of::<PyInt>()
             && let Ok(value) = object.extract::<i64>()
         {
-            self.arguments.push(&Value::Real(Constant::from_bits(Scalar::I64, value as u64)));
+            self.arguments.push_real(Scalar::I64, value as u64);
         } else if let Ok(ours) = object.cast::<Strided>() {
             self.arguments.push(&ours.get().value(object.py())?);
         } else {
@@ -88,7 +101,9 @@ impl<'py> Call<'py> {
     }
 
     fn push_nested(&mut self, object: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
-        if let Some(inner) = inner_array(object)? {
+        // A function takes a mapped array as the NumPy array that it is.
+        let is_whole = self.takes_collections && object.is_instance_of::<PyUntypedArray>();
+        if let Some(inner) = if is_whole { None } else { inner_array(object)? } {
             return self.push_inner(inner, depth);
         }
         if let Some(bytes) = self.bytes_of(object)? {
@@ -142,12 +157,16 @@ fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
         let ours = ours.filter(|_| has_class_named(array, "MappedNDArray"));
         return ours.map(|ours| Ok(Bound::new(py, ours)?.into_any())).transpose();
     }
+    // The class is known by its name, since `numpy.random` is slow to import.
+    if object.get_type().name()? == "Generator" && object.hasattr(intern!(py, "bit_generator"))? {
+        return py.import("treadle._generators")?.call_method1("as_record", (object,)).map(Some);
+    }
     let is_record = object.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?;
     is_record.then(|| AS_ARRAY.import(py, "numpy", "asarray")?.call1((object,))).transpose()
 }
 
 #[inline]
-fn is_plain(object: &Bound<'_, PyAny>) -> bool {
+pub(crate) fn is_plain(object: &Bound<'_, PyAny>) -> bool {
     object.is_exact_instance_of::<PyInt>()
         || object.is_exact_instance_of::<PyFloat>()
         || object.is_exact_instance_of::<PyUntypedArray>()

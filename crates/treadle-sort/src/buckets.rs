@@ -2,13 +2,14 @@
 //!
 //! One pass deals the numbers into buckets that fit in the cache, right where they belong in the target, and
 //! each bucket is then sorted alone. So the only scratch memory is that of a bucket for each thread.
+//! A bucket that has a large share of the numbers is dealt again.
 
 use std::collections::TryReserveError;
 use std::slice::IterMut;
 use std::sync::{Mutex, PoisonError};
 
 use crate::items::{Bits, Encoding, Item, Placed};
-use crate::radix::{self, Scratch};
+use crate::radix::{self, Scratch, each, in_batches};
 
 const MOST_IN_ONE_BUCKET: usize = 1 << 16;
 const USUAL_BUCKET: usize = 1 << 13;
@@ -61,12 +62,38 @@ fn sort_items<B: Bits, T: Item>(
         target.iter_mut().zip(numbers).enumerate().for_each(|(at, (item, &bits))| *item = make(bits, at));
         return sort_bucket(target, &mut Scratch::default());
     }
-    let map = &Map::new(numbers, |bits| make(bits, 0).key());
-    let part_length = numbers.len().div_ceil(threads.count.min(numbers.len() / MOST_IN_ONE_BUCKET + 1));
-    let mut counts = vec![[0; MOST_BUCKETS]; numbers.len().div_ceil(part_length)];
-    threads.each(numbers.chunks(part_length).zip(&mut counts), |(part, counts), ()| {
-        let bucket = map.finder();
-        part.iter().for_each(|&bits| counts[bucket(make(bits, 0).key())] += 1);
+    let large = (numbers.len() / 8).max(MOST_IN_ONE_BUCKET);
+    let (mut waiting, mut ready) = (vec![distribute(numbers, target, threads, make)?], Vec::new());
+    while let Some(buckets) = waiting.pop() {
+        let has_shrunk = buckets.len() > 1;
+        for bucket in buckets {
+            // A bucket of one key is the usual large one, and there is nothing to do for it.
+            let varies = || bucket.iter().step_by(bucket.len() / 64).any(|item| item.key() != bucket[0].key());
+            if has_shrunk && bucket.len() > large && varies() {
+                let mut copy = Vec::new();
+                copy.try_reserve_exact(bucket.len())?;
+                copy.extend_from_slice(bucket);
+                waiting.push(distribute(&copy, bucket, threads, |item, _| item)?);
+            } else {
+                ready.push(bucket);
+            }
+        }
+    }
+    threads.each(ready.into_iter(), sort_bucket)
+}
+
+/// Deals the items that are made from `source` into `target`, and gives the buckets that have any.
+fn distribute<'t, S: Copy + Sync, T: Item>(
+    source: &[S],
+    mut target: &'t mut [T],
+    threads: Threads,
+    make: impl Fn(S, usize) -> T + Copy + Sync,
+) -> Result<Vec<&'t mut [T]>, TryReserveError> {
+    let map = &Map::new(source, |it| make(it, 0).key());
+    let part_length = source.len().div_ceil(threads.count.min(source.len() / MOST_IN_ONE_BUCKET + 1));
+    let mut counts = vec![[0; MOST_BUCKETS]; source.len().div_ceil(part_length)];
+    threads.each(source.chunks(part_length).zip(&mut counts), |(part, counts), ()| {
+        count(part, counts, map, make);
         Ok(())
     })?;
 
@@ -76,37 +103,36 @@ fn sort_items<B: Bits, T: Item>(
             places.push(rest.split_off_mut(..counts[bucket]).unwrap_or_default().iter_mut());
         }
     }
-    threads.each(
-        numbers.chunks(part_length).zip(places).enumerate(),
-        |(number, (part, mut places)), ()| {
-            deal(part, number * part_length, &mut places[..MOST_BUCKETS], map, make);
-            Ok(())
-        },
-    )?;
-
-    let (mut rest, length) =
-        (target, |bucket: usize| counts.iter().map(|counts| counts[bucket]).sum::<usize>());
-    let buckets = (0..MOST_BUCKETS).filter_map(|bucket| rest.split_off_mut(..length(bucket)));
-    threads.each(buckets, sort_bucket)
+    threads.each(source.chunks(part_length).zip(places).enumerate(), |(number, (part, mut places)), ()| {
+        deal(part, number * part_length, &mut places, map, make);
+        Ok(())
+    })?;
+    let lengths = (0..MOST_BUCKETS).map(|bucket| counts.iter().map(|counts| counts[bucket]).sum::<usize>());
+    Ok(lengths.filter(|&length| length > 0).filter_map(|length| target.split_off_mut(..length)).collect())
 }
 
-#[inline(always)]
-fn deal<B: Bits, T: Item>(
-    part: &[B],
-    first: usize,
-    places: &mut [IterMut<T>],
-    map: &Map,
-    make: impl Fn(B, usize) -> T,
-) {
-    let bucket = map.finder();
-    for (at, &bits) in part.iter().enumerate() {
-        let item = make(bits, first + at);
+#[inline(never)]
+fn count<S: Copy, T: Item>(part: &[S], counts: &mut [usize; MOST_BUCKETS], map: &Map, make: impl Fn(S, usize) -> T) {
+    let find = map.finder();
+    in_batches!(part, |batch, _| for bucket in each(batch, |it, _| find(make(it, 0).key())) {
+        counts[bucket] += 1;
+    });
+}
+
+#[inline(never)]
+fn deal<S: Copy, T: Item>(part: &[S], start: usize, places: &mut [IterMut<T>], map: &Map, make: impl Fn(S, usize) -> T) {
+    let (find, places) = (map.finder(), &mut places[..MOST_BUCKETS]);
+    in_batches!(part, |batch, first| {
+        let items = each(batch, |it, at| make(it, start + first + at));
         // There is no room only if another thread has changed the numbers since they were counted.
-        if let Some(place) = places[bucket(item.key())].next() {
-            prefetch_after(place);
-            *place = item;
+        let taken = each(items, |item, _| find(item.key())).map(|bucket| places[bucket].next());
+        for (place, item) in taken.into_iter().zip(items) {
+            if let Some(place) = place {
+                prefetch_after(place);
+                *place = item;
+            }
         }
-    }
+    });
 }
 
 /// The processor cannot follow so many streams of writes by itself.
@@ -130,7 +156,7 @@ struct Map {
 }
 
 impl Map {
-    fn new<B: Bits>(numbers: &[B], key: impl Fn(B) -> u64) -> Self {
+    fn new<S: Copy>(numbers: &[S], key: impl Fn(S) -> u64) -> Self {
         let count = (numbers.len() / USUAL_BUCKET).min(MOST_BUCKETS) * SAMPLES_PER_BUCKET;
         let step = numbers.len() / count;
         // Uneven steps keep a period in the numbers from hiding some of them.

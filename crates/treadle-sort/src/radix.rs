@@ -11,6 +11,35 @@ const MOST_INSERTED: usize = 24;
 const MOST_DIGIT_BITS: u32 = 12;
 const SPARE_BITS: u32 = 5;
 
+/// Runs a body on arrays of items, with the position of the first of each.
+///
+/// Where speculation is restricted, as on most virtual machines, a load waits for the address of every store
+/// before it. So a body does all its loads for a batch, and then the stores whose addresses depend on them.
+macro_rules! in_batches {
+    ($items:expr, |$batch:ident, $first:pat_param| $body:expr) => {{
+        let (whole, rest) = $items.as_chunks::<8>();
+        for (number, &$batch) in whole.iter().enumerate() {
+            let $first = 8 * number;
+            $body
+        }
+        for (number, &item) in rest.iter().enumerate() {
+            let ($batch, $first) = ([item], 8 * whole.len() + number);
+            $body
+        }
+    }};
+}
+pub(crate) use in_batches;
+
+/// As `map` with positions, but sure to be inlined.
+#[inline(always)]
+pub(crate) fn each<T: Copy, U: Copy, const N: usize>(batch: [T; N], mut map: impl FnMut(T, usize) -> U) -> [U; N] {
+    let mut results = [map(batch[0], 0); N];
+    for at in 1..N {
+        results[at] = map(batch[at], at);
+    }
+    results
+}
+
 /// Memory that one thread keeps from one sort to the next.
 #[derive(Default)]
 pub(crate) struct Scratch<T> {
@@ -69,10 +98,10 @@ fn sort_by_prefix<T: Item>(
     scratch.counts.resize(2 << bits, 0);
     let (low, high) = scratch.counts.split_at_mut(mask + 1);
     let (low, high, spare) = (&mut low[..=mask], &mut high[..=mask], &mut scratch.items[..items.len()]);
-    for &item in items.iter() {
-        low[prefix(item) & mask] += 1;
-        high[prefix(item) >> bits & mask] += 1;
-    }
+    in_batches!(items, |batch, _| for prefix in each(batch, |item, _| prefix(item)) {
+        low[prefix & mask] += 1;
+        high[prefix >> bits & mask] += 1;
+    });
     let mut totals = (0, 0);
     for (low, high) in low.iter_mut().zip(high.iter_mut()) {
         ((*low, *high), totals) = (totals, (totals.0 + *low, totals.1 + *high));
@@ -83,12 +112,13 @@ fn sort_by_prefix<T: Item>(
 
 #[inline(always)]
 fn deal<T: Item>(from: &[T], to: &mut [T], places: &mut [u32], digit: impl Fn(T) -> usize) {
-    for &item in from {
-        let place = &mut places[digit(item)];
-        let taken = *place;
-        *place = taken + 1;
-        to[taken as usize] = item;
-    }
+    in_batches!(from, |batch, _| {
+        let taken = each(each(batch, |item, _| digit(item)), |digit, _| {
+            places[digit] += 1;
+            places[digit] - 1
+        });
+        taken.iter().zip(&batch).for_each(|(&place, &item)| to[place as usize] = item);
+    });
 }
 
 fn insert_each<T: Item>(items: &mut [T]) {

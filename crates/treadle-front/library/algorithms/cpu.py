@@ -10,17 +10,19 @@ import numpy as np
 
 from treadle import get_num_threads, get_thread_id, prange
 
-from ..intrinsics import independent, int32, int64, unchecked
+from ..intrinsics import count_ones, independent, int32, int64, select, trailing_zeros, uint64, unchecked
 from .folds import fold
-from .terms import at, blank, call, new_columns, put
+from .searches import is_not_after
+from .sequences import tested
+from .terms import at, blank, call, holds, new_columns, put
 
 BLOCK = 16384
 MOST_BLOCKS = 4096
 WAVE_BLOCKS_PER_THREAD = 16
 # A search looks at this many elements at once.
 STRETCH = 256
-# Where fewer than one element in this many is kept, a branch is seldom mispredicted.
-SPARSE = 32
+# A product with this has the lowest bit of each byte in its top byte.
+GATHERS_BITS = 0x0102040810204080
 
 
 def for_each(n: int, body: Any) -> None:
@@ -98,7 +100,7 @@ def scan_block(
 @unchecked
 def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
     wave = wave_length(n)
-    flags, places = np.empty(wave, np.uint8), np.empty(parts(wave, BLOCK) + 1, np.int64)
+    flags, places = np.empty(64 * parts(wave, 64), np.uint8), np.empty(parts(wave, BLOCK) + 1, np.int64)
     total = int64(0)
     for start in range(0, n, wave):
         length = min(wave, n - start)
@@ -112,8 +114,8 @@ def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
             places[index + 1] = total
         for block in prange(count):
             work_alone()
-            bounds = (block * BLOCK, min(block * BLOCK + BLOCK, length))
-            pack(source, start, flags, bounds, sink, places[block], places[block + 1] - places[block])
+            first, end = block * BLOCK, min(block * BLOCK + BLOCK, length)
+            pack(source, start, flags.view(np.uint64), first, end, sink, places[block])
     return total
 
 
@@ -121,6 +123,8 @@ def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
 def mark(keep: Any, start: int, flags: Any, first: int, end: int) -> int:
     for i in independent(first, end):
         flags[i] = at(keep, start + i)
+    for i in range(end, 64 * parts(end, 64)):
+        flags[i] = 0
     count = int32(0)
     for i in range(first, end):
         count += int32(flags[i])
@@ -128,20 +132,17 @@ def mark(keep: Any, start: int, flags: Any, first: int, end: int) -> int:
 
 
 @unchecked
-def pack(source: Any, start: int, flags: Any, bounds: Any, sink: Any, place: int, count: int) -> None:
-    first, end = bounds
-    if count * SPARSE >= end - first:
-        # Every element is written, and the next covers one that is not kept. So the last must be kept.
-        while flags[end - 1] == 0:
-            end -= 1
-        for i in range(first, end):
-            put(sink, place, at(source, start + i))
-            place += int64(flags[i])
-    elif count > 0:
-        for i in range(first, end):
-            if flags[i]:
-                put(sink, place, at(source, start + i))
-                place += 1
+def pack(source: Any, start: int, words: Any, first: int, end: int, sink: Any, place: int) -> None:
+    """Takes 64 flags at a time, so that only the end of their loop is mispredicted."""
+    for group in range(first, end, 64):
+        bits = uint64(0)
+        for word in range(8):
+            bits |= words[(group >> 3) + word] * uint64(GATHERS_BITS) >> 56 << uint64(8 * word)
+        count = int64(count_ones(bits))
+        for rank in range(count):
+            put(sink, place + rank, at(source, start + group + int64(trailing_zeros(bits))))
+            bits &= bits - uint64(1)
+        place += count
 
 
 @unchecked
@@ -171,3 +172,20 @@ def find_in_block(flags: Any, first: int, end: int, missing: int) -> int:
                 if at(flags, i):
                     return i
     return missing
+
+
+def smaller(less: Any, x: Any, y: Any) -> Any:
+    return select(holds(less, y, x), y, x)
+
+
+def find_least(n: int, source: Any, less: Any, sink: Any) -> None:
+    """Only the block with the least element is searched for its position, so the lanes carry none."""
+    size = BLOCK * parts(n, BLOCK * MOST_BLOCKS)
+    leasts, best = new_columns(blank(source), parts(n, size)), int64(0)
+    for block in prange(parts(n, size)):
+        work_alone()
+        put(leasts, block, fold(source, (smaller, less), (), block * size, min(block * size + size, n)))
+    for index in range(1, parts(n, size)):
+        best = select(holds(less, at(leasts, index), at(leasts, best)), index, best)
+    flags, first = (tested, source, (is_not_after, less, at(leasts, best))), best * size
+    put(sink, 0, find_in_block(flags, first, min(first + size, n), first))

@@ -61,7 +61,7 @@ pub(crate) fn lower(version: &Version<'_>, answers: Answers) -> Result<Lowered, 
 
     let entry = arithmetic(&kernel.entry, version, answers);
     let entry = checks::lower(&entry, version, &mut sites, &mut remarks);
-    let shares = |op: Op| op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence);
+    let shares = |op: Op| op.is_collective() || matches!(op, Op::Atomic(_) | Op::Fence(_));
     let communicates = entry.contains(entry.body, &shares);
     let mut grid_barrier = None;
     entry.walk(entry.body, &mut |inst| {

@@ -10,6 +10,8 @@ use std::sync::Mutex;
 
 use treadle_ir::Contents;
 
+use crate::Mirrors;
+
 const ALIGNMENT: usize = 64;
 /// A block up to this size is not worth aligning, nor keeping.
 const TINY_BYTES: usize = 256;
@@ -116,8 +118,10 @@ fn fits(size: usize, bytes: usize) -> bool {
     size >= bytes && size - bytes <= bytes / 8 + ALIGNMENT
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Heap {
+    /// Set for a routine whose parallel loops run on another device.
+    pub mirrors: Option<Box<Mirrors>>,
     /// Oldest first.
     blocks: Vec<Block>,
     spare: Vec<Block>,
@@ -147,23 +151,26 @@ impl Heap {
         self.credit += 2 * (1 + block.traced_words) + bytes / 64;
         let address = block.address();
         self.blocks.push(block);
+        if let Some(mirrors) = self.mirrors.as_mut().filter(|_| contents != Contents::Buffers) {
+            mirrors.add(address as u64, bytes as u64, is_zeroed);
+        }
         Some(address)
     }
 
-    /// Gives up the block at this address, if it is one of this heap's.
-    pub fn take(&mut self, address: usize) -> Option<Block> {
-        let block =
-            self.blocks.swap_remove(self.blocks.iter().rposition(|block| block.address() == address)?);
-        self.traced_words -= block.traced_words;
-        Some(block)
+    /// Whether it has never held anything, and so needs no dropping.
+    #[inline]
+    pub fn is_unused(&self) -> bool {
+        self.blocks.capacity() == 0 && self.mirrors.is_none()
     }
 
     /// Gives up every block.
-    pub fn into_blocks(self) -> Vec<Block> {
-        self.blocks
+    pub fn drain(&mut self) -> impl Iterator<Item = Block> {
+        self.traced_words = 0;
+        self.blocks.drain(..)
     }
 
     /// Blocks that are made later come after this many.
+    #[inline]
     pub(super) fn mark(&self) -> usize {
         self.blocks.len()
     }
@@ -208,6 +215,7 @@ impl Heap {
         };
         for block in self.blocks.extract_if(mark.., is_dead) {
             self.traced_words -= block.traced_words;
+            self.mirrors.iter_mut().for_each(|mirrors| mirrors.forget(block.address() as u64));
             self.spare.extend(Some(block).filter(|block| block.bytes > TINY_BYTES));
             self.spare.drain(..self.spare.len().saturating_sub(SPARE_BLOCKS));
         }

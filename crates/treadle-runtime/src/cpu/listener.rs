@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use treadle_ir::{MessageId, Op, Span};
-use treadle_llvm::{Observer, Site};
+use treadle_llvm::{Code, Observer, Scratch, Site};
 
 use super::heap::Heap;
 use super::native::Environment;
 use super::routine::Family;
 use super::threads;
+use super::tile::Tile;
 use super::version::Origin;
 use super::worker::{Hooks, Outcome};
 use crate::{Caller, Error, Fault, message};
@@ -45,6 +46,24 @@ impl Observer for Listener<'_, '_> {
 }
 
 impl<'a> Listener<'a, '_> {
+    /// # Safety
+    /// As for [`Code::run`].
+    #[inline(always)]
+    pub(super) unsafe fn run(&mut self, code: &Code, sizes: [i64; 3], tile: Tile, scratch: &mut Scratch) {
+        let outcome = self.outcome;
+        if !scratch.reserve(code) {
+            outcome.stop(Error::Limit(
+                "there is not enough memory for the kernel's local and private arrays".into(),
+            ));
+        }
+        // SAFETY: passed on to our caller.
+        let is_done = outcome.has_stopped.load(Relaxed)
+            || unsafe { code.run(self.words, sizes, tile.start, tile.end, scratch, self) };
+        if !is_done && !outcome.has_stopped.load(Relaxed) {
+            outcome.stop(Error::Internal("a kernel failed without a reason".into()));
+        }
+    }
+
     fn perform(&mut self, Site { op, span, .. }: Site, words: &mut [u64]) -> Result<(), Error> {
         match op {
             Op::Report(message) => return self.report(message, span, words),
@@ -60,12 +79,21 @@ impl<'a> Listener<'a, '_> {
             }
             // SAFETY: the library passes each native function what it documents.
             Op::Native(id) => unsafe {
-                let native = self.family()?.natives[id.as_u32() as usize];
-                words[0] = native(words, &mut self.environment(span))?;
+                let (family, caller) = (self.family()?, self.caller.unwrap_or(self.outcome));
+                let mirrors = self.heap.mirrors.as_mut();
+                if let Some(native) = family.natives.get(id.as_u32() as usize) {
+                    mirrors.map_or(Ok(()), |mirrors| mirrors.fetch_whole(Some(words), caller))?;
+                    words[0] = native(words, &mut self.environment(span))?;
+                } else if let (Some(mirrors), &mut [buffer, offset, length, is_written]) = (mirrors, words) {
+                    let first = buffer.wrapping_add(offset);
+                    let bytes = if length == 0 { 0..u64::MAX } else { first..first + length };
+                    mirrors.fetch(buffer, bytes, is_written != 0, caller)?;
+                }
             },
             // SAFETY: the words and the operands are those of the code that is running.
             Op::Launch(id) => unsafe {
-                self.family()?.launch(id, span, self.words, words, self.hand_over())?
+                let (family, caller) = (self.family()?, self.hand_over());
+                family.launch(id, span, self.words, words, self.heap.mirrors.as_deref_mut(), caller)?;
             },
             // SAFETY: as above.
             Op::Call(id) => unsafe {
