@@ -49,7 +49,8 @@ impl Array {
         let bytes = length.saturating_mul(stride).cast_unsigned();
         let (address, memory) = if device.is_host() {
             let mut heap = Heap::default();
-            let block = heap.allocate(bytes as usize, Contents::Unspecified).and_then(|_| heap.drain().next());
+            let block =
+                heap.allocate(bytes as usize, Contents::Unspecified).and_then(|_| heap.drain().next());
             let block = block.ok_or(Error::OutOfMemory { bytes })?;
             (block.address() as u64, Memory::Heap(block.into()))
         } else {

@@ -6,10 +6,10 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use rustc_hash::FxHashMap;
 use treadle_front::{
     Call, Callee, DeclaredOptions, Diagnostic, ErrorModel, FunctionDefinition, Handle, Host, Object,
-    Overload, OverloadId, Promotion, Role, Type, check_function, compile_function,
+    Overload, OverloadId, Promotion, Role, Type, check_function, compile_function, compile_kernel,
 };
 use treadle_ir::Source;
-use treadle_jit::{Arguments, Dialect, Error, Executable, Procedure, Range, Space, Token, Value, target};
+use treadle_jit::{Arguments, Error, Executable, Procedure, Range, Space, Token, Value, target};
 use treadle_runtime::{Caller, Fault, Heap, Keep};
 
 use crate::context::two_devices;
@@ -85,7 +85,9 @@ impl Context<'_> {
         let mut result = [0];
         let words = &mut result[..procedure.result_width];
         // SAFETY: the code is for these terms, whose arrays are valid.
-        match unsafe { procedure.call(&mut arguments, words, &mut Heap::default(), self.interpreter.caller()) } {
+        match unsafe {
+            procedure.call(&mut arguments, words, &mut Heap::default(), self.interpreter.caller())
+        } {
             Ok(()) => Ok(result[0].cast_signed()),
             Err(treadle_runtime::Error::Fault(fault)) => {
                 Err(self.interpreter.raise(&fault, procedure, &version.bindings))
@@ -188,11 +190,15 @@ impl Context<'_> {
         let host = &mut WithEntry { host, text };
         let call = Call { function: ENTRY, arguments: &types, keywords: &[], result: None };
         Ok(match purpose {
-            Purpose::Typing if self.device.is_host() => Code::Type(compile_function(host, call, target(self.device))?.result),
+            Purpose::Typing if self.device.is_host() => {
+                Code::Type(compile_function(host, call, target(self.device))?.result)
+            }
             Purpose::Typing => Code::Type(check_function(host, ENTRY, &types, target(self.device))?),
             Purpose::Calling => Code::Routine(Procedure::compile(host, NAME, call, self.device)?),
             Purpose::Launching(_) => {
-                Code::Kernel(Executable::compile(host, ENTRY, Dialect::Item, NAME, types, self.device)?)
+                let mut compiled = compile_kernel(host, ENTRY, &types, target(self.device))?;
+                compiled.kernel.is_general = matches!(types[0], Type::NdItem(_));
+                Code::Kernel(Executable::build(compiled, NAME, types, self.device)?)
             }
         })
     }

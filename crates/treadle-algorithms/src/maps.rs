@@ -1,6 +1,7 @@
 //! Algorithms that treat each element alone.
 
-use treadle_front::Type;
+use treadle_front::{Number, Type};
+use treadle_jit::{Error, Value};
 
 use crate::context::Access;
 use crate::searches::matches;
@@ -63,9 +64,16 @@ pub fn tabulate(cx: &Context, length: i64, function: &Term) -> Result<Sequence> 
 
 /// Sets every element of the context's `out`.
 pub fn fill(cx: &Context, value: &Term) -> Result<Sequence> {
-    let value = closure!("sequences.constant", value);
-    let out = cx.target(&cx.element(&value)?)?;
-    cx.copy(out.length, &value, &out.source).map(|()| out.clone())
+    let source = closure!("sequences.constant", value);
+    let out = cx.target(&cx.element(&source)?)?;
+    if let (Term::Number(Value::Real(value)), Term::Array(array)) = (value, &out.source)
+        && let (Some(integer), Number::Real(to)) = (value.as_int(), array.number())
+        && to.is_int()
+        && !(to.limits().0..=to.limits().1).contains(&integer)
+    {
+        return Err(Error::Overflow(format!("{integer} does not fit an `out` of {to}")));
+    }
+    cx.copy(out.length, &source, &out.source).map(|()| out.clone())
 }
 
 /// The first element, and then `op(x[i], x[i - 1])`.

@@ -58,7 +58,7 @@ impl Fold {
     pub(crate) fn new(cx: &Context, x: &Sequence, op: &Term, init: Option<&Term>) -> Result<Self> {
         let (element, is_arithmetic) = (cx.element(&x.source)?, neutral(op).is_some());
         let least = if is_arithmetic { widened(&element) } else { element.clone() };
-        let init = init.map_or(Term::None, |init| init.weakened(&least));
+        let init = init.map_or(Term::None, |init| init.repeated(&least).weakened(&least));
         let commutes = is_arithmetic
             || op.name().is_some_and(|name| EXTREMES.contains(&name) || BITWISE.contains(&name));
         // Python would join two tuples, which no column could hold.
@@ -200,9 +200,14 @@ impl Context<'_> {
         if n > 0 && self.device.is_host() {
             return self.call("algorithms.cpu.find_least", &[&n.into(), &x.source, less, sink]).map(drop);
         }
-        let (source, op) = (Term::tuple([x.into(), Sequence::indices(n).source]), closure!("folds.lesser", less));
+        let (source, op) =
+            (Term::tuple([x.into(), Sequence::indices(n).source]), closure!("folds.lesser", less));
         let ty = Type::Tuple(vec![self.element(&x.source)?, INDEX]);
         let init = if n == 0 { Term::tuple([0.into(), 0.into()]) } else { Term::None };
-        self.reduce(n, &Fold { source, op, init, ty, commutes: true }, &Term::tuple([Term::None, sink.clone()]))
+        self.reduce(
+            n,
+            &Fold { source, op, init, ty, commutes: true },
+            &Term::tuple([Term::None, sink.clone()]),
+        )
     }
 }

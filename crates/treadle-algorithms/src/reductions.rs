@@ -1,8 +1,8 @@
 //! Algorithms that combine all the elements.
 
-use treadle_front::Type;
 use treadle_jit::Error;
 
+use crate::elements::widened;
 use crate::primitives::neutral;
 use crate::searches::matches;
 use crate::sequence::comparison;
@@ -22,14 +22,8 @@ pub fn reduce(cx: &Context, x: &Sequence, op: &Term, init: Option<&Term>) -> Res
 impl Fold {
     /// `op` is the operator that this was made with.
     pub(crate) fn total_of_nothing(&self, op: &Term) -> Option<Term> {
-        fn filled(ty: &Type, value: i64) -> Term {
-            match ty {
-                Type::Tuple(items) => Term::tuple(items.iter().map(|item| filled(item, value))),
-                _ => Term::from(value).cast(ty),
-            }
-        }
         match &self.init {
-            Term::None => Some(filled(&self.ty, neutral(op)?)),
+            Term::None => Some(Term::from(neutral(op)?).repeated(&self.ty).cast(&self.ty)),
             init => Some(init.clone()),
         }
     }
@@ -45,7 +39,7 @@ pub fn inner_product(
 ) -> Result<Scalar> {
     let mut pairs = Sequence::zipped(&[a, b])?;
     if neutral(product).is_some() {
-        pairs = pairs.converted(&crate::elements::widened(&cx.element(&pairs.source)?));
+        pairs = pairs.converted(&widened(&cx.element(&pairs.source)?));
     }
     reduce(cx, &pairs.transformed(&closure!("terms.spread", product)), op, init)
 }

@@ -83,7 +83,8 @@ pub fn reduce_by_key(
         let offsets = Sequence::new(closure!("segments.start_or_end", starts, count, n), count + 1);
         let totals = segment_totals(cx, n, &fold, &offsets, &Term::None)?;
         let runs = Term::tuple([keys.permuted(&offsets).source, totals]);
-        return cx.bounded_result(&ty, count, Access::Writes, |sink| cx.copy(count, &runs, sink).map(|()| count));
+        return cx
+            .bounded_result(&ty, count, Access::Writes, |sink| cx.copy(count, &runs, sink).map(|()| count));
     }
     cx.bounded_result(&ty, n, Access::Writes, |sink| {
         let count = cx.allocate(&INDEX, 1)?;

@@ -34,7 +34,13 @@ pub fn segmented_reduce(
 }
 
 /// A source of the total of each segment of `n` elements. `empty` is that of one with none, or `None`.
-pub(crate) fn segment_totals(cx: &Context, n: i64, fold: &Fold, offsets: &Sequence, empty: &Term) -> Result<Term> {
+pub(crate) fn segment_totals(
+    cx: &Context,
+    n: i64,
+    fold: &Fold,
+    offsets: &Sequence,
+    empty: &Term,
+) -> Result<Term> {
     let terms = Term::tuple([fold.source.clone(), fold.op.clone(), Term::flag(fold.commutes)]);
     let (tiles, segments) = (n / TILE, Term::tuple([offsets.into(), (offsets.length - 1).into(), n.into()]));
     let totals = cx.allocate(&fold.ty, tiles)?;

@@ -136,6 +136,16 @@ impl Term {
         }
     }
 
+    /// One number for each item, if elements are tuples.
+    pub(crate) fn repeated(&self, ty: &Type) -> Self {
+        match (self, ty) {
+            (Self::Number(_), Type::Tuple(items)) => {
+                Self::tuple(items.iter().map(|item| self.repeated(item)))
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// A value, in a type that it has been found to fit.
     pub(crate) fn cast(&self, ty: &Type) -> Self {
         let (Self::Number(value), Type::Number(to)) = (self, ty) else {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use treadle_front::{
-    Diagnostic, DiagnosticKind, Handle, Host, Location, Target, Type, compile_cuda_kernel, compile_kernel,
+    CompiledKernel, Diagnostic, DiagnosticKind, Handle, Host, Location, Target, Type, compile_cuda_kernel,
+    compile_kernel,
 };
 use treadle_ir::{Kernel, Op, Span};
 use treadle_runtime::{BuiltKernel, Caller, Device, Fault, Keep, Queue, Work};
@@ -41,6 +42,16 @@ impl Executable {
             Dialect::Item => compile_kernel(host, function, &types, target(device))?,
             Dialect::Cuda => compile_cuda_kernel(host, function, &types, target(device))?,
         };
+        Self::build(compiled, name, types, device)
+    }
+
+    /// Of what the front end has made for arguments of these `types`.
+    pub fn build(
+        compiled: CompiledKernel,
+        name: &str,
+        types: Vec<Type>,
+        device: Device,
+    ) -> Result<Self, Error> {
         let (bytes, limit) = (compiled.static_shared_bytes, cuda_limits::STATIC_SHARED_BYTES);
         if bytes > limit {
             return Err(Error::Value(format!(

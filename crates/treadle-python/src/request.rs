@@ -91,7 +91,9 @@ impl<'py> Request<'_, 'py> {
                 reader.reflect(&procedure.types).map_err(hold)?;
             }
             outcome.map_err(|error| match error {
-                treadle_runtime::Error::Fault(fault) => hold(raised(self.args.py(), &fault, &version.code.procedure, &version.bindings)),
+                treadle_runtime::Error::Fault(fault) => {
+                    hold(raised(self.args.py(), &fault, &version.code.procedure, &version.bindings))
+                }
                 other => procedure.failure(other),
             })?;
             reader.read(&procedure.result, &mut words).map_err(hold)

@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::items::{Bits, Encoding, Item, Placed};
 use crate::radix::{self, Scratch, each, in_batches};
+use crate::tally;
 
 const MOST_IN_ONE_BUCKET: usize = 1 << 16;
 const USUAL_BUCKET: usize = 1 << 13;
@@ -28,6 +29,9 @@ pub struct Threads<'a> {
 pub type Outcome = Result<(), TryReserveError>;
 
 pub fn sort<B: Bits>(numbers: &[B], target: &mut [B], encoding: Encoding<B>, threads: Threads) -> Outcome {
+    if numbers.len() > MOST_IN_ONE_BUCKET && tally::sort(numbers, target, encoding, threads).is_some() {
+        return Ok(());
+    }
     sort_items(
         numbers,
         target,
@@ -44,7 +48,7 @@ pub fn order<B: Bits, P: Placed>(
     encoding: Encoding<B>,
     threads: Threads,
 ) -> Outcome {
-    let make = move |bits: B, position| P::new(bits.canonical(encoding).encode(encoding).into(), position);
+    let make = move |bits: B, position| P::new(bits.canonical(encoding).encode(encoding).key(), position);
     sort_items(numbers, target, threads, make, P::finish)
 }
 
@@ -68,7 +72,8 @@ fn sort_items<B: Bits, T: Item>(
         let has_shrunk = buckets.len() > 1;
         for bucket in buckets {
             // A bucket of one key is the usual large one, and there is nothing to do for it.
-            let varies = || bucket.iter().step_by(bucket.len() / 64).any(|item| item.key() != bucket[0].key());
+            let varies =
+                || bucket.iter().step_by(bucket.len() / 64).any(|item| item.key() != bucket[0].key());
             if has_shrunk && bucket.len() > large && varies() {
                 let mut copy = Vec::new();
                 copy.try_reserve_exact(bucket.len())?;
@@ -103,16 +108,24 @@ fn distribute<'t, S: Copy + Sync, T: Item>(
             places.push(rest.split_off_mut(..counts[bucket]).unwrap_or_default().iter_mut());
         }
     }
-    threads.each(source.chunks(part_length).zip(places).enumerate(), |(number, (part, mut places)), ()| {
-        deal(part, number * part_length, &mut places, map, make);
-        Ok(())
-    })?;
+    threads.each(
+        source.chunks(part_length).zip(places).enumerate(),
+        |(number, (part, mut places)), ()| {
+            deal(part, number * part_length, &mut places, map, make);
+            Ok(())
+        },
+    )?;
     let lengths = (0..MOST_BUCKETS).map(|bucket| counts.iter().map(|counts| counts[bucket]).sum::<usize>());
     Ok(lengths.filter(|&length| length > 0).filter_map(|length| target.split_off_mut(..length)).collect())
 }
 
 #[inline(never)]
-fn count<S: Copy, T: Item>(part: &[S], counts: &mut [usize; MOST_BUCKETS], map: &Map, make: impl Fn(S, usize) -> T) {
+fn count<S: Copy, T: Item>(
+    part: &[S],
+    counts: &mut [usize; MOST_BUCKETS],
+    map: &Map,
+    make: impl Fn(S, usize) -> T,
+) {
     let find = map.finder();
     in_batches!(part, |batch, _| for bucket in each(batch, |it, _| find(make(it, 0).key())) {
         counts[bucket] += 1;
@@ -120,16 +133,26 @@ fn count<S: Copy, T: Item>(part: &[S], counts: &mut [usize; MOST_BUCKETS], map: 
 }
 
 #[inline(never)]
-fn deal<S: Copy, T: Item>(part: &[S], start: usize, places: &mut [IterMut<T>], map: &Map, make: impl Fn(S, usize) -> T) {
+fn deal<S: Copy, T: Item>(
+    part: &[S],
+    start: usize,
+    places: &mut [IterMut<T>],
+    map: &Map,
+    make: impl Fn(S, usize) -> T,
+) {
     let (find, places) = (map.finder(), &mut places[..MOST_BUCKETS]);
     in_batches!(part, |batch, first| {
         let items = each(batch, |it, at| make(it, start + first + at));
         // There is no room only if another thread has changed the numbers since they were counted.
-        let taken = each(items, |item, _| find(item.key())).map(|bucket| places[bucket].next());
-        for (place, item) in taken.into_iter().zip(items) {
+        let (buckets, mut taken) =
+            (each(items, |item, _| find(item.key())), each(items, |_, _| ()).map(|()| None));
+        for at in 0..items.len() {
+            taken[at] = places[buckets[at]].next();
+        }
+        for (place, &item) in taken.iter_mut().zip(&items) {
             if let Some(place) = place {
-                prefetch_after(place);
-                *place = item;
+                prefetch_after::<T>(*place);
+                **place = item;
             }
         }
     });
@@ -158,10 +181,7 @@ struct Map {
 impl Map {
     fn new<S: Copy>(numbers: &[S], key: impl Fn(S) -> u64) -> Self {
         let count = (numbers.len() / USUAL_BUCKET).min(MOST_BUCKETS) * SAMPLES_PER_BUCKET;
-        let step = numbers.len() / count;
-        // Uneven steps keep a period in the numbers from hiding some of them.
-        let place = |at: usize| at * step + (at.wrapping_mul(0x9E37_79B9) >> 8) % step;
-        let mut sample: Vec<u64> = (0..count).map(|at| key(numbers[place(at)])).collect();
+        let mut sample: Vec<u64> = sample(numbers, count).map(key).collect();
         sample.sort_unstable();
         let (least, greatest) = (sample[SAMPLES_PER_BUCKET / 2], sample[count - 1 - SAMPLES_PER_BUCKET / 2]);
         // The first cell and the last take all that lies beyond.
@@ -186,6 +206,12 @@ impl Map {
     }
 }
 
+/// Uneven steps keep a period in the numbers from hiding some of them.
+pub(crate) fn sample<S: Copy>(numbers: &[S], count: usize) -> impl Iterator<Item = S> {
+    let step = numbers.len() / count;
+    (0..count).map(move |at| numbers[at * step + (at.wrapping_mul(0x9E37_79B9) >> 8) % step])
+}
+
 #[inline(always)]
 fn cell(key: u64, least: u64, shift: u32) -> usize {
     (key.saturating_sub(least) >> shift).min((1 << CELL_BITS) - 1) as usize
@@ -193,7 +219,7 @@ fn cell(key: u64, least: u64, shift: u32) -> usize {
 
 impl Threads<'_> {
     /// Does each job once. Each thread has a state of its own.
-    fn each<J, S: Default>(
+    pub(crate) fn each<J, S: Default>(
         self,
         jobs: impl Iterator<Item = J> + Send,
         work: impl Fn(J, &mut S) -> Outcome + Sync,

@@ -23,7 +23,7 @@ pub enum Kind {
 }
 
 /// An unsigned integer as wide as the numbers.
-pub trait Bits: Item + Into<u64> {
+pub trait Bits: Item {
     fn encoding(kind: Kind, is_descending: bool) -> Encoding<Self>;
     fn encode(self, encoding: Encoding<Self>) -> Self;
     fn decode(self, encoding: Encoding<Self>) -> Self;

@@ -3,6 +3,7 @@
 mod buckets;
 mod items;
 mod radix;
+mod tally;
 
 pub use buckets::{Outcome, Threads, order, sort};
 pub use items::{Bits, Encoding, Item, Kind, Packed, Placed};
@@ -63,6 +64,32 @@ fn select_from<K: Ord>(first: u64, keys: &mut [K], places: &[u64]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Keys that reach each way of sorting: even spreads, few values, one stray among them, and a long tail.
+    #[test]
+    fn sorts_and_orders_agree_with_the_standard_library() {
+        let shapes: [fn(u64, usize) -> u64; 5] = [
+            |bits, _| bits,
+            |bits, _| bits >> 44,
+            |bits, _| (bits >> 60) << 40,
+            |bits, at| if at == 77 { 5 } else { (bits >> 60) << 40 },
+            |bits, _| bits >> (bits >> 20 & 63),
+        ];
+        let threads = Threads { count: 3, share: &|count, run| (0..count).for_each(run) };
+        for (length, shape) in
+            [0, 24, 25, 1003, 200_003].into_iter().flat_map(|it| shapes.map(|shape| (it, shape)))
+        {
+            let random = |at: usize| (at as u64).pow(2).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            let numbers: Vec<u64> = (0..length).map(|at| shape(random(at), at)).collect();
+            let mut expected = Vec::from_iter(0..length);
+            expected.sort_by_key(|&at| numbers[at].cast_signed());
+            let (mut sorted, mut pairs) = (vec![0; length], vec![Pair::default(); length]);
+            sort(&numbers, &mut sorted, u64::encoding(Kind::Signed, false), threads).unwrap();
+            order(&numbers, &mut pairs, u64::encoding(Kind::Signed, false), threads).unwrap();
+            assert!(sorted.iter().eq(expected.iter().map(|&at| &numbers[at])));
+            assert!(pairs.iter().map(|pair| pair.position as usize).eq(expected));
+        }
+    }
 
     #[test]
     fn selection_takes_repeated_places_and_ignores_those_past_the_end() {

@@ -32,7 +32,10 @@ pub(crate) use in_batches;
 
 /// As `map` with positions, but sure to be inlined.
 #[inline(always)]
-pub(crate) fn each<T: Copy, U: Copy, const N: usize>(batch: [T; N], mut map: impl FnMut(T, usize) -> U) -> [U; N] {
+pub(crate) fn each<T: Copy, U: Copy, const N: usize>(
+    batch: [T; N],
+    mut map: impl FnMut(T, usize) -> U,
+) -> [U; N] {
     let mut results = [map(batch[0], 0); N];
     for at in 1..N {
         results[at] = map(batch[at], at);
@@ -73,7 +76,7 @@ pub(crate) fn sort<T: Item>(items: &mut [T], scratch: &mut Scratch<T>) -> Result
         scratch.items.try_reserve_exact(items.len())?;
         scratch.items.resize(items.len(), T::default());
     }
-    sort_by_prefix(items, scratch, digit_bits, prefix);
+    sort_by_prefix(items, scratch, least, shift, digit_bits);
 
     let mut next = if shift == 0 { items.len() } else { 0 };
     while let Some(found) = items[next..].windows(2).position(|pair| pair[1].key() < pair[0].key()) {
@@ -86,19 +89,15 @@ pub(crate) fn sort<T: Item>(items: &mut [T], scratch: &mut Scratch<T>) -> Result
     Ok(())
 }
 
-/// A prefix has two digits.
-fn sort_by_prefix<T: Item>(
-    items: &mut [T],
-    scratch: &mut Scratch<T>,
-    bits: u32,
-    prefix: impl Fn(T) -> usize,
-) {
+/// Sorts by the two digits of `bits` above `shift`, in each key less `least`.
+fn sort_by_prefix<T: Item>(items: &mut [T], scratch: &mut Scratch<T>, least: u64, shift: u32, bits: u32) {
     let mask = (1 << bits) - 1;
+    let above = |item: T, shift: u32| ((item.key() - least) >> shift) as usize;
     scratch.counts.clear();
     scratch.counts.resize(2 << bits, 0);
     let (low, high) = scratch.counts.split_at_mut(mask + 1);
     let (low, high, spare) = (&mut low[..=mask], &mut high[..=mask], &mut scratch.items[..items.len()]);
-    in_batches!(items, |batch, _| for prefix in each(batch, |item, _| prefix(item)) {
+    in_batches!(items, |batch, _| for prefix in each(batch, |item, _| above(item, shift)) {
         low[prefix & mask] += 1;
         high[prefix >> bits & mask] += 1;
     });
@@ -106,8 +105,8 @@ fn sort_by_prefix<T: Item>(
     for (low, high) in low.iter_mut().zip(high.iter_mut()) {
         ((*low, *high), totals) = (totals, (totals.0 + *low, totals.1 + *high));
     }
-    deal(items, spare, low, |item| prefix(item) & mask);
-    deal(spare, items, high, |item| prefix(item) >> bits & mask);
+    deal(items, spare, low, |item| above(item, shift) & mask);
+    deal(spare, items, high, |item| above(item, shift + bits) & mask);
 }
 
 #[inline(always)]

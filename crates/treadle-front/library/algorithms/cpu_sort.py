@@ -16,6 +16,7 @@ RUN = 4
 # What one thread merges at a time: a run, doubled an even number of times.
 CHUNK = 4096
 CHUNK_LEVELS = 10
+LEAST_STEPS = 4
 
 
 def as_array(n: int, source: Any) -> Any:
@@ -126,6 +127,17 @@ def split(a: Any, a_start: int, n: int, b: Any, b_start: int, m: int, given: int
 def merge_ranges(
     a: Any, i: int, a_end: int, b: Any, j: int, b_end: int, less: Any, sink: Any, k: int
 ) -> None:
+    # Each step waits for the one before, so two are taken at once, from both ends, while those cannot meet.
+    while (steps := min(a_end - i, b_end - j) >> 1) >= LEAST_STEPS:
+        last = k + a_end - i + b_end - j - 1
+        for step in range(steps):
+            x, y, p, q = at(a, i), at(b, j), at(a, a_end - 1), at(b, b_end - 1)
+            is_second, is_first = holds(less, y, x), holds(less, q, p)
+            put(sink, k + step, select(is_second, y, x))
+            put(sink, last - step, select(is_first, p, q))
+            i, j = i + 1 - int64(is_second), j + int64(is_second)
+            a_end, b_end = a_end - int64(is_first), b_end - 1 + int64(is_first)
+        k += steps
     while i < a_end and j < b_end:
         # Neither side can run out in this many steps, so they need no test.
         steps = min(a_end - i, b_end - j)

@@ -11,14 +11,14 @@ def accumulator(dtypes: Any, op: Any, init: Any) -> Any:
     """Zeros in the type that holds an element, `init`, and what `op` makes of those."""
     element = zeros(dtypes)
     if init is not None and not have_one_shape(element, init):
-        refuse(f"`init` is {init}, but the elements are {element}")
+        refuse(f"`init` must be like an element, but the two are {(init, element)}")
     return grown(grown(element if init is None else common(element, init), op), op)
 
 
 def grown(total: Any, op: Any) -> Any:
     result = result_of(call, op, total, total)
     if not have_one_shape(total, result):
-        refuse(f"the operator must give what it takes, but for {total} it gives {result}")
+        refuse(f"an operator must give the type that it takes, but this takes {(total, total)} and does not")
     return common(total, result)
 
 

@@ -46,14 +46,13 @@ def segment_total(terms: Any, segments: Any, size: int, totals: Any, init: Any, 
         if empty is None:
             raise ValueError(f"segment {i} is empty, so it needs an `init` to be reduced by this operator")
         return empty
-    # What comes before the segment's whole tiles, those tiles, and what comes after.
-    low = min((first + size - 1) // size * size, end)
-    high = max(end // size * size, low)
-    total = fold(source, op, commutes, first, low) if first < low else at(source, first)
-    if low < high:
-        middle = fold(totals, op, None, low // size, high // size)
-        total = call(op, total, middle) if first < low else middle
-    if high < end:
-        last = fold(source, op, commutes, high, end)
-        total = call(op, total, last) if first < high else last
+    # A long segment is what comes before its whole tiles, those tiles, and what comes after.
+    low = end if end - first <= size else (first // size + 1) * size
+    total = fold(source, op, commutes, first, low)
+    if low < end:
+        high = end // size * size
+        for tile in range(low // size, high // size):
+            total = call(op, total, at(totals, tile))
+        if high < end:
+            total = call(op, total, fold(source, op, commutes, high, end))
     return total if init is None else call(op, init, total)

@@ -103,7 +103,7 @@ def have_one_shape(x: Any, y: Any) -> bool:
 def common(x: Any, y: Any) -> Any:
     """`x` in a type that can hold `y` too."""
     if not have_one_shape(x, y):
-        refuse(f"the elements must have a common type, but some are {x} and others {y}")
+        refuse(f"the elements must have a common type, but they are {(x, y)}")
     if isinstance(x, tuple):
         return () if len(x) == 0 else (common(x[0], y[0]), *common(x[1:], y[1:]))
     return x if x.dtype == y.dtype else promote(x, y)[0]

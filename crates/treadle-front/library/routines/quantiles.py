@@ -9,7 +9,7 @@ from treadle import pndindex
 
 from ..intrinsics import Lazy, float64, int64, overload, require, select, unchecked, with_shape
 from ..reductions import as_array, reduced_axes, with_kept_axes
-from .keys import arrange, keys_of, number_of
+from .keys import keys_of, number_of, partition_rows
 from .support import flat, to_last
 
 Statistic = Callable[[Any, Any, bool], Any]
@@ -23,7 +23,7 @@ def usable_count(a: Any, skips_nan: bool) -> int:
 
 def selected_keys(a: Any, places: Any) -> Any:
     keys = with_shape(keys_of(a), (a.size,))
-    arrange(keys, keys.itemsize, keys.shape, places)
+    partition_rows(keys, keys.itemsize, keys.shape, places)
     return keys
 
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PySlice, PyTuple};
 use treadle_algorithms::{Array, Memory, Scalar, Sequence, Term};
@@ -65,6 +66,9 @@ pub(super) fn deliver<'py>(
         Outcome::Nothing => Ok(py.None().into_bound(py)),
         Outcome::Sequence(result) => sequence(&result),
         Outcome::Counted(result, count) => Ok((sequence(&result)?, count).into_pyobject(py)?.into_any()),
+        Outcome::Scalar(_) if out.is_some() => {
+            Err(PyTypeError::new_err("`out` is for a sequence of results"))
+        }
         Outcome::Scalar(Scalar(columns)) => map_arrays(py, &columns, &|array| {
             let array = to_python(py, array, is_placed)?;
             match is_placed {
