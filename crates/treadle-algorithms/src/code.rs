@@ -40,8 +40,11 @@ const MOST_VERSIONS: usize = 2048;
 const ENTRY: Handle = Handle(u32::MAX);
 const ENTRY_FILE: &str = "treadle.algorithms";
 const NAME: &str = "algorithm";
-const FUNCTION: &str = "def algorithm(primitive, *terms):\n    return primitive(*terms)\n";
-const KERNEL: &str = "def algorithm(item, primitive, *terms):\n    primitive(item, *terms)\n";
+// A fault's message shows the second line.
+const FUNCTION: &str =
+    "def algorithm(run, *sequences_and_operators):\n    return run(*sequences_and_operators)\n";
+const KERNEL: &str =
+    "def algorithm(item, run, *sequences_and_operators):\n    run(item, *sequences_and_operators)\n";
 
 #[derive(Clone, Copy)]
 enum Purpose<'a> {

@@ -3,6 +3,7 @@
 mod generator;
 mod linear_algebra;
 mod memory;
+mod packing;
 mod random;
 mod sorting;
 
@@ -40,6 +41,7 @@ pub(super) fn find(name: &str) -> Option<Native> {
             Err(Error::Limit(message)) => Err(environment.raise("ValueError", message)),
             outcome => outcome.map(|()| 0),
         },
+        "pack" => packing::pack,
         "sort" => sorting::sort,
         "select" => sorting::select,
         "multiply" => linear_algebra::multiply,
