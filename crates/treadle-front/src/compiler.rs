@@ -164,7 +164,14 @@ impl<'h> Compiler<'h> {
         let takes_dynamic_shared = shared.place_dynamic(&mut module, next_word);
         arguments.extend(takes_dynamic_shared.then_some(Argument::Local { item_bytes: 1, rank: 1 }));
         CompiledKernel {
-            kernel: Kernel { module, entry, rank, arguments, remarks: remarks.into_iter().collect() },
+            kernel: Kernel {
+                module,
+                entry,
+                rank,
+                arguments,
+                remarks: remarks.into_iter().collect(),
+                is_general: false,
+            },
             captured: captures.iter().map(|capture| capture.slot).collect(),
             takes_dynamic_shared,
             static_shared_bytes: shared.fixed_bytes(),

@@ -19,6 +19,8 @@ pub struct Kernel {
     pub arguments: Vec<Argument>,
     /// What the front end has to say in `explain()`.
     pub remarks: Vec<Remark>,
+    /// Whether a GPU's code is to serve all sizes, since fitting it to each would only cost compiles.
+    pub is_general: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -234,7 +234,7 @@ impl Family {
         let room =
             (rank == 0).then_some(Argument::Array { item_bytes: 8 * results.len().max(1) as u32, rank: 0 });
         let arguments = self.kernel.arguments.iter().chain(arguments).copied().chain(room).collect();
-        Kernel { module, entry, rank, arguments, remarks: Vec::new() }
+        Kernel { module, entry, rank, arguments, remarks: Vec::new(), is_general: false }
     }
 }
 

@@ -214,23 +214,29 @@ impl Layout {
         }
     }
 
+    /// With no extent or count as a constant.
+    pub(crate) fn without_sizes(&self, mut facts: Facts) -> Facts {
+        for (bounds, role) in facts.bounds.iter_mut().zip(&self.roles) {
+            match *role {
+                Role::Extent => *bounds = extent_class(bounds.high, false),
+                Role::Count(scalar) => *bounds = integer_class(scalar, *bounds),
+                _ => {}
+            }
+        }
+        facts
+    }
+
     /// The bounds on a word that are worth compiling for.
     pub(super) fn class(&self, word: usize, words: &[u64]) -> Interval {
         let exact = |scalar| Constant::from_bits(scalar, words[word]).as_int().unwrap_or_default();
-        let by_size = |scalar: Scalar| {
-            let half = Scalar::int(32, scalar.is_signed());
-            Interval::of(if scalar.bits() == 64 && Interval::point(exact(scalar)).fits(half) {
-                half
-            } else {
-                scalar
-            })
-        };
         match self.roles[word] {
             Role::Other(scalar) => Interval::of(scalar),
             Role::Count(scalar) if (0..=LARGEST_CONSTANT).contains(&exact(scalar)) => {
                 Interval::point(exact(scalar))
             }
-            Role::Integer(scalar) | Role::Count(scalar) => by_size(scalar),
+            Role::Integer(scalar) | Role::Count(scalar) => {
+                integer_class(scalar, Interval::point(exact(scalar)))
+            }
             Role::Extent => extent_class(exact(Scalar::I64), true),
             Role::Stride { item_bytes } => match exact(Scalar::I64) {
                 stride if stride.abs() <= LARGEST_CONSTANT * i128::from(item_bytes) => {
@@ -378,6 +384,11 @@ impl Layout {
             None => vec![1024; self.rank],
         }
     }
+}
+
+fn integer_class(scalar: Scalar, values: Interval) -> Interval {
+    let half = Scalar::int(32, scalar.is_signed());
+    Interval::of(if scalar.bits() == 64 && values.fits(half) { half } else { scalar })
 }
 
 fn extent_class(extent: i128, may_be_constant: bool) -> Interval {

@@ -36,17 +36,18 @@ pub(super) struct Planner {
     survey: Survey,
     memo: Memo<Plan>,
     versions: Vec<Arc<Version>>,
+    is_general: bool,
 }
 
 impl Planner {
-    pub(super) fn new(kernel: &Prepared, shape: Shape) -> Self {
+    pub(super) fn new(kernel: &Prepared, shape: Shape, is_general: bool) -> Self {
         let local_words = shape.local_words.to_vec();
         let numbers = GroupShape { group: shape.group, merged: None, has_few_groups: false, local_words };
         let kernel = Arc::new(bind_device_groups(kernel, &numbers, shape.grouping == Grouping::Chosen));
         let mut layout = Layout::new(&kernel, shape.group.sizes);
         let survey = Survey::new(&kernel.entry, &layout.no_facts(), false);
         let memo = Memo::new(&mut layout, &survey);
-        Self { shape, kernel, layout, survey, memo, versions: Vec::new() }
+        Self { shape, kernel, layout, survey, memo, versions: Vec::new(), is_general }
     }
 
     /// The plan of the last launch, if this one is just like it.
@@ -88,8 +89,11 @@ impl Planner {
     }
 
     fn version(&mut self, launch: Launch<'_>, form: &Form, groups: Tile) -> Arc<Version> {
-        let ranges = self.survey.ranges(launch, groups);
-        let mut facts = self.layout.facts(launch, self.survey.proved(&ranges));
+        let mut facts = if self.is_general {
+            self.layout.without_sizes(self.layout.facts(launch, self.survey.nothing_proved()))
+        } else {
+            self.layout.facts(launch, self.survey.proved(&self.survey.ranges(launch, groups)))
+        };
         let Memory { are_arrays_apart, has_small_offsets, .. } = facts.memory;
         facts.memory = Memory { are_arrays_apart, has_small_offsets, ..Memory::default() };
         let mut alike = self.versions.iter().filter(|version| version.form == *form);

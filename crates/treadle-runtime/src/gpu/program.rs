@@ -138,7 +138,7 @@ impl GpuProgram {
         let known = planners.iter().position(|planner| planner.shape == shape).unwrap_or(planners.len());
         if known == planners.len() {
             self.check_limits(&shape, launch.words)?;
-            planners.push(Planner::new(&self.kernel, shape));
+            planners.push(Planner::new(&self.kernel, shape, self.original.is_general));
         }
         planners[..=known].rotate_right(1);
         Ok(planners[0].plan(launch, self.room()))

@@ -96,5 +96,5 @@ fn kernel(unit: Scalar) -> Kernel {
     let mut module = Module::default();
     let entry = module.functions.push(builder.finish());
     let array = Argument::Array { item_bytes: unit.bytes(), rank: RANK as u32 };
-    Kernel { module, entry, rank: RANK, arguments: vec![array; 2], remarks: Vec::new() }
+    Kernel { module, entry, rank: RANK, arguments: vec![array; 2], remarks: Vec::new(), is_general: false }
 }
