@@ -92,7 +92,10 @@ def _cpu_verdicts(rows: list[Row]) -> Iterator[Verdict]:
     yield _judge(target, large(STREAMING), against(MEMORY), 0.8, "{:.0%}")
     target = "100 elements: each call within 2 µs of NumPy's"
     yield _judge(target, small, excess, 2, "{:+.2f} µs", is_limit=True)
-    for target, names, copies in ("Sorts: at most one extra copy", SORTS, 1), ("Scans: none", SCANS, 0):
+    for target, names, copies in (
+        ("Sorts: at most one extra copy", SORTS, 1),
+        ("Scans: no extra copy", SCANS, 0),
+    ):
         limit = copies + MEMORY_SLACK
         yield _judge(target, large(names), lambda row: row.extra_copies, limit, "{:.2f}", is_limit=True)
 

@@ -49,7 +49,7 @@ class Server:
     def best_time(self, seconds: float) -> float:
         """The quickest of the calls that start within so many seconds."""
         best, deadline = math.inf, time.perf_counter() + seconds
-        while (start := time.perf_counter()) < deadline:
+        while (start := time.perf_counter()) < deadline or best == math.inf:
             self.call()
             best = min(best, time.perf_counter() - start)
         return best

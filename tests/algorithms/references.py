@@ -7,6 +7,9 @@ import numpy as np
 
 import treadle
 
+# A GPU's primitives take the fewest kernels for this length, and PoCL takes a second to compile each.
+ONE_TILE = 700
+
 
 def plain(result):
     """A result as Python's numbers, lists and tuples. A tuple of arrays stays one."""

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import treadle.algorithms as ta
 
-from algorithms.references import is_odd, plain
+from algorithms.references import ONE_TILE, is_odd, plain
 from treadle.errors import TypingError
 
-SIZE = 5000
+SIZE = ONE_TILE
 
 
 @pytest.fixture
@@ -35,8 +35,8 @@ UNEQUAL = {
 
 @pytest.mark.parametrize("name", UNEQUAL)
 def test_unequal_lengths_are_both_named(name, x, on_device):
-    with pytest.raises(ValueError, match=r"5000.*4321|4321.*5000"):
-        UNEQUAL[name](x, on_device(np.arange(4321)))
+    with pytest.raises(ValueError, match=f"{SIZE}.*432|432.*{SIZE}"):
+        UNEQUAL[name](x, on_device(np.arange(432)))
 
 
 INDEXING = {
@@ -50,7 +50,7 @@ INDEXING = {
 def test_a_bad_index_is_named(name, x, on_device):
     for bad in SIZE, -SIZE - 1, 2**40:
         index = np.arange(SIZE)
-        index[1234] = bad
+        index[123] = bad
         with pytest.raises(IndexError, match=str(bad)):
             INDEXING[name](x, on_device(index))
             plain(x)
@@ -126,5 +126,5 @@ def test_an_inconsistent_comparison_gives_only_what_is_there(x):
     assert set(plain(ta.lower_bound(x, x, is_before_by_chance))) <= set(range(SIZE + 1))
     for algorithm in ta.set_union, ta.set_intersection:
         assert set(plain(algorithm(x, x, is_before_by_chance))) <= set(range(SIZE))
-    halves = plain(ta.segmented_sort(x, np.array([0, 3000, SIZE]), is_before_by_chance))
-    assert sorted(halves[:3000]) + sorted(halves[3000:]) == list(range(SIZE))
+    halves = plain(ta.segmented_sort(x, np.array([0, 300, SIZE]), is_before_by_chance))
+    assert sorted(halves[:300]) + sorted(halves[300:]) == list(range(SIZE))

@@ -11,6 +11,7 @@ import pytest
 import treadle.algorithms as ta
 
 from algorithms.references import (
+    ONE_TILE,
     columns,
     exclusive,
     first,
@@ -303,8 +304,8 @@ def lists_of(size):
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_each_algorithm_agrees_with_its_reference(name, device, on_device):
     algorithm, reference = CATALOGUE[name]
-    # A short length has code of its own on other devices, whose compilers are slow.
-    for size in [32769, 16384, 4097, 255, 2, 1, 0] if device.backend == "cpu" else [8000, 0]:
+    is_slow_to_compile = device.backend == "opencl"
+    for size in [ONE_TILE, 0] if is_slow_to_compile else [32769, 16384, 4097, 255, 2, 1, 0]:
         lists = lists_of(size)
         arrays = {key: on_device(np.array(values, np.int64)) for key, values in lists.items()}
         assert plain(algorithm(SimpleNamespace(**arrays))) == reference(SimpleNamespace(**lists)), size

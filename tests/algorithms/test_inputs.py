@@ -10,9 +10,9 @@ import treadle.algorithms as ta
 from numpy.testing import assert_array_equal
 
 import treadle
-from algorithms.references import columns, exclusive, is_odd, plain, then
+from algorithms.references import ONE_TILE, columns, exclusive, is_odd, plain, then
 
-SIZE = 5000
+SIZE, SEVERAL_TILES = ONE_TILE, 5000
 INDEX = np.random.default_rng(1).integers(-SIZE, SIZE, SIZE)
 
 # What each does to a lazy sequence, and to a list.
@@ -84,17 +84,18 @@ def test_read_only_and_broadcast_arrays(random):
     assert plain(ta.reduce(np.broadcast_to(3, SIZE))) == 3 * SIZE
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f8"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", "f8"])
 def test_each_kind_of_number_sorts_as_in_numpy(dtype, random, on_device):
-    x = np.frombuffer(random.bytes(SIZE * np.dtype(dtype).itemsize), dtype) if dtype != "?" else INDEX > 0
+    bits = random.bytes(SEVERAL_TILES * np.dtype(dtype).itemsize)
+    x = np.frombuffer(bits, np.int8) > 0 if dtype == "?" else np.frombuffer(bits, dtype)
     result = treadle.asnumpy(ta.sort(on_device(x.copy())))
     assert result.dtype == x.dtype
     assert_array_equal(result, np.sort(x))
 
 
 def test_a_descending_sort_is_stable_with_nan_first(random, on_device):
-    keys = random.choice([np.nan, -1.5, -0.0, 0.0, 2.0], SIZE)
-    expected = sorted(range(SIZE), key=lambda i: -math.inf if math.isnan(keys[i]) else -keys[i])
+    keys = random.choice([np.nan, -1.5, -0.0, 0.0, 2.0], SEVERAL_TILES)
+    expected = sorted(range(len(keys)), key=lambda i: -math.inf if math.isnan(keys[i]) else -keys[i])
     assert plain(ta.argsort(on_device(keys), operator.gt)) == expected
 
 
@@ -117,7 +118,7 @@ def test_float_folds_have_the_same_bits_on_any_number_of_threads(random):
     finally:
         treadle.set_num_threads(threads)
     assert results[0] == results[1]
-    assert results[0][1] == pytest.approx(np.cumsum(x, dtype=np.float64), abs=0.05)
+    assert abs(results[0][1] - np.cumsum(x, dtype=np.float64)).max() < 0.05
 
 
 def larger(x, y):

@@ -67,6 +67,16 @@ def test_a_merge_takes_equals_from_the_first_sequence_first(sizes, random, on_de
         assert plain(merged) == sorted(a + b, key=tens), size
 
 
+def test_more_tiles_than_groups(long, random, on_device):
+    x = random.integers(2**16, size=long, dtype=np.int32)
+    resident, totals = on_device(x), np.cumsum(x)
+    assert plain(ta.reduce(resident, init=7)) == totals[-1] + 7
+    assert plain(ta.reduce(resident, lambda _, later: later)) == x[-1]
+    assert_array_equal(treadle.asnumpy(ta.inclusive_scan(resident)), totals)
+    assert_array_equal(treadle.asnumpy(ta.copy_if(resident, is_odd)), x[is_odd(x)])
+    assert_array_equal(treadle.asnumpy(ta.argsort(resident)), np.argsort(x, kind="stable"))
+
+
 def by_chance(share):
     """A comparison that holds for about this share of all pairs, whichever way round they are."""
     limit = int(share * 1009)
@@ -80,6 +90,7 @@ def test_an_inconsistent_comparison_loses_no_element(sizes, random, on_device):
         assert sorted(plain(ta.merge(x[: size // 3], x[size // 3 :], less))) == list(range(size)), size
 
 
+@treadle.device_func
 def refuse_13(x):
     if x == 13:
         raise ValueError("unlucky")
