@@ -20,12 +20,7 @@ pub trait Interpreter {
     fn caller(&self) -> &dyn Caller;
 
     /// Runs `compile` with the types of `values`, and gives the bindings. `stale` are those that it replaces.
-    fn compile(
-        &self,
-        values: &[Arguments],
-        stale: Option<&Keep>,
-        compile: &mut dyn FnMut(&mut dyn Host, Vec<Type>) -> Result<()>,
-    ) -> Result<Keep>;
+    fn compile(&self, values: &[Arguments], stale: Option<&Keep>, compile: &mut Compile) -> Result<Keep>;
 
     /// Adds the hidden arguments of these `slots`, unless the bindings no longer hold.
     fn supply(&self, bindings: &Keep, slots: &[u32], arguments: &mut Arguments) -> Result<bool>;
@@ -33,6 +28,8 @@ pub trait Interpreter {
     /// The error for an exception on the CPU.
     fn raise(&self, fault: &Fault, procedure: &Procedure, bindings: &Keep) -> Error;
 }
+
+pub type Compile<'a> = dyn FnMut(&mut dyn Host, Vec<Type>) -> Result<()> + 'a;
 
 /// Code keeps the users' functions alive, so all is let go of when there is this much.
 const MOST_VERSIONS: usize = 2048;
@@ -55,7 +52,7 @@ enum Purpose<'a> {
 
 enum Code {
     Type(Type),
-    Routine(Procedure),
+    Routine(Box<Procedure>),
     Kernel(Executable),
 }
 
@@ -197,7 +194,7 @@ impl Context<'_> {
                 Code::Type(compile_function(host, call, target(self.device))?.result)
             }
             Purpose::Typing => Code::Type(check_function(host, ENTRY, &types, target(self.device))?),
-            Purpose::Calling => Code::Routine(Procedure::compile(host, NAME, call, self.device)?),
+            Purpose::Calling => Code::Routine(Procedure::compile(host, NAME, call, self.device)?.into()),
             Purpose::Launching(_) => {
                 let mut compiled = compile_kernel(host, ENTRY, &types, target(self.device))?;
                 compiled.kernel.is_general = matches!(types[0], Type::NdItem(_));

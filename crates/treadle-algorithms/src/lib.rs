@@ -22,7 +22,7 @@ mod sets;
 mod term;
 
 pub use array::{Array, Memory};
-pub use code::Interpreter;
+pub use code::{Compile, Interpreter};
 pub use compactions::*;
 pub use context::Context;
 pub(crate) use elements::{INDEX, bytes_of};

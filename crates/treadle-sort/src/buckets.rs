@@ -22,9 +22,11 @@ const CELL_BITS: u32 = 14;
 #[derive(Clone, Copy)]
 pub struct Threads<'a> {
     pub count: usize,
-    /// Calls a function with each number below a count, side by side.
-    pub share: &'a dyn Fn(usize, &(dyn Fn(usize) + Sync)),
+    pub share: &'a Share,
 }
+
+/// Calls a function with each number below a count, side by side.
+type Share = dyn Fn(usize, &(dyn Fn(usize) + Sync));
 
 pub type Outcome = Result<(), TryReserveError>;
 

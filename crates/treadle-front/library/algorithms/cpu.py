@@ -10,7 +10,18 @@ import numpy as np
 
 from treadle import get_num_threads, get_thread_id, prange
 
-from ..intrinsics import count_ones, independent, int32, int64, select, trailing_zeros, uint64, unchecked
+from ..intrinsics import (
+    count_ones,
+    independent,
+    int32,
+    int64,
+    is_c_order,
+    native,
+    select,
+    trailing_zeros,
+    uint64,
+    unchecked,
+)
 from .folds import fold
 from .searches import is_not_after
 from .sequences import tested
@@ -21,6 +32,8 @@ MOST_BLOCKS = 4096
 WAVE_BLOCKS_PER_THREAD = 16
 # A search looks at this many elements at once.
 STRETCH = 256
+# A block that keeps no more than this many is better off not reading the others.
+SPARSE = BLOCK // 16
 # A product with this has the lowest bit of each byte in its top byte.
 GATHERS_BITS = 0x0102040810204080
 
@@ -115,7 +128,9 @@ def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
         for block in prange(count):
             work_alone()
             first, end = block * BLOCK, min(block * BLOCK + BLOCK, length)
-            pack(source, start, flags.view(np.uint64), first, end, sink, places[block])
+            place, stop = places[block], places[block + 1]
+            seen, kept = pack_arrays(source, start + first, flags[first:], sink, place, stop - place)
+            pack(source, start, flags.view(np.uint64), first + seen, end, sink, place + kept)
     return total
 
 
@@ -129,6 +144,21 @@ def mark(keep: Any, start: int, flags: Any, first: int, end: int) -> int:
     for i in range(first, end):
         count += int32(flags[i])
     return count
+
+
+def pack_arrays(source: Any, first: int, flags: Any, sink: Any, place: int, count: int) -> tuple[int, int]:
+    """How many elements the runtime's SIMD code has looked at, and how many of them it has kept."""
+    are_arrays = isinstance(source, np.ndarray) and isinstance(sink, np.ndarray)
+    if (
+        are_arrays
+        and source.dtype == sink.dtype
+        and is_c_order(source)
+        and is_c_order(sink)
+        and count > SPARSE
+    ):
+        both = native("pack", np.int64, source[first:], source.itemsize, flags, sink[place:], count)
+        return both >> 32, both & 0xFFFFFFFF
+    return 0, 0
 
 
 @unchecked

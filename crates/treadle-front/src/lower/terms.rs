@@ -6,8 +6,9 @@ use super::binding::Arguments;
 use super::{Flow, Lowering, Stop, typing};
 use crate::compiler::Callable;
 use crate::library::{self, Member};
+use crate::public::short_name;
 use crate::syntax::Definition;
-use crate::value::{FunctionId, Group, Static, Ty, Value, short_name};
+use crate::value::{FunctionId, Group, Static, Ty, Value};
 
 impl Lowering<'_, '_> {
     /// Calls the function of the library that has this path, such as `algorithms.terms.at`.

@@ -5,8 +5,7 @@ use std::mem::swap;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use treadle_algorithms::{Interpreter, Result};
-use treadle_front::{Host, Type};
+use treadle_algorithms::{Compile, Interpreter, Result};
 use treadle_jit::{Arguments, Error, Procedure};
 use treadle_runtime::{Caller, Fault, Keep};
 
@@ -45,12 +44,7 @@ impl Interpreter for PythonInterpreter<'_, '_> {
         &self.caller
     }
 
-    fn compile(
-        &self,
-        values: &[Arguments],
-        stale: Option<&Keep>,
-        compile: &mut dyn FnMut(&mut dyn Host, Vec<Type>) -> Result<()>,
-    ) -> Result<Keep> {
+    fn compile(&self, values: &[Arguments], stale: Option<&Keep>, compile: &mut Compile) -> Result<Keep> {
         let mut host = PythonHost::new(self.py, self.caller.0);
         if let Some(stale) = stale {
             host.changing = bindings(stale).changing(self.py).map_err(|it| self.hold(it))?;
