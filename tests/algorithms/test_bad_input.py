@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-import treadle.algorithms as ta
 
+import treadle.algorithms as ta
 from algorithms.references import ONE_TILE, is_odd, plain
 from treadle.errors import TypingError
 

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import treadle.algorithms as ta
 
+import treadle.algorithms as ta
 from algorithms.references import (
     ONE_TILE,
     columns,

@@ -6,10 +6,10 @@ import operator
 
 import numpy as np
 import pytest
-import treadle.algorithms as ta
 from numpy.testing import assert_array_equal
 
 import treadle
+import treadle.algorithms as ta
 from algorithms.references import ONE_TILE, columns, exclusive, is_odd, plain, then
 
 SIZE, SEVERAL_TILES = ONE_TILE, 5000

@@ -6,10 +6,10 @@ import operator
 
 import numpy as np
 import pytest
-import treadle.algorithms as ta
 from numpy.testing import assert_array_equal
 
 import treadle
+import treadle.algorithms as ta
 from algorithms.references import columns, compose, exclusive, has_lesser_tens, is_odd, plain, tens, then
 
 

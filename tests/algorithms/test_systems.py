@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-import treadle.algorithms as ta
 
 import treadle
+import treadle.algorithms as ta
 from algorithms.references import plain
 from treadle.errors import ExecutionQueueInferenceError
 from treadle.extending import overload
