@@ -30,6 +30,8 @@ from .terms import at, blank, call, holds, new_columns, put
 BLOCK = 16384
 MOST_BLOCKS = 4096
 WAVE_BLOCKS_PER_THREAD = 16
+# A plain loop packs this many elements sooner than two parallel ones can start.
+FEW = 128
 # A search looks at this many elements at once.
 STRETCH = 256
 # A block that keeps no more than this many is better off not reading the others.
@@ -112,9 +114,15 @@ def scan_block(
 
 @unchecked
 def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
+    total = int64(0)
+    if n <= FEW:
+        for i in range(n):
+            if at(keep, i):
+                put(sink, total, at(source, i))
+                total += 1
+        return total
     wave = wave_length(n)
     flags, places = np.empty(64 * parts(wave, 64), np.uint8), np.empty(parts(wave, BLOCK) + 1, np.int64)
-    total = int64(0)
     for start in range(0, n, wave):
         length = min(wave, n - start)
         count = parts(length, BLOCK)
