@@ -77,6 +77,12 @@ def test_more_tiles_than_groups(long, random, on_device):
     assert_array_equal(treadle.asnumpy(ta.argsort(resident)), np.argsort(x, kind="stable"))
 
 
+def test_elements_too_wide_for_a_whole_groups_local_memory(random, on_device):
+    keys, table = random.integers(50, size=300), random.integers(1000, size=(12, 300))
+    _, values = ta.stable_sort_by_key(on_device(keys), ta.zipped(*map(on_device, table)))
+    assert list(plain(values)) == table[:, np.argsort(keys, kind="stable")].tolist()
+
+
 def by_chance(share):
     """A comparison that holds for about this share of all pairs, whichever way round they are."""
     limit = int(share * 1009)
