@@ -49,7 +49,10 @@ fn blocking<T: Send>(caller: &dyn Caller, work: impl FnOnce() -> T + Send) -> T 
 }
 
 /// Threads may each make one, and all but one are dropped.
-pub(crate) fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+pub(crate) fn get_or_make<T>(
+    cell: &OnceLock<T>,
+    make: impl FnOnce() -> Result<T, Error>,
+) -> Result<&T, Error> {
     match cell.get() {
         Some(value) => Ok(value),
         None => make().map(|value| cell.get_or_init(|| value)),
