@@ -5,6 +5,7 @@
 use treadle_front::Type;
 
 use crate::compactions::compact;
+use crate::context::Access;
 use crate::elements::BOOL;
 use crate::maps::unified;
 use crate::ordering::joint_length;
@@ -36,6 +37,13 @@ pub fn set_operation(
     };
     let (a, b, ty) = unified(cx, a, b)?;
     let (n, less) = (joint_length(&a, &b)?, comparison(less));
+    if cx.device.is_host() {
+        let (bound, keeps) = (if keeps[2] { n } else { a.length }, Term::tuple(keeps.map(Term::from)));
+        return cx.bounded_result(&ty, bound, Access::Writes, |sink| {
+            let terms = [&a.source, &a.length.into(), &b.source, &b.length.into(), &less, &keeps, sink];
+            cx.call("algorithms.cpu_sets.combine", &terms)
+        });
+    }
     let (merged, is_second) = (cx.allocate(&ty, n)?, cx.allocate(&BOOL, n)?);
     let tagged =
         |x: &Sequence, tag: bool| Sequence::zipped(&[x, &Sequence::constant(&tag.into(), x.length)?]);
