@@ -56,7 +56,7 @@ def walk(a: Any, i: int, b: Any, j: int, ends: Any, less: Any, keeps: Any, kept:
     a_rest, b_rest = (a_end - i) * int64(keeps_first), (b_end - j) * int64(keeps_second)
     copy_range(a, i, a_rest, kept, k)
     copy_range(b, j, b_rest, kept, k + a_rest)
-    return k + a_rest + b_rest - first
+    return int64(k + a_rest + b_rest - first)
 
 
 def copy_range(source: Any, first: int, count: int, sink: Any, place: int) -> None:
