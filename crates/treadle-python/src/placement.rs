@@ -57,7 +57,14 @@ impl Origin {
 pub(crate) fn raise_deferred(py: Python<'_>, Deferred { fault, group, origin }: Deferred) -> PyErr {
     match origin.downcast_ref::<Attached<Origin>>().and_then(|origin| origin.get()) {
         Some(Origin { version, space, .. }) => raise(py, version, version.code.locate(*fault, space, &group)),
-        None => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
+        // An algorithm's launch has only its bindings.
+        None => match (origin.downcast_ref::<Attached<Bindings>>().and_then(Attached::get), &fault.exception)
+        {
+            (Some(bindings), &Exception::Custom { handle, .. }) => {
+                instantiate(bindings.object(py, Handle(handle)), &fault.message)
+            }
+            _ => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
+        },
     }
 }
 

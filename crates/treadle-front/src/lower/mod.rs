@@ -52,6 +52,7 @@ mod streams;
 mod strings;
 mod subscripts;
 mod sweeps;
+mod terms;
 mod text;
 mod tuples;
 mod type_objects;

@@ -3,6 +3,7 @@
 mod generator;
 mod linear_algebra;
 mod memory;
+mod packing;
 mod random;
 mod sorting;
 
@@ -40,7 +41,9 @@ pub(super) fn find(name: &str) -> Option<Native> {
             Err(Error::Limit(message)) => Err(environment.raise("ValueError", message)),
             outcome => outcome.map(|()| 0),
         },
-        "arrange" => sorting::arrange,
+        "pack" => packing::pack,
+        "sort" => sorting::sort,
+        "select" => sorting::select,
         "multiply" => linear_algebra::multiply,
         "decompose" => linear_algebra::decompose,
         "draw" => generator::draw,
