@@ -5,7 +5,18 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from benchmarks import cases, devices, environments, idioms, latency, machine, report, targets, throughput
+from benchmarks import (
+    cases,
+    devices,
+    environments,
+    idioms,
+    latency,
+    machine,
+    report,
+    targets,
+    throughput,
+    tracing,
+)
 from benchmarks.algorithms import sections as algorithms
 from benchmarks.programs import measure as programs
 from benchmarks.programs import report as programs_report
@@ -13,7 +24,11 @@ from benchmarks.programs.runners import STUMPY
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
 
 SECTIONS = ("kernels", "cuda", "latency", "programs")
-ALGORITHMS = {"algorithms": algorithms.on_cpu, "gpu-algorithms": algorithms.on_gpu}
+OWN_SECTIONS = {
+    "algorithms": algorithms.on_cpu,
+    "gpu-algorithms": algorithms.on_gpu,
+    "tracing": tracing.section,
+}
 
 
 def main() -> int:
@@ -54,9 +69,9 @@ def main() -> int:
         blocks += programs_report.tables(outcome)
         verdicts += programs_report.verdicts(outcome)
         faulty |= {TREADLE} if outcome.is_faulty else set()
-    for name in options.sections or ([] if options.kernels else ["algorithms", "opencl"]):
-        if name in ALGORITHMS:
-            section = ALGORITHMS[name](options.rounds)
+    for name in options.sections or ([] if options.kernels else ["algorithms", "tracing", "opencl"]):
+        if name in OWN_SECTIONS:
+            section = OWN_SECTIONS[name](options.rounds)
         elif name in devices.SECTIONS:
             picked = {kernel: all_cases[kernel] for kernel in options.kernels or all_cases}
             section = devices.SECTIONS[name](picked, options.rounds)
@@ -86,7 +101,7 @@ def _parser(kernels: Collection[str]) -> argparse.ArgumentParser:
         ("--tools", TOOLS, list(TOOLS), "all"),
         (
             "--sections",
-            (*SECTIONS, *ALGORITHMS, *devices.SECTIONS),
+            (*SECTIONS, *OWN_SECTIONS, *devices.SECTIONS),
             None,
             "all but the GPU's, or only kernels if some are picked",
         ),

@@ -18,13 +18,9 @@ def main() -> None:
     parser.add_argument("--version", action="version", version=f"treadle {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     summary = "run a program with its imports of numba, numba_dpex, dpnp and dpctl served by Treadle"
-    run = commands.add_parser(
-        "run", help=summary, description=summary, usage="%(prog)s [-h] (SCRIPT | -m MODULE) [ARGUMENT ...]"
-    )
-    run.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
-    run.add_argument(
-        "program", nargs=argparse.REMAINDER, metavar="...", help="the script or module, and its arguments"
-    )
+    run = _add_runner(commands, "run", summary)
+    summary = "run a program as `run` does, and write its compiles, copies and launches as Chrome trace JSON"
+    trace = _add_runner(commands, "trace", summary, output="trace.json")
     summary = "list each adapter with its devices, or with the reason that it has none"
     commands.add_parser("devices", help=summary, description=summary)
     summary = "show the cache of compiled code, or clear it"
@@ -32,13 +28,52 @@ def main() -> None:
     cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
     arguments = parser.parse_args()
     if arguments.command == "run":
-        if not arguments.program:
-            run.error("name a script, or a module after -m")
-        _run(["-m"] * arguments.is_module + arguments.program)
+        _run(_program(run, arguments))
+    if arguments.command == "trace":
+        program = _program(trace, arguments)
+        # A program that makes no call, or is killed, leaves this.
+        file = _start_output(trace, arguments.output, '{"traceEvents": []}\n')
+        _run(program, TREADLE_TRACE=file, TREADLE_TRACE_PROCESS=str(os.getpid()))
     try:
         print(*(_devices() if arguments.command == "devices" else _cache(arguments.action)), sep="\n")
     except (OSError, ValueError) as error:
         parser.exit(1, f"treadle: {error}\n")
+
+
+def _add_runner(
+    commands: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, summary: str, output: str = ""
+) -> argparse.ArgumentParser:
+    """Adds a command that runs a program. One that writes a file has a default `output`."""
+    usage = f"%(prog)s [-h] {'[-o FILE] ' if output else ''}(SCRIPT | -m MODULE) [ARGUMENT ...]"
+    command = commands.add_parser(name, help=summary, description=summary, usage=usage)
+    if output:
+        command.add_argument(
+            "-o", "--output", type=Path, default=output, metavar="FILE", help="default: %(default)s"
+        )
+    command.add_argument(
+        "-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"
+    )
+    command.add_argument(
+        "program", nargs=argparse.REMAINDER, metavar="...", help="the script or module, and its arguments"
+    )
+    return command
+
+
+def _program(command: argparse.ArgumentParser, arguments: argparse.Namespace) -> list[str]:
+    if not arguments.program:
+        command.error("name a script, or a module after -m")
+    return [*["-m"] * arguments.is_module, *arguments.program]
+
+
+def _start_output(command: argparse.ArgumentParser, path: Path, text: str) -> str:
+    """Finds a bad path before the program has run, and gives one that survives its `chdir`."""
+    if path.suffix == ".py":
+        command.error(f"{path} is a script: give -o the file to write")
+    try:
+        path.write_text(text)
+    except OSError as error:
+        command.exit(1, f"treadle: {error}\n")
+    return str(path.absolute())
 
 
 def _devices() -> Iterator[str]:
@@ -62,13 +97,13 @@ def _cache(action: str) -> Iterator[str]:
     yield f"removed {held}" if action == "clear" else f"{held} of at most {limit / 2**20:.0f} MiB"
 
 
-def _run(program: list[str]) -> NoReturn:
+def _run(program: list[str], **variables: str) -> NoReturn:
     """Becomes a new interpreter, so that the program starts and ends exactly as it does under `python`.
 
     Its `sitecustomize` installs the import hook, as it does in the Python processes that the program starts.
     """
     search_path = [str(Path(__file__).parent / "_serve" / "startup"), os.environ.get("PYTHONPATH")]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))}
+    environment = os.environ | variables | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))}
     os.execve(sys.executable, [sys.executable, *_interpreter_options(), *program], environment)
 
 

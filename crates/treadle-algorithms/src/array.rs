@@ -112,7 +112,7 @@ impl Array {
     }
 
     pub(crate) fn ty(&self) -> ArrayType {
-        let layout = if self.stride == self.number.bytes().into() { Layout::C } else { Layout::Any };
+        let layout = if self.stride == i64::from(self.number.bytes()) { Layout::C } else { Layout::Any };
         ArrayType { element: self.number.into(), rank: 1, layout, writable: self.is_writable }
     }
 

@@ -1,6 +1,6 @@
 //! Kernels, and the module of functions, messages and data that each is made of.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 
 use crate::{Function, Scalar, Source, SourceId, Span};
 
@@ -21,6 +21,12 @@ pub struct Kernel {
     pub remarks: Vec<Remark>,
     /// Whether a GPU's code is to serve all sizes, since fitting it to each would only cost compiles.
     pub is_general: bool,
+}
+
+impl Kernel {
+    pub fn name(&self) -> &str {
+        &self.module.functions[self.entry].name
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +68,8 @@ pub struct Module {
     pub natives: PrimaryMap<NativeId, String>,
     pub data: PrimaryMap<DataId, Vec<u8>>,
     pub sources: PrimaryMap<SourceId, Source>,
+    /// Those that are Treadle's own, and not the user's.
+    pub own_sources: EntitySet<SourceId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -7,6 +7,7 @@ use treadle_front::{
     compile_kernel,
 };
 use treadle_ir::{Kernel, Op, Span};
+use treadle_runtime::layers::{Stage, compiling};
 use treadle_runtime::{BuiltKernel, Caller, Device, Fault, Keep, Queue, Work};
 
 use crate::{Arguments, Dialect, Error, Report, Space, cuda_limits};
@@ -38,10 +39,10 @@ impl Executable {
             );
             return Err(Diagnostic::new(DiagnosticKind::Typing, message).into());
         }
-        let compiled = match dialect {
-            Dialect::Item => compile_kernel(host, function, &types, target(device))?,
-            Dialect::Cuda => compile_cuda_kernel(host, function, &types, target(device))?,
-        };
+        let compiled = compiling(device, name, Stage::Front, || match dialect {
+            Dialect::Item => compile_kernel(host, function, &types, target(device)),
+            Dialect::Cuda => compile_cuda_kernel(host, function, &types, target(device)),
+        })?;
         Self::build(compiled, name, types, device)
     }
 
@@ -94,7 +95,7 @@ impl Executable {
         // SAFETY: the words have the kernel's types, and the front end refuses writes to read-only ones.
         let outcome = unsafe {
             match queue {
-                _ if self.device().is_host() => self.built.program().launch(work.launch(None), caller),
+                _ if self.device().is_host() => self.built.run_on_host(work, caller),
                 Some(queue) => queue.run(&self.built, work, caller),
                 None => self.device().current_queue()?.run(&self.built, work, caller),
             }

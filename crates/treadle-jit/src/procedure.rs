@@ -4,6 +4,7 @@ use treadle_front::{
     Call, CompiledFunction, Diagnostic, DiagnosticKind, Host, Raise, Type, compile_function,
 };
 use treadle_ir::{Argument, Kernel, Span};
+use treadle_runtime::layers::{Stage, compiling};
 use treadle_runtime::{Caller, Device, Heap, Mirrors, Routine};
 
 use crate::executable::{at_line, location};
@@ -26,7 +27,8 @@ pub struct Procedure {
 
 impl Procedure {
     pub fn compile(host: &mut dyn Host, name: &str, call: Call, device: Device) -> Result<Self, Error> {
-        let CompiledFunction { routine, result, raises } = compile_function(host, call, target(device))?;
+        let CompiledFunction { routine, result, raises } =
+            compiling(device, name, Stage::Front, || compile_function(host, call, target(device)))?;
         Ok(Self {
             name: name.to_owned(),
             types: call.arguments.to_vec(),

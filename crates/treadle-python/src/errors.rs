@@ -23,6 +23,9 @@ import_exception!(treadle.errors, UnsupportedGroupWorkItemSizeError);
 /// Runs the work of one call from Python.
 #[inline]
 pub(crate) fn at_edge<T>(py: Python<'_>, work: impl FnOnce(&Pending) -> Result<T, Error>) -> PyResult<T> {
+    if treadle_runtime::layers::any() {
+        crate::layers::prepare(py);
+    }
     let mut pending = Pending::default();
     let outcome = catch_panic(|| work(&pending));
     match pending.0.take() {

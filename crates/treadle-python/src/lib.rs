@@ -17,6 +17,7 @@ mod function;
 mod groups;
 mod host;
 mod kernel;
+mod layers;
 mod limits;
 mod lists;
 mod lookup;

@@ -94,7 +94,7 @@ impl Queue {
     }
 
     fn __repr__(&self) -> String {
-        format!("<{}Queue on {}>", if self.0.is_default() { "default " } else { "" }, self.0.device())
+        self.0.to_string()
     }
 }
 
@@ -110,9 +110,9 @@ impl Event {
     #[pyo3(signature = (device, /, *, native, owner=None))]
     #[expect(unsafe_code, reason = "Python passes the vendors' handles as numbers")]
     fn new(device: &Bound<'_, PyAny>, native: u64, owner: Option<Py<PyAny>>) -> PyResult<Self> {
-        let device = choose(device.py(), Some(device))?;
+        let (py, device) = (device.py(), choose(device.py(), Some(device))?);
         // SAFETY: the user vouches for the handle.
-        Ok(Self(unsafe { runtime::Event::adopt(device, Native(native), keep(owner)) }))
+        with_caller(py, |_| unsafe { runtime::Event::adopt(device, Native(native), keep(owner)) }).map(Self)
     }
 
     #[getter]
@@ -142,6 +142,6 @@ impl Event {
     }
 
     fn __repr__(&self) -> String {
-        format!("<Event on {}>", self.0.device())
+        self.0.to_string()
     }
 }

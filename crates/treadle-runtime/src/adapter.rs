@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use treadle_ir::Remark;
 
 use crate::gpu::Journal;
-use crate::{Driver, Error, Memory, Native};
+use crate::{Driver, Error, Handle, Memory};
 
 /// One vendor's way to its devices.
 pub trait Adapter: Sync {
@@ -67,7 +67,7 @@ pub struct Launch<'a> {
 /// Where a launch goes on a device that works apart from the host.
 #[derive(Clone, Copy)]
 pub struct Stream<'a> {
-    pub queue: Native,
+    pub queue: Handle,
     /// One for each [`treadle_ir::Argument::Array`], in order. An empty array may have none. The first word
     /// of an array is [`Memory::address`] plus the byte offset of its first element.
     pub buffers: &'a [Option<Memory>],

@@ -5,15 +5,16 @@
 //! current in it. A call that fails has made nothing and keeps nothing.
 #![expect(unsafe_code, reason = "the vendors' handles and addresses are raw")]
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use treadle_ir::Kernel;
 
-use crate::{Error, Limits, Program};
+use crate::{Error, Handle, Identity, Limits, Program};
 
 /// The vendor's own handle: a `CUstream`, a `cl_mem`, a `hipEvent_t`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Native(pub u64);
 
@@ -47,8 +48,9 @@ pub enum MemoryKind {
 }
 
 /// One allocation, aligned to at least 64 bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Memory {
+    pub identity: Identity,
     pub kind: MemoryKind,
     /// What identifies it to the vendor: a `cl_mem`, or else the address.
     pub native: Native,
@@ -59,12 +61,21 @@ pub struct Memory {
 }
 
 /// One end of a copy.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Place {
     /// Any memory of the process.
     Host(usize),
     /// A byte offset into an allocation.
     Device(Memory, u64),
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Host(_) => f.write_str("host"),
+            Self::Device(memory, offset) => write!(f, "{memory}+{offset}"),
+        }
+    }
 }
 
 /// `rows` runs of `row_bytes` bytes. On each side a run starts a pitch, at least `row_bytes`, after the last.
@@ -108,17 +119,17 @@ pub trait Driver: Sync {
     fn create_independent_queue(&self) -> Result<Native, Error> {
         self.create_queue()
     }
-    unsafe fn release_queue(&self, queue: Native) -> Result<(), Error>;
+    unsafe fn release_queue(&self, queue: Handle) -> Result<(), Error>;
     /// Blocks until the queue is empty.
-    unsafe fn finish(&self, queue: Native) -> Result<(), Error>;
+    unsafe fn finish(&self, queue: Handle) -> Result<(), Error>;
 
     /// The two ends do not overlap, are not empty and are not both [`Place::Host`].
-    unsafe fn copy(&self, queue: Native, transfer: Transfer) -> Result<(), Error>;
+    unsafe fn copy(&self, queue: Handle, transfer: Transfer) -> Result<(), Error>;
 
     /// Repeats `pattern`, of 1, 2 or 4 bytes, `count` times from `offset`, a multiple of its length.
     unsafe fn fill(
         &self,
-        queue: Native,
+        queue: Handle,
         memory: Memory,
         offset: u64,
         pattern: &[u8],
@@ -127,15 +138,15 @@ pub trait Driver: Sync {
 
     /// An event that happens, with a timestamp, when all that is now in the queue has ended. It needs no
     /// further call to get there.
-    unsafe fn record(&self, queue: Native) -> Result<Native, Error>;
-    unsafe fn release_event(&self, event: Native) -> Result<(), Error>;
+    unsafe fn record(&self, queue: Handle) -> Result<Native, Error>;
+    unsafe fn release_event(&self, event: Handle) -> Result<(), Error>;
     /// Holds back the queue's later calls until the event has happened.
-    unsafe fn queue_after(&self, queue: Native, event: Native) -> Result<(), Error>;
-    unsafe fn has_happened(&self, event: Native) -> Result<bool, Error>;
+    unsafe fn queue_after(&self, queue: Handle, event: Handle) -> Result<(), Error>;
+    unsafe fn has_happened(&self, event: Handle) -> Result<bool, Error>;
     /// Blocks until the event has happened.
-    unsafe fn wait(&self, event: Native) -> Result<(), Error>;
-    /// Both have happened, and `start` did first.
-    unsafe fn elapsed(&self, start: Native, end: Native) -> Result<Duration, Error>;
+    unsafe fn wait(&self, event: Handle) -> Result<(), Error>;
+    /// Both have happened. It is zero if `end` did first.
+    unsafe fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration, Error>;
 
     /// Accepts a kernel. Machine code may wait for a launch, and then be fitted to it.
     fn build(&'static self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error>;

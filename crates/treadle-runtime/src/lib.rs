@@ -8,14 +8,17 @@ mod error;
 mod fitting;
 pub mod gpu;
 mod handles;
+mod identity;
 pub mod layers;
 mod message;
 mod opencl;
 mod registry;
+pub mod trace;
 
 pub use adapter::{Adapter, Caller, Explanation, Launch, Limits, Program, Stream};
 pub use cpu::{Block, Heap, Routine, set_thread_count, thread_count, thread_id};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Deferred, Error, Fault};
 pub use handles::{Buffer, BuiltKernel, Device, Event, Keep, Mirrors, Queue, Shape, Storage, View, Work};
+pub use identity::{Handle, Identity};
 pub use registry::Backend;

@@ -14,7 +14,7 @@ pub(crate) fn fill<'a>(message: &Message, words: &'a [u64]) -> (String, &'a [u64
     (text.collect(), words.as_slice())
 }
 
-fn number(constant: Constant) -> String {
+pub(crate) fn number(constant: Constant) -> String {
     match (constant.scalar(), constant.as_int()) {
         (Scalar::Bool, truth) => if truth == Some(0) { "False" } else { "True" }.into(),
         (_, Some(integer)) => integer.to_string(),

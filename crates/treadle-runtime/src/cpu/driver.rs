@@ -10,7 +10,9 @@ use treadle_llvm::Isa;
 use super::program::CpuProgram;
 use super::settings::Settings;
 use super::{Cpu, LIMITS};
-use crate::{Driver, Error, Memory, MemoryKind, Native, Place, Program, Properties, Transfer};
+use crate::{
+    Driver, Error, Handle, Identity, Memory, MemoryKind, Native, Place, Program, Properties, Transfer,
+};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
@@ -53,7 +55,8 @@ fn kibibytes(name: &str) -> Option<u64> {
 }
 
 fn memory_at(kind: MemoryKind, address: usize) -> Memory {
-    Memory { kind, native: Native(address as u64), address: address as u64, host_address: Some(address) }
+    let (identity, native) = (Identity::buffer(), Native(address as u64));
+    Memory { identity, kind, native, address: native.0, host_address: Some(address) }
 }
 
 fn pointer(place: Place) -> *mut u8 {
@@ -109,15 +112,15 @@ impl Driver for Cpu {
         Ok(Native::default())
     }
 
-    unsafe fn release_queue(&self, _: Native) -> Result<(), Error> {
+    unsafe fn release_queue(&self, _: Handle) -> Result<(), Error> {
         Ok(())
     }
 
-    unsafe fn finish(&self, _: Native) -> Result<(), Error> {
+    unsafe fn finish(&self, _: Handle) -> Result<(), Error> {
         Ok(())
     }
 
-    unsafe fn copy(&self, _: Native, transfer: Transfer) -> Result<(), Error> {
+    unsafe fn copy(&self, _: Handle, transfer: Transfer) -> Result<(), Error> {
         let Transfer { to, from, row_bytes, rows, to_pitch, from_pitch } = transfer;
         for row in 0..rows {
             // SAFETY: our caller vouches for both ends.
@@ -131,7 +134,7 @@ impl Driver for Cpu {
 
     unsafe fn fill(
         &self,
-        _: Native,
+        _: Handle,
         memory: Memory,
         offset: u64,
         pattern: &[u8],
@@ -149,28 +152,28 @@ impl Driver for Cpu {
         Ok(())
     }
 
-    unsafe fn record(&self, _: Native) -> Result<Native, Error> {
+    unsafe fn record(&self, _: Handle) -> Result<Native, Error> {
         Ok(Native(EPOCH.elapsed().as_nanos() as u64))
     }
 
-    unsafe fn release_event(&self, _: Native) -> Result<(), Error> {
+    unsafe fn release_event(&self, _: Handle) -> Result<(), Error> {
         Ok(())
     }
 
-    unsafe fn queue_after(&self, _: Native, _: Native) -> Result<(), Error> {
+    unsafe fn queue_after(&self, _: Handle, _: Handle) -> Result<(), Error> {
         Ok(())
     }
 
-    unsafe fn has_happened(&self, _: Native) -> Result<bool, Error> {
+    unsafe fn has_happened(&self, _: Handle) -> Result<bool, Error> {
         Ok(true)
     }
 
-    unsafe fn wait(&self, _: Native) -> Result<(), Error> {
+    unsafe fn wait(&self, _: Handle) -> Result<(), Error> {
         Ok(())
     }
 
-    unsafe fn elapsed(&self, start: Native, end: Native) -> Result<Duration, Error> {
-        Ok(Duration::from_nanos(end.0.saturating_sub(start.0)))
+    unsafe fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration, Error> {
+        Ok(Duration::from_nanos(end.native.0.saturating_sub(start.native.0)))
     }
 
     fn build(&'static self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {

@@ -34,6 +34,10 @@ impl Executor {
         Self { origin: Arc::new(origin), planner: Mutex::new(planner), trivial_items, plain: OnceLock::new() }
     }
 
+    pub(super) fn name(&self) -> &str {
+        &self.origin.kernel.entry.name
+    }
+
     #[inline]
     fn plain_code(&self) -> Result<&Code, Error> {
         if let Some(code) = self.plain.get() {

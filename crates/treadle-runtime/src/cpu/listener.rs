@@ -14,7 +14,8 @@ use super::threads;
 use super::tile::Tile;
 use super::version::Origin;
 use super::worker::{Hooks, Outcome};
-use crate::{Caller, Error, Fault, message};
+use crate::layers::{Stage, compiling};
+use crate::{Caller, Device, Error, Fault, message};
 
 /// Loop trips between two polls.
 const FUEL: u64 = 4096;
@@ -45,7 +46,8 @@ impl Observer for Listener<'_, '_> {
     }
 
     fn compile(&mut self, work: &dyn Fn() -> Result<Piece, treadle_llvm::Error>) -> Option<Piece> {
-        work().map_err(|error| self.outcome.stop(Error::Internal(error.to_string()))).ok()
+        let piece = compiling(Device::CPU, &self.origin.kernel.entry.name, Stage::Generate, work);
+        piece.map_err(|error| self.outcome.stop(Error::Internal(error.to_string()))).ok()
     }
 }
 

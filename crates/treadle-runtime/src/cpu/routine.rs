@@ -18,7 +18,8 @@ use super::settings::Settings;
 use super::touches::add_touches;
 use super::version::{Origin, Role};
 use crate::handles::get_or_make;
-use crate::{Caller, Device, Error, Explanation, Launch, Mirrors};
+use crate::layers::{self, Arguments, Call};
+use crate::{Caller, Device, Error, Explanation, Identity, Launch, Mirrors};
 
 type Words = SmallVec<[u64; 64]>;
 
@@ -29,6 +30,7 @@ pub struct Routine {
 
 /// A part takes the routine's words, which any function may read, and then its own.
 pub(super) struct Family {
+    identity: Identity,
     kernel: Kernel,
     settings: Settings,
     word_count: usize,
@@ -46,11 +48,20 @@ pub(super) struct Family {
 impl Routine {
     /// `kernel` has rank 0. Its parallel loops are for `device`.
     pub fn new(kernel: &Kernel, device: Device) -> Result<Self, Error> {
+        Device::CPU.call(Call::Build { name: kernel.name() }, |_| Self::build(kernel, device))
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.family.identity
+    }
+
+    fn build(kernel: &Kernel, device: Device) -> Result<Self, Error> {
         let module = &kernel.module;
         let find =
             |name: &String| native::find(name).ok_or_else(|| Error::Internal(format!("no native `{name}`")));
         let mut own = kernel.clone();
         let family = Arc::new(Family {
+            identity: Identity::program(),
             device,
             touch: (!device.is_host()).then(|| own.module.natives.push("touch".into())),
             kernel: own,
@@ -74,7 +85,26 @@ impl Routine {
     #[inline]
     pub unsafe fn call(&self, words: &[u64], heap: &mut Heap, caller: &dyn Caller) -> Result<(), Error> {
         // SAFETY: passed on to our caller.
-        unsafe { self.main.call(words, heap, caller) }
+        unsafe {
+            match layers::any() {
+                false => self.main.call(words, heap, caller),
+                true => self.call_in_layers(words, heap, caller),
+            }
+        }
+    }
+
+    #[cold]
+    unsafe fn call_in_layers(
+        &self,
+        words: &[u64],
+        heap: &mut Heap,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        let kernel = &self.family.kernel;
+        let arguments = Arguments { kinds: &kernel.arguments, words, buffers: &[] };
+        let call = Call::Routine { program: self.identity(), name: kernel.name(), arguments };
+        // SAFETY: passed on to our caller.
+        Device::CPU.call(call, |_| unsafe { self.main.call(words, heap, caller) })
     }
 
     /// Says how a call would run. The parallel loops that have already run are described as they last did.
@@ -140,8 +170,10 @@ impl Family {
             }
         }
         let (executor, _) = self.sweeps[id.as_u32() as usize].get_or_init(make);
+        let call = Call::Sweep { program: self.identity, name: executor.name(), sizes };
+        let launch = Launch { sizes, group: &[], words: &words, stream: None };
         // SAFETY: passed on to our caller.
-        unsafe { executor.launch(Launch { sizes, group: &[], words: &words, stream: None }, caller) }
+        Device::CPU.call(call, |_| unsafe { executor.launch(launch, caller) })
     }
 
     fn offload(&self, id: SweepId, span: Span) -> Result<&Offload, Error> {
@@ -198,10 +230,19 @@ impl Family {
         Executor::new(Origin { kernel, group: None, settings: self.settings, role, family })
     }
 
+    /// What the layers call it.
+    fn name_of_part(&self, rank: usize, span: Span) -> String {
+        let routine = self.kernel.name();
+        match self.kernel.module.sources.get(span.source).filter(|_| rank > 0) {
+            Some(source) => format!("{routine}, loop at line {}", source.line_number(span.start)),
+            None => routine.into(),
+        }
+    }
+
     /// A kernel that calls a function. With no dimensions, it takes one more array, for the results.
     fn caller_of(&self, id: FuncId, rank: usize, arguments: &[Argument], span: Span) -> Kernel {
         let callee = &self.kernel.module.functions[id];
-        let mut builder = Builder::new(&Function::new(&callee.name));
+        let mut builder = Builder::new(&Function::new(self.name_of_part(rank, span)));
         builder.span = span;
         let mut args: Values =
             (0..rank as u8).map(|dimension| builder.ambient(Ambient::Id(dimension))).collect();

@@ -1,5 +1,6 @@
 //! A kernel compiled for some facts.
 
+use std::convert::Infallible;
 use std::sync::{Arc, OnceLock, Weak};
 
 use treadle_ir::{Function, Remark, verify};
@@ -15,7 +16,8 @@ use super::facts::Facts;
 use super::routine::Family;
 use super::settings::Settings;
 use super::tile::Tile;
-use crate::{Error, Launch};
+use crate::layers::{Stage, compiling};
+use crate::{Device, Error, Launch};
 
 /// What all the versions of a kernel are made from.
 pub(super) struct Origin {
@@ -102,6 +104,12 @@ pub(super) enum Rows {
 
 impl Version {
     pub(super) fn tuned(origin: &Origin, facts: Facts, answers: Answers) -> Self {
+        let tune = || Ok::<_, Infallible>(Self::tune(origin, facts, answers));
+        let Ok(version) = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Specialize, tune);
+        version
+    }
+
+    fn tune(origin: &Origin, facts: Facts, answers: Answers) -> Self {
         let inputs = &|ambient, scalar| facts.input(ambient, scalar);
         let function = specialize(&origin.kernel.entry, Specialization { inputs, answers, unrolls: true });
         let (module, are_apart) = (&origin.kernel.module, facts.memory.are_arrays_apart);
@@ -150,7 +158,8 @@ impl Version {
         if let Some(code) = slot.get() {
             return Ok(code.clone());
         }
-        let code = self.with_unit(origin, rows, Code::compile)?.0;
+        let compile = || self.with_unit(origin, rows, Code::compile);
+        let code = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Generate, compile)?.0;
         Ok(slot.get_or_init(|| Arc::new(code)).clone())
     }
 

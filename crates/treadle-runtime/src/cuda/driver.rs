@@ -8,7 +8,9 @@ use treadle_ir::Kernel;
 use super::constants;
 use super::device::Device;
 use super::table::{Address, Constant};
-use crate::{Driver, Error, Memory, MemoryKind, Native, Program, Properties, Transfer, gpu};
+use crate::{
+    Driver, Error, Handle, Identity, Memory, MemoryKind, Native, Program, Properties, Transfer, gpu,
+};
 
 // SAFETY, for every call here: pointers are to locals, and the trait's callers vouch for the handles.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "one reason, above, serves them all")]
@@ -90,27 +92,27 @@ impl Driver for Device {
         self.create_stream(constants::INDEPENDENT_STREAM)
     }
 
-    unsafe fn release_queue(&self, queue: Native) -> Result<(), Error> {
-        self.enter(|api| unsafe { call!(api, destroy_stream(queue.0)) })
+    unsafe fn release_queue(&self, queue: Handle) -> Result<(), Error> {
+        self.enter(|api| unsafe { call!(api, destroy_stream(queue.native.0)) })
     }
 
-    unsafe fn finish(&self, queue: Native) -> Result<(), Error> {
-        self.enter(|api| unsafe { call!(api, finish(queue.0)) })
+    unsafe fn finish(&self, queue: Handle) -> Result<(), Error> {
+        self.enter(|api| unsafe { call!(api, finish(queue.native.0)) })
     }
 
-    unsafe fn copy(&self, queue: Native, transfer: Transfer) -> Result<(), Error> {
-        self.enter(|_| unsafe { self.queue_copy(queue.0, transfer) })
+    unsafe fn copy(&self, queue: Handle, transfer: Transfer) -> Result<(), Error> {
+        self.enter(|_| unsafe { self.queue_copy(queue.native.0, transfer) })
     }
 
     unsafe fn fill(
         &self,
-        Native(stream): Native,
+        queue: Handle,
         memory: Memory,
         offset: u64,
         pattern: &[u8],
         count: u64,
     ) -> Result<(), Error> {
-        let start = memory.address + offset;
+        let (start, stream) = (memory.address + offset, queue.native.0);
         self.enter(|api| unsafe {
             match *pattern {
                 [a] => call!(api, fill_8(start, a, count, stream)),
@@ -121,37 +123,37 @@ impl Driver for Device {
         })
     }
 
-    unsafe fn record(&self, queue: Native) -> Result<Native, Error> {
+    unsafe fn record(&self, queue: Handle) -> Result<Native, Error> {
         let mut event = 0;
         self.enter(|api| unsafe {
             call!(api, create_event(&mut event, self.number(constants::TIMED_EVENT)))?;
-            call!(api, record(event, queue.0)).inspect_err(|_| drop(call!(api, destroy_event(event))))
+            call!(api, record(event, queue.native.0)).inspect_err(|_| drop(call!(api, destroy_event(event))))
         })?;
         Ok(Native(event))
     }
 
-    unsafe fn release_event(&self, event: Native) -> Result<(), Error> {
-        self.enter(|api| unsafe { call!(api, destroy_event(event.0)) })
+    unsafe fn release_event(&self, event: Handle) -> Result<(), Error> {
+        self.enter(|api| unsafe { call!(api, destroy_event(event.native.0)) })
     }
 
-    unsafe fn queue_after(&self, queue: Native, event: Native) -> Result<(), Error> {
-        self.enter(|api| unsafe { call!(api, queue_after(queue.0, event.0, 0)) })
+    unsafe fn queue_after(&self, queue: Handle, event: Handle) -> Result<(), Error> {
+        self.enter(|api| unsafe { call!(api, queue_after(queue.native.0, event.native.0, 0)) })
     }
 
-    unsafe fn has_happened(&self, event: Native) -> Result<bool, Error> {
-        match self.enter(|api| unsafe { call!(api, query(event.0)) }) {
+    unsafe fn has_happened(&self, event: Handle) -> Result<bool, Error> {
+        match self.enter(|api| unsafe { call!(api, query(event.native.0)) }) {
             Err(error) if self.api.is(&error, constants::NOT_READY) => Ok(false),
             other => other.map(|()| true),
         }
     }
 
-    unsafe fn wait(&self, event: Native) -> Result<(), Error> {
-        self.enter(|api| unsafe { call!(api, wait(event.0)) })
+    unsafe fn wait(&self, event: Handle) -> Result<(), Error> {
+        self.enter(|api| unsafe { call!(api, wait(event.native.0)) })
     }
 
-    unsafe fn elapsed(&self, start: Native, end: Native) -> Result<Duration, Error> {
+    unsafe fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration, Error> {
         let mut milliseconds = 0.0;
-        self.enter(|api| unsafe { call!(api, elapsed(&mut milliseconds, start.0, end.0)) })?;
+        self.enter(|api| unsafe { call!(api, elapsed(&mut milliseconds, start.native.0, end.native.0)) })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
@@ -185,5 +187,5 @@ impl Device {
 
 fn memory_at(kind: MemoryKind, address: Address) -> Memory {
     let host_address = (kind != MemoryKind::Device).then_some(address as usize);
-    Memory { kind, native: Native(address), address, host_address }
+    Memory { identity: Identity::buffer(), kind, native: Native(address), address, host_address }
 }

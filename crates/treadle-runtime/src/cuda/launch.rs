@@ -10,7 +10,7 @@ use super::device::Device;
 use super::table::Handle;
 use super::{Vendor, constants, hiprtc, nvrtc};
 use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter};
-use crate::{Error, Native};
+use crate::{Error, Identity, Native};
 
 /// What CUDA gives a kernel that does not ask for more.
 const USUAL_LOCAL_BYTES: u64 = 48 << 10;
@@ -69,7 +69,7 @@ impl Gpu for Device {
         Ok(groups as u64 * u64::from(self.properties.compute_units))
     }
 
-    unsafe fn launch(&self, Native(stream): Native, loaded: Loaded, call: &Call<'_>) -> Result<(), Error> {
+    unsafe fn launch(&self, queue: crate::Handle, loaded: Loaded, call: &Call<'_>) -> Result<(), Error> {
         let mut pointers = SmallVec::<[*const u8; 32]>::new();
         let mut local = 0;
         for parameter in call.parameters {
@@ -82,7 +82,7 @@ impl Gpu for Device {
         }
         let three = |[x, y, z]: [u64; 3]| Ok::<_, Error>([narrow(x)?, narrow(y)?, narrow(z)?]);
         let ([x, y, z], [a, b, c]) = (three(call.groups)?, three(call.group)?);
-        let (kernel, pointers) = (loaded.kernel.0, pointers.as_ptr());
+        let (kernel, stream, pointers) = (loaded.kernel.0, queue.native.0, pointers.as_ptr());
         // SAFETY: the caller's promise. The vendor copies the parameters before it returns.
         self.enter(|api| unsafe {
             if call.is_cooperative {
@@ -111,7 +111,8 @@ impl Device {
             let which = self.number(constants::KERNEL_GROUP_SIZE);
             call!(self.api, kernel_attribute(&mut group_size, which, kernel))?;
         }
-        Ok(Loaded { module: Native(module), kernel: Native(kernel), group_size: group_size as u64 })
+        let (module, kernel) = (Native(module), Native(kernel));
+        Ok(Loaded { identity: Identity::module(), module, kernel, group_size: group_size as u64 })
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use treadle_gpu_source::journal::{self, Site};
 use treadle_ir::{Kernel, Message};
 
-use crate::{Driver, Error, Fault, Memory, MemoryKind, Native, Place, Transfer, message};
+use crate::{Driver, Error, Fault, Handle, Memory, MemoryKind, Place, Transfer, message};
 
 /// It holds no device memory until a kernel that can fail or print is launched.
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Journal {
     ///
     /// # Safety
     /// The device must be the one that its launches were given, and `other` a queue of that device.
-    pub unsafe fn has_news(&self, device: &dyn Driver, other: Native) -> Result<bool, Error> {
+    pub unsafe fn has_news(&self, device: &dyn Driver, other: Handle) -> Result<bool, Error> {
         let (Some(memory), false) = (self.memory, self.is_empty()) else { return Ok(false) };
         // SAFETY: passed on to our caller.
         let head = unsafe { read(device, other, memory, 0, journal::FAULT / 8)? };
@@ -52,7 +52,7 @@ impl Journal {
     ///
     /// # Safety
     /// The device must be the one that its launches were given. So must the queue, unless they have ended.
-    pub unsafe fn drain(&mut self, device: &dyn Driver, queue: Native) -> Result<Drained, Error> {
+    pub unsafe fn drain(&mut self, device: &dyn Driver, queue: Handle) -> Result<Drained, Error> {
         let (Some(memory), false) = (self.memory, self.is_empty()) else { return Ok(Drained::default()) };
         // SAFETY: passed on to our caller. Both ranges lie inside the memory.
         let read = |offset, words: u64| unsafe { read(device, queue, memory, offset, words) };
@@ -94,7 +94,7 @@ impl Journal {
     pub(super) unsafe fn enter(
         &mut self,
         device: &dyn Driver,
-        queue: Native,
+        queue: Handle,
         table: &Arc<Table>,
     ) -> Result<(Memory, u64), Error> {
         let memory = match self.memory {
@@ -142,14 +142,14 @@ fn number(head: &[u64], offset: u64) -> u32 {
     (head[offset as usize / 8] >> (offset % 8 * 8)) as u32
 }
 
-unsafe fn clear(device: &dyn Driver, queue: Native, memory: Memory) -> Result<(), Error> {
+unsafe fn clear(device: &dyn Driver, queue: Handle, memory: Memory) -> Result<(), Error> {
     // SAFETY: passed on to our caller.
     unsafe { device.fill(queue, memory, 0, &[0; 4], journal::PRINTS / 4) }
 }
 
 unsafe fn read(
     device: &dyn Driver,
-    queue: Native,
+    queue: Handle,
     memory: Memory,
     offset: u64,
     count: u64,

@@ -16,7 +16,8 @@ use super::version::{Code, Version};
 use super::{Gpu, unsupported, within_limit};
 use crate::fitting::layout::Layout;
 use crate::fitting::tile::Tile;
-use crate::{Caller, Error, Explanation, Launch, Program, Stream};
+use crate::layers::{Stage, compiling};
+use crate::{Caller, Device, Error, Explanation, Launch, Memory, Program, Stream};
 
 /// A CPU's runtime keeps a whole group's private memory on the stack of one thread.
 const CPU_GROUP_PRIVATE_BYTES: u64 = 2 << 20;
@@ -148,8 +149,9 @@ impl GpuProgram {
     fn spread_out(&self, words: &[u64], stream: &Stream<'_>) -> SmallVec<[u64; 32]> {
         let mut words = SmallVec::from_slice(words);
         for (&first, buffer) in self.arrays.iter().zip(stream.buffers) {
-            if buffer.is_some_and(|memory| memory.address == 0) {
-                let number = stream.buffers.iter().take_while(|&other| other != buffer).count();
+            if let Some(memory) = buffer.filter(|memory| memory.address == 0) {
+                let is_same = |other: &Option<Memory>| other.is_some_and(|it| it.native == memory.native);
+                let number = stream.buffers.iter().take_while(|other| !is_same(other)).count();
                 words[first as usize] += (1 + number as u64) << 48;
             }
         }
@@ -161,7 +163,11 @@ impl GpuProgram {
             return Ok(code);
         }
         let mut compiled = Err(Error::Interrupted);
-        caller.block_on(&mut || compiled = version.compile(self.device, &self.target, &self.original));
+        let (device, name) = (Device::of(self.device), self.original.name());
+        let compile = || version.compile(self.device, &self.target, &self.original);
+        caller.block_on(&mut || {
+            compiled = compiling(device.unwrap_or(Device::CPU), name, Stage::Generate, compile)
+        });
         let code = compiled?;
         Ok(version.code.get_or_init(|| code))
     }

@@ -3,7 +3,7 @@
 
 use treadle_gpu_source::Target;
 
-use crate::{Driver, Error, Memory, Native};
+use crate::{Driver, Error, Handle, Identity, Memory, Native};
 
 /// A vendor's run-time compiler, set up for one architecture. Only OpenCL's needs a device.
 pub trait Compiler: Sync {
@@ -32,11 +32,12 @@ pub trait Gpu: Driver {
     -> Result<u64, Error>;
 
     /// Several threads may launch one kernel at once. The parameters are copied before it returns.
-    unsafe fn launch(&self, queue: Native, loaded: Loaded, call: &Call<'_>) -> Result<(), Error>;
+    unsafe fn launch(&self, queue: Handle, loaded: Loaded, call: &Call<'_>) -> Result<(), Error>;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Loaded {
+    pub identity: Identity,
     pub module: Native,
     pub kernel: Native,
     /// The most work-items that a group of this kernel can surely have.

@@ -1,13 +1,13 @@
 //! Memory of a device.
 #![expect(unsafe_code, reason = "the vendors' handles and addresses are raw")]
 
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::pool::Block;
 use super::{Device, Keep};
-use crate::{Caller, Error, Memory, MemoryKind, Native};
+use crate::layers::Call;
+use crate::{Caller, Error, Identity, Memory, MemoryKind, Native};
 
 /// Its memory lasts until the last handle is dropped and the last call that uses it has ended.
 #[derive(Clone)]
@@ -33,7 +33,8 @@ impl Buffer {
         bytes: u64,
         caller: &dyn Caller,
     ) -> Result<Self, Error> {
-        let block = device.take_block(kind, bytes, caller)?;
+        let block =
+            device.call(Call::Allocate { kind, bytes }, |_| device.take_block(kind, bytes, caller))?;
         let source = Source::Pool { block, is_exported: AtomicBool::new(false) };
         Ok(Self(Arc::new(State { device, memory: block.memory, bytes, source })))
     }
@@ -50,13 +51,18 @@ impl Buffer {
         owner: Option<Keep>,
     ) -> Result<Self, Error> {
         // SAFETY: passed on to our caller.
-        let memory = unsafe { device.driver()?.adopt_memory(native)? };
+        let memory = device
+            .call(Call::AdoptBuffer { native, bytes }, |driver| unsafe { driver.adopt_memory(native) })?;
         Ok(Self(Arc::new(State { device, memory, bytes, source: Source::Foreign { _owner: owner } })))
     }
 
     #[inline]
     pub fn device(&self) -> Device {
         self.0.device
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.0.memory.identity
     }
 
     pub fn bytes(&self) -> u64 {
@@ -90,17 +96,13 @@ impl PartialEq for Buffer {
 
 impl Eq for Buffer {}
 
-impl fmt::Debug for Buffer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Buffer({} bytes on {})", self.bytes(), self.device())
-    }
-}
-
 impl Drop for State {
     fn drop(&mut self) {
         if let Source::Pool { block, is_exported } = &mut self.source {
             // SAFETY: each of our calls keeps its buffers until it has ended.
             unsafe { self.device.give_block(*block, !*is_exported.get_mut()) };
+        } else {
+            self.device.release_handle(self.memory.identity, |_| Ok(()));
         }
     }
 }

@@ -5,6 +5,7 @@
 
 use super::movement::{Axis, Movement};
 use super::{Device, Queue, Shape, View, blocking};
+use crate::layers::Call;
 use crate::{Caller, Error, MemoryKind, Native, Place, Transfer};
 
 /// Up to this, a second copy on the host costs less than a wait.
@@ -64,13 +65,20 @@ impl Queue {
             return Ok(());
         }
         match (to.host_address(), from.host_address()) {
-            (Some(to), Some(from)) if is_to_host || is_from_host => {
+            (Some(target), Some(source)) if is_to_host || is_from_host => {
                 if is_to_host != is_from_host {
                     self.wait(caller)?;
                 }
-                // SAFETY: the views are valid and apart, and the queue is done with them.
-                unsafe { movement.run_on_host(to, from) };
-                Ok(())
+                let call = Call::CopyOnHost {
+                    to: to.buffer().identity(),
+                    from: from.buffer().identity(),
+                    bytes: movement.bytes(),
+                };
+                Device::CPU.call(call, |_| {
+                    // SAFETY: the views are valid and apart, and the queue is done with them.
+                    unsafe { movement.run_on_host(target, source) };
+                    Ok(())
+                })
             }
             _ if is_from_host => self.upload(to, from, &movement, caller),
             _ if is_to_host => self.download(to, from, &movement, caller),
@@ -99,9 +107,11 @@ impl Queue {
         };
         let Some(period) = [1, 2, 4].into_iter().find(fits) else { return Ok(false) };
         let (offset, count) = ((to.offset() + whole.to) as u64, whole.run_bytes / period as u64);
+        let (queue, memory, pattern) = (self.handle(), to.buffer().memory(), &value[..period]);
+        let call = Call::Fill { queue, to: Place::Device(memory, offset), pattern, count };
         // SAFETY: the bytes are those of the view, whose buffer is kept.
-        self.enqueue([to.buffer().keep()], |driver| unsafe {
-            driver.fill(self.native(), to.buffer().memory(), offset, &value[..period], count)
+        self.enqueue([to.buffer().keep()], || unsafe {
+            self.device().call(call, |driver| driver.fill(queue, memory, offset, pattern, count))
         })?;
         Ok(true)
     }
@@ -165,9 +175,10 @@ impl Queue {
             to_pitch: rows.to as u64,
             from_pitch: rows.from as u64,
         };
+        let queue = self.handle();
         // SAFETY: the bytes are those of the views, which are apart and whose buffers are kept.
-        self.enqueue([to.buffer().keep(), from.buffer().keep()], |driver| unsafe {
-            driver.copy(self.native(), transfer)
+        self.enqueue([to.buffer().keep(), from.buffer().keep()], || unsafe {
+            self.device().call(Call::Copy { queue, transfer }, |driver| driver.copy(queue, transfer))
         })
     }
 

@@ -9,7 +9,8 @@ use super::pool::Pool;
 use super::schedule::Schedule;
 use super::{BuiltKernel, Queue, get_or_make, lock};
 use crate::cpu::Cpu;
-use crate::{Caller, Driver, Error, Native, Properties};
+use crate::layers::Call;
+use crate::{Caller, Driver, Error, Identity, Native, Properties};
 
 /// How many `fork`s lie between this process and the first that registered a device.
 static FORKS: AtomicU32 = AtomicU32::new(0);
@@ -98,12 +99,14 @@ impl Device {
 
     /// See [`Driver::native`].
     pub fn native(self) -> Result<(Native, Native), Error> {
-        self.driver()?.native()
+        self.call(Call::Context {}, |driver| driver.native())
     }
 
     /// The bytes that can still be allocated, counting those in the pool. `None` if the vendor does not say.
     pub fn free_bytes(self) -> Result<Option<u64>, Error> {
-        Ok(self.driver()?.free_bytes()?.map(|free| free + self.pooled_bytes()))
+        Ok(self
+            .call(Call::FreeBytes {}, |driver| driver.free_bytes())?
+            .map(|free| free + self.pooled_bytes()))
     }
 
     /// The vendor's default queue, if it has one. Work on it starts after all earlier work on the device's
@@ -117,7 +120,7 @@ impl Device {
     }
 
     /// Ask before taking any of the device's locks, which a `fork` may have left held.
-    pub(super) fn driver(self) -> Result<&'static dyn Driver, Error> {
+    pub(crate) fn driver(self) -> Result<&'static dyn Driver, Error> {
         if self.0.forks != FORKS.load(Relaxed) && !self.is_host() {
             return Err(Error::Unavailable(format!(
                 "{self} was opened before this process was forked, and its driver does not survive that; \
@@ -144,9 +147,37 @@ impl Device {
         }
     }
 
+    /// As [`Device::release`], for a handle that the layers know.
+    pub(super) fn release_handle(
+        self,
+        handle: Identity,
+        call: impl FnOnce(&'static dyn Driver) -> Result<(), Error>,
+    ) {
+        self.release(|_| self.call(Call::Release { handle }, call));
+    }
+
+    /// Whether the handle is one that the device itself keeps for good.
+    pub(crate) fn keeps(self, handle: Identity) -> bool {
+        let queues = [self.0.default_queue.get(), self.0.side_queue.get()];
+        queues.into_iter().flatten().any(|queue| queue.identity() == handle)
+    }
+
+    /// Waits for all its work, and lets go of what that has kept. Faults are left for the next wait.
+    pub(crate) fn settle(self, caller: &dyn Caller) -> Result<(), Error> {
+        if self.is_busy() {
+            self.default_queue()?.block(caller)?;
+        }
+        self.collect(None)
+    }
+
+    /// The one in use that has this driver.
+    pub(crate) fn of(driver: &dyn Driver) -> Option<Self> {
+        Self::in_use().find(|device| std::ptr::addr_eq(device.0.driver, driver))
+    }
+
     /// As [`Device::release`], for what knows only the driver.
     pub(crate) fn release_on(driver: &dyn Driver, call: impl FnOnce() -> Result<(), Error>) {
-        if let Some(device) = Self::in_use().find(|device| std::ptr::addr_eq(device.0.driver, driver)) {
+        if let Some(device) = Self::of(driver) {
             device.release(|_| call());
         }
     }

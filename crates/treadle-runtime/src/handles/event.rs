@@ -2,11 +2,11 @@
 #![expect(unsafe_code, reason = "the vendors' handles are raw")]
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::{Device, Keep, blocking};
-use crate::{Caller, Error, Native};
+use super::{Device, Keep, Queue, blocking};
+use crate::layers::Call;
+use crate::{Caller, Error, Handle, Identity, Native};
 
 /// How often a wait asks its caller whether to give up.
 const ATTENTION: Duration = Duration::from_millis(20);
@@ -22,9 +22,8 @@ pub struct Event(Arc<State>);
 
 struct State {
     device: Device,
-    native: Native,
-    /// Later events have greater ones.
-    serial: u64,
+    /// Later events have greater identities.
+    handle: Handle,
     /// What releases another library's event.
     owner: Option<Keep>,
 }
@@ -32,20 +31,18 @@ struct State {
 impl Event {
     /// # Safety
     /// `native` must be an event of the device that stays valid while `owner` lives.
-    pub unsafe fn adopt(device: Device, native: Native, owner: Keep) -> Self {
-        Self::new(device, native, Some(owner))
+    pub unsafe fn adopt(device: Device, native: Native, owner: Keep) -> Result<Self, Error> {
+        let handle = device.adopt(Handle::event(native))?;
+        Ok(Self(Arc::new(State { device, handle, owner: Some(owner) })))
     }
 
     /// # Safety
     /// `queue` must be one of the device's.
-    pub(super) unsafe fn record(device: Device, queue: Native) -> Result<Self, Error> {
+    pub(super) unsafe fn record(device: Device, queue: Handle) -> Result<Self, Error> {
         // SAFETY: passed on to our caller.
-        Ok(Self::new(device, unsafe { device.driver()?.record(queue)? }, None))
-    }
-
-    fn new(device: Device, native: Native, owner: Option<Keep>) -> Self {
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
-        Self(Arc::new(State { device, native, serial: SERIAL.fetch_add(1, Relaxed), owner }))
+        let handle = device
+            .call(Call::Record { queue }, |driver| unsafe { driver.record(queue) }.map(Handle::event))?;
+        Ok(Self(Arc::new(State { device, handle, owner: None })))
     }
 
     pub fn device(&self) -> Device {
@@ -54,12 +51,17 @@ impl Event {
 
     /// Valid while the handle lives.
     pub fn native(&self) -> Native {
-        self.0.native
+        self.0.handle.native
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.0.handle.identity
     }
 
     pub fn has_happened(&self) -> Result<bool, Error> {
+        let event = self.0.handle;
         // SAFETY: the event lives.
-        unsafe { self.device().driver()?.has_happened(self.native()) }
+        self.device().call(Call::HasHappened { event }, |driver| unsafe { driver.has_happened(event) })
     }
 
     /// Returns when the event has happened. The error is the device's first since its last wait, which may
@@ -79,13 +81,16 @@ impl Event {
         if ours != theirs {
             return Err(Error::Invalid(format!("events of {ours} and of {theirs} have no clock in common")));
         }
-        if end.0.serial < self.0.serial && self.0.owner.is_none() && end.0.owner.is_none() {
+        if end.identity() < self.identity() && self.0.owner.is_none() && end.0.owner.is_none() {
             return end.seconds_until(self, caller).map(|seconds| -seconds);
         }
         self.wait(caller)?;
         end.wait(caller)?;
+        let (start, end) = (self.0.handle, end.0.handle);
         // SAFETY: both events live, and have happened.
-        Ok(unsafe { ours.driver()?.elapsed(self.native(), end.native())? }.as_secs_f64())
+        Ok(ours
+            .call(Call::Elapsed { start, end }, |driver| unsafe { driver.elapsed(start, end) })?
+            .as_secs_f64())
     }
 
     /// Polls, since nothing can interrupt a vendor's own wait. Call it inside [`blocking`].
@@ -105,16 +110,31 @@ impl Event {
                 false => std::thread::sleep((waited / SLEEP_FRACTION).min(ATTENTION)),
             }
         }
-        // SAFETY: the event lives. In OpenCL only a wait makes the work's writes visible.
-        unsafe { self.device().driver()?.wait(self.native()) }
+        // In OpenCL only a wait makes the work's writes visible.
+        self.block_in_vendor()
+    }
+
+    pub(super) fn block_in_vendor(&self) -> Result<(), Error> {
+        let event = self.0.handle;
+        // SAFETY: the event lives.
+        self.device().call(Call::Wait { event }, |driver| unsafe { driver.wait(event) })
+    }
+
+    /// Makes the later calls of a queue of the same device wait for it.
+    pub(super) fn hold_back(&self, queue: &Queue) -> Result<(), Error> {
+        let (queue, event) = (queue.handle(), self.0.handle);
+        // SAFETY: both live. A vendor keeps an event for as long as a queue waits for it.
+        self.device()
+            .call(Call::QueueAfter { queue, event }, |driver| unsafe { driver.queue_after(queue, event) })
     }
 }
 
 impl Drop for State {
     fn drop(&mut self) {
-        if self.owner.is_none() {
+        self.device.release_handle(self.handle.identity, |driver| match self.owner {
             // SAFETY: this was the last handle.
-            self.device.release(|driver| unsafe { driver.release_event(self.native) });
-        }
+            None => unsafe { driver.release_event(self.handle) },
+            Some(_) => Ok(()),
+        });
     }
 }

@@ -10,13 +10,15 @@ use super::queue::Log;
 use super::staging::Staged;
 use super::{Buffer, Device, Keep, Queue, Shape, blocking, lock};
 use crate::gpu::Drained;
-use crate::{Caller, Deferred, Error, Launch, Program, Stream};
+use crate::layers::{self, Arguments, Call};
+use crate::{Caller, Deferred, Error, Identity, Launch, Memory, Program, Stream};
 
 /// A kernel that one device has accepted. Its code lasts until its last launch has ended.
 #[derive(Clone)]
 pub struct BuiltKernel(Arc<State>);
 
 struct State {
+    identity: Identity,
     device: Device,
     kernel: Arc<Kernel>,
     program: Box<dyn Program>,
@@ -73,8 +75,14 @@ impl BuiltKernel {
     pub fn build(device: Device, kernel: Arc<Kernel>) -> Result<Self, Error> {
         // The cache itself only turns off if it cannot be used.
         treadle_cache::Settings::from_environment().map_err(|error| Error::Setting(error.to_string()))?;
-        let program = device.driver()?.build(kernel.clone())?;
-        Ok(Self(Arc::new(State { device, kernel, program })))
+        device.call(Call::Build { name: kernel.name() }, |driver| {
+            let (program, kernel) = (driver.build(kernel.clone())?, kernel.clone());
+            Ok(Self(Arc::new(State { identity: Identity::program(), device, kernel, program })))
+        })
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.0.identity
     }
 
     #[inline]
@@ -86,10 +94,36 @@ impl BuiltKernel {
         &self.0.kernel
     }
 
-    /// For explanations, and for launches on the CPU, which need no queue.
+    /// For explanations. The layers do not see a launch that is made through this.
     #[inline]
     pub fn program(&self) -> &dyn Program {
         &*self.0.program
+    }
+
+    /// Launches a kernel of the CPU, which needs no queue.
+    ///
+    /// # Safety
+    /// As for [`Queue::run`].
+    #[inline(always)]
+    pub unsafe fn run_on_host(&self, work: Work<'_>, caller: &dyn Caller) -> Result<(), Error> {
+        // SAFETY: passed on to our caller.
+        unsafe {
+            match layers::any() {
+                false => self.program().launch(work.launch(None), caller),
+                true => Device::CPU.current_queue()?.run(self, work, caller),
+            }
+        }
+    }
+
+    fn describe<'a>(&'a self, queue: &Queue, work: &'a Work<'_>, buffers: &'a [Option<Memory>]) -> Call<'a> {
+        Call::Launch {
+            queue: queue.handle(),
+            program: self.identity(),
+            name: self.kernel().name(),
+            sizes: work.sizes,
+            group: work.group,
+            arguments: Arguments { kinds: &self.kernel().arguments, words: work.words, buffers },
+        }
     }
 }
 
@@ -108,24 +142,29 @@ impl Queue {
         self.check(built, &work)?;
         let (device, driver) = (self.device(), self.device().driver()?);
         if device.is_host() {
+            let memories: SmallVec<[_; 8]> =
+                work.arrays.iter().map(|storage| storage.buffer().map(Buffer::memory)).collect();
             // SAFETY: passed on to our caller.
-            return unsafe { built.program().launch(work.launch(None), caller) };
+            let launch = |_| unsafe { built.program().launch(work.launch(None), caller) };
+            return device.call(built.describe(self, &work, &memories), launch);
         }
+        let call = Call::Run { queue: self.handle(), program: built.identity(), name: built.kernel().name() };
         // SAFETY: passed on to our caller. The journal has only ever been this queue's.
-        blocking(caller, || unsafe {
+        let run = || unsafe {
             let staged = Staged::new(self, built, &mut work, caller)?;
             let log = lock(&self.0.spare_logs).pop().unwrap_or_else(|| Arc::new(Log::new(device)));
             let buffers = staged.buffers.iter().map(Option::as_ref);
             self.start(built, &work, buffers, Reporting::Apart(&log), caller)?;
             self.wait(caller)?;
-            let Drained { printed, fault } = lock(&log.journal).drain(driver, self.native())?;
+            let Drained { printed, fault } = lock(&log.journal).drain(driver, self.handle())?;
             lock(&self.0.spare_logs).push(log);
             if !printed.is_empty() {
                 caller.print(&printed);
             }
             staged.copy_back(self, caller)?;
             fault.map_or(Ok(()), |(fault, ..)| Err(Error::Fault(fault)))
-        })
+        };
+        device.call(call, |_| blocking(caller, run))
     }
 
     /// Launches, and leaves a fault to the device's next wait, as an [`Error::Deferred`] with the `origin`.
@@ -179,14 +218,15 @@ impl Queue {
             Reporting::Apart(log) => (&**log, Some(log.clone() as Keep)),
             Reporting::Later(_) => (&self.0.log, None),
         };
-        let stream = Stream { queue: self.native(), buffers: &memories, journal: &log.journal };
+        let stream = Stream { queue: self.handle(), buffers: &memories, journal: &log.journal };
         let kept = buffers.flatten().map(Buffer::keep).chain([built.0.clone() as Keep]).chain(kept_log);
-        self.enqueue(kept, |_| {
+        self.enqueue(kept, || {
             if let Reporting::Later(origin) = reporting {
                 self.note_origin(built.kernel(), origin);
             }
             // SAFETY: passed on to our caller. All that the launch uses is kept.
-            unsafe { built.program().launch(work.launch(Some(&stream)), caller) }
+            let launch = |_| unsafe { built.program().launch(work.launch(Some(&stream)), caller) };
+            self.device().call(built.describe(self, work, &memories), launch)
         })
     }
 }

@@ -37,7 +37,7 @@ use crate::{Caller, Error};
 /// Something that is only kept alive. Any thread may be the one to drop it.
 pub type Keep = Arc<dyn Any + Send + Sync>;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -4,7 +4,8 @@
 use std::collections::VecDeque;
 
 use super::{Device, blocking, lock};
-use crate::{Caller, Error, Memory, MemoryKind};
+use crate::layers::{Replies, Reply};
+use crate::{Caller, Error, Identity, Memory, MemoryKind};
 
 const SMALLEST_BLOCK: u64 = 512;
 /// Sizes are rounded up to one of this many between two powers of two.
@@ -28,6 +29,12 @@ pub(super) struct Block {
     bytes: u64,
 }
 
+impl Replies for Block {
+    fn reply(&self) -> Reply {
+        self.memory.reply()
+    }
+}
+
 impl Pool {
     pub(super) const fn new() -> Self {
         Self { blocks: VecDeque::new(), bytes: 0, growth: 0 }
@@ -36,7 +43,8 @@ impl Pool {
     fn take(&mut self, kind: MemoryKind, bytes: u64) -> Option<Block> {
         let index = self.blocks.iter().rposition(|block| (block.kind, block.bytes) == (kind, bytes))?;
         self.bytes -= bytes;
-        self.blocks.remove(index)
+        let block = self.blocks.remove(index)?;
+        Some(Block { memory: Memory { identity: Identity::buffer(), ..block.memory }, ..block })
     }
 
     /// Takes the oldest block, if the pool is over a limit.
@@ -124,7 +132,7 @@ impl Device {
     /// The block must be this device's, and none of our queues may be using it. If another library's may
     /// be, it is not `is_reusable`: a vendor frees memory only once the whole device is done with it.
     pub(super) unsafe fn give_block(self, block: Block, is_reusable: bool) {
-        self.release(|driver| {
+        self.release_handle(block.memory.identity, |driver| {
             if self.is_host() || !is_reusable || block.bytes > self.pool_limit() {
                 // SAFETY: passed on to our caller.
                 return unsafe { driver.free(block.memory) };

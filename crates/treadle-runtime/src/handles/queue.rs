@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Device, Event, Keep, get_or_make, lock};
 use crate::gpu::Journal;
-use crate::{Caller, Error, Native};
+use crate::layers::Call;
+use crate::{Caller, Error, Handle, Identity, Native};
 
 /// Its work goes on after the last handle is dropped.
 #[derive(Clone)]
@@ -14,7 +15,7 @@ pub struct Queue(pub(super) Arc<State>);
 
 pub(super) struct State {
     device: Device,
-    native: Native,
+    handle: Handle,
     is_default: bool,
     is_ours: bool,
     _owner: Option<Keep>,
@@ -35,7 +36,7 @@ pub(super) struct Log {
 impl Queue {
     pub fn new(device: Device) -> Result<Self, Error> {
         device.default_queue()?;
-        Ok(Self::around(device, device.driver()?.create_queue()?, false, true, None))
+        Ok(Self::around(device, device.create_queue(false)?, false, true, None))
     }
 
     /// Another library's queue.
@@ -48,20 +49,26 @@ impl Queue {
         if native == default.native() {
             return Ok(default.clone());
         }
-        Ok(Self::around(device, native, false, false, Some(owner)))
+        Self::foreign(device, native, Some(owner))
+    }
+
+    fn foreign(device: Device, native: Native, owner: Option<Keep>) -> Result<Self, Error> {
+        Ok(Self::around(device, device.adopt(Handle::queue(native))?, false, false, owner))
     }
 
     pub(super) fn new_default(device: Device) -> Result<Self, Error> {
-        let driver = device.driver()?;
-        Ok(match driver.default_queue() {
-            Some(native) => Self::around(device, native, true, false, None),
-            None => Self::around(device, driver.create_queue()?, true, true, None),
+        Ok(match device.driver()?.default_queue() {
+            Some(native) => {
+                let handle = device.call(Call::DefaultQueue {}, |_| Ok(Handle::queue(native)))?;
+                Self::around(device, handle, true, false, None)
+            }
+            None => Self::around(device, device.create_queue(false)?, true, true, None),
         })
     }
 
-    fn around(device: Device, native: Native, is_default: bool, is_ours: bool, owner: Option<Keep>) -> Self {
+    fn around(device: Device, handle: Handle, is_default: bool, is_ours: bool, owner: Option<Keep>) -> Self {
         let ((follows, spare_logs), log) = (Default::default(), Log::new(device));
-        Self(Arc::new(State { device, native, is_default, is_ours, _owner: owner, follows, log, spare_logs }))
+        Self(Arc::new(State { device, handle, is_default, is_ours, _owner: owner, follows, log, spare_logs }))
     }
 
     #[inline]
@@ -71,7 +78,15 @@ impl Queue {
 
     /// Valid while the handle lives.
     pub fn native(&self) -> Native {
-        self.0.native
+        self.0.handle.native
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.0.handle.identity
+    }
+
+    pub(super) fn handle(&self) -> Handle {
+        self.0.handle
     }
 
     pub fn is_default(&self) -> bool {
@@ -102,10 +117,11 @@ impl Queue {
     pub unsafe fn after_native(&self, other: Native) -> Result<(), Error> {
         if other == self.native() {
             // That work now counts as ours, so the device's other queues keep in order with it too.
-            return self.enqueue([], |_| Ok(()));
+            return self.enqueue([], || Ok(()));
         }
+        let other = Self::foreign(self.device(), other, None)?;
         // SAFETY: passed on to our caller.
-        self.hold_for(&unsafe { Event::record(self.device(), other)? })
+        self.hold_for(&unsafe { Event::record(self.device(), other.handle())? })
     }
 
     /// Holds back the later work of another library's queue until all that is now in this one has ended.
@@ -113,15 +129,11 @@ impl Queue {
     /// # Safety
     /// As for [`Queue::after_native`].
     pub unsafe fn before_native(&self, other: Native) -> Result<(), Error> {
-        let event = self.record()?;
-        // SAFETY: passed on to our caller. A vendor keeps an event for as long as a queue waits for it.
-        unsafe { self.device().driver()?.queue_after(other, event.native()) }
+        self.record()?.hold_back(&Self::foreign(self.device(), other, None)?)
     }
 
     fn hold_for(&self, event: &Event) -> Result<(), Error> {
-        // SAFETY: the event is this device's, and is kept.
-        let call = |driver: &dyn crate::Driver| unsafe { driver.queue_after(self.native(), event.native()) };
-        self.enqueue([Arc::new(event.clone()) as Keep], call)
+        self.enqueue([Arc::new(event.clone()) as Keep], || event.hold_back(self))
     }
 
     /// Waits for the work so far, and reports nothing. Call it inside [`super::blocking`].
@@ -131,11 +143,11 @@ impl Queue {
 
     /// Waits with no way to interrupt. If it fails, the work has ended even so, or the device is lost.
     pub(super) fn finish(&self) -> Result<(), Error> {
-        let driver = self.device().driver()?;
-        // SAFETY: the queue and the event live.
+        let (device, queue) = (self.device(), self.handle());
+        // SAFETY: the queue lives.
         unsafe {
-            driver.finish(self.native()).inspect_err(|_| {
-                _ = Event::record(self.device(), self.native()).and_then(|event| driver.wait(event.native()));
+            device.call(Call::Finish { queue }, |driver| driver.finish(queue)).inspect_err(|_| {
+                _ = Event::record(device, queue).and_then(|event| event.block_in_vendor());
             })
         }
     }
@@ -147,15 +159,26 @@ impl Queue {
             return Ok(false);
         }
         // SAFETY: the journal and both queues are this device's.
-        unsafe { journal.has_news(device.driver()?, device.side_queue()?.native()) }
+        unsafe { journal.has_news(device.driver()?, device.side_queue()?.handle()) }
     }
 }
 
 impl Device {
     /// For reading journals. It waits for no other queue.
     pub(super) fn side_queue(self) -> Result<&'static Queue, Error> {
-        let make = || Ok(Queue::around(self, self.driver()?.create_independent_queue()?, false, true, None));
+        let make = || Ok(Queue::around(self, self.create_queue(true)?, false, true, None));
         get_or_make(&self.0.side_queue, make)
+    }
+
+    fn create_queue(self, is_independent: bool) -> Result<Handle, Error> {
+        self.call(Call::CreateQueue { is_independent }, |driver| {
+            if is_independent { driver.create_independent_queue() } else { driver.create_queue() }
+                .map(Handle::queue)
+        })
+    }
+
+    pub(super) fn adopt(self, handle: Handle) -> Result<Handle, Error> {
+        self.call(Call::Adopt { handle }, |_| Ok(handle))
     }
 }
 
@@ -169,10 +192,11 @@ impl Eq for Queue {}
 
 impl Drop for State {
     fn drop(&mut self) {
-        if self.is_ours {
+        self.device.release_handle(self.handle.identity, |driver| match self.is_ours {
             // SAFETY: this was the last handle, and the schedule has one while there is work.
-            self.device.release(|driver| unsafe { driver.release_queue(self.native) });
-        }
+            true => unsafe { driver.release_queue(self.handle) },
+            false => Ok(()),
+        });
     }
 }
 

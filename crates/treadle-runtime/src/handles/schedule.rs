@@ -13,7 +13,7 @@ use treadle_ir::Kernel;
 
 use super::{Device, Event, Keep, Queue, lock, reaper};
 use crate::gpu::Drained;
-use crate::{Caller, Deferred, Driver, Error};
+use crate::{Caller, Deferred, Error};
 
 pub(super) struct Schedule {
     /// One for each queue that has work, or a journal that has not been drained.
@@ -96,7 +96,7 @@ impl Track {
     fn seal(&mut self) -> Result<(), Error> {
         if self.open.is_some() {
             // SAFETY: the queue lives.
-            self.seal_with(unsafe { Event::record(self.queue.device(), self.queue.native())? });
+            self.seal_with(unsafe { Event::record(self.queue.device(), self.queue.handle())? });
         }
         Ok(())
     }
@@ -108,9 +108,7 @@ impl Track {
 
     /// Makes the later calls of `other` wait for this track's work.
     fn hold_back(&mut self, other: &Queue) -> Result<(), Error> {
-        let Some(event) = self.end()? else { return Ok(()) };
-        // SAFETY: both are handles of one device. A vendor keeps an event while a queue waits for it.
-        unsafe { other.device().driver()?.queue_after(other.native(), event.native()) }
+        self.end()?.map_or(Ok(()), |event| event.hold_back(other))
     }
 
     fn take_ended(&mut self, ended: &mut Vec<Batch>) -> Result<(), Error> {
@@ -149,7 +147,7 @@ impl Queue {
         let mut schedule = (!device.is_host()).then(|| device.schedule());
         schedule.as_mut().map_or(Ok(()), |schedule| schedule.order(self))?;
         // SAFETY: the queue lives.
-        let event = unsafe { Event::record(device, self.native())? };
+        let event = unsafe { Event::record(device, self.handle())? };
         if let Some(track) = schedule.as_mut().and_then(|schedule| schedule.find(self)) {
             track.seal_with(event.clone());
         }
@@ -160,18 +158,19 @@ impl Queue {
     pub(super) fn enqueue(
         &self,
         kept: impl IntoIterator<Item = Keep>,
-        call: impl FnOnce(&dyn Driver) -> Result<(), Error>,
+        call: impl FnOnce() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (device, driver) = (self.device(), self.device().driver()?);
+        let device = self.device();
+        device.driver()?;
         if device.is_host() {
-            return call(driver);
+            return call();
         }
         let mut schedule = device.schedule();
         schedule.order(self)?;
         schedule.track(self).starting += 1;
         drop(schedule);
         let _starting = Starting(self, kept.into_iter());
-        call(driver)
+        call()
     }
 
     /// Says where a fault of `kernel` comes from. Call it inside the [`Queue::enqueue`] that launches it.
@@ -203,7 +202,7 @@ impl Queue {
             self
         });
         // SAFETY: the journal is this queue's.
-        let drained = unsafe { journal.drain(device.driver()?, reader.native()) };
+        let drained = unsafe { journal.drain(device.driver()?, reader.handle()) };
         let outcome = drained.map(|Drained { printed, fault }| {
             lock(&device.0.reports).printed += &printed;
             device.defer(fault.map_or(Ok(()), |(fault, kernel, group)| {

@@ -89,7 +89,7 @@ impl Shape {
         self.extents.contains(&0) || axes.rev().try_fold(self.item_bytes as isize, next).is_some()
     }
 
-    pub(super) fn reach(&self) -> Range<i64> {
+    pub(crate) fn reach(&self) -> Range<i64> {
         self.reach.clone()
     }
 
@@ -133,7 +133,10 @@ impl View {
             return Ok(Self { buffer, offset: 0, shape });
         }
         if start < 0 || end as u64 > buffer.bytes() {
-            return Err(Error::Invalid(format!("bytes {start} to {end} are not all inside {buffer:?}")));
+            let bytes = buffer.bytes();
+            return Err(Error::Invalid(format!(
+                "bytes {start} to {end} are not all inside {buffer}, which has {bytes}"
+            )));
         }
         Ok(Self { buffer, offset, shape })
     }

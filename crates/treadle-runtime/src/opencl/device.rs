@@ -13,7 +13,9 @@ use super::api::*;
 use super::copy;
 use super::description::Description;
 use super::library::{ask, call, check, create, function, keeping_signals, refuse_if_forked};
-use crate::{Driver, Error, Memory, MemoryKind, Native, Program, Properties, Transfer, gpu};
+use crate::{
+    Driver, Error, Handle, Identity, Memory, MemoryKind, Native, Program, Properties, Transfer, gpu,
+};
 
 pub(super) struct Device {
     platform: Native,
@@ -64,13 +66,19 @@ impl Device {
             let native =
                 create!(clCreateBuffer(context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size, address))
                     .inspect_err(|_| free(context, address))?;
-            Ok(Memory { kind, native, address: 0, host_address: Some(address as usize) })
+            Ok(Memory {
+                identity: Identity::buffer(),
+                kind,
+                native,
+                address: 0,
+                host_address: Some(address as usize),
+            })
         }
     }
 }
 
 fn buffer(native: Native) -> Memory {
-    Memory { kind: MemoryKind::Device, native, address: 0, host_address: None }
+    Memory { identity: Identity::buffer(), kind: MemoryKind::Device, native, address: 0, host_address: None }
 }
 
 // SAFETY, for each block below: the caller vouches for the handles and the memory, as `Driver` says. Every
@@ -134,21 +142,21 @@ impl Driver for Device {
         unsafe { create!(clCreateCommandQueue(context, self.id, CL_QUEUE_PROFILING_ENABLE)) }
     }
 
-    unsafe fn release_queue(&self, queue: Native) -> Result<(), Error> {
-        unsafe { call!(clReleaseCommandQueue(queue)) }
+    unsafe fn release_queue(&self, queue: Handle) -> Result<(), Error> {
+        unsafe { call!(clReleaseCommandQueue(queue.native)) }
     }
 
-    unsafe fn finish(&self, queue: Native) -> Result<(), Error> {
-        unsafe { call!(clFinish(queue)) }
+    unsafe fn finish(&self, queue: Handle) -> Result<(), Error> {
+        unsafe { call!(clFinish(queue.native)) }
     }
 
-    unsafe fn copy(&self, queue: Native, transfer: Transfer) -> Result<(), Error> {
-        unsafe { copy::enqueue(self, queue, transfer) }
+    unsafe fn copy(&self, queue: Handle, transfer: Transfer) -> Result<(), Error> {
+        unsafe { copy::enqueue(self, queue.native, transfer) }
     }
 
     unsafe fn fill(
         &self,
-        queue: Native,
+        queue: Handle,
         memory: Memory,
         offset: u64,
         pattern: &[u8],
@@ -158,7 +166,7 @@ impl Driver for Device {
         let length = size * count as usize;
         unsafe {
             call!(clEnqueueFillBuffer(
-                queue,
+                queue.native,
                 memory.native,
                 bytes,
                 size,
@@ -171,38 +179,38 @@ impl Driver for Device {
         }
     }
 
-    unsafe fn record(&self, queue: Native) -> Result<Native, Error> {
+    unsafe fn record(&self, queue: Handle) -> Result<Native, Error> {
         let mut event = Native::default();
         unsafe {
-            call!(clEnqueueMarkerWithWaitList(queue, 0, null(), &raw mut event))?;
+            call!(clEnqueueMarkerWithWaitList(queue.native, 0, null(), &raw mut event))?;
             // A driver may hold work back until it is flushed, however long another queue waits for it.
-            call!(clFlush(queue)).inspect_err(|_| drop(self.release_event(event)))?;
+            call!(clFlush(queue.native)).inspect_err(|_| drop(call!(clReleaseEvent(event))))?;
         }
         Ok(event)
     }
 
-    unsafe fn release_event(&self, event: Native) -> Result<(), Error> {
-        unsafe { call!(clReleaseEvent(event)) }
+    unsafe fn release_event(&self, event: Handle) -> Result<(), Error> {
+        unsafe { call!(clReleaseEvent(event.native)) }
     }
 
-    unsafe fn queue_after(&self, queue: Native, event: Native) -> Result<(), Error> {
-        unsafe { call!(clEnqueueBarrierWithWaitList(queue, 1, &event, null_mut())) }
+    unsafe fn queue_after(&self, queue: Handle, event: Handle) -> Result<(), Error> {
+        unsafe { call!(clEnqueueBarrierWithWaitList(queue.native, 1, &event.native, null_mut())) }
     }
 
-    unsafe fn has_happened(&self, event: Native) -> Result<bool, Error> {
-        let status =
-            unsafe { ask!(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)) }?.number() as cl_int;
+    unsafe fn has_happened(&self, event: Handle) -> Result<bool, Error> {
+        let status = unsafe { ask!(clGetEventInfo(event.native, CL_EVENT_COMMAND_EXECUTION_STATUS)) }?
+            .number() as cl_int;
         check("a queued command", status.min(CL_SUCCESS))?;
         Ok(status == CL_COMPLETE)
     }
 
-    unsafe fn wait(&self, event: Native) -> Result<(), Error> {
-        unsafe { call!(clWaitForEvents(1, &event)) }
+    unsafe fn wait(&self, event: Handle) -> Result<(), Error> {
+        unsafe { call!(clWaitForEvents(1, &event.native)) }
     }
 
-    unsafe fn elapsed(&self, start: Native, end: Native) -> Result<Duration, Error> {
+    unsafe fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration, Error> {
         let time = |event| unsafe { ask!(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END)) };
-        Ok(Duration::from_nanos(time(end)?.number().saturating_sub(time(start)?.number())))
+        Ok(Duration::from_nanos(time(end.native)?.number().saturating_sub(time(start.native)?.number())))
     }
 
     fn build(&'static self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {

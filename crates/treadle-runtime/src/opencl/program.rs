@@ -9,7 +9,7 @@ use super::api::*;
 use super::device::Device;
 use super::library::{Answer, ask, call, create};
 use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter};
-use crate::{Error, Native};
+use crate::{Error, Handle, Identity, Native};
 
 impl Device {
     /// A refusal quotes the compiler.
@@ -50,7 +50,7 @@ impl Device {
             let group_size = ask!(clGetKernelWorkGroupInfo(kernel, self.id, CL_KERNEL_WORK_GROUP_SIZE))
                 .map(Answer::number)
                 .inspect_err(|_| drop(call!(clReleaseKernel(kernel))))?;
-            Ok(Loaded { module: program, kernel, group_size })
+            Ok(Loaded { identity: Identity::module(), module: program, kernel, group_size })
         }
     }
 }
@@ -99,7 +99,12 @@ impl Gpu for Device {
         Ok(0)
     }
 
-    unsafe fn launch(&self, queue: Native, loaded: Loaded, call: &Call<'_>) -> Result<(), Error> {
+    unsafe fn launch(
+        &self,
+        Handle { native: queue, .. }: Handle,
+        loaded: Loaded,
+        call: &Call<'_>,
+    ) -> Result<(), Error> {
         let group = call.group.map(|size| size as usize);
         let sizes = [0, 1, 2].map(|dimension| call.groups[dimension] as usize * group[dimension]);
         let (kernel, sizes, group) = (loaded.kernel, sizes.as_ptr(), group.as_ptr());

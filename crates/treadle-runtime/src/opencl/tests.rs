@@ -3,7 +3,7 @@
 
 use super::device::Device;
 use crate::gpu::{Call, Compiler, Gpu, Parameter};
-use crate::{Driver, Error, Memory, MemoryKind, Native, Place, Transfer};
+use crate::{Driver, Error, Handle, Memory, MemoryKind, Place, Transfer};
 
 fn devices() -> &'static [Device] {
     static DEVICES: std::sync::OnceLock<Vec<Device>> = std::sync::OnceLock::new();
@@ -17,7 +17,7 @@ fn whole(to: Place, from: Place, bytes: u64) -> Transfer {
     Transfer { to, from, row_bytes: bytes, rows: 1, to_pitch: bytes, from_pitch: bytes }
 }
 
-fn read(device: &Device, queue: Native, memory: Memory, bytes: u64) -> Vec<u8> {
+fn read(device: &Device, queue: Handle, memory: Memory, bytes: u64) -> Vec<u8> {
     let mut host = vec![0; bytes as usize];
     let transfer = whole(Place::Host(host.as_mut_ptr() as usize), Place::Device(memory, 0), bytes);
     unsafe { device.copy(queue, transfer).and_then(|()| device.finish(queue)).unwrap() };
@@ -30,8 +30,10 @@ fn rows_are_copied_within_one_buffer_up_to_its_last_byte() {
     // (offset, pitch) of each end, for 5 rows of 3 bytes: interleaved, unequal, and wrapping round a pitch.
     let cases = [((4, 8), (0, 8)), ((69, 7), (1, 3)), ((0, 3), (57, 10)), ((61, 9), (4, 5))];
     for device in devices() {
-        let (queue, memory) =
-            (device.create_queue().unwrap(), device.allocate(MemoryKind::Device, BYTES).unwrap());
+        let (queue, memory) = (
+            Handle::queue(device.create_queue().unwrap()),
+            device.allocate(MemoryKind::Device, BYTES).unwrap(),
+        );
         for ((to, to_pitch), (from, from_pitch)) in cases {
             let before: Vec<u8> = (0..BYTES as u8).collect();
             let mut expected = before.clone();
@@ -58,8 +60,10 @@ fn threads_that_launch_one_kernel_keep_their_own_arguments() {
     for device in devices() {
         let loaded = device.load(&device.compile(SOURCE).unwrap(), "add", 0).unwrap();
         let count = |step: u8| unsafe {
-            let (queue, total) =
-                (device.create_queue().unwrap(), device.allocate(MemoryKind::Device, 1).unwrap());
+            let (queue, total) = (
+                Handle::queue(device.create_queue().unwrap()),
+                device.allocate(MemoryKind::Device, 1).unwrap(),
+            );
             device.fill(queue, total, 0, &[0], 1).unwrap();
             let parameters = &[Parameter::Memory(Some(total)), Parameter::Bytes(&[step])];
             let call = Call { groups: [1; 3], group: [1; 3], parameters, is_cooperative: false };
