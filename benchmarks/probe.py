@@ -96,13 +96,13 @@ def main(tool: str) -> None:
         return launch, seconds
 
     launch, first = first_launch(functions[0], values + (values + 3))
-    memory = _peak_bytes()
+    memory = peak_bytes()
     _, later = first_launch(functions[1], values * (values + 3))
     call = min(timeit.repeat(launch, setup=wait, number=LAUNCHES, repeat=20)) / LAUNCHES
     print(imported, first, later, call, memory)
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     # Not `getrusage`, whose figure starts from the parent's.
     with open("/proc/self/status") as status:
         return next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))

@@ -1,11 +1,12 @@
 """The results as Markdown. Each function gives blocks, to be set apart by empty lines."""
 
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from benchmarks import markdown
 from benchmarks.idiom_forms import BLOCKS, COMPUTATIONS, IDIOMS, Form
 from benchmarks.idioms import Idioms
 from benchmarks.latency import Latencies
+from benchmarks.markdown import number
 from benchmarks.targets import Verdict, speed
 from benchmarks.throughput import Row, Throughput
 from benchmarks.tools import DPEX, MEMORY, NUMBA, OPENCL, PEERS, Tool
@@ -30,19 +31,19 @@ def kernels(throughput: Throughput) -> Iterator[str]:
         if any(speed(row, rivals) for row in throughput.rows)
     }
     yield "## Kernels"
-    yield _table(
+    yield markdown.table(
         ["Best time, ms", *(tool.label for tool in tools), *comparisons],
         (
             [
                 row.case.title,
                 *(time(row, tool) for tool in tools),
-                *(_ratio(speed(row, rivals)) for rivals in comparisons.values()),
+                *(markdown.ratio(speed(row, rivals)) for rivals in comparisons.values()),
             ]
             for row in throughput.rows
         ),
     )
     if streaming := [row for row in throughput.rows if MEMORY in row.seconds]:
-        yield _table(
+        yield markdown.table(
             ["Share of memory bandwidth", "Measured, GB/s", *(tool.label for tool in tools)],
             (_bandwidth(row, tools) for row in streaming),
         )
@@ -54,22 +55,28 @@ def pairs(throughput: Throughput, peers: dict[Tool, Tool]) -> Iterator[str]:
 
     def cells(row: Row) -> Iterator[str]:
         for ours, theirs in peers.items():
-            yield from (time(row, ours, 1e-6), time(row, theirs, 1e-6), _ratio(speed(row, [theirs], ours)))
+            yield from (
+                time(row, ours, 1e-6),
+                time(row, theirs, 1e-6),
+                markdown.ratio(speed(row, [theirs], ours)),
+            )
 
     if peers:
         headings = (text for ours, theirs in peers.items() for text in (ours.label, theirs.label, "Speed"))
-        yield _table(["Best time, µs", *headings], ([row.case.title, *cells(row)] for row in throughput.rows))
+        yield markdown.table(
+            ["Best time, µs", *headings], ([row.case.title, *cells(row)] for row in throughput.rows)
+        )
     yield _notes(throughput)
 
 
 def _notes(throughput: Throughput) -> str:
     """Versions, and every reason for a gap."""
     lines = [f"{tool.label}: {version}" for tool, version in throughput.versions.items()]
-    lines += _skipped(throughput.skipped)
+    lines += markdown.skipped(throughput.skipped)
     for row in throughput.rows:
         lines += (f"{tool.label} is wrong on {row.name}: {why}" for tool, why in row.wrong.items())
         lines += (f"{tool.label} failed on {row.name}: {why}" for tool, why in row.failed.items())
-    return _bullets(lines)
+    return markdown.bullets(lines)
 
 
 def idioms(outcome: Idioms) -> Iterator[str]:
@@ -77,7 +84,7 @@ def idioms(outcome: Idioms) -> Iterator[str]:
     yield "## CUDA idioms"
     headings = [f"{block} ({side}x{side})" for block, side in BLOCKS.items()]
     for name, computation in COMPUTATIONS.items():
-        yield _table(
+        yield markdown.table(
             [f"{computation.title}: ms by block size", "Range", *headings],
             (
                 [
@@ -89,13 +96,15 @@ def idioms(outcome: Idioms) -> Iterator[str]:
             ),
         )
     if outcome.faults:
-        yield _bullets(f"{form.computation}, {form.label}: {why}" for form, why in outcome.faults.items())
+        yield markdown.bullets(
+            f"{form.computation}, {form.label}: {why}" for form, why in outcome.faults.items()
+        )
 
 
 def latency(latencies: Latencies) -> Iterator[str]:
     """Start-up and small launches."""
     yield "## Latency"
-    yield _table(
+    yield markdown.table(
         ["Best of fresh processes", *(tool.label for tool in latencies.best)],
         (
             [title, *(number(best[field] / unit) for best in latencies.best.values())]
@@ -103,19 +112,14 @@ def latency(latencies: Latencies) -> Iterator[str]:
         ),
     )
     serial = ["Numba compiles and calls a serial loop."] if NUMBA in latencies.best else []
-    if notes := [*serial, *_skipped(latencies.skipped)]:
-        yield _bullets(notes)
+    if notes := [*serial, *markdown.skipped(latencies.skipped)]:
+        yield markdown.bullets(notes)
 
 
 def targets(verdicts: Iterable[Verdict]) -> Iterator[str]:
     """Each target with its figure."""
     yield "## Targets"
-    yield _table(["Target (checks on, geometric means)", "Measured", "Outcome"], verdicts)
-
-
-def number(value: float) -> str:
-    """Three significant digits or more, with no exponent."""
-    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    yield markdown.table(["Target (checks on, geometric means)", "Measured", "Outcome"], verdicts)
 
 
 def time(row: Row, tool: Tool, unit: float = 1e-3) -> str:
@@ -131,28 +135,7 @@ def _idiom_time(outcome: Idioms, form: Form) -> str:
     return number(outcome.seconds[form] * 1e3) + (f" ({outcome.excess(form):+.0%})" if compared else "")
 
 
-def _ratio(value: float | None) -> str:
-    return f"{value:.2f}x" if value else ""
-
-
 def _bandwidth(row: Row, tools: Sequence[Tool]) -> list[str]:
     least = row.seconds[MEMORY]
     shares = (f"{least / row.seconds[tool]:.0%}" if tool in row.seconds else "" for tool in tools)
     return [row.case.title, number(row.case.bytes_moved / least / 1e9), *shares]
-
-
-def _skipped(reasons: dict[Tool, str]) -> list[str]:
-    return [f"{tool.label} was skipped: {reason}" for tool, reason in reasons.items()]
-
-
-def _bullets(notes: Iterable[str]) -> str:
-    return "\n".join(f"- {textwrap.indent(note, '  ').strip()}" for note in notes)
-
-
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Padded to read well in a terminal too."""
-    lines = [heading, *rows]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    lines.insert(1, ["-" * first, *(":".rjust(width, "-") for width in widths)])
-    padded = ([title.ljust(first), *map(str.rjust, cells, widths)] for title, *cells in lines)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded)

@@ -1,9 +1,6 @@
-"""A worker process: answers one line of JSON with another, for the tool named on its command line."""
+"""A worker process for kernels, with the tool named on its command line."""
 
 import importlib
-import json
-import os
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +8,7 @@ from typing import Any
 
 from benchmarks import cases, exchange, idiom_forms
 from benchmarks.backends import Backend, Prepared
+from benchmarks.replies import answer
 from benchmarks.tools import DEVICE_TOOLS, MEMORY, TOOLS, Tool
 
 BATCHES_IN_A_TURN = 3
@@ -63,21 +61,6 @@ def _best_time(launch: Callable[[], object], seconds: float) -> float:
         launch()
         times.append(time.perf_counter() - start)
     return min(times)
-
-
-def answer(start: Callable[[str], object]) -> None:
-    """Serves requests with the methods of what `start` makes from the tool's name."""
-    # Peers print banners, which must not mix with the replies.
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    server = start(sys.argv[1])
-    for line in sys.stdin:
-        request, *arguments = json.loads(line)
-        try:
-            reply = {"value": getattr(server, request)(*arguments)}
-        except Exception as error:  # Whatever a tool raises is its outcome for this case.
-            reply = {"error": f"{type(error).__name__}: {error}"}
-        print(json.dumps(reply), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -137,7 +137,7 @@ def _judge_speed(target: Speed, rows: list[Row]) -> Verdict:
         value, remark = speeds[worst], f" ({worst})"
     else:
         value, remark = geometric_mean(speeds.values()), ""
-    outcome = _outcome(value >= target.bound)
+    outcome = met_or_missed(value >= target.bound)
     total = sum(map(target.covers, cases.load_all().values()))
     if len(speeds) < total:
         outcome += f" ({len(speeds)} of {total} kernels timed)"
@@ -155,7 +155,7 @@ def judge_idioms(idioms: Idioms) -> Iterator[Verdict]:
             (form for form in idioms.seconds if form.computation == name and form.block), key=idioms.excess
         )
         excess = idioms.excess(worst)
-        yield Verdict(target, f"{excess:+.0%} ({worst.label})", _outcome(excess <= 0.15))
+        yield Verdict(target, f"{excess:+.0%} ({worst.label})", met_or_missed(excess <= 0.15))
 
 
 def judge_latency(latencies: Latencies) -> Iterator[Verdict]:
@@ -167,7 +167,7 @@ def judge_latency(latencies: Latencies) -> Iterator[Verdict]:
         if TREADLE not in latencies.best or rival not in latencies.best:
             return Verdict(target)
         figure, met = compare(*(getattr(latencies.best[tool], field) for tool in (TREADLE, rival)))
-        return Verdict(target, figure, _outcome(met))
+        return Verdict(target, figure, met_or_missed(met))
 
     def share(bound: float) -> Callable[[float, float], tuple[str, bool]]:
         return lambda ours, theirs: (f"{ours / theirs:.1%}", ours <= bound * theirs)
@@ -196,10 +196,10 @@ def judge_gpu_latency(latencies: Latencies) -> Iterator[Verdict]:
         target = f"{title} on a GPU at least {bound}x numba-cuda"
         if ours and theirs:
             ratio = getattr(theirs, field) / getattr(ours, field)
-            yield Verdict(target, f"{ratio:.1f}x", _outcome(ratio >= bound))
+            yield Verdict(target, f"{ratio:.1f}x", met_or_missed(ratio >= bound))
         else:
             yield Verdict(target)
 
 
-def _outcome(met: bool) -> str:
+def met_or_missed(met: bool) -> str:
     return "met" if met else "missed"

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import geometric_mean
 
+from benchmarks import markdown
 from benchmarks.algorithms.cases import CASES, DISTRIBUTIONS
 from benchmarks.algorithms.measure import LARGE, SIZES, SMALL, STREAMING, Outcome, Row, measure, problems
 from benchmarks.algorithms.runners import CUPY, MEMORY, NUMPY, OMP, ON_CUDA, TBB, TREADLE
 from benchmarks.devices import Section
-from benchmarks.report import _bullets, _ratio, _skipped, _table, number
-from benchmarks.targets import Verdict, _outcome
+from benchmarks.markdown import number
+from benchmarks.targets import Verdict, met_or_missed
 from benchmarks.tools import Tool
 
 PEERS = (NUMPY, OMP, TBB)
@@ -54,14 +55,14 @@ def _tables(outcome: Outcome, ours: Tool, peers: Sequence[Tool]) -> Iterator[str
         rows = [row for row in outcome.rows if row.problem.size == size]
         tools = [tool for tool in outcome.versions if any(tool in row.seconds for row in rows)]
         unit, scale = ("ms", 1e3) if size >= LARGE else ("µs", 1e6)
-        yield _table(
+        yield markdown.table(
             [f"{size:,} elements, {unit}", "Data", *(tool.label for tool in tools), "vs best peer"],
             (
                 [
                     CASES[row.problem.name].title,
                     row.problem.distribution,
                     *(number(row.seconds[tool] * scale) if tool in row.seconds else "" for tool in tools),
-                    _ratio(_speed(row, peers, ours)),
+                    markdown.ratio(_speed(row, peers, ours)),
                 ]
                 for row in rows
             ),
@@ -71,7 +72,7 @@ def _tables(outcome: Outcome, ours: Tool, peers: Sequence[Tool]) -> Iterator[str
         notes += (
             f"{_label(row)}, {row.problem.size}: {tool.label} {why}" for tool, why in row.faults.items()
         )
-    yield _bullets([*notes, *_skipped(outcome.skipped)])
+    yield markdown.bullets([*notes, *markdown.skipped(outcome.skipped)])
 
 
 def _cpu_verdicts(rows: list[Row]) -> Iterator[Verdict]:
@@ -119,7 +120,7 @@ def _judge(
     worst = (max if is_limit else min)(figures, key=figures.__getitem__)
     value, remark = (geometric_mean(figures.values()), "") if is_mean else (figures[worst], f" ({worst})")
     return Verdict(
-        target, form.format(value) + remark, _outcome(value <= bound if is_limit else value >= bound)
+        target, form.format(value) + remark, met_or_missed(value <= bound if is_limit else value >= bound)
     )
 
 

@@ -10,8 +10,8 @@ from benchmarks.algorithms import backends
 from benchmarks.algorithms.cases import CASES
 from benchmarks.algorithms.runners import MEMORY, RUNNERS
 from benchmarks.case import Array
-from benchmarks.probe import _peak_bytes
-from benchmarks.serve import answer
+from benchmarks.probe import peak_bytes
+from benchmarks.replies import answer
 
 
 class Server:
@@ -29,9 +29,9 @@ class Server:
         self.inputs, expected = (_load(Path(folder) / part) for part in ("inputs", "expected"))
         self.call = self.backend.prepare(name, self.inputs, expected)
         Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from the present size.
-        before = _peak_bytes()
+        before = peak_bytes()
         result = self.call()
-        self.growth = _peak_bytes() - before - (0 if CASES[name].has_out else _bytes(expected))
+        self.growth = peak_bytes() - before - (0 if CASES[name].has_out else _bytes(expected))
         if self.runner == MEMORY:
             return ""
         results = map(self.backend.fetch, result if isinstance(result, tuple) else [result])

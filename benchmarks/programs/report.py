@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from statistics import geometric_mean
 
+from benchmarks import markdown
+from benchmarks.markdown import number
 from benchmarks.programs.measure import Calls, Outcome, Pair
-from benchmarks.report import _bullets, _ratio, _skipped, _table, number
-from benchmarks.targets import Verdict, _outcome
+from benchmarks.targets import Verdict, met_or_missed
 from benchmarks.tools import NUMBA, TREADLE
 
 MILLISECOND, MEBIBYTE = 1e-3, 2**20
@@ -25,7 +26,7 @@ CALL_ROWS = (
 def tables(outcome: Outcome) -> Iterator[str]:
     """Blocks of Markdown."""
     yield "## Programs"
-    yield _table(
+    yield markdown.table(
         ["Numba / Treadle", "Time, ms", "Gain", "With fastmath, ms", "Gain", "Compile, ms", "Peak, MiB"],
         (
             [
@@ -38,15 +39,15 @@ def tables(outcome: Outcome) -> Iterator[str]:
             for name, pair in outcome.strict.items()
         ),
     )
-    yield _table(
+    yield markdown.table(
         ["Matrix products: NumPy / Treadle", "Time, ms", "Gain"],
         ([name, *_timed(pair)] for name, pair in outcome.products.items()),
     )
-    yield _table(
+    yield markdown.table(
         ["stumpy: Numba / Treadle", "First call, ms", "Warm, ms", "Gain"],
         ([name, _both(pair, "first", MILLISECOND), *_timed(pair)] for name, pair in outcome.profiles.items()),
     )
-    yield _table(
+    yield markdown.table(
         ["Best of fresh processes", *(tool.label for tool in outcome.calls)],
         (
             [title, *(number(calls[field] / unit) for calls in outcome.calls.values())]
@@ -55,11 +56,11 @@ def tables(outcome: Outcome) -> Iterator[str]:
     )
     pairs = outcome.strict | outcome.products | outcome.profiles
     pairs |= {f"{name} with fastmath": pair for name, pair in outcome.fastmath.items()}
-    notes = [f"{name}, {pair.fault}" for name, pair in pairs.items() if pair.fault] + _skipped(
+    notes = [f"{name}, {pair.fault}" for name, pair in pairs.items() if pair.fault] + markdown.skipped(
         outcome.skipped
     )
     if notes:
-        yield _bullets(notes)
+        yield markdown.bullets(notes)
 
 
 def verdicts(outcome: Outcome) -> Iterator[Verdict]:
@@ -77,7 +78,7 @@ def verdicts(outcome: Outcome) -> Iterator[Verdict]:
     for field, (_, _, target, bound) in zip(Calls._fields, CALL_ROWS, strict=True):
         if {TREADLE, NUMBA} <= outcome.calls.keys():
             gain = getattr(outcome.calls[NUMBA], field) / getattr(outcome.calls[TREADLE], field)
-            yield Verdict(target, _ratio(gain), _outcome(gain >= bound))
+            yield Verdict(target, markdown.ratio(gain), met_or_missed(gain >= bound))
         else:
             yield Verdict(target)
 
@@ -85,7 +86,7 @@ def verdicts(outcome: Outcome) -> Iterator[Verdict]:
 def _mean(target: str, pairs: dict[str, Pair], figure: str, bound: float) -> Verdict:
     def assess(gains: dict[str, float]) -> tuple[str, bool]:
         mean = geometric_mean(gains.values())
-        return _ratio(mean), mean >= bound
+        return markdown.ratio(mean), mean >= bound
 
     return _judge(target, pairs, figure, assess)
 
@@ -93,7 +94,7 @@ def _mean(target: str, pairs: dict[str, Pair], figure: str, bound: float) -> Ver
 def _worst(target: str, pairs: dict[str, Pair], figure: str, bound: float) -> Verdict:
     def assess(gains: dict[str, float]) -> tuple[str, bool]:
         worst = min(gains, key=gains.__getitem__)
-        return f"{_ratio(gains[worst])} ({worst})", gains[worst] >= bound
+        return f"{markdown.ratio(gains[worst])} ({worst})", gains[worst] >= bound
 
     return _judge(target, pairs, figure, assess)
 
@@ -110,11 +111,11 @@ def _judge(
     if faults:
         return Verdict(target, shown, f"missed (no right result for {faults})")
     partial = f" ({len(gains)} of {len(pairs)} timed)" if len(gains) < len(pairs) else ""
-    return Verdict(target, shown, _outcome(met) + partial)
+    return Verdict(target, shown, met_or_missed(met) + partial)
 
 
 def _timed(pair: Pair) -> tuple[str, str]:
-    return _both(pair, "warm", MILLISECOND), _ratio(pair.gain("warm"))
+    return _both(pair, "warm", MILLISECOND), markdown.ratio(pair.gain("warm"))
 
 
 def _both(pair: Pair, figure: str, unit: float) -> str:

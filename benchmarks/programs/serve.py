@@ -1,18 +1,16 @@
 """A worker process for programs. It imports little, since its peak memory is measured."""
 
 import importlib
-import json
-import sys
 import time
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from benchmarks.case import Tolerance
-from benchmarks.probe import _peak_bytes
+from benchmarks.probe import peak_bytes
+from benchmarks.replies import answer
 
 ROUNDING = Tolerance(relative=1e-7, absolute=1e-9)
 
@@ -33,7 +31,7 @@ class Server:
         self.tolerance = getattr(module, "TOLERANCE", ROUNDING)
         start = time.perf_counter()
         self.call()
-        return decorating + time.perf_counter() - start, _peak_bytes()
+        return decorating + time.perf_counter() - start, peak_bytes()
 
     def save(self, path: str) -> None:
         np.savez(path, *self._results())
@@ -64,17 +62,5 @@ class Server:
         return [np.atleast_1d(part) for part in (result if isinstance(result, tuple) else [result])]
 
 
-def main() -> None:
-    server = Server()
-    for line in sys.stdin:
-        request, *arguments = json.loads(line)
-        try:
-            with redirect_stdout(sys.stderr):
-                reply = {"value": getattr(server, request)(*arguments)}
-        except Exception as error:  # Whatever a tool raises is its outcome for this program.
-            reply = {"error": f"{type(error).__name__}: {error}"}
-        print(json.dumps(reply), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    answer(lambda _: Server())
