@@ -92,7 +92,7 @@ impl Context<'_> {
             Err(treadle_runtime::Error::Fault(fault)) => {
                 Err(self.interpreter.raise(&fault, procedure, &version.bindings))
             }
-            Err(error) => Err(error.into()),
+            Err(error) => Err(procedure.failure(error).into()),
         }
     }
 
@@ -237,6 +237,7 @@ impl Host for WithEntry<'_> {
         }
         Ok(FunctionDefinition {
             source: Source { file: ENTRY_FILE.into(), first_line: 1, text: self.text.into() },
+            is_own: true,
             offset: 0,
             defaults: None,
             signatures: Vec::new(),

@@ -190,6 +190,9 @@ def independent(*bounds: int) -> range:
 def native(name: str, result_type: Any, *operands: object) -> Any:
     """Calls the runtime's function. An array is passed as the address of its first element."""
 
+def note_work(flops: int, written: Any, *read: Any) -> None:
+    """Tells the counters of work that they do not see: flops in the type of `written`, and whole arrays."""
+
 # Random streams. Asking for one makes the nearest parallel loop, or else the routine, provide it.
 def is_twister() -> bool: ...
 def need_twister() -> None: ...

@@ -192,12 +192,17 @@ impl<'h> Compiler<'h> {
                     role: found.role,
                     options: found.options,
                     locals: found.locals,
-                    ..Callable::new(id, definition, self.source_id(&found.source), found.promotion)
+                    ..Callable::new(
+                        id,
+                        definition,
+                        self.source_id(&found.source, found.is_own),
+                        found.promotion,
+                    )
                 }
             }
             FunctionId::Library(function) => {
                 let (definition, source) = function.definition()?;
-                Callable::new(id, definition, self.source_id(source), Promotion::NumPy)
+                Callable::new(id, definition, self.source_id(source, true), Promotion::NumPy)
             }
             FunctionId::Inner(..) => {
                 return Err(Diagnostic::new(DiagnosticKind::Internal, "an inner function was never defined"));
@@ -207,9 +212,11 @@ impl<'h> Compiler<'h> {
         Ok(callable)
     }
 
-    fn source_id(&mut self, source: &Source) -> SourceId {
+    fn source_id(&mut self, source: &Source, is_own: bool) -> SourceId {
         let known = self.module.sources.iter().find(|(_, known)| *known == source).map(|(id, _)| id);
-        known.unwrap_or_else(|| self.module.sources.push(source.clone()))
+        let id = known.unwrap_or_else(|| self.module.sources.push(source.clone()));
+        self.module.own_sources.extend(is_own.then_some(id));
+        id
     }
 
     /// The targets whose overloads apply, in the order that they are tried.

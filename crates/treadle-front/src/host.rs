@@ -90,6 +90,8 @@ pub enum Object {
 pub struct FunctionDefinition {
     /// Holds the whole of the function, and perhaps more. Lines end in `\n`.
     pub source: Source,
+    /// Whether it is a part of Treadle, whose work is counted on the line of the user's that called it.
+    pub is_own: bool,
     /// The byte of the text at which its `def` or `lambda` keyword starts.
     pub offset: u32,
     /// The value of each parameter's default, by name. `None`: evaluate those in the source.

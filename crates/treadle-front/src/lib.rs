@@ -22,6 +22,7 @@ mod target;
 mod types;
 mod updates;
 mod value;
+mod worth;
 
 use std::sync::Arc;
 

@@ -83,9 +83,13 @@ impl Module {
         FILES.iter().position(|file| file.0 == path).map(Self)
     }
 
+    pub(crate) fn path(self) -> &'static str {
+        FILES[self.0].0
+    }
+
     /// The maths functions take only arguments that are already converted, so they never decline.
     pub(crate) fn is_maths(self) -> bool {
-        FILES[self.0].0.starts_with("maths.")
+        self.path().starts_with("maths.")
     }
 
     pub(crate) fn member(self, name: &str) -> Result<Option<Member>, Diagnostic> {

@@ -79,6 +79,29 @@ pub struct RegionData {
     pub is_cold: bool,
     /// What is known of the loop whose body this is.
     pub bounds: LoopBounds,
+    pub worth: Worth,
+}
+
+/// What a region counts as, when a kernel's work is counted. Only a front end says so, and passes forget it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Worth {
+    #[default]
+    Instructions,
+    /// For a function: this many flops if it has any, and nothing else. For a block, the number is zero.
+    Flops(u8),
+    /// For a function: its last atomic, whether that runs or not.
+    LastAtomic,
+    /// An empty block, which gives an `I64` amount and then, for bytes, their buffer.
+    Amount(Amount),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    Flops(Scalar),
+    Read,
+    Written,
+    /// Those of a parallel loop.
+    Iterations,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

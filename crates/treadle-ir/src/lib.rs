@@ -35,7 +35,8 @@ mod verify;
 
 pub use evaluate::evaluate;
 pub use function::{
-    Def, Exit, Function, Inlining, Inst, InstData, LoopBounds, Region, RegionData, Value, Values,
+    Amount, Def, Exit, Function, Inlining, Inst, InstData, LoopBounds, Region, RegionData, Value, Values,
+    Worth,
 };
 pub use kernel::{
     Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, NativeId,

@@ -8,9 +8,10 @@ use treadle_front::{
 };
 use treadle_ir::{Kernel, Op, Span};
 use treadle_runtime::layers::{Stage, compiling};
-use treadle_runtime::{BuiltKernel, Caller, Device, Fault, Keep, Queue, Work};
+use treadle_runtime::tally::{self, CountedKernel};
+use treadle_runtime::{BuiltKernel, Caller, Device, Fault, Keep, Launch, Queue, Work};
 
-use crate::{Arguments, Dialect, Error, Report, Space, cuda_limits};
+use crate::{Arguments, Dialect, Error, Report, Space, cuda_limits, review};
 
 pub struct Executable {
     name: String,
@@ -22,6 +23,7 @@ pub struct Executable {
     pub static_shared_bytes: u64,
     takes_dynamic_shared: bool,
     built: BuiltKernel,
+    counted: CountedKernel,
 }
 
 impl Executable {
@@ -69,6 +71,7 @@ impl Executable {
             static_shared_bytes: bytes,
             takes_dynamic_shared: compiled.takes_dynamic_shared,
             built,
+            counted: CountedKernel::default(),
         })
     }
 
@@ -95,6 +98,7 @@ impl Executable {
         // SAFETY: the words have the kernel's types, and the front end refuses writes to read-only ones.
         let outcome = unsafe {
             match queue {
+                _ if tally::is_on() => self.launch_counted(space, work, queue, caller, None),
                 _ if self.device().is_host() => self.built.run_on_host(work, caller),
                 Some(queue) => queue.run(&self.built, work, caller),
                 None => self.device().current_queue()?.run(&self.built, work, caller),
@@ -118,15 +122,53 @@ impl Executable {
     ) -> Result<(), Error> {
         let work = self.complete(space, arguments)?;
         // SAFETY: as in `launch`.
-        unsafe { queue.submit(&self.built, work, caller, origin) }.map_err(|error| self.failure(error, space))
+        let outcome = unsafe {
+            match tally::is_on() {
+                false => queue.submit(&self.built, work, caller, origin),
+                true => self.launch_counted(space, work, Some(queue), caller, Some(origin)),
+            }
+        };
+        outcome.map_err(|error| self.failure(error, space))
+    }
+
+    /// With an `origin` it is submitted, and with none it is waited for.
+    ///
+    /// # Safety
+    /// As for [`Executable::launch`].
+    #[cold]
+    #[expect(unsafe_code, reason = "the arguments hold raw addresses")]
+    unsafe fn launch_counted(
+        &self,
+        space: &Space,
+        work: Work<'_>,
+        queue: Option<&Queue>,
+        caller: &dyn Caller,
+        origin: Option<&dyn Fn() -> Keep>,
+    ) -> Result<(), treadle_runtime::Error> {
+        review::offer(self.built.kernel(), self.device(), work.sizes, work.words, || self.explainer(*space));
+        let queue = &queue.cloned().map_or_else(|| self.device().current_queue(), Ok)?;
+        // SAFETY: passed on to our caller.
+        unsafe {
+            self.counted.launch(&self.built, work, queue, caller, &|built, work| match origin {
+                Some(origin) => queue.submit(built, work, caller, origin),
+                None => queue.run(built, work, caller),
+            })
+        }
     }
 
     /// Says how a launch would run.
     pub fn explain(&self, space: &Space, arguments: &mut Arguments) -> Result<Report, Error> {
-        let explanation = self.built.program().explain(self.complete(space, arguments)?.launch(None));
-        let explanation = explanation.map_err(|error| self.failure(error, space))?;
-        let report = Report::new(&self.name, &self.types, self.built.kernel(), explanation);
-        Ok(if space.is_grid() { report.with_axis_names() } else { report })
+        let words = self.complete(space, arguments)?.words;
+        self.explainer(*space)(words).map_err(|error| self.failure(error, space))
+    }
+
+    fn explainer(&self, space: Space) -> review::Explain {
+        let (name, types, built) = (self.name.clone(), self.types.clone(), self.built.clone());
+        Box::new(move |words| {
+            let launch = Launch { sizes: space.sizes(), group: space.group(), words, stream: None };
+            let report = Report::new(&name, &types, built.kernel(), built.program().explain(launch)?);
+            Ok(if space.is_grid() { report.with_axis_names() } else { report })
+        })
     }
 
     /// The total of the arrays that each work-item has to itself.
@@ -163,6 +205,15 @@ impl Executable {
     fn failure(&self, error: treadle_runtime::Error, space: &Space) -> Error {
         match error {
             treadle_runtime::Error::Fault(fault) => self.locate(*fault, space, space.group()),
+            treadle_runtime::Error::Finding(finding) => {
+                let name = |ids: &[i64]| space.describe(ids, space.group());
+                crate::finding::describe(
+                    &finding,
+                    self.built.kernel(),
+                    &format!("kernel `{}`", self.name),
+                    name,
+                )
+            }
             other => at_line(other, self.built.kernel(), self.device()),
         }
     }

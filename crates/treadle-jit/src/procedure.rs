@@ -1,14 +1,17 @@
 //! A function compiled for one list of argument types. It runs on the CPU, and its parallel loops on one device.
 
+use std::sync::Arc;
+
 use treadle_front::{
     Call, CompiledFunction, Diagnostic, DiagnosticKind, Host, Raise, Type, compile_function,
 };
 use treadle_ir::{Argument, Kernel, Span};
 use treadle_runtime::layers::{Stage, compiling};
+use treadle_runtime::tally::{self, CountedRoutine};
 use treadle_runtime::{Caller, Device, Heap, Mirrors, Routine};
 
 use crate::executable::{at_line, location};
-use crate::{Arguments, Error, Report, target};
+use crate::{Arguments, Error, Report, review, target};
 
 pub struct Procedure {
     name: String,
@@ -21,8 +24,9 @@ pub struct Procedure {
     /// The number of words in the result.
     pub result_width: usize,
     device: Device,
-    kernel: Kernel,
-    routine: Routine,
+    kernel: Arc<Kernel>,
+    routine: Arc<Routine>,
+    counted: CountedRoutine,
 }
 
 impl Procedure {
@@ -37,8 +41,9 @@ impl Procedure {
             raises,
             result_width: routine.kernel.module.functions[routine.kernel.entry].results.len(),
             device,
-            routine: Routine::new(&routine.kernel, device)?,
-            kernel: routine.kernel,
+            routine: Routine::new(&routine.kernel, device)?.into(),
+            kernel: routine.kernel.into(),
+            counted: CountedRoutine::default(),
         })
     }
 
@@ -85,19 +90,55 @@ impl Procedure {
     ) -> Result<(), treadle_runtime::Error> {
         arguments.words.push(results.as_mut_ptr().expose_provenance() as u64);
         // SAFETY: the words have the routine's types, and the front end refuses writes to read-only ones.
-        unsafe { self.routine.call(&arguments.words, heap, caller) }
+        unsafe {
+            match tally::is_on() {
+                false => self.routine.call(&arguments.words, heap, caller),
+                true => self.call_counted(&arguments.words, heap, caller),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Routine::call`].
+    #[cold]
+    #[expect(unsafe_code, reason = "the words hold raw addresses")]
+    unsafe fn call_counted(
+        &self,
+        words: &[u64],
+        heap: &mut Heap,
+        caller: &dyn Caller,
+    ) -> Result<(), treadle_runtime::Error> {
+        review::offer(&self.kernel, self.device, &[], &words[..words.len() - 1], || self.explainer());
+        // SAFETY: passed on to our caller.
+        unsafe { self.counted.call(&self.kernel, self.device, &self.routine, words, heap, caller) }
     }
 
     /// Says how a call would run.
     pub fn explain(&self, arguments: &Arguments) -> Result<Report, Error> {
-        let mut report =
-            Report::new(&self.name, &self.types, &self.kernel, self.routine.explain(&arguments.words)?);
-        report.summary.insert(0, format!("returns {}", self.result));
-        Ok(report)
+        Ok(self.explainer()(&arguments.words)?)
     }
 
-    /// Adds the source line to a device's refusal.
+    fn explainer(&self) -> review::Explain {
+        let (name, types, result) = (self.name.clone(), self.types.clone(), self.result.to_string());
+        let (kernel, routine) = (self.kernel.clone(), self.routine.clone());
+        Box::new(move |words| {
+            let mut report = Report::new(&name, &types, &kernel, routine.explain(words)?);
+            report.summary.insert(0, format!("returns {result}"));
+            Ok(report)
+        })
+    }
+
+    /// Adds the source lines to a device's refusal, or to a race.
     pub fn failure(&self, error: treadle_runtime::Error) -> Error {
+        if let treadle_runtime::Error::Finding(finding) = &error {
+            let name = |indices: &[i64]| format!("iteration {}", crate::space::tuple(indices));
+            return crate::finding::describe(
+                finding,
+                &self.kernel,
+                &format!("a loop of `{}`", self.name),
+                name,
+            );
+        }
         at_line(error, &self.kernel, self.device)
     }
 

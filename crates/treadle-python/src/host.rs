@@ -193,12 +193,14 @@ impl Host for PythonHost<'_, '_> {
         for (name, object) in given {
             defaults.extend(self.read(Place::Fixed(object), &name)?.map(|object| (name.into(), object)));
         }
-        let Function { signatures, boundscheck, promotion, dispatcher, .. } = function.get();
+        let Function { signatures, boundscheck, promotion, dispatcher, py_func, .. } = function.get();
+        let module = py_func.bind(self.py).getattr("__module__").map(|name| name.to_string());
         let boundscheck = boundscheck.or((self.unchecked == Some(handle)).then_some(false));
         self.attempt(|_| Modes::of(&function))?.apply(
             handle,
             FunctionDefinition {
                 source,
+                is_own: module.is_ok_and(|name| name.starts_with("treadle.")),
                 offset,
                 defaults: Some(defaults),
                 // A kernel's arguments are fitted to its signatures by its dispatcher.

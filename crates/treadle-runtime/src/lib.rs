@@ -13,6 +13,7 @@ pub mod layers;
 mod message;
 mod opencl;
 mod registry;
+pub mod tally;
 pub mod trace;
 
 pub use adapter::{Adapter, Caller, Explanation, Launch, Limits, Program, Stream};
@@ -22,3 +23,4 @@ pub use error::{Deferred, Error, Fault};
 pub use handles::{Buffer, BuiltKernel, Device, Event, Keep, Mirrors, Queue, Shape, Storage, View, Work};
 pub use identity::{Handle, Identity};
 pub use registry::Backend;
+pub use treadle_sanitize::{Access, Finding};

@@ -14,6 +14,7 @@ from ..intrinsics import (
     independent,
     int64,
     native,
+    note_work,
     overload,
     overload_method,
     refuse,
@@ -49,6 +50,7 @@ def multiply_in_line(out: Any, a: Any, b: Any, dtype: Any) -> None:
 def multiply(out: Any, a: Any, b: Any) -> None:
     """Of matrices whose shapes fit. `out` is apart from the others, and is new if there is a heap."""
     dtype = common_type(a.dtype, b.dtype)
+    note_work(out.size * len(b) * (8 if dtype.kind == "c" else 2), out, a, b)
     if has_heap() and dtype.kind in "fc" and dtype != np.float16 and out.size * len(b) > SMALL:
         left, right = np.asarray(a, dtype), np.asarray(b, dtype)
         native("multiply", np.int64, dtype.kind == "c", dtype.itemsize, words(out), words(left), words(right))

@@ -32,6 +32,7 @@ impl Lowering<'_, '_> {
         match (name, arguments) {
             ("independent", _) => self.signed_range(arguments),
             ("native", _) => self.native(arguments),
+            ("note_work", _) => self.note_work(arguments),
             ("like", [model, x]) => self.convert(x, &model.ty.strong()),
             ("is_float32", [_]) => real(ir.bool(scalar == Some(Scalar::F32))),
             ("is_constant", [x]) => real(ir.bool(x.parts.iter().all(|&part| ir.as_constant(part).is_some()))),

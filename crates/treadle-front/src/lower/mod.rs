@@ -34,6 +34,7 @@ mod loops;
 mod memory;
 mod names;
 mod natives;
+mod notes;
 mod operators;
 mod optional;
 mod overloads;
@@ -153,6 +154,10 @@ impl<'c, 'h> Lowering<'c, 'h> {
         let definition = &function.definition;
         let mut code = Function::new(&*definition.name);
         code.is_library = matches!(function.id, FunctionId::Library(_));
+        if let FunctionId::Library(own) = function.id {
+            let body = code.body;
+            code[body].worth = crate::worth::worth(own.module.path(), &definition.name);
+        }
         code.is_strict = !options.may_fuse;
         code.inlining = if definition.is_rare { Inlining::Never } else { Inlining::Budgeted };
         Self {

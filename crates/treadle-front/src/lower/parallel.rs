@@ -5,7 +5,7 @@
 
 use ruff_python_ast::StmtFor;
 use ruff_text_size::Ranged;
-use treadle_ir::{Remark, SweepId};
+use treadle_ir::{Amount, Op, Remark, Scalar, SweepId};
 
 use super::iteration::box_extents;
 use super::loops::LoopLabels;
@@ -67,6 +67,7 @@ impl Lowering<'_, '_> {
             }
         }
         let count = self.iteration_count(iterable)?;
+        self.note(Amount::Iterations, &[count]);
         let parallel = ParallelLoop { syntax, site, iterable, fork: self.fork_stream(site, count)? };
         if !reductions.is_empty() {
             self.reduced_names = reductions.iter().map(|it| (it.name.clone(), site)).collect();
@@ -95,6 +96,8 @@ impl Lowering<'_, '_> {
     ) -> Flow<()> {
         let iterable = self.import(outside, parallel.iterable);
         let item = item.map_or_else(|| self.item_at(&iterable, position), Ok)?;
+        let index = if item.ty.scalar() == Some(Scalar::I64) { item.parts[0] } else { position };
+        self.ir.emit(Op::Iteration, &[index], &[]);
         if let Some(fork) = &parallel.fork {
             self.start_stream(fork, outside, position)?;
         }

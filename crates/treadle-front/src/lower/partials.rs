@@ -86,8 +86,8 @@ impl Lowering<'_, '_> {
         for (reduction, partials) in numbers.iter().zip(partials) {
             let combine = self.external(reduction.combiner.0.into())?;
             let total = self.call_named("treadle.combine_partials", vec![partials, combine])?;
-            let value =
-                self.call_named(reduction.combiner.0, vec![self.variables[reduction.slot].clone(), total])?;
+            let operands = vec![self.variables[reduction.slot].clone(), total];
+            let value = self.uncounted(|this| this.call_named(reduction.combiner.0, operands))?;
             self.write(reduction.name, value)?;
         }
         Ok(())

@@ -58,6 +58,7 @@ impl Host for TextHost {
     fn definition(&mut self, function: Handle) -> Result<FunctionDefinition, Diagnostic> {
         Ok(FunctionDefinition {
             source: Source { file: "test.py".into(), first_line: 1, text: self.text.clone() },
+            is_own: false,
             offset: self.offset(&self.names[function.0 as usize]).unwrap() as u32,
             defaults: None,
             signatures: Vec::new(),

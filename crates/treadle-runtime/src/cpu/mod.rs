@@ -18,6 +18,7 @@ mod plan;
 mod pool;
 mod program;
 mod routine;
+mod sanitize;
 mod settings;
 mod threads;
 mod touches;
@@ -26,6 +27,7 @@ mod worker;
 
 pub use self::heap::{Block, Heap};
 pub use self::routine::Routine;
+pub(crate) use self::threads::undisturbed;
 pub use self::threads::{set_thread_count, thread_count, thread_id};
 use crate::fitting::{facts, layout, survey, tile};
 use crate::{Adapter, Driver, Error, Limits};

@@ -36,6 +36,13 @@ pub(super) fn allowed(settings: Settings) -> usize {
     settings.threads.min(LIMIT.get())
 }
 
+/// Runs `work`, and then puts back all that a routine can change of its thread: this limit, and the random streams.
+pub(crate) fn undisturbed<T>(work: impl FnOnce() -> T) -> T {
+    let (limit, result) = (LIMIT.get(), super::native::rewinding(work));
+    LIMIT.set(limit);
+    result
+}
+
 /// Makes this thread a helper, in a launch that was allowed `count` of them.
 pub(super) fn enlist(number: usize, count: usize) {
     NUMBER.set(number);

@@ -8,7 +8,8 @@ use treadle_ir::{Argument, Kernel};
 
 use super::queue::Log;
 use super::staging::Staged;
-use super::{Buffer, Device, Keep, Queue, Shape, blocking, lock};
+use super::visitor::Visitor;
+use super::{Buffer, Device, Keep, Queue, Shape, View, blocking, lock};
 use crate::gpu::Drained;
 use crate::layers::{self, Arguments, Call};
 use crate::{Caller, Deferred, Error, Identity, Launch, Memory, Program, Stream};
@@ -22,6 +23,8 @@ struct State {
     device: Device,
     kernel: Arc<Kernel>,
     program: Box<dyn Program>,
+    /// Whether the program is a [`Visitor`], whose launches wait.
+    visits_host: bool,
 }
 
 /// A [`Launch`], with where its arrays are.
@@ -58,6 +61,11 @@ impl Storage {
     }
 }
 
+/// The elements of an array of a launch that is in `buffer`, and has this first word.
+pub(super) fn view_in(buffer: &Buffer, word: u64, shape: Shape) -> Result<View, Error> {
+    View::new(buffer.clone(), word.wrapping_sub(buffer.memory().address) as i64, shape)
+}
+
 /// The number of the first word of each array, and its shape.
 pub(super) fn shapes(arguments: &[Argument], words: &[u64]) -> Result<Vec<(usize, Shape)>, Error> {
     let (mut shapes, mut word) = (Vec::new(), 0);
@@ -75,9 +83,13 @@ impl BuiltKernel {
     pub fn build(device: Device, kernel: Arc<Kernel>) -> Result<Self, Error> {
         // The cache itself only turns off if it cannot be used.
         treadle_cache::Settings::from_environment().map_err(|error| Error::Setting(error.to_string()))?;
+        let visits_host = !device.is_host() && layers::Layers::from_environment()?.sanitize;
         device.call(Call::Build { name: kernel.name() }, |driver| {
-            let (program, kernel) = (driver.build(kernel.clone())?, kernel.clone());
-            Ok(Self(Arc::new(State { identity: Identity::program(), device, kernel, program })))
+            let (mut program, kernel) = (driver.build(kernel.clone())?, kernel.clone());
+            if visits_host {
+                program = Box::new(Visitor::new(device, kernel.clone(), program)?);
+            }
+            Ok(Self(Arc::new(State { identity: Identity::program(), device, kernel, program, visits_host })))
         })
     }
 
@@ -179,7 +191,8 @@ impl Queue {
         caller: &dyn Caller,
         origin: &dyn Fn() -> Keep,
     ) -> Result<(), Error> {
-        if !self.device().is_host() && work.arrays.iter().all(|storage| storage.buffer().is_some()) {
+        let is_apart = !self.device().is_host() && !built.0.visits_host;
+        if is_apart && work.arrays.iter().all(|storage| storage.buffer().is_some()) {
             self.check(built, &work)?;
             let buffers = work.arrays.iter().map(Storage::buffer);
             // SAFETY: passed on to our caller.
@@ -197,7 +210,7 @@ impl Queue {
         Ok(())
     }
 
-    fn check(&self, built: &BuiltKernel, work: &Work<'_>) -> Result<(), Error> {
+    pub(super) fn check(&self, built: &BuiltKernel, work: &Work<'_>) -> Result<(), Error> {
         let buffers = work.arrays.iter().filter_map(Storage::buffer);
         match buffers.map(Buffer::device).chain([built.device()]).find(|&other| other != self.device()) {
             Some(other) => Err(Error::Invalid(format!("a queue of {} cannot use {other}", self.device()))),
@@ -205,7 +218,7 @@ impl Queue {
         }
     }
 
-    unsafe fn start<'a>(
+    pub(super) unsafe fn start<'a>(
         &self,
         built: &BuiltKernel,
         work: &Work<'_>,
@@ -233,7 +246,7 @@ impl Queue {
 
 /// Where a launch's fault and prints go.
 #[derive(Clone, Copy)]
-enum Reporting<'a> {
+pub(super) enum Reporting<'a> {
     /// To a journal that the caller drains.
     Apart(&'a Arc<Log>),
     /// To the queue's journal, with this origin.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use treadle_ir::Argument;
 
-use super::launch::shapes;
+use super::launch::{shapes, view_in};
 use super::{Buffer, BuiltKernel, Device, Queue, Shape, Storage, View, Work};
 use crate::{Caller, Error, MemoryKind, Native};
 
@@ -61,19 +61,14 @@ impl Mirrors {
         let mut views = Vec::new();
         for ((word, shape), storage) in shapes(arguments, words)?.into_iter().zip(arrays) {
             if let Storage::Buffer { buffer, is_writable } = storage {
-                let offset = words[word].wrapping_sub(buffer.memory().address) as i64;
-                views.push((word, View::new(buffer.clone(), offset, shape)?, *is_writable));
+                views.push((view_in(buffer, words[word], shape)?, (word, *is_writable)));
             }
         }
         // Arrays that overlap have one mirror.
-        while let Some(first) = views.pop() {
-            let (mut span, mut together) = (first.1.span()?, vec![first]);
-            while let Some(found) = views.iter().position(|(_, view, _)| view.may_overlap(&span)) {
-                span = span.joined(&views[found].1)?;
-                together.push(views.swap_remove(found));
-            }
-            let start = this.lend(&span, together.iter().any(|&(.., is_writable)| is_writable), caller)?;
-            for (word, view, _) in together {
+        for (span, together) in View::clusters(views)? {
+            let start =
+                this.lend(&span, together.iter().any(|&(_, (_, is_writable))| is_writable), caller)?;
+            for (view, (word, _)) in together {
                 words[word] = start.wrapping_add(view.distance_from(&span));
             }
         }
@@ -170,9 +165,23 @@ impl Mirrors {
         words: &mut [u64],
         caller: &dyn Caller,
     ) -> Result<(), Error> {
-        let mut arrays = SmallVec::<[Storage; 8]>::new();
-        for (word, shape) in shapes(&built.kernel().arguments, words)? {
-            let is_writable = built.program().may_write(arrays.len());
+        let may_write = |array| built.program().may_write(array);
+        let arrays = self.on_device(&built.kernel().arguments, words, may_write, caller)?;
+        // SAFETY: passed on to our caller. A view lies inside its buffer.
+        unsafe { self.queue.run(built, Work { sizes, group: &[], words, arrays: &arrays }, caller) }
+    }
+
+    /// Points the words of the arrays that are in mirrors at the device's memory, and says where each array is.
+    pub(crate) fn on_device(
+        &mut self,
+        arguments: &[Argument],
+        words: &mut [u64],
+        may_write: impl Fn(usize) -> bool,
+        caller: &dyn Caller,
+    ) -> Result<SmallVec<[Storage; 8]>, Error> {
+        let mut arrays = SmallVec::new();
+        for (word, shape) in shapes(arguments, words)? {
+            let is_writable = may_write(arrays.len());
             let view =
                 if shape.is_empty() { None } else { self.view(words[word], 0, shape, is_writable, caller)? };
             arrays.push(view.map_or(Storage::Host { is_writable }, |view| {
@@ -180,8 +189,7 @@ impl Mirrors {
                 Storage::Buffer { buffer: view.buffer().clone(), is_writable }
             }));
         }
-        // SAFETY: passed on to our caller. A view lies inside its buffer.
-        unsafe { self.queue.run(built, Work { sizes, group: &[], words, arrays: &arrays }, caller) }
+        Ok(arrays)
     }
 
     /// Gives the device what the host has written to the arguments, and waits for every copy.

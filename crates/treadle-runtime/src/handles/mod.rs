@@ -8,6 +8,7 @@
 
 mod buffer;
 mod copy;
+mod delivery;
 mod device;
 mod event;
 mod launch;
@@ -17,19 +18,23 @@ mod mover;
 mod pool;
 mod queue;
 mod reaper;
+mod rehearsal;
 mod schedule;
 mod staging;
 mod view;
+mod visitor;
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use buffer::Buffer;
+pub(crate) use delivery::Delivery;
 pub use device::Device;
 pub use event::Event;
 pub use launch::{BuiltKernel, Storage, Work};
 pub use mirrors::Mirrors;
 pub use queue::Queue;
+pub(crate) use rehearsal::Muted;
 pub use view::{Shape, View};
 
 use crate::{Caller, Error};

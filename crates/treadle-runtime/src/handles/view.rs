@@ -28,6 +28,8 @@ pub struct View {
     shape: Shape,
 }
 
+type Cluster<T> = (View, Vec<(View, T)>);
+
 impl Shape {
     pub fn new(item_bytes: usize, extents: &[usize], strides: &[isize]) -> Result<Self, Error> {
         if extents.len() != strides.len() {
@@ -212,8 +214,22 @@ impl View {
         space == other_space && bytes.start.max(others.start) < bytes.end.min(others.end)
     }
 
+    /// Gathers those that overlap, and gives each set with its span.
+    pub(super) fn clusters<T>(mut views: Vec<(Self, T)>) -> Result<Vec<Cluster<T>>, Error> {
+        let mut clusters = Vec::new();
+        while let Some(first) = views.pop() {
+            let (mut span, mut together) = (first.0.span()?, vec![first]);
+            while let Some(found) = views.iter().position(|(view, _)| view.may_overlap(&span)) {
+                span = span.joined(&views[found].0)?;
+                together.push(views.swap_remove(found));
+            }
+            clusters.push((span, together));
+        }
+        Ok(clusters)
+    }
+
     /// The span of two that overlap.
-    pub(super) fn joined(&self, other: &Self) -> Result<Self, Error> {
+    fn joined(&self, other: &Self) -> Result<Self, Error> {
         let (bytes, others) = (self.place().1, other.place().1);
         let lower = if bytes.start <= others.start { self } else { other }.span()?;
         let length = bytes.end.max(others.end) - bytes.start.min(others.start);

@@ -9,6 +9,7 @@ mod sorting;
 
 use treadle_ir::{Exception, Span};
 
+pub(super) use self::random::rewinding;
 use super::threads;
 use crate::{Error, Fault};
 

@@ -14,6 +14,7 @@ const SHIFT: usize = 397;
 const SPARE: usize = 2;
 
 /// All zeros is a valid state, which has yet to be seeded from `entropy`.
+#[derive(Clone)]
 #[repr(C)]
 struct Twister {
     has_gaussian: u64,
@@ -33,6 +34,16 @@ thread_local! {
 
 pub(super) fn thread_state(_: &[u64], _: &mut Environment) -> Result<u64, Error> {
     Ok(STATE.with(|state| state.get().expose_provenance()) as u64)
+}
+
+/// Runs `work`, and then puts this thread's twisters back as they were.
+pub(in crate::cpu) fn rewinding<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: compiled code holds no reference to the state, and none of this thread's runs during these two.
+    STATE.with(|state| unsafe {
+        let (before, result) = ((*state.get()).clone(), work());
+        *state.get() = before;
+        result
+    })
 }
 
 /// Makes another block ready, after the one word at most that remains, and gives the number that are.
