@@ -93,25 +93,42 @@ def _counts(function):
 
 @functools.cache
 def _built():
-    sources = sorted([*SOURCES.glob("*.cpp"), *SOURCES.glob("*.h"), Path(__file__)])
-    digest = hashlib.sha256(b"".join(bytes(source) + source.read_bytes() for source in sources)).hexdigest()
-    folder = VENDORS / "stand-in" / digest[:16]
+    def link(folder):
+        # Kernels link to this part, so it is a library of its own, with none of the vendors' symbols.
+        _run("-shared", folder / "execute.o", "-o", folder / "libexecute.so")
+        _link(folder, folder / "stand-in.so")
+
+    return _build(SOURCES, VENDORS / "stand-in", HEADERS, link)
+
+
+def companion(sources, headers):
+    """Builds a folder of sources into a library that shares the stand-in's devices, counts and failures."""
+
+    def link(folder):
+        objects = [*folder.glob("*.o"), _built() / "stand-in.so"]
+        _run("-shared", "-Wl,-Bsymbolic", *objects, "-o", folder / "stand-in.so")
+
+    return _build(sources, _built(), [*headers, *HEADERS], link) / "stand-in.so"
+
+
+def _build(sources, parent, headers, link):
+    files = sorted([*sources.glob("*.cpp"), *sources.glob("*.h"), Path(__file__)])
+    digest = hashlib.sha256(b"".join(bytes(file) + file.read_bytes() for file in files)).hexdigest()
+    folder = parent / digest[:16]
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "stand-in.so").exists():
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                list(pool.map(functools.partial(_compile, folder), SOURCES.glob("*.cpp")))
-            # Kernels link to this part, so it is a library of its own, with none of the vendors' symbols.
-            _run("-shared", folder / "execute.o", "-o", folder / "libexecute.so")
-            _link(folder, folder / "stand-in.so")
+                list(pool.map(functools.partial(_compile, folder, headers), sources.glob("*.cpp")))
+            link(folder)
     return folder
 
 
-def _compile(folder, source):
-    headers = [f"-isystem{VENDORS / path}" for path in HEADERS]
+def _compile(folder, headers, source):
+    paths = [f"-isystem{VENDORS / path}" for path in headers]
     level = "-O2" if source.stem == "execute" else "-O0"
-    options = ["-std=c++17", "-fPIC", "-Wall", "-Werror", level, f'-DSOURCE_FOLDER="{SOURCES}"', *headers]
+    options = ["-std=c++17", "-fPIC", "-Wall", "-Werror", level, f'-DSOURCE_FOLDER="{SOURCES}"', *paths]
     _run(*options, "-c", source, "-o", folder / f"{source.stem}.o")
 
 

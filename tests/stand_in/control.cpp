@@ -1,4 +1,5 @@
 // What the tests see and steer: counts, breaches of the rules, and failures on demand.
+#include <cstdio>
 #include <cstdlib>
 
 #include "machine.h"
@@ -10,6 +11,7 @@ struct State {
     std::recursive_mutex lock;
     std::map<std::string, long> live, calls;
     std::set<Object *> objects;
+    std::vector<void (*)(const Device &, Done, size_t)> watchers;
     std::string misuses, failing;
     long calls_before_failure = 0;
     int failure = 0;
@@ -46,6 +48,19 @@ void destroy(Object *object, const char *kind) {
     state.objects.erase(object);
     live(kind)--;
     delete object;
+}
+
+long count_of(const std::string &function) { return state.calls.count(function) ? state.calls[function] : 0; }
+
+std::vector<void (*)(const Device &, Done, size_t)> &watchers() { return state.watchers; }
+
+void tell_watchers(const Device &device, Done what, size_t amount) {
+    for (auto *watcher : state.watchers) watcher(device, what, amount);
+}
+
+Status name_bus(char *name, int length, int ordinal) {
+    snprintf(name, length, "%04X:%02X:00.0", PCI_DOMAIN, FIRST_BUS + ordinal);
+    return SUCCESS;
 }
 
 int setting(const char *name, int otherwise) {

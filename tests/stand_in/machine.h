@@ -34,6 +34,8 @@ constexpr size_t MEMORY_BYTES = size_t{4} << 30;
 // Far below a real device's, so that tests reach it.
 constexpr size_t LARGEST_PITCH = 1 << 20;
 constexpr int COMPUTE_UNITS = 4, UNIT_SIZE = 2048, GROUP_SIZE = 1024;
+// Each device has a bus of its own, in the order of their ordinals.
+constexpr unsigned PCI_DOMAIN = 0x1A, FIRST_BUS = 0xC0;
 
 struct Work;
 
@@ -96,10 +98,20 @@ Status misuse(Status status, const std::string &what);
 // The objects of this kind that are alive.
 long &live(const std::string &kind);
 
+// How often a function has been called.
+long count_of(const std::string &function);
+
+enum class Done { kernel, copy_in, copy_out, copy_within, fill };
+
+// These are told of each piece of work as it ends, with its work-items or its bytes.
+std::vector<void (*)(const Device &, Done, size_t)> &watchers();
+void tell_watchers(const Device &, Done, size_t amount);
+
 // A number that a test may set in the environment.
 int setting(const char *name, int otherwise);
 
 const char *words_for(int status);
+Status name_bus(char *name, int length, int ordinal);
 
 const Allocation *allocation_at(const void *address, size_t bytes = 1);
 const Allocation *known_to(const Device *vendors_devices, const void *address);

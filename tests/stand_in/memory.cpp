@@ -35,6 +35,8 @@ bool is_whole(const void *start, size_t bytes) {
     return !allocation_at(start) || allocation_at(start, bytes);
 }
 
+bool is_on_device(const void *start) { return allocation_at(start) && allocation_at(start)->kind == Kind::device; }
+
 } // namespace
 
 void with_memory(Device &device, const std::function<void()> &work) {
@@ -97,7 +99,9 @@ Status copy(Device &device, void *stream, void *to, size_t to_pitch, const void 
     if (!is_whole(to, (rows - 1) * to_pitch + row_bytes) ||
         !is_whole(from, (rows - 1) * from_pitch + row_bytes))
         return misuse(INVALID_VALUE, "a copy past the end of an allocation");
-    return enqueue(device, stream, [=] {
+    const Done what = !is_on_device(to) ? Done::copy_out : is_on_device(from) ? Done::copy_within : Done::copy_in;
+    return enqueue(device, stream, [=, &device] {
+        tell_watchers(device, what, rows * row_bytes);
         for (size_t row = 0; row < rows; row++)
             memcpy(static_cast<char *>(to) + row * to_pitch,
                    static_cast<const char *>(from) + row * from_pitch, row_bytes);
@@ -107,7 +111,8 @@ Status copy(Device &device, void *stream, void *to, size_t to_pitch, const void 
 Status fill(Device &device, void *stream, void *to, uint32_t pattern, size_t pattern_bytes, size_t count) {
     if (!allocation_at(to, pattern_bytes * count) || reinterpret_cast<uintptr_t>(to) % pattern_bytes)
         return misuse(INVALID_VALUE, "a fill that is misaligned, or outside an allocation");
-    return enqueue(device, stream, [=] {
+    return enqueue(device, stream, [=, &device] {
+        tell_watchers(device, Done::fill, pattern_bytes * count);
         if (pattern_bytes == 1) memset(to, pattern, count);
         else if (pattern_bytes == 2) std::fill_n(static_cast<uint16_t *>(to), count, pattern);
         else std::fill_n(static_cast<uint32_t *>(to), count, pattern);

@@ -123,6 +123,7 @@ Status launch(Device &device, void *kernel, Three groups, Three group, size_t lo
         if (const char *why = execute(grid, *module->entry, pointers.data()))
             device.crash = misuse(LAUNCH_FAILED, why);
         module->pending_launches--;
+        tell_watchers(device, Done::kernel, count * size);
     });
     if (status) module->pending_launches--;
     return status;

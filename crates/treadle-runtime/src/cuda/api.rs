@@ -22,6 +22,7 @@ functions!(Functions {
     device_bytes: "cuDeviceTotalMem_v2" "hipDeviceTotalMem" (*mut u64, i32) -> Status;
     device_attribute: "cuDeviceGetAttribute" "hipDeviceGetAttribute" (*mut i32, i32, i32) -> Status;
     device_properties: "" "hipGetDevicePropertiesR0600" (*mut HipProperties, i32) -> Status;
+    bus_name: "cuDeviceGetPCIBusId" "hipDeviceGetPCIBusId" (*mut u8, i32, i32) -> Status;
     retain_context: "cuDevicePrimaryCtxRetain" "hipDevicePrimaryCtxRetain" (*mut Handle, i32) -> Status;
     current_context: "cuCtxGetCurrent" "" (*mut Handle) -> Status;
     set_context: "cuCtxSetCurrent" "" (Handle) -> Status;
@@ -48,6 +49,7 @@ functions!(Functions {
     create_stream: "cuStreamCreate" "hipStreamCreateWithFlags" (*mut Handle, i32) -> Status;
     destroy_stream: "cuStreamDestroy_v2" "hipStreamDestroy" (Handle) -> Status;
     finish: "cuStreamSynchronize" "hipStreamSynchronize" (Handle) -> Status;
+    finish_all: "cuCtxSynchronize" "hipDeviceSynchronize" () -> Status;
     queue_after: "cuStreamWaitEvent" "hipStreamWaitEvent" (Handle, Handle, u32) -> Status;
     create_event: "cuEventCreate" "hipEventCreateWithFlags" (*mut Handle, i32) -> Status;
     destroy_event: "cuEventDestroy_v2" "hipEventDestroy" (Handle) -> Status;

@@ -8,6 +8,10 @@ use std::process::{Command, Stdio};
 use super::constants::{self, Copy3d, CopyEnd, HipProperties};
 use super::{Vendor, api, hiprtc, rtc};
 
+pub(super) type Row = ([&'static str; 2], &'static [&'static str]);
+
+const TABLES: [&[Row]; 3] = [api::Functions::ROWS, rtc::Functions::ROWS, hiprtc::Functions::ROWS];
+
 /// Two types agree if a call passes them alike, and if the same holds for what our pointers point to.
 const PRELUDE: &str = "
 #include <cstddef>
@@ -15,7 +19,7 @@ const PRELUDE: &str = "
 #include <string_view>
 #include <type_traits>
 using u8 = uint8_t; using u16 = uint16_t; using u32 = uint32_t; using u64 = uint64_t; using usize = size_t;
-using i32 = int32_t; using f32 = float; using c_char = char;
+using i32 = int32_t; using i64 = int64_t; using f32 = float; using c_char = char;
 using Status = i32; using Handle = u64; using Address = u64;
 template <class Theirs, class Ours> constexpr bool agree() {
     if constexpr (std::is_void_v<Theirs>) return true;
@@ -37,7 +41,8 @@ template <class Result, class... Ours> struct Row {
 #[test]
 fn the_tables_are_those_of_cuda_12() {
     // The header redirects a name that has been replaced, and the old symbol takes other types.
-    let current = functions(Vendor::Nvidia).map(|(name, _)| format!("EXPANDED({name}) == \"{name}\""));
+    let rows = TABLES.concat();
+    let current = functions(Vendor::Nvidia, &rows).map(|(name, _)| format!("EXPANDED({name}) == \"{name}\""));
     check_nvidia(&["cu12/nvidia/cuda_runtime/include", "cu12/nvidia/cuda_nvrtc/include"], current.collect());
 }
 
@@ -81,19 +86,21 @@ fn check_nvidia(folders: &[&str], mut claims: Vec<String>) {
 }
 
 fn check(vendor: Vendor, folders: &[&str], header: &str, mut claims: Vec<String>) {
+    claims.extend(signatures(vendor, &TABLES.concat()));
+    let named = constants::ROWS.iter().map(|(names, value)| (names[vendor as usize], value.of(vendor)));
+    claims.extend(
+        named.filter(|(name, _)| !name.is_empty()).map(|(name, value)| format!("({name}) == {value}")),
+    );
+    hold(folders, header, claims);
+}
+
+/// Fails unless each claim is true after the header, whose folders are in `.vendors`.
+pub(super) fn hold(folders: &[&str], header: &str, claims: Vec<String>) {
     let vendors = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.vendors");
     if !folders.iter().all(|folder| vendors.join(folder).exists()) {
         assert!(std::env::var_os("REQUIRE_VENDORS").is_none(), "the headers are missing: run .ci/vendors");
         return eprintln!("skipped, because the headers are missing: run .ci/vendors");
     }
-    claims.extend(functions(vendor).map(|(name, types)| {
-        let types: Vec<_> = types.iter().map(|rust| in_cpp(rust)).collect();
-        format!("Row<{}>::fits(&{name})", types.join(", "))
-    }));
-    let named = constants::ROWS.iter().map(|(names, value)| (names[vendor as usize], value.of(vendor)));
-    claims.extend(
-        named.filter(|(name, _)| !name.is_empty()).map(|(name, value)| format!("({name}) == {value}")),
-    );
     let claims: Vec<_> = claims.iter().map(|claim| format!("static_assert({claim});")).collect();
 
     let mut compiler = Command::new("g++")
@@ -108,9 +115,19 @@ fn check(vendor: Vendor, folders: &[&str], header: &str, mut claims: Vec<String>
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
-fn functions(vendor: Vendor) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
-    let rows = [api::Functions::ROWS, rtc::Functions::ROWS, hiprtc::Functions::ROWS].into_iter().flatten();
-    rows.map(move |(names, types)| (names[vendor as usize], *types)).filter(|(name, _)| !name.is_empty())
+/// Claims that each function takes and gives what its row says.
+pub(super) fn signatures(vendor: Vendor, rows: &[Row]) -> Vec<String> {
+    let claim = |(name, types): (&str, &[&str])| {
+        let types: Vec<_> = types.iter().map(|rust| in_cpp(rust)).collect();
+        format!("Row<{}>::fits(&{name})", types.join(", "))
+    };
+    functions(vendor, rows).map(claim).collect()
+}
+
+fn functions(vendor: Vendor, rows: &[Row]) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    rows.iter()
+        .map(move |(names, types)| (names[vendor as usize], *types))
+        .filter(|(name, _)| !name.is_empty())
 }
 
 fn in_cpp(rust: &str) -> String {

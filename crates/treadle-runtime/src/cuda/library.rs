@@ -93,13 +93,16 @@ pub(super) fn release(file: Option<&Path>) -> String {
 /// The library folders of wheels, then those of toolkits.
 fn installations(vendor: Vendor) -> Vec<PathBuf> {
     let (wheels, variables, usual): (&[&str], _, _) = match vendor {
-        Vendor::Nvidia => {
-            (&["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"], ["CUDA_HOME", "CUDA_PATH"], "/usr/local/cuda")
-        }
+        Vendor::Nvidia => (
+            &["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib", "nvidia/cuda_cupti/lib"],
+            ["CUDA_HOME", "CUDA_PATH"],
+            "/usr/local/cuda",
+        ),
         Vendor::Amd => (&["_rocm_sdk_core/lib"], ["ROCM_PATH", "HIP_PATH"], "/opt/rocm"),
     };
     let packages = PACKAGE_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
     let wheels = packages.iter().flat_map(|folder| wheels.iter().map(|wheel| folder.join(wheel)));
     let homes = variables.into_iter().chain(["CONDA_PREFIX"]).filter_map(env::var_os).chain([usual.into()]);
-    wheels.chain(homes.flat_map(|home| ["lib64", "lib"].map(|name| Path::new(&home).join(name)))).collect()
+    let inside = ["lib64", "lib", "extras/CUPTI/lib64"];
+    wheels.chain(homes.flat_map(|home| inside.map(|name| Path::new(&home).join(name)))).collect()
 }

@@ -11,6 +11,7 @@ mod table;
 mod api;
 mod constants;
 mod copy;
+mod counters;
 mod device;
 mod driver;
 #[cfg(test)]
@@ -21,6 +22,9 @@ mod library;
 mod nvrtc;
 mod rtc;
 
+use std::sync::OnceLock;
+
+pub use counters::components;
 pub use library::search_wheels_in;
 
 use crate::{Adapter, Driver, Error};
@@ -35,6 +39,14 @@ pub(crate) enum Vendor {
     Amd,
 }
 
+impl Vendor {
+    /// Its devices, once the registry has asked for them.
+    fn opened(self) -> &'static OnceLock<Vec<device::Device>> {
+        static OPENED: [OnceLock<Vec<device::Device>>; 2] = [const { OnceLock::new() }; 2];
+        &OPENED[self as usize]
+    }
+}
+
 impl Adapter for Vendor {
     fn backend(&self) -> &'static str {
         match self {
@@ -46,7 +58,7 @@ impl Adapter for Vendor {
     fn devices(&'static self) -> Result<Vec<&'static dyn Driver>, Error> {
         let (api, count) = api::Api::start(*self)?;
         let api = &*Box::leak(Box::new(api));
-        let open = |ordinal| Ok(&*Box::leak(Box::new(device::Device::new(api, ordinal)?)) as &dyn Driver);
-        (0..count).map(open).collect()
+        let devices = (0..count).map(|ordinal| device::Device::new(api, ordinal)).collect::<Result<_, _>>()?;
+        Ok(self.opened().get_or_init(|| devices).iter().map(|device| device as &dyn Driver).collect())
     }
 }

@@ -1,0 +1,108 @@
+//! The counter components of NVIDIA's and AMD's GPUs.
+//!
+//! A component is a list of sources. A [`Source`] is one interface of a vendor's, and opens a [`Meter`] on one
+//! GPU. All that sources have in common (names, devices, listing, undoing) is in `component`.
+
+#[macro_use]
+mod structure;
+
+mod activity;
+mod component;
+mod cupti;
+mod gauges;
+mod gpu;
+#[cfg(test)]
+mod headers;
+mod metrics;
+mod nvml;
+mod ranges;
+mod rocprofiler;
+mod sampler;
+mod smi;
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use treadle_counters::{Component, Event, Kind, Reading};
+
+use self::component::Sources;
+use self::gauges::Gauges;
+use self::gpu::Gpu;
+use super::{Vendor, library, table};
+use crate::Error;
+
+/// `cuda`, `nvml` and `rocm`. None loads a library before it is asked something.
+pub fn components() -> [Arc<dyn Component>; 3] {
+    let component = |name, vendor, sources| Arc::new(Sources { name, vendor, sources }) as _;
+    [
+        component("cuda", Vendor::Nvidia, &[&activity::Activity as &dyn Source, &ranges::Ranges] as &[_]),
+        component("nvml", Vendor::Nvidia, &[&Gauges(nvml::GAUGES)]),
+        component("rocm", Vendor::Amd, &[&Gauges(smi::GAUGES), &sampler::Sampler]),
+    ]
+}
+
+trait Source: Sync {
+    /// Whether to ask this source for an event. The first that says so is asked.
+    fn owns(&self, name: &str) -> bool;
+
+    /// What must be done before the GPU's driver starts. `events` and `open` report its failure.
+    fn prepare(&self) {}
+
+    /// The events to list. They need not open.
+    fn events(&self, gpu: Gpu) -> Result<Vec<Event>, Failure>;
+
+    /// Describes the events, and starts to count them.
+    fn open(&self, gpu: Gpu, names: &[&str]) -> Result<(Vec<Event>, Box<dyn Meter>), Failure>;
+}
+
+/// Dropping one closes it, which is also the second try at whatever the vendor refused to release.
+trait Meter: Send {
+    fn read(&mut self) -> Result<Vec<Reading>, Failure>;
+
+    fn close(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
+/// An error that does not yet know the full names of its events.
+#[derive(Clone, Debug)]
+enum Failure {
+    Unknown(String),
+    Unavailable(String),
+    Conflict(String),
+    Call { call: &'static str, code: i32, words: String },
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Driver { call, code, words } => Self::Call { call, code, words },
+            other => Self::Unavailable(other.to_string()),
+        }
+    }
+}
+
+/// A call's failure. With advice it means that this machine or this user cannot have the event.
+fn failed(call: &'static str, code: i32, words: String, advice: Option<&str>) -> Error {
+    let error = Error::Driver { call, code, words };
+    match advice {
+        Some(advice) => Error::Unavailable(format!("{error}; {advice}")),
+        None => error,
+    }
+}
+
+fn has_code(error: &Error, status: i32) -> bool {
+    matches!(error, Error::Driver { code, .. } if *code == status)
+}
+
+fn event(name: &str, description: &str, unit: &str, kind: Kind) -> Event {
+    Event { name: name.into(), description: description.into(), unit: unit.into(), kind }
+}
+
+/// Keeps what `make` gives. A failure is not kept, so the next use tries again.
+fn once<T>(kept: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+    kept.get().map_or_else(|| make().map(|made| kept.get_or_init(|| made)), Ok)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
