@@ -11,6 +11,7 @@ mod counts;
 mod frame;
 mod lines;
 mod origins;
+mod pass;
 mod sheet;
 mod stretches;
 mod worth;
@@ -18,8 +19,8 @@ mod worth;
 use treadle_ir::{Argument, Kernel, Scalar};
 
 pub use crate::counts::{Count, Counts};
+use crate::pass::Pass;
 pub use crate::sheet::{Line, Sheet};
-use crate::stretches::Pass;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

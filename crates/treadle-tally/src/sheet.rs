@@ -7,7 +7,7 @@ use treadle_ir::{Scope, Source};
 
 use crate::frame::{Frame, Role};
 use crate::lines::Lines;
-use crate::stretches::Cost;
+use crate::pass::Cost;
 use crate::{Count, Counts};
 
 /// A file, and the number of a line in it.

@@ -1,141 +1,44 @@
-//! Finds the stretches of each function, and makes a copy of it that counts their runs.
-//!
-//! A function is copied for each kind of memory that it is given, and library code for each line that calls it.
-//! Its first stretch is part of its caller's, so one with no branches needs no copy.
+//! Finds the stretches of a function, and makes a copy of it that counts their runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
 use treadle_ir::{
-    Ambient, Amount, Argument, Binary, Constant, Exit, FuncId, Function, Inlining, Inst, Kernel, Module, Op,
-    Region, Scalar, Span, Sweep, SweepId, Value, Worth,
+    Ambient, Amount, Argument, Binary, Constant, Exit, FuncId, Function, Inlining, Inst, Op, Region, Scalar,
+    Span, SweepId, Value, Worth,
 };
 
-use crate::frame::{Frame, Role, allocate_peaks, wrap};
-use crate::lines::{Lines, Place};
-use crate::origins::{Origins, Space, Summary};
-use crate::worth::{self, Amounts};
-use crate::{Count, Options};
+use crate::frame::{Role, allocate_peaks};
+use crate::lines::Place;
+use crate::origins::{Space, Summary};
+use crate::pass::{Call, Cost, Open, Pass, Site, cost_at};
+use crate::{Count, worth};
 
-/// What one step of a counter stands for.
-pub(crate) type Cost = BTreeMap<(Place, Count), u64>;
-
-pub(crate) struct Pass<'a> {
-    kernel: &'a Kernel,
-    options: Options,
-    module: Module,
-    lines: Lines<'a>,
-    origins: Origins<'a>,
-    /// Those of the frames that are finished.
-    counters: Vec<Cost>,
-    /// The function of each frame, from when it is started, and its number of counters.
-    frames: FxHashMap<(Site, Role), (FuncId, usize)>,
-}
-
-/// All that the counts of a call depend on.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Site {
-    function: FuncId,
-    spaces: Vec<Space>,
-    /// The line that answers for it, if it is library code.
-    place: Place,
-}
-
-/// A frame that is being made.
-struct Open {
-    role: Role,
-    counters: Vec<Cost>,
-    calls: FxHashMap<Site, Call>,
-}
-
-#[derive(Clone, Default)]
-struct Call {
-    /// The copy, which takes the frame's counters last.
-    copy: Option<FuncId>,
-    /// That of its first stretch.
-    cost: Cost,
-}
-
-impl<'a> Pass<'a> {
-    pub(crate) fn new(kernel: &'a Kernel, options: Options) -> Self {
-        let (module, lines, origins) = (kernel.module.clone(), Lines::new(kernel), Origins::new(kernel));
-        Self { kernel, options, module, lines, origins, counters: Vec::new(), frames: FxHashMap::default() }
+/// Gives the copy, if the function needs one, and the cost of its first stretch. One that `recurses` counts that
+/// stretch itself, since calls of it are made before the cost is known.
+pub(crate) fn count_stretches(
+    pass: &mut Pass,
+    open: &mut Open,
+    site: &Site,
+    recurses: bool,
+) -> (Option<Function>, Cost) {
+    let (function, summary) =
+        (pass.kernel.module.functions[site.function].clone(), pass.origins.of(site.function));
+    let (body, (stretches, depths, seen)) = (function.body, Default::default());
+    let mut walk = Walk { pass, open, site, summary, function, buffer: None, stretches, depths, seen };
+    let (first, mut cost) = (walk.start(body, None), Cost::new());
+    walk.region(body, first, 0);
+    if recurses {
+        walk.buffer();
+    } else {
+        std::mem::swap(&mut cost, &mut walk.stretches[first].cost);
     }
-
-    pub(crate) fn entry(&mut self) -> (FuncId, Frame) {
-        let site = Site { function: self.kernel.entry, spaces: Vec::new(), place: self.lines.first };
-        let role = if self.kernel.rank == 0 { Role::Serial } else { Role::Kernel };
-        let (id, count) = self.frame(site, role);
-        (id, self.describe(role, self.counters.len() - count, count))
+    let one = walk.function.constant(Constant::int(Scalar::I64, 1));
+    for Stretch { region, after, cost } in std::mem::take(&mut walk.stretches) {
+        walk.count(region, after, cost, one);
     }
-
-    pub(crate) fn finish(self) -> (Module, Vec<Cost>, Lines<'a>) {
-        (self.module, self.counters, self.lines)
-    }
-
-    fn frame(&mut self, site: Site, role: Role) -> (FuncId, usize) {
-        let key = (site.clone(), role);
-        if let Some(&known) = self.frames.get(&key) {
-            return known;
-        }
-        let id = self.module.functions.push(Function::new(""));
-        self.frames.insert(key.clone(), (id, 0));
-        let mut open = Open { role, counters: vec![Cost::new()], calls: FxHashMap::default() };
-        let Call { copy, cost } = self.call(&site, &mut open);
-        open.counters[0] = cost;
-        let frame = self.describe(role, self.counters.len(), open.counters.len());
-        self.counters.extend(open.counters);
-        self.module.functions[id] = wrap(&mut self.module, site.function, copy, &frame);
-        self.frames.insert(key, (id, frame.count));
-        (id, frame.count)
-    }
-
-    fn describe(&self, role: Role, first: usize, count: usize) -> Frame {
-        let word = self.kernel.arguments.iter().flat_map(|argument| argument.words()).count() as u32;
-        Frame { role, first, count, word, rank: self.kernel.rank, options: self.options }
-    }
-
-    fn call(&mut self, site: &Site, open: &mut Open) -> Call {
-        let (id, summary) = (site.function, self.origins.of(site.function));
-        if let Some(amounts) = worth::of_call(&self.kernel.module, id, |it| summary.space(it, &site.spaces)) {
-            return Call {
-                copy: None,
-                cost: amounts.into_iter().map(|it| ((site.place, it.0), it.1)).collect(),
-            };
-        }
-        if let Some(known) = open.calls.get(site) {
-            return known.clone();
-        }
-        let function = self.kernel.module.functions[id].clone();
-        let body = function.body;
-        // A call that recurses must know the copy before there is one.
-        let recurses = treadle_opt::reaches(&self.kernel.module, id, &|it, inst| it[inst].op == Op::Call(id));
-        let reserved = recurses.then(|| self.module.functions.push(Function::new("")));
-        open.calls.insert(site.clone(), Call { copy: reserved, cost: Cost::new() });
-
-        let (stretches, depths, seen) = Default::default();
-        let mut walk =
-            Walk { pass: self, open, site, summary, function, buffer: None, stretches, depths, seen };
-        let first = walk.start(body, None);
-        walk.region(body, first, 0);
-        let cost = if recurses { Cost::new() } else { std::mem::take(&mut walk.stretches[first].cost) };
-        for Stretch { region, after, cost } in std::mem::take(&mut walk.stretches) {
-            let one = walk.function.constant(Constant::int(Scalar::I64, 1));
-            walk.count(region, after, cost, one);
-        }
-        if recurses {
-            walk.buffer();
-        }
-        let Walk { function, buffer, .. } = walk;
-        let copy = buffer.map(|_| reserved.unwrap_or_else(|| self.module.functions.push(Function::new(""))));
-        if let Some(copy) = copy {
-            self.module.functions[copy] = function;
-        }
-        open.calls.insert(site.clone(), Call { copy, cost: cost.clone() });
-        Call { copy, cost }
-    }
+    (walk.buffer.map(|_| walk.function), cost)
 }
 
 struct Stretch {
@@ -151,7 +54,7 @@ struct Walk<'p, 'a> {
     site: &'p Site,
     summary: Rc<Summary>,
     function: Function,
-    /// The parameter that has the counters, once something needs it.
+    /// The parameter that has the counters. The function is copied if it has one, so every change asks for it.
     buffer: Option<Value>,
     stretches: Vec<Stretch>,
     depths: SecondaryMap<Region, usize>,
@@ -201,10 +104,7 @@ impl Walk<'_, '_> {
         let is_users = self.pass.lines.own(self.function[inst].span).is_some();
         let has_lanes =
             self.open.role.has_lanes(self.pass.options) && !matches!(op, Op::Ambient(Ambient::Word(_)));
-        // A parallel loop of the library's has only the line that called it.
-        let is_answerable =
-            is_users || (matches!(self.open.role, Role::Sweep(_)) && self.open.calls.len() == 1);
-        if has_lanes && is_answerable && self.seen.insert(place) {
+        if has_lanes && is_users && self.seen.insert(place) {
             self.charge(stretch, place, [(Count::ActiveLanes, 1)]);
         }
         match op {
@@ -233,7 +133,7 @@ impl Walk<'_, '_> {
     }
 
     fn launch(&mut self, region: Region, inst: Inst, id: SweepId) {
-        let mut sweep: Sweep = self.pass.module.sweeps[id].clone();
+        let mut sweep = self.pass.module.sweeps[id].clone();
         let role = if self.open.role == Role::Serial { Role::Sweep(sweep.rank) } else { Role::Inner };
         let counters;
         (sweep.function, counters) = self.pass.frame(self.callee(inst, sweep.function), role);
@@ -262,13 +162,7 @@ impl Walk<'_, '_> {
             self.charge(stretch, place, [(Count::Launches, 1)]);
         }
         let space = values.get(1).map(|&buffer| self.space(buffer)).unwrap_or_default();
-        let amounts: Amounts = worth::of_amount(amount, space, 1);
-        self.count(
-            region,
-            Some(inst),
-            amounts.into_iter().map(|it| ((place, it.0), it.1)).collect(),
-            values[0],
-        );
+        self.count(region, Some(inst), cost_at(place, worth::of_amount(amount, space, 1)), values[0]);
     }
 
     fn charge(&mut self, stretch: usize, place: Place, amounts: impl IntoIterator<Item = (Count, u64)>) {

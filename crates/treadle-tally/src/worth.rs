@@ -1,7 +1,7 @@
 //! What one instruction counts as.
 
 use smallvec::{SmallVec, smallvec};
-use treadle_ir::{Amount, Atomic, Binary, Function, Inst, Module, Op, Scalar, Unary, Value, Worth};
+use treadle_ir::{Amount, Atomic, Binary, FuncId, Function, Inst, Module, Op, Scalar, Unary, Value, Worth};
 use treadle_opt::reaches;
 
 use crate::Count;
@@ -42,11 +42,7 @@ pub(crate) fn of_amount(amount: Amount, space: Space, size: u64) -> Amounts {
 }
 
 /// For a call of a function whose body says what it is worth.
-pub(crate) fn of_call(
-    module: &Module,
-    id: treadle_ir::FuncId,
-    space: impl Fn(Value) -> Space,
-) -> Option<Amounts> {
+pub(crate) fn of_call(module: &Module, id: FuncId, space: impl Fn(Value) -> Space) -> Option<Amounts> {
     let function = &module.functions[id];
     Some(match function[function.body].worth {
         Worth::Flops(count)

@@ -1,5 +1,7 @@
 //! The `kernel` component of event sets.
 
+use std::collections::BTreeMap;
+
 use treadle_counters::{Component, Error, Event, Kind, Line, Listing, Reading, Request, Session, Value};
 
 use super::{Count, Counts, Mode, Tally};
@@ -86,7 +88,7 @@ impl Session for Counting {
     }
 
     fn lines(&mut self) -> Result<Vec<Line>, Error> {
-        let (mut merged, mut lines) = (std::collections::BTreeMap::<_, Counts>::new(), Vec::new());
+        let (mut merged, mut lines) = (BTreeMap::<_, Counts>::new(), Vec::new());
         for record in self.tally.records().map_err(lost)? {
             for (line, counts) in record.lines {
                 *merged.entry((record.kernel.clone(), line)).or_default() += counts;
