@@ -13,6 +13,7 @@ from benchmarks import (
     latency,
     machine,
     report,
+    sanitize,
     targets,
     throughput,
     tracing,
@@ -24,6 +25,7 @@ from benchmarks.programs.runners import STUMPY
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
 
 SECTIONS = ("kernels", "cuda", "latency", "programs")
+KERNEL_SECTIONS = {"sanitize": sanitize.section, **devices.SECTIONS}
 OWN_SECTIONS = {
     "algorithms": algorithms.on_cpu,
     "gpu-algorithms": algorithms.on_gpu,
@@ -69,12 +71,14 @@ def main() -> int:
         blocks += programs_report.tables(outcome)
         verdicts += programs_report.verdicts(outcome)
         faulty |= {TREADLE} if outcome.is_faulty else set()
-    for name in options.sections or ([] if options.kernels else ["algorithms", "tracing", "opencl"]):
+    for name in options.sections or (
+        [] if options.kernels else ["algorithms", "tracing", "sanitize", "opencl"]
+    ):
         if name in OWN_SECTIONS:
             section = OWN_SECTIONS[name](options.rounds)
-        elif name in devices.SECTIONS:
+        elif name in KERNEL_SECTIONS:
             picked = {kernel: all_cases[kernel] for kernel in options.kernels or all_cases}
-            section = devices.SECTIONS[name](picked, options.rounds)
+            section = KERNEL_SECTIONS[name](picked, options.rounds)
         else:
             continue
         blocks += section.blocks
@@ -101,7 +105,7 @@ def _parser(kernels: Collection[str]) -> argparse.ArgumentParser:
         ("--tools", TOOLS, list(TOOLS), "all"),
         (
             "--sections",
-            (*SECTIONS, *OWN_SECTIONS, *devices.SECTIONS),
+            (*SECTIONS, *OWN_SECTIONS, *KERNEL_SECTIONS),
             None,
             "all but the GPU's, or only kernels if some are picked",
         ),

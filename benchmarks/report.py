@@ -50,7 +50,7 @@ def kernels(throughput: Throughput) -> Iterator[str]:
     yield _notes(throughput)
 
 
-def pairs(throughput: Throughput, peers: dict[Tool, Tool]) -> Iterator[str]:
+def pairs(throughput: Throughput, peers: dict[Tool, Tool], ratio: str = "Speed") -> Iterator[str]:
     """Treadle on some devices, each with its peer."""
 
     def cells(row: Row) -> Iterator[str]:
@@ -62,7 +62,7 @@ def pairs(throughput: Throughput, peers: dict[Tool, Tool]) -> Iterator[str]:
             )
 
     if peers:
-        headings = (text for ours, theirs in peers.items() for text in (ours.label, theirs.label, "Speed"))
+        headings = (text for ours, theirs in peers.items() for text in (ours.label, theirs.label, ratio))
         yield markdown.table(
             ["Best time, µs", *headings], ([row.case.title, *cells(row)] for row in throughput.rows)
         )

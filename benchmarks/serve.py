@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks import cases, exchange, idiom_forms
 from benchmarks.backends import Backend, Prepared
 from benchmarks.replies import answer
-from benchmarks.tools import DEVICE_TOOLS, MEMORY, TOOLS, Tool
+from benchmarks.tools import DEVICE_TOOLS, MEMORY, SANITIZE_TOOLS, TOOLS, Tool
 
 BATCHES_IN_A_TURN = 3
 
@@ -64,4 +64,4 @@ def _best_time(launch: Callable[[], object], seconds: float) -> float:
 
 
 if __name__ == "__main__":
-    answer(lambda name: Server((TOOLS | DEVICE_TOOLS)[name]))
+    answer(lambda name: Server((TOOLS | DEVICE_TOOLS | SANITIZE_TOOLS)[name]))

@@ -54,6 +54,11 @@ TAICHI = Tool("taichi", "Taichi", "taichi", "taichi:Taichi", environments.TAICHI
 ISPC = Tool("ispc", "ISPC", "ispc", "native:Ispc", environments.ISPC)
 MEMORY = Tool("memory", "Memory loop", "memory", "native:Memory")
 
+_CHECKED = TREADLE.settings | {"TREADLE_LAYERS": "sanitize"}
+SANITIZED = Tool("sanitized", "Sanitized kernels", "kernel", "kernel:Treadle", settings=_CHECKED)
+PRANGE = Tool("prange", "Treadle, prange", "numba", "kernel:Loops", settings=TREADLE.settings)
+SANITIZED_PRANGE = Tool("sanitized-prange", "Sanitized prange", "numba", "kernel:Loops", settings=_CHECKED)
+
 
 def _on_opencl(name: str, label: str, runtime: Environment) -> Tool:
     """In the coordinator's environment, where Treadle is, with only this runtime in sight."""
@@ -72,3 +77,4 @@ NUMBA_CUDA = Tool("numba-cuda", "numba-cuda", "cuda", "cuda:Numba", settings=_ON
 PEERS = (DPEX, OPENCL, POCL, NUMBA, TAICHI, ISPC)
 TOOLS = {tool.name: tool for tool in (TREADLE, UNCHECKED, *PEERS, MEMORY)}
 DEVICE_TOOLS = {tool.name: tool for tool in (ON_INTEL, ON_POCL, ON_CUDA, NUMBA_CUDA)}
+SANITIZE_TOOLS = {tool.name: tool for tool in (SANITIZED, PRANGE, SANITIZED_PRANGE)}

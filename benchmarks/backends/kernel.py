@@ -22,6 +22,13 @@ class Treadle:
         return Prepared(_launcher(self.library, form, problem), lambda: problem.arguments[0])
 
 
+class Loops(Treadle):
+    """Runs Numba's form."""
+
+    def prepare(self, form: Callable[[Library], Compiled], problem: Problem) -> Prepared:
+        return Prepared(partial(form(self.library), *problem.arguments), lambda: problem.arguments[0])
+
+
 class Resident(Treadle):
     """Runs on arrays of the device that `TREADLE_DEVICE` names."""
 

@@ -37,6 +37,10 @@ class CudaSupportError(DeviceError, ImportError):
     """The device that a CUDA program asked for is not there."""
 
 
+class SanitizerError(TreadleError, RuntimeError):
+    """The `sanitize` layer has found a data race, or a read of uninitialised local memory."""
+
+
 class InternalError(TreadleError):
     """A fault in Treadle itself."""
 

@@ -125,7 +125,9 @@ impl Verifier<'_> {
             (Op::For(body), [I64, I64, I64, carried @ ..], results) => {
                 carried == results && args[2..] == params(body)[..]
             }
-            (Op::Report(_), _, []) | (Op::Poll, [I64], []) | (Op::Prefetch, [PTR, I64], []) => true,
+            (Op::Report(_), _, [])
+            | (Op::Poll | Op::Iteration, [I64], [])
+            | (Op::Prefetch, [PTR, I64], []) => true,
             (Op::Splat | Op::Pick { .. }, [x], [r]) | (Op::Extract, [x, I64], [r]) => x.scalar == r.scalar,
             (Op::Pack | Op::Interleave, parts @ [x, ..], [r]) => {
                 parts.iter().all(|part| part == x) && *r == x.scalar.lanes(x.lanes * parts.len() as u32)

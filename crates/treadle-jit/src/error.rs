@@ -17,6 +17,9 @@ pub enum Error {
     /// The fault of an earlier launch, which its [`crate::Executable::locate`] completes.
     #[error("{}", .0.fault.message)]
     Deferred(Box<Deferred>),
+    /// The `sanitize` layer has found a race, or a read of uninitialised memory.
+    #[error("{0}")]
+    Finding(String),
     /// A device or its compiler is missing, or its driver failed.
     #[error("{0}")]
     Device(String),
@@ -52,6 +55,7 @@ impl From<treadle_runtime::Error> for Error {
         use treadle_runtime::Error as Runtime;
         match error {
             Runtime::Fault(fault) => Self::Fault { exception: fault.exception, message: fault.message },
+            Runtime::Finding(finding) => Self::Finding(finding.headline),
             Runtime::Interrupted => Self::Interrupted,
             Runtime::Deferred(deferred) => Self::Deferred(Box::new(deferred)),
             Runtime::Setting(message) | Runtime::Limit(message) | Runtime::Invalid(message) => {

@@ -155,7 +155,7 @@ fn axis_refusal(what: &str, axis: usize, size: i64, limit: i64) -> String {
     format!("the size of a {what} along {} must be from 1 to {limit}, not {size}", ["x", "y", "z"][axis])
 }
 
-fn tuple(ids: &[i64]) -> String {
+pub(crate) fn tuple(ids: &[i64]) -> String {
     match ids {
         [id] => id.to_string(),
         _ => format!("({})", ids.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")),

@@ -246,6 +246,7 @@ impl Rule for Inline<'_> {
                 self.nest(builder, sweep.function, &mut args, 0..sweep.rank);
                 Some(Values::new())
             }
+            Op::Iteration => Some(Values::new()),
             Op::Binary(op @ (Binary::Add | Binary::Sub)) => self.fuse(copier, builder, inst, op),
             _ => None,
         }

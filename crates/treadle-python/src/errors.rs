@@ -15,6 +15,7 @@ import_exception!(treadle.errors, DeviceError);
 import_exception!(treadle.errors, ExecutionQueueInferenceError);
 import_exception!(treadle.errors, InternalError);
 import_exception!(treadle.errors, KernelHasReturnValueError);
+import_exception!(treadle.errors, SanitizerError);
 import_exception!(treadle.errors, TypingError);
 import_exception!(treadle.errors, UnmatchedNumberOfRangeDimsError);
 import_exception!(treadle.errors, UnsupportedError);
@@ -78,6 +79,7 @@ pub(crate) fn to_exception(py: Python<'_>, error: Error) -> PyErr {
             }
         }
         Error::Deferred(deferred) => raise_deferred(py, *deferred),
+        Error::Finding(_) => SanitizerError::new_err(message),
         Error::Device(_) => DeviceError::new_err(message),
         Error::Memory(_) => PyMemoryError::new_err(message),
         Error::Placement(_) => ExecutionQueueInferenceError::new_err(message),

@@ -11,6 +11,9 @@ pub enum Error {
     /// The fault of a launch that did not wait.
     #[error("{}", .0.fault.message)]
     Deferred(Deferred),
+    /// The `sanitize` layer has found a race, or a read of uninitialised memory.
+    #[error("{}", .0.headline)]
+    Finding(Box<crate::Finding>),
     #[error("the launch was interrupted")]
     Interrupted,
     /// The launch asks for more than the device has.

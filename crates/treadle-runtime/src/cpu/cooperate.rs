@@ -8,6 +8,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use treadle_simd::Gang;
 
 use super::plan::Plan;
+use super::sanitize::Turns;
 use super::tile::Chunks;
 use super::version::Origin;
 use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
@@ -27,27 +28,35 @@ pub(super) unsafe fn cooperate(
         state: Mutex::new(State { running: groups.count(), waiting: 0, round: 0 }),
         changed: Condvar::new(),
     };
+    let turns = origin.settings.judged_from.map(|_| Turns::new(groups.count() as usize));
+    let turns = turns.as_ref();
+    let leave = |number| {
+        turns.inspect(|turns| turns.end(number as usize));
+        barrier.leave();
+    };
     let run = |number| {
         let on_barrier = &|| {
-            barrier.wait();
+            turns.map_or_else(|| barrier.wait(), |turns| turns.meet(number as usize));
             !outcome.has_stopped.load(SeqCst)
         };
+        let on_poll = &mut || turns.map_or((), |turns| turns.step_aside(number as usize));
+        turns.inspect(|turns| turns.wait(number as usize));
         // SAFETY: passed on to our caller, as the scope outlasts this thread.
         unsafe {
             Worker::new(origin, outcome, launch).run_chunk(
                 plan,
                 groups.get(number),
-                &mut Hooks { on_poll: &mut || {}, on_barrier },
+                &mut Hooks { on_poll, on_barrier },
             )
         };
-        barrier.leave();
+        leave(number);
     };
     caller.block_on(&mut || {
         std::thread::scope(|scope| {
             for number in 0..groups.count() {
                 if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, move || run(number)) {
                     outcome.stop(Error::Limit(format!("cannot start a thread for each group: {error}")));
-                    barrier.leave();
+                    leave(number);
                 }
             }
             while !barrier.has_emptied() {

@@ -177,7 +177,7 @@ impl Driver for Cpu {
     }
 
     fn build(&'static self, kernel: Arc<Kernel>) -> Result<Box<dyn Program>, Error> {
-        Ok(Box::new(CpuProgram::new(&kernel, Settings::from_environment()?)?))
+        CpuProgram::build(&kernel, Settings::from_environment()?)
     }
 }
 

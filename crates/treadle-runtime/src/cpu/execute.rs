@@ -16,7 +16,7 @@ use super::plan::{Fit, Planner, Schedule, TRIVIAL_WORK};
 use super::tile::Tile;
 use super::version::Origin;
 use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
-use crate::{Caller, Error, Explanation, Launch};
+use crate::{Caller, Error, Explanation, Launch, Program};
 
 pub(super) struct Executor {
     origin: Arc<Origin>,
@@ -162,5 +162,16 @@ impl Executor {
             );
         }
         Ok(Explanation { gang_width: gang.width, summary, remarks, assembly })
+    }
+}
+
+impl Program for Executor {
+    unsafe fn launch(&self, launch: Launch<'_>, caller: &dyn Caller) -> Result<(), Error> {
+        // SAFETY: passed on to our caller.
+        unsafe { Self::launch(self, launch, caller) }
+    }
+
+    fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
+        Self::explain(self, launch)
     }
 }

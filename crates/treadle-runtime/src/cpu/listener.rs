@@ -72,6 +72,11 @@ impl<'a> Listener<'a, '_> {
 
     fn perform(&mut self, Site { op, span, .. }: Site, words: &mut [u64]) -> Result<(), Error> {
         match op {
+            Op::Report(message) if self.origin.settings.judged_from.is_some_and(|first| message >= first) => {
+                let count = self.origin.kernel.module.messages[message].pieces.len();
+                // SAFETY: only instrumented code has these messages.
+                unsafe { super::sanitize::hear(self.words, &words[..count])? }
+            }
             Op::Report(message) => return self.report(message, span, words),
             Op::Mark => words[0] = self.heap.mark() as u64,
             Op::Collect => self.heap.collect(self.floor.max(words[0] as usize), &words[1..]),

@@ -6,14 +6,17 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use smallvec::SmallVec;
 use treadle_ir::{Argument, Kernel};
 use treadle_opt::{Prepared, prepare};
+use treadle_sanitize::Subject;
 use treadle_simd::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 
 use super::execute::Executor;
+use super::sanitize::Sanitized;
 use super::settings::Settings;
 use super::tile::Tile;
 use super::version::{Origin, Role};
 use super::worker::lock;
 use super::{LIMITS, within_limit};
+use crate::layers::Layers;
 use crate::{Caller, Error, Explanation, Launch, Program};
 
 const KEPT_SHAPES: usize = 32;
@@ -39,12 +42,23 @@ struct Grouped {
 }
 
 impl CpuProgram {
-    pub(super) fn new(kernel: &Kernel, settings: Settings) -> Result<Self, Error> {
+    pub(super) fn build(kernel: &Kernel, settings: Settings) -> Result<Box<dyn Program>, Error> {
         let kernel = prepare(kernel, settings.isa.has_fma());
+        if Layers::from_environment()?.sanitize {
+            return Ok(Box::new(Sanitized::new(
+                Subject::kernel(kernel),
+                settings,
+                Box::new(Self::prepared),
+            )?));
+        }
+        Self::prepared(kernel, settings)
+    }
+
+    fn prepared(kernel: Prepared, settings: Settings) -> Result<Box<dyn Program>, Error> {
         let private_bytes = kernel.private_bytes();
         within_limit(private_bytes, LIMITS.private_bytes, "bytes of private memory for each work-item")?;
         let (ungrouped, grouped, has_strided_loop) = Default::default();
-        Ok(Self { kernel, settings, private_bytes, ungrouped, grouped, has_strided_loop })
+        Ok(Box::new(Self { kernel, settings, private_bytes, ungrouped, grouped, has_strided_loop }))
     }
 
     /// `work` gets the launch to run, which has other sizes if each trip of a loop has become a work-item.
@@ -96,6 +110,8 @@ impl CpuProgram {
         }
         self.check_limits(&shape, launch.words)?;
         let Bound { kernel, group, unstrided } = bind_groups(&self.kernel, &shape);
+        // That form takes the trips of a loop to be independent, which is for `sanitize` to find out.
+        let unstrided = unstrided.filter(|_| self.settings.judged_from.is_none());
         let unstrided = unstrided.map(|Unstrided { kernel, stops }| (self.executor(kernel, None), stops));
         let grouped = Arc::new(Grouped { shape, executor: self.executor(kernel, group), unstrided });
         all.truncate(KEPT_SHAPES - 1);

@@ -6,20 +6,22 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 use treadle_ir::{
-    Ambient, Argument, Binary, FuncId, Function, Kernel, NativeId, Op, Scalar, Span, SweepId, Values,
+    Ambient, Argument, Binary, FuncId, Function, Kernel, NativeId, Op, Scalar, Span, Sweep, SweepId, Values,
 };
 use treadle_opt::{Builder, prepare_for_host};
+use treadle_sanitize::Subject;
 
 use super::execute::Executor;
 use super::heap::Heap;
 use super::native::{self, Native};
 use super::offload::Offload;
+use super::sanitize::Sanitized;
 use super::settings::Settings;
 use super::touches::add_touches;
 use super::version::{Origin, Role};
 use crate::handles::get_or_make;
 use crate::layers::{self, Arguments, Call};
-use crate::{Caller, Device, Error, Explanation, Identity, Launch, Mirrors};
+use crate::{Caller, Device, Error, Explanation, Identity, Launch, Mirrors, Program};
 
 type Words = SmallVec<[u64; 64]>;
 
@@ -41,6 +43,8 @@ pub(super) struct Family {
     /// Each with the place that first launched it.
     sweeps: Vec<OnceLock<(Executor, Span)>>,
     offloads: Vec<OnceLock<(Offload, Span)>>,
+    /// For each sweep that the `sanitize` layer is to check.
+    checked: Vec<Option<OnceLock<Sanitized>>>,
     /// By function.
     rare_paths: Vec<OnceLock<Executor>>,
 }
@@ -60,6 +64,8 @@ impl Routine {
         let find =
             |name: &String| native::find(name).ok_or_else(|| Error::Internal(format!("no native `{name}`")));
         let mut own = kernel.clone();
+        let sanitizes = layers::Layers::from_environment()?.sanitize;
+        let is_checked = |sweep: &Sweep| sanitizes && Subject::is_loop(&module.functions[sweep.function]);
         let family = Arc::new(Family {
             identity: Identity::program(),
             device,
@@ -70,6 +76,7 @@ impl Routine {
             natives: module.natives.values().map(find).collect::<Result<_, _>>()?,
             sweeps: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
             offloads: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
+            checked: module.sweeps.values().map(|sweep| is_checked(sweep).then(OnceLock::new)).collect(),
             rare_paths: module.functions.keys().map(|_| OnceLock::new()).collect(),
         });
         Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine, Span::default()), family })
@@ -172,8 +179,27 @@ impl Family {
         let (executor, _) = self.sweeps[id.as_u32() as usize].get_or_init(make);
         let call = Call::Sweep { program: self.identity, name: executor.name(), sizes };
         let launch = Launch { sizes, group: &[], words: &words, stream: None };
+        let program: &dyn Program = match &self.checked[id.as_u32() as usize] {
+            Some(slot) => get_or_make(slot, || self.sanitized(sweep, span))?,
+            None => executor,
+        };
         // SAFETY: passed on to our caller.
-        Device::CPU.call(call, |_| unsafe { executor.launch(launch, caller) })
+        Device::CPU.call(call, |_| unsafe { program.launch(launch, caller) })
+    }
+
+    fn sanitized(self: &Arc<Self>, sweep: &Sweep, span: Span) -> Result<Sanitized, Error> {
+        let kernel = self.caller_of(sweep.function, sweep.rank, &sweep.arguments, span);
+        let prepare = |kernel| prepare_for_host(kernel, self.settings.isa.has_fma());
+        let family = Arc::downgrade(self);
+        let build = move |kernel, settings| {
+            let origin = Origin { kernel, group: None, settings, role: Role::Sweep, family: family.clone() };
+            Ok(Box::new(Executor::new(origin)) as Box<dyn Program>)
+        };
+        Sanitized::new(
+            Subject::parallel_loop(kernel, sweep.function, prepare),
+            self.settings,
+            Box::new(build),
+        )
     }
 
     fn offload(&self, id: SweepId, span: Span) -> Result<&Offload, Error> {

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use treadle_ir::MessageId;
 use treadle_llvm::Isa;
 use treadle_simd::{Gang, Machine};
 
@@ -15,6 +16,8 @@ pub(super) struct Settings {
     pub(super) isa: Isa,
     pub(super) forced_width: Option<u32>,
     pub(super) threads: usize,
+    /// Set for code that `sanitize` has instrumented, to the first of the messages that are for its judge.
+    pub(super) judged_from: Option<MessageId>,
 }
 
 impl Settings {
@@ -36,6 +39,7 @@ impl Settings {
             isa: isa.unwrap_or_else(Isa::native),
             forced_width,
             threads: threads.unwrap_or_else(cores),
+            judged_from: None,
         })
     }
 

@@ -114,7 +114,9 @@ impl Version {
         let function = specialize(&origin.kernel.entry, Specialization { inputs, answers, unrolls: true });
         let (module, are_apart) = (&origin.kernel.module, facts.memory.are_arrays_apart);
         let mut function = keep_in_registers(keep_off_heap(resolve_aliases(function, are_apart), module));
-        if origin.role != Role::Kernel {
+        // The lanes of instrumented code look for each other in memory.
+        let may_skip_memory = origin.settings.judged_from.is_none();
+        if origin.role != Role::Kernel && may_skip_memory {
             function = forward_loads(&function, module, are_apart);
         }
         // In scalar code, a loop that is widened has its own way to take checks out.
@@ -122,8 +124,10 @@ impl Version {
             function = hoist_checks(&function);
         }
         let forced_width = origin.settings.forced_width;
-        let function = origin
-            .with_context(&facts, forced_width, |context| promote_elements(&function, context.memory()));
+        if may_skip_memory {
+            function = origin
+                .with_context(&facts, forced_width, |context| promote_elements(&function, context.memory()));
+        }
         let choice = match origin.role.runs_once() {
             true => Choice::scalar(0, String::new()),
             false => origin.with_context(&facts, forced_width, |context| choose(&function, context)),
