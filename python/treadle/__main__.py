@@ -21,6 +21,8 @@ def main() -> None:
     run = _add_runner(commands, "run", summary)
     summary = "run a program as `run` does, and write its compiles, copies and launches as Chrome trace JSON"
     trace = _add_runner(commands, "trace", summary, output="trace.json")
+    summary = "run a program as `run` does, and write a page of its times, roofline and annotated source"
+    profile = _add_runner(commands, "profile", summary, output="profile.html")
     summary = "list each adapter with its devices, or with the reason that it has none"
     commands.add_parser("devices", help=summary, description=summary)
     summary = "show the cache of compiled code, or clear it"
@@ -34,6 +36,10 @@ def main() -> None:
         # A program that makes no call, or is killed, leaves this.
         file = _start_output(trace, arguments.output, '{"traceEvents": []}\n')
         _run(program, TREADLE_TRACE=file, TREADLE_TRACE_PROCESS=str(os.getpid()))
+    if arguments.command == "profile":
+        program = _program(profile, arguments)
+        file = _start_output(profile, arguments.output, "The program is still running, or it was killed.\n")
+        _run(program, TREADLE_PROFILE=file)
     try:
         print(*(_devices() if arguments.command == "devices" else _cache(arguments.action)), sep="\n")
     except (OSError, ValueError) as error:

@@ -25,6 +25,7 @@ mod modes;
 mod names;
 mod overloads;
 mod placement;
+mod profile;
 mod queues;
 mod raised;
 mod range;
@@ -94,6 +95,7 @@ mod _native {
             "Device" => py.get_type::<crate::devices::Device>(),
             "Event" => py.get_type::<crate::queues::Event>(),
             "Queue" => py.get_type::<crate::queues::Queue>(),
+            "Recording" => py.get_type::<crate::profile::Recording>(),
             "Strided" => py.get_type::<crate::strided::Strided>(),
             "Tensor" => py.get_type::<crate::dlpack::Tensor>(),
             _ => return Err(PyAttributeError::new_err(format!("treadle._native has no attribute '{name}'"))),

@@ -35,6 +35,11 @@ impl Explanation {
     fn __repr__(&self) -> String {
         self.0.to_string()
     }
+
+    /// A notebook shows it as a table.
+    fn _repr_html_(&self) -> String {
+        treadle_profile::explanation_html(&self.0)
+    }
 }
 
 /// A finding about one place in the source. As a string it is its text.

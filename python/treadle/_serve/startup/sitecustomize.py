@@ -49,6 +49,9 @@ def _run_hidden_sitecustomize() -> None:
         sys.modules[__name__] = this
 
 
+# The processes that the program starts do not inherit this.
+if profile := os.environ.pop("TREADLE_PROFILE", None):
+    import_module("_treadle_profiler").Profiler(profile)
 sys.path.remove(os.path.dirname(__file__))
 if find_spec("treadle"):
     sys.meta_path.insert(0, TreadleFinder("numba", "numba_dpex", "dpnp", "dpctl"))
