@@ -107,7 +107,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     ANSWER(live("contexts") += !std::exchange(devices[device].has_context, true),
            give(context, &devices[device]));
 }
-CUresult cuDeviceGetPCIBusId(char *name, int length, CUdevice device) { ANSWER(name_bus(name, length, device)); }
+CUresult cuDeviceGetPCIBusId(char *name, int length, CUdevice device) {
+    ANSWER(name_bus(name, length, device));
+}
 CUresult cuCtxSynchronize() { IN_CONTEXT(finish_all(device), device.crash); }
 CUresult cuCtxGetCurrent(CUcontext *context) { ANSWER(give(context, current)); }
 CUresult cuCtxSetCurrent(CUcontext context) { ANSWER(give(&current, context)); }

@@ -92,7 +92,9 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *all, int ordinal) {
 hipError_t hipDevicePrimaryCtxRetain(hipCtx_t *context, hipDevice_t ordinal) {
     ANSWER(give(context, &devices[ordinal]));
 }
-hipError_t hipDeviceGetPCIBusId(char *name, int length, int ordinal) { ANSWER(name_bus(name, length, ordinal)); }
+hipError_t hipDeviceGetPCIBusId(char *name, int length, int ordinal) {
+    ANSWER(name_bus(name, length, ordinal));
+}
 hipError_t hipDeviceSynchronize() { ANSWER(finish_all(device), device.crash); }
 hipError_t hipGetDevice(int *ordinal) { ANSWER(give(ordinal, current)); }
 hipError_t hipSetDevice(int ordinal) { ANSWER(give(&current, ordinal)); }

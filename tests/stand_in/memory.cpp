@@ -35,7 +35,9 @@ bool is_whole(const void *start, size_t bytes) {
     return !allocation_at(start) || allocation_at(start, bytes);
 }
 
-bool is_on_device(const void *start) { return allocation_at(start) && allocation_at(start)->kind == Kind::device; }
+bool is_on_device(const void *start) {
+    return allocation_at(start) && allocation_at(start)->kind == Kind::device;
+}
 
 } // namespace
 
@@ -99,7 +101,9 @@ Status copy(Device &device, void *stream, void *to, size_t to_pitch, const void 
     if (!is_whole(to, (rows - 1) * to_pitch + row_bytes) ||
         !is_whole(from, (rows - 1) * from_pitch + row_bytes))
         return misuse(INVALID_VALUE, "a copy past the end of an allocation");
-    const Done what = !is_on_device(to) ? Done::copy_out : is_on_device(from) ? Done::copy_within : Done::copy_in;
+    const Done what = !is_on_device(to)    ? Done::copy_out
+                      : is_on_device(from) ? Done::copy_within
+                                           : Done::copy_in;
     return enqueue(device, stream, [=, &device] {
         tell_watchers(device, what, rows * row_bytes);
         for (size_t row = 0; row < rows; row++)

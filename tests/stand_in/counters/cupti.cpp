@@ -35,7 +35,8 @@ int hand_back() {
     return SUCCESS;
 }
 
-template <class Record> void keep(const Device &device, CUpti_ActivityKind kind, uint64_t time, Record record) {
+template <class Record>
+void keep(const Device &device, CUpti_ActivityKind kind, uint64_t time, Record record) {
     if (!recorded.count(kind)) return;
     if (used_bytes == RECORDS_IN_BUFFER * RECORD_BYTES) hand_back();
     if (size_t most; !buffer) {
@@ -132,9 +133,16 @@ template <class Body> int step(void *handle, std::set<Phase> from, Phase to, Bod
             return SUCCESS;                                                                                  \
         });                                                                                                  \
     }
-#define HOST(...) return with_host(p->pHostObject, [&](Host &host) -> int { __VA_ARGS__; return SUCCESS; })
+#define HOST(...)                                                                                            \
+    return with_host(p->pHostObject, [&](Host &host) -> int {                                                \
+        __VA_ARGS__;                                                                                         \
+        return SUCCESS;                                                                                      \
+    })
 #define STEP(from, to, ...)                                                                                  \
-    return step(p->pRangeProfilerObject, from, to, [&](Profiler &it) -> int { __VA_ARGS__; return SUCCESS; })
+    return step(p->pRangeProfilerObject, from, to, [&](Profiler &it) -> int {                                \
+        __VA_ARGS__;                                                                                         \
+        return SUCCESS;                                                                                      \
+    })
 
 CUptiResult cuptiGetResultString(CUptiResult status, const char **words) {
     return CUptiResult(give(words, words_for(status)));
@@ -163,27 +171,29 @@ PROFILER(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params, is_initialis
 PROFILER(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params, p->pChipName = "GH100")
 PROFILER(cuptiProfilerGetCounterAvailability, CUpti_Profiler_GetCounterAvailability_Params, {
     if (setting("STAND_IN_UNPRIVILEGED", 0)) return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
-    if (p->pCounterAvailabilityImage) memset(p->pCounterAvailabilityImage, 7, p->counterAvailabilityImageSize);
+    if (p->pCounterAvailabilityImage)
+        memset(p->pCounterAvailabilityImage, 7, p->counterAvailabilityImageSize);
     p->counterAvailabilityImageSize = 40;
 })
 PROFILER(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params, {
     if (strcmp(p->pChipName, "GH100") || p->pCounterAvailabilityImage[39] != 7) return breach("another chip");
     give(&p->pHostObject, make<Host>(no_device, "hosts"));
 })
-PROFILER(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params, HOST(destroy(&host, "hosts")))
+PROFILER(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params,
+         HOST(destroy(&host, "hosts")))
 PROFILER(cuptiProfilerHostGetMetricProperties, CUpti_Profiler_Host_GetMetricProperties_Params, HOST({
-    const std::string start = p->pMetricName + std::string(".");
-    auto found = METRICS.lower_bound(start);
-    if (found == METRICS.end() || found->first.find(start)) return CUPTI_ERROR_INVALID_METRIC_NAME;
-    p->pDescription = "what the stand-in counts", p->pDimUnit = found->second.unit;
-}))
+             const std::string start = p->pMetricName + std::string(".");
+             auto found = METRICS.lower_bound(start);
+             if (found == METRICS.end() || found->first.find(start)) return CUPTI_ERROR_INVALID_METRIC_NAME;
+             p->pDescription = "what the stand-in counts", p->pDimUnit = found->second.unit;
+         }))
 PROFILER(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params, HOST({
-    for (auto *name : std::vector(p->ppMetricNames, p->ppMetricNames + p->numMetrics)) {
-        if (!METRICS.count(name)) return CUPTI_ERROR_INVALID_METRIC_NAME;
-        host.names.insert(name);
-        for (int group : METRICS.at(name).groups) host.groups.insert(group);
-    }
-}))
+             for (auto *name : std::vector(p->ppMetricNames, p->ppMetricNames + p->numMetrics)) {
+                 if (!METRICS.count(name)) return CUPTI_ERROR_INVALID_METRIC_NAME;
+                 host.names.insert(name);
+                 for (int group : METRICS.at(name).groups) host.groups.insert(group);
+             }
+         }))
 // A plan is one byte, which is its number of passes.
 PROFILER(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize_Params,
          HOST(p->configImageSize = 1))
@@ -192,13 +202,13 @@ PROFILER(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Par
 PROFILER(cuptiProfilerHostGetNumOfPasses, CUpti_Profiler_Host_GetNumOfPasses_Params,
          p->numOfPasses = *p->pConfigImage)
 PROFILER(cuptiProfilerHostEvaluateToGpuValues, CUpti_Profiler_Host_EvaluateToGpuValues_Params, HOST({
-    auto &counts = *reinterpret_cast<const Counts *>(p->pCounterDataImage);
-    if (p->rangeIndex >= counts.ranges) return breach("a range that the data lacks");
-    for (size_t i = 0; i < p->numMetrics; i++) {
-        if (!host.names.count(p->ppMetricNames[i])) return breach("a metric that was not planned");
-        p->pMetricValues[i] = METRICS.at(p->ppMetricNames[i]).value(counts);
-    }
-}))
+             auto &counts = *reinterpret_cast<const Counts *>(p->pCounterDataImage);
+             if (p->rangeIndex >= counts.ranges) return breach("a range that the data lacks");
+             for (size_t i = 0; i < p->numMetrics; i++) {
+                 if (!host.names.count(p->ppMetricNames[i])) return breach("a metric that was not planned");
+                 p->pMetricValues[i] = METRICS.at(p->ppMetricNames[i]).value(counts);
+             }
+         }))
 
 PROFILER(cuptiRangeProfilerEnable, CUpti_RangeProfiler_Enable_Params, {
     auto &device = *reinterpret_cast<Device *>(p->ctx);
@@ -212,22 +222,26 @@ PROFILER(cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDat
          STEP({Phase::idle}, Phase::idle, p->counterDataSize = sizeof(Counts)))
 PROFILER(cuptiRangeProfilerCounterDataImageInitialize, CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
          STEP({Phase::idle}, Phase::idle, memset(p->pCounterData, 0, p->counterDataSize)))
-PROFILER(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params, STEP({Phase::idle}, Phase::configured, {
-    if (p->range != CUPTI_UserRange || p->replayMode != CUPTI_UserReplay || *p->pConfig != 1 ||
-        !p->maxRangesPerPass || !p->numNestingLevels || p->minNestingLevel != 1 || p->targetNestingLevel != 1)
-        return breach("a configuration under which one pass counts nothing");
-    give(&it.data, p->pCounterDataImage);
-}))
+PROFILER(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params,
+         STEP({Phase::idle}, Phase::configured, {
+             if (p->range != CUPTI_UserRange || p->replayMode != CUPTI_UserReplay || *p->pConfig != 1 ||
+                 !p->maxRangesPerPass || !p->numNestingLevels || p->minNestingLevel != 1 ||
+                 p->targetNestingLevel != 1)
+                 return breach("a configuration under which one pass counts nothing");
+             give(&it.data, p->pCounterDataImage);
+         }))
 PROFILER(cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params,
          STEP({Phase::configured}, Phase::started, it.counts = {}))
 PROFILER(cuptiRangeProfilerPushRange, CUpti_RangeProfiler_PushRange_Params,
          STEP({Phase::started}, Phase::counting, it.counts.ranges++))
-PROFILER(cuptiRangeProfilerPopRange, CUpti_RangeProfiler_PopRange_Params, STEP({Phase::counting}, Phase::started))
+PROFILER(cuptiRangeProfilerPopRange, CUpti_RangeProfiler_PopRange_Params,
+         STEP({Phase::counting}, Phase::started))
 PROFILER(cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop_Params,
          STEP({Phase::started}, Phase::stopped, p->isAllPassSubmitted = 1))
-PROFILER(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData_Params, STEP({Phase::stopped}, Phase::idle, {
-    if (it.data->ranges) return breach("data that is full");
-    *it.data = it.counts;
-}))
+PROFILER(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData_Params,
+         STEP({Phase::stopped}, Phase::idle, {
+             if (it.data->ranges) return breach("data that is full");
+             *it.data = it.counts;
+         }))
 PROFILER(cuptiRangeProfilerGetCounterDataInfo, CUpti_RangeProfiler_GetCounterDataInfo_Params,
          p->numTotalRanges = reinterpret_cast<const Counts *>(p->pCounterDataImage)->ranges)

@@ -20,7 +20,8 @@ const bool is_watching =
 template <class Result, class Body> Result answer(const char *name, Body body) {
     Call call(name);
     if (call.status) return Result(call.status);
-    return Result(is_started ? int(body()) : misuse(NOT_INITIALISED, std::string(name) + " before the start"));
+    return Result(is_started ? int(body())
+                             : misuse(NOT_INITIALISED, std::string(name) + " before the start"));
 }
 
 template <class Result> Result start(const char *name) {
@@ -54,7 +55,8 @@ nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *milliwatts) 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned *milliwatts) {
     NVML(give(milliwatts, 700'000 + gpu));
 }
-nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor, unsigned *degrees) {
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor,
+                                      unsigned *degrees) {
     NVML(give(degrees, sensor == NVML_TEMPERATURE_GPU ? 60 + gpu : 0));
 }
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory) {
@@ -81,7 +83,8 @@ rsmi_status_t rsmi_num_monitor_devices(uint32_t *count) {
 // Partitions of one GPU differ only in the bits from 28 on.
 rsmi_status_t rsmi_dev_pci_id_get(uint32_t index, uint64_t *address) {
     const bool is_split = setting("STAND_IN_PARTITIONS", 0);
-    SMI(give(address, uint64_t{PCI_DOMAIN} << 32 | (is_split ? gpu << 28 | FIRST_BUS << 8 : (FIRST_BUS + gpu) << 8)));
+    SMI(give(address,
+             uint64_t{PCI_DOMAIN} << 32 | (is_split ? gpu << 28 | FIRST_BUS << 8 : (FIRST_BUS + gpu) << 8)));
 }
 rsmi_status_t rsmi_dev_energy_count_get(uint32_t index, uint64_t *steps, float *microjoules, uint64_t *time) {
     SMI(*microjoules = 12.5, *time = 1, give(steps, (80ULL << 30) + 400 * work_done[gpu]));
@@ -105,4 +108,6 @@ rsmi_status_t rsmi_dev_memory_total_get(uint32_t index, rsmi_memory_type_t sort,
     SMI(give(bytes, sort == RSMI_MEM_TYPE_VRAM ? MEMORY_BYTES + gpu : 0));
 }
 rsmi_status_t rsmi_dev_busy_percent_get(uint32_t index, uint32_t *share) { SMI(give(share, 90 + gpu)); }
-rsmi_status_t rsmi_dev_memory_busy_percent_get(uint32_t index, uint32_t *share) { SMI(give(share, 40 + gpu)); }
+rsmi_status_t rsmi_dev_memory_busy_percent_get(uint32_t index, uint32_t *share) {
+    SMI(give(share, 40 + gpu));
+}

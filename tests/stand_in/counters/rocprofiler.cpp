@@ -59,7 +59,8 @@ bool has_joined, is_joining, was_late;
 
 void watch(const Device &device, Done what, size_t amount) {
     for (Service &service : services) {
-        if (device.architecture[0] != 'g' || int(service.agent.handle) != FIRST_GPU + device.ordinal) continue;
+        if (device.architecture[0] != 'g' || int(service.agent.handle) != FIRST_GPU + device.ordinal)
+            continue;
         service.counts.waves += what == Done::kernel ? amount / device.wave_size : 0;
         service.counts.written += what == Done::fill ? amount : 0;
     }
@@ -78,7 +79,11 @@ Service &service_of(Context context) { return services.at(context.handle - 1); }
 
 } // namespace
 
-#define ANSWER(...) return answer(__func__, [&]() -> int { __VA_ARGS__; return SUCCESS; })
+#define ANSWER(...)                                                                                          \
+    return answer(__func__, [&]() -> int {                                                                   \
+        __VA_ARGS__;                                                                                         \
+        return SUCCESS;                                                                                      \
+    })
 
 extern "C" {
 
@@ -98,7 +103,8 @@ Result rocprofiler_force_configure(rocprofiler_configure_func_t configure) {
 }
 
 Result rocprofiler_query_available_agents(rocprofiler_agent_version_t version,
-                                          rocprofiler_query_available_agents_cb_t take, size_t bytes, void *data) {
+                                          rocprofiler_query_available_agents_cb_t take, size_t bytes,
+                                          void *data) {
     ANSWER({
         if (version != ROCPROFILER_AGENT_INFO_VERSION_0 || bytes > sizeof(rocprofiler_agent_v0_t))
             return breach("agents of another version");
@@ -125,8 +131,8 @@ Result rocprofiler_create_context(Context *context) {
     });
 }
 
-Result rocprofiler_configure_device_counting_service(Context context, rocprofiler_buffer_id_t buffer, Agent agent,
-                                                     Choose choose, void *data) {
+Result rocprofiler_configure_device_counting_service(Context context, rocprofiler_buffer_id_t buffer,
+                                                     Agent agent, Choose choose, void *data) {
     ANSWER({
         if (!is_joining) return ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
         if (buffer.handle || agent.handle < FIRST_GPU) return breach("a service of no GPU, or with a buffer");
@@ -135,18 +141,20 @@ Result rocprofiler_configure_device_counting_service(Context context, rocprofile
     });
 }
 
-Result rocprofiler_iterate_agent_supported_counters(Agent agent, Result (*take)(Agent, Counter *, size_t, void *),
+Result rocprofiler_iterate_agent_supported_counters(Agent agent,
+                                                    Result (*take)(Agent, Counter *, size_t, void *),
                                                     void *data) {
     Counter all[] = {{0}, {1}, {2}, {3}};
     ANSWER(return take(agent, all, std::size(all), data));
 }
 
-Result rocprofiler_query_counter_info(Counter counter, rocprofiler_counter_info_version_id_t version, void *info) {
+Result rocprofiler_query_counter_info(Counter counter, rocprofiler_counter_info_version_id_t version,
+                                      void *info) {
     ANSWER({
         if (version != ROCPROFILER_COUNTER_INFO_VERSION_0) return breach("a description of another version");
         auto &known = COUNTERS[counter.handle];
-        *static_cast<Description *>(info) = {counter, known.name, "what the\n  stand-in counts", "", "", 0,
-                                             known.is_derived};
+        *static_cast<Description *>(info) = {counter, known.name,      "what the\n  stand-in counts", "", "",
+                                             0,       known.is_derived};
     });
 }
 
@@ -162,7 +170,8 @@ Result rocprofiler_create_counter_config(Agent agent, Counter *counters, size_t 
 Result rocprofiler_destroy_counter_config(Config config) {
     ANSWER({
         for (Service &service : services)
-            if (service.is_started && service.config == config.handle) return breach("a configuration in use");
+            if (service.is_started && service.config == config.handle)
+                return breach("a configuration in use");
         if (!configs.erase(config.handle)) return breach("a configuration that is dead");
         live("configurations")--;
     });
@@ -172,7 +181,8 @@ Result rocprofiler_start_context(Context context) {
     auto set_config = [](Context context, Config config) {
         return answer("rocprofiler_device_counting_agent_cb_t", [&]() -> int {
             Service &service = service_of(context);
-            if (configs.at(config.handle).first.handle != service.agent.handle) return breach("another GPU's");
+            if (configs.at(config.handle).first.handle != service.agent.handle)
+                return breach("another GPU's");
             return give(&service.config, config.handle);
         });
     };
@@ -204,7 +214,8 @@ Result rocprofiler_sample_device_counting_service(Context context, rocprofiler_u
             auto &known = COUNTERS[counter.handle];
             for (size_t instance = 0; instance < known.instances; instance++) {
                 if (used == *count) return ROCPROFILER_STATUS_ERROR_OUT_OF_RESOURCES;
-                records[used++] = {counter.handle << 48 | instance, known.value(service.counts) / known.instances};
+                records[used++] = {counter.handle << 48 | instance,
+                                   known.value(service.counts) / known.instances};
             }
         }
         *count = used;

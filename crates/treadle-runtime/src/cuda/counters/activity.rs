@@ -1,7 +1,7 @@
 //! CUPTI's records of kernels and copies, which need no privileges.
 //!
-//! The process has one stream of records. They are added to totals as they come, and a meter subtracts the totals
-//! that it started at.
+//! The process has one stream of records. They are added to totals as they come, and a meter subtracts the
+//! totals that it started at.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -55,7 +55,9 @@ structures! {
         sort "kind": i32, direction "copyKind": u8, bytes "bytes": u64, start "start": u64, end "end": u64,
         device "deviceId": u32
     }
-    FillRecord "FILL_RECORD" { sort "kind": i32, bytes "bytes": u64, times "": [u64; 2], device "deviceId": u32 }
+    FillRecord "FILL_RECORD" {
+        sort "kind": i32, bytes "bytes": u64, times "": [u64; 2], device "deviceId": u32
+    }
 }
 
 const BUFFER_BYTES: usize = 1 << 20;
@@ -184,7 +186,7 @@ impl Recording {
         }
     }
 
-    /// Brings the totals up to date. A flush takes the records of unfinished work too, on any GPU, without times.
+    /// Brings the totals up to date. A flush also takes unfinished work, on any GPU, without its times.
     fn collect(&self, cupti: &Cupti) -> Result<(), Error> {
         self.gpus.iter().try_for_each(|gpu| gpu.finish())?;
         let mut dropped = 0;

@@ -1,13 +1,13 @@
 //! NVIDIA's profiling library, CUPTI: its functions, its structures, and what its failures mean.
 
 use std::ffi::c_char;
+use std::mem::offset_of;
 use std::path::PathBuf;
-use std::ptr::null;
 use std::sync::OnceLock;
 
 use super::library::Library;
-use super::table::{Address, Handle, Status, text_at};
-use super::{Gpu, Vendor, failed, once};
+use super::table::{Address, Handle, Status};
+use super::{Gpu, Vendor, failed, once, words_for};
 use crate::Error;
 
 pub(super) type Lend = unsafe extern "C" fn(*mut *mut u64, *mut usize, *mut usize);
@@ -64,15 +64,17 @@ numbers! {
     NO_REPLAY: "CUPTI_UserReplay" 3;
 }
 
-/// Declares the parameters of calls. Each starts with its size, which CUPTI takes for a version: the end of the
-/// last field, with no padding.
+/// Declares the parameters of calls. Each starts with its size, which CUPTI takes for a version: the end of
+/// the last field, with no padding.
 macro_rules! parameters {
     ($($ours:ident $theirs:literal { $($field:ident $name:literal: $type:ty),* })*) => {
-        structures! { $($ours $theirs { size "structSize": usize, private "pPriv": Address $(, $field $name: $type)* })* }
+        structures! {
+            $($ours $theirs { size "structSize": usize, private "pPriv": Address $(, $field $name: $type)* })*
+        }
 
         $(impl $ours {
             pub(super) fn new() -> Self {
-                let ends = [2 * size_of::<usize>() $(, std::mem::offset_of!(Self, $field) + size_of::<$type>())*];
+                let ends = [2 * size_of::<usize>() $(, offset_of!(Self, $field) + size_of::<$type>())*];
                 Self { size: ends[ends.len() - 1], ..Self::default() }
             }
         })*
@@ -124,7 +126,9 @@ parameters! {
         values "pMetricValues": *mut f64
     }
 
-    Enable "CUpti_RangeProfiler_Enable_Params" { context "ctx": Handle, profiler "pRangeProfilerObject": Handle }
+    Enable "CUpti_RangeProfiler_Enable_Params" {
+        context "ctx": Handle, profiler "pRangeProfilerObject": Handle
+    }
     Disable "CUpti_RangeProfiler_Disable_Params" { profiler "pRangeProfilerObject": Handle }
     DataSize "CUpti_RangeProfiler_GetCounterDataSize_Params" {
         profiler "pRangeProfilerObject": Handle,
@@ -166,7 +170,8 @@ parameters! {
         profiler "pRangeProfilerObject": Handle, dropped "numOfRangeDropped": usize
     }
     CountRanges "CUpti_RangeProfiler_GetCounterDataInfo_Params" {
-        data "pCounterDataImage": *const u8, bytes "counterDataImageSize": usize, ranges "numTotalRanges": usize
+        data "pCounterDataImage": *const u8, bytes "counterDataImageSize": usize,
+        ranges "numTotalRanges": usize
     }
 }
 
@@ -212,22 +217,14 @@ impl Cupti {
     }
 
     pub(super) fn failure(&self, call: &'static str, code: Status) -> Error {
-        let mut words = null();
-        // SAFETY: `describe` leaves null or a static string.
-        let words = unsafe {
-            if let Some(describe) = self.functions.describe.address {
-                describe(code, &mut words);
-            }
-            text_at(words)
-        };
         let advice = match code {
-            NO_PRIVILEGES | NO_VIRTUAL_PRIVILEGES => Some(
-                "hardware counters need CAP_SYS_ADMIN, or NVreg_RestrictProfilingToAdminUsers=0 for the driver",
-            ),
+            NO_PRIVILEGES | NO_VIRTUAL_PRIVILEGES => {
+                Some("it needs CAP_SYS_ADMIN, or the driver's NVreg_RestrictProfilingToAdminUsers=0")
+            }
             BUSY | SUBSCRIBED => Some("another profiler, such as Nsight or DCGM, is using the GPU"),
             NOT_SUPPORTED => Some("this CUPTI cannot profile this GPU"),
             _ => None,
         };
-        failed(call, code, words, advice)
+        failed(call, code, words_for(code, &self.functions.describe), advice)
     }
 }

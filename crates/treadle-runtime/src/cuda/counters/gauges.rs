@@ -82,7 +82,8 @@ macro_rules! ask {
     ($monitor:expr, $function:ident($($argument:expr),*)) => {{
         let mut answer = Default::default();
         // SAFETY: the pointer is to a local, whose type the table gives.
-        unsafe { call!($monitor.api, $function($monitor.device, $($argument,)* &mut answer)) }.map(|()| answer)
+        let asked = unsafe { call!($monitor.api, $function($monitor.device, $($argument,)* &mut answer)) };
+        asked.map(|()| answer)
     }};
 }
 pub(super) use ask;

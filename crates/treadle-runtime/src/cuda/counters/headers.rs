@@ -62,7 +62,6 @@ fn check_cupti(folders: &[&str], records: [&str; 3], growth: &str) {
     for ([ours, theirs], _, fields) in cupti::LAYOUTS {
         let end = fields.iter().map(|(_, offset, size)| offset + size).max().unwrap();
         all.push(format!("{end} {growth} {theirs}_STRUCT_SIZE"));
-        // What has grown may be given as it was, so the pointer's type says nothing more.
         header += &format!("using {ours} = {theirs};\n");
     }
     for (([_, alias], ..), record) in activity::LAYOUTS.iter().zip(records) {

@@ -1,4 +1,4 @@
-//! CUPTI's host side: from the names of metrics to a plan for the hardware, and from its data to their values.
+//! CUPTI's host side: from metrics' names to a plan for the hardware, and from its data to their values.
 
 use std::ffi::{CString, c_char};
 
@@ -18,7 +18,7 @@ pub(super) struct Metrics {
     host: Handle,
     names: Vec<CString>,
     /// Which counters the GPU offers. The host object may keep a pointer to it.
-    availability: Vec<u8>,
+    _availability: Vec<u8>,
 }
 
 impl Metrics {
@@ -41,7 +41,7 @@ impl Metrics {
                 ..CreateHost::new()
             };
             call!(cupti, create_host(&mut create))?;
-            Ok(Self { cupti, host: create.host, names: Vec::new(), availability })
+            Ok(Self { cupti, host: create.host, names: Vec::new(), _availability: availability })
         }
     }
 
@@ -119,7 +119,6 @@ impl Metrics {
                 call!(self.cupti, destroy_host(&mut DestroyHost { host: self.host, ..DestroyHost::new() }))
             }?;
             self.host = 0;
-            self.availability.clear();
         }
         Ok(())
     }

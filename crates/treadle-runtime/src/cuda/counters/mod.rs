@@ -1,7 +1,7 @@
 //! The counter components of NVIDIA's and AMD's GPUs.
 //!
-//! A component is a list of sources. A [`Source`] is one interface of a vendor's, and opens a [`Meter`] on one
-//! GPU. All that sources have in common (names, devices, listing, undoing) is in `component`.
+//! A component is a list of sources. A [`Source`] is one interface of a vendor's, and opens a [`Meter`] on
+//! one GPU. All that sources have in common (names, devices, listing, undoing) is in `component`.
 
 #[macro_use]
 mod structure;
@@ -20,6 +20,8 @@ mod rocprofiler;
 mod sampler;
 mod smi;
 
+use std::ffi::c_char;
+use std::ptr::null;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use treadle_counters::{Component, Event, Kind, Reading};
@@ -27,6 +29,7 @@ use treadle_counters::{Component, Event, Kind, Reading};
 use self::component::Sources;
 use self::gauges::Gauges;
 use self::gpu::Gpu;
+use super::table::{Function, Status, text_at};
 use super::{Vendor, library, table};
 use crate::Error;
 
@@ -87,6 +90,18 @@ fn failed(call: &'static str, code: i32, words: String, advice: Option<&str>) ->
     match advice {
         Some(advice) => Error::Unavailable(format!("{error}; {advice}")),
         None => error,
+    }
+}
+
+fn words_for(
+    code: Status,
+    describe: &Function<unsafe extern "C" fn(Status, *mut *const c_char) -> Status>,
+) -> String {
+    let mut words = null();
+    // SAFETY: `describe` leaves null or a static string.
+    unsafe {
+        describe.address.map(|describe| describe(code, &mut words));
+        text_at(words)
     }
 }
 

@@ -45,7 +45,9 @@ numbers! {
 }
 
 structures! {
-    Memory "nvmlMemory_v2_t" { version "version": i32, total "total": u64, unused "": [u64; 2], used "used": u64 }
+    Memory "nvmlMemory_v2_t" {
+        version "version": i32, total "total": u64, unused "": [u64; 2], used "used": u64
+    }
     Shares "nvmlUtilization_t" { busy "gpu": u32, memory_busy "memory": u32 }
 }
 

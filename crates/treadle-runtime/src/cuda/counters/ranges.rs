@@ -2,6 +2,7 @@
 //!
 //! No kernel is replayed: that would hide its effects on the host's memory, and limit the number of launches.
 
+use std::mem::{forget, take};
 use std::time::{Duration, Instant};
 
 use treadle_counters::{Event, Kind, Reading, Value};
@@ -127,7 +128,10 @@ impl Meter for Profiler {
 
 impl Drop for Profiler {
     fn drop(&mut self) {
-        self.close().ok();
+        if self.close().is_err() && self.handle != 0 {
+            // CUPTI still points to them.
+            forget((take(&mut self.plan), take(&mut self.data)));
+        }
     }
 }
 

@@ -1,13 +1,15 @@
 //! AMD's profiling library, rocprofiler-sdk: its functions, and how a tool joins it.
 //!
-//! A tool can make contexts only while it joins, which it does once, and before HIP starts. So it makes one for
-//! each GPU, and they count nothing until they are started.
+//! A tool can make contexts only while it joins, which it does once, and before HIP starts. So it makes one
+//! for each GPU, and they count nothing until they are started.
 
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicU64};
+
+use treadle_counters::Event;
 
 use super::library::Library;
 use super::table::{Address, Handle, Status, text_at};
@@ -33,7 +35,8 @@ functions!(Functions {
     destroy_config: "" "rocprofiler_destroy_counter_config" (Handle) -> Status;
     start: "" "rocprofiler_start_context" (Handle) -> Status;
     stop: "" "rocprofiler_stop_context" (Handle) -> Status;
-    sample: "" "rocprofiler_sample_device_counting_service" (Handle, u64, i32, *mut Record, *mut usize) -> Status;
+    sample: "" "rocprofiler_sample_device_counting_service"
+        (Handle, u64, i32, *mut Record, *mut usize) -> Status;
     counter_of: "" "rocprofiler_query_record_counter_id" (u64, *mut Handle) -> Status;
 });
 
@@ -58,8 +61,8 @@ structures! {
         data "tool_data": Address
     }
     AgentInfo "rocprofiler_agent_v0_t" {
-        size "size": u64, id "id": Handle, sort "type": i32, unused "": [u32; 22], location "location_id": u32,
-        domain "domain": u32
+        size "size": u64, id "id": Handle, sort "type": i32, unused "": [u32; 22],
+        location "location_id": u32, domain "domain": u32
     }
     CounterInfo "rocprofiler_counter_info_v0_t" {
         id "id": Handle,
@@ -83,6 +86,7 @@ pub(super) struct Api {
 pub(super) struct Agent {
     pub(super) info: AgentInfo,
     pub(super) context: Result<Handle, Failure>,
+    pub(super) counters: OnceLock<Vec<(Handle, Event)>>,
     /// What the context counts when it next starts, and whether the library took that.
     config: AtomicU64,
     answer: AtomicI32,
@@ -139,7 +143,7 @@ impl Api {
                     .and_then(|()| call!(self, serve(context, 0, info.id, choose, null_mut())))
             };
             let context = made.map(|()| context).map_err(Failure::from);
-            Agent { info, context, config: 0.into(), answer: 0.into() }
+            Agent { info, context, counters: OnceLock::new(), config: 0.into(), answer: 0.into() }
         };
         Ok(all.into_iter().filter(|info| info.sort == GPU).map(agent).collect())
     }
@@ -160,9 +164,9 @@ impl Api {
         let words =
             unsafe { text_at(self.functions.describe.address.map(|it| it(code)).unwrap_or_default()) };
         let advice = match code {
-            LOCKED | TOO_LATE => Some(
-                "call treadle.counters.available('rocm') before anything uses the GPU, under no other profiler",
-            ),
+            LOCKED | TOO_LATE => {
+                Some("make the event set before anything uses the GPU, and under no other profiler")
+            }
             NOT_SUPPORTED => Some("rocprofiler-sdk cannot count on this GPU"),
             NO_PERMISSION => Some("hardware counters need CAP_PERFMON"),
             _ => None,

@@ -1,11 +1,11 @@
-//! AMD's hardware counters, through rocprofiler-sdk's device counting. A sample has the counts since the start.
+//! AMD's hardware counters, through rocprofiler-sdk's device counting. A sample counts from the start.
 
 use treadle_counters::{Event, Kind, Reading};
 
 use super::gpu::Claim;
 use super::rocprofiler::{self, Agent, Api, CounterInfo, Record};
 use super::table::{Handle, text_at};
-use super::{Failure, Gpu, Meter, Source, event, has_code};
+use super::{Failure, Gpu, Meter, Source, event, has_code, once};
 use crate::Error;
 
 /// A counter has a record for each part of the GPU that has it. The room for them grows between these.
@@ -25,7 +25,7 @@ impl Source for Sampler {
 
     fn events(&self, gpu: Gpu) -> Result<Vec<Event>, Failure> {
         let (api, agent) = agent_of(gpu)?;
-        Ok(counters(api, agent)?.into_iter().map(|(_, event)| event).collect())
+        Ok(counters(api, agent)?.iter().map(|(_, event)| event.clone()).collect())
     }
 
     fn open(&self, gpu: Gpu, names: &[&str]) -> Result<(Vec<Event>, Box<dyn Meter>), Failure> {
@@ -70,7 +70,7 @@ fn agent_of(gpu: Gpu) -> Result<(&'static Api, &'static Agent), Failure> {
     Ok((api, gpu.among(agents.iter().map(|agent| (agent.info.domain, agent.info.location, agent)))?))
 }
 
-fn counters(api: &Api, agent: &Agent) -> Result<Vec<(Handle, Event)>, Error> {
+fn counters<'a>(api: &Api, agent: &'a Agent) -> Result<&'a Vec<(Handle, Event)>, Error> {
     let described = |counter| {
         let mut info = CounterInfo::default();
         // SAFETY: the pointer is to a local of that version, in which the library leaves its own strings.
@@ -83,7 +83,7 @@ fn counters(api: &Api, agent: &Agent) -> Result<Vec<(Handle, Event)>, Error> {
         let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
         Ok((counter, event(&name, &description, "", if adds_up { Kind::Total } else { Kind::Level })))
     };
-    api.counters(agent)?.into_iter().map(described).collect()
+    once(&agent.counters, || api.counters(agent)?.into_iter().map(described).collect())
 }
 
 struct Counting {

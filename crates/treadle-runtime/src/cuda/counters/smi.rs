@@ -1,13 +1,12 @@
 //! AMD's management library, ROCm SMI. It speaks in microwatts and thousandths of a degree.
 
 use std::ffi::c_char;
-use std::ptr::null;
 use std::sync::OnceLock;
 
 use super::gauges::{self, Monitor, Quantity, Read, ask, level};
 use super::library::Library;
-use super::table::{Status, text_at};
-use super::{Gpu, Vendor, failed, once};
+use super::table::Status;
+use super::{Gpu, Vendor, failed, once, words_for};
 use crate::Error;
 
 pub(super) const GAUGES: &[(Quantity, Read<Smi>)] = &[
@@ -103,19 +102,11 @@ impl Api {
     }
 
     fn failure(&self, call: &'static str, code: Status) -> Error {
-        let mut words = null();
-        // SAFETY: `describe` leaves null or a static string.
-        let words = unsafe {
-            if let Some(describe) = self.functions.describe.address {
-                describe(code, &mut words);
-            }
-            text_at(words)
-        };
         let advice = match code {
             NOT_SUPPORTED => Some("this GPU does not report it"),
             NO_PERMISSION => Some("this user may not read it"),
             _ => None,
         };
-        failed(call, code, words, advice)
+        failed(call, code, words_for(code, &self.functions.describe), advice)
     }
 }
