@@ -211,8 +211,8 @@ class Array(Strided):
         return host
 
     def _copy_out(self, order: Order, stream: object = 0) -> NDArray[Any]:
-        if self.is_c_contiguous() and (host := self._on_cpu()) is not None:
-            return host.copy(order)
+        if self.is_c_contiguous() and (host := self._copy_on_cpu(order)) is not None:
+            return host
         dtype, shape, strides = _layout.layout_like(self, order=order)
         return self._read(np.ndarray(shape, dtype, strides=strides if self.size else None), stream)
 

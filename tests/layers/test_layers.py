@@ -1,4 +1,4 @@
-"""`log`, `validate` and `leaks`. The runtime's own tests give `validate` the calls that Python cannot make."""
+"""`log`, `validate` and `leaks`. The runtime's own tests make the bad calls that Python cannot."""
 
 import re
 
@@ -37,7 +37,8 @@ def test_a_correct_program_gets_only_its_log(script, variables):
     assert not re.search(r"0x|\d{9}", log), "an address is in the log"
 
     def find(pattern):
-        assert (found := re.search(pattern, log)), log
+        found = re.search(pattern, log)
+        assert found, log
         return found[1]
 
     x = find(rf"{device} allocate\(kind=Device, bytes=400\) -> (Buffer#\d+)")

@@ -40,6 +40,7 @@ def test_compiles_copies_and_launches_are_on_both_timelines(script, variables):
     text = f"""
         {LAUNCH}
         x, y = treadle.asarray(np.ones(50)), treadle.empty(50)
+        treadle.asnumpy(x)
         squares(np.ones(100))
         with treadle.Queue():
             for _ in range(150):
@@ -57,13 +58,14 @@ def test_compiles_copies_and_launches_are_on_both_timelines(script, variables):
     assert {"source to IR", "machine code"} <= {it["args"]["stage"] for it in compiles}
     assert max(it["end"] for it in compiles if it["start"] < asked[0]["end"]) <= ran[0]["start"]
 
-    copies = {
-        (it["name"], it["args"].get("for")) for it in spans if it["where"] == device and it["cat"] == "copy"
-    }
+    copies = [
+        (it["name"], it["args"].get("for")) for it in spans if (it["where"], it["cat"]) == (device, "copy")
+    ]
     if device == "cpu:0":
-        assert copies == {("copy on host", None)}
+        assert copies == [("copy on host", None)] * 2
     else:
-        assert copies == {("copy to device", "scale"), ("copy to host", "scale"), ("copy to device", None)}
+        staged = [("copy to device", "scale")] * 2 + [("copy to host", "scale")]
+        assert copies == [*staged, ("copy to device", None), ("copy to host", None)]
         assert ran[0]["end"] <= named(spans, "run scale")[0]["end"]
         assert ran[0]["track"] != ran[1]["track"] == ran[-1]["track"]
     assert {it["args"]["bytes"] for it in spans if it["cat"] == "copy"} == {400}

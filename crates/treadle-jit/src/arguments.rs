@@ -233,7 +233,9 @@ impl Arguments {
     }
 
     fn place(&mut self, Placement { device, buffer }: Placement<'_>, is_writable: bool) {
-        self.arrays.push(match buffer.device().is_host() {
+        // Only the layers have a use for a buffer of the CPU, and a handle takes time to clone.
+        let is_named = device.is_host() && treadle_runtime::layers::any();
+        self.arrays.push(match buffer.device().is_host() && !is_named {
             true => Storage::Host { is_writable },
             false => Storage::Buffer { buffer: buffer.clone(), is_writable },
         });
@@ -270,6 +272,7 @@ impl Arguments {
     pub fn wait(&self, caller: &dyn Caller) -> Result<(), treadle_runtime::Error> {
         let mut devices: Vec<_> =
             self.arrays.iter().filter_map(Storage::buffer).map(Buffer::device).collect();
+        devices.retain(|device| !device.is_host());
         devices.dedup();
         devices.into_iter().try_for_each(|device| device.default_queue()?.wait(caller))
     }

@@ -154,6 +154,18 @@ impl Strided {
         Self::_on_host(slf)
     }
 
+    /// For a dense array of the CPU, NumPy's own copy of that, which is the quickest.
+    fn _copy_on_cpu<'py>(
+        slf: &Bound<'py, Self>,
+        order: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, Some(host)) = (slf.py(), Self::_on_cpu(slf)?) else { return Ok(None) };
+        with_caller(py, |_| {
+            slf.get().view.copy_out(|| host.call_method1(pyo3::intern!(py, "copy"), (order,)))
+        })?
+        .map(Some)
+    }
+
     /// Whether an index is Python's integers, one for each axis, and the elements are not records.
     fn _is_number_at(&self, key: &Bound<'_, PyAny>) -> bool {
         let is_whole = match key.cast_exact::<PyTuple>() {

@@ -190,6 +190,19 @@ impl Queue {
     }
 }
 
+impl View {
+    /// Shows the layers that `work` copies these elements out of the CPU's memory.
+    pub fn copy_out<T>(&self, work: impl FnOnce() -> T) -> Result<T, Error> {
+        let (call, mut copy) =
+            (Call::CopyOut { from: self.buffer().identity(), bytes: self.shape().spanned_bytes() }, None);
+        Device::CPU.call(call, |_| {
+            copy = Some(work());
+            Ok(())
+        })?;
+        Ok(copy.expect("a call that succeeds has done its work"))
+    }
+}
+
 fn temporary(device: Device, shape: Shape, caller: &dyn Caller) -> Result<View, Error> {
     View::allocate(device, MemoryKind::Device, shape, caller)
 }

@@ -43,6 +43,8 @@ calls! {
     Copy = copy(queue: Handle, transfer: Transfer);
     /// The host copies elements itself, since it may touch both ends.
     CopyOnHost = copy_on_host(to: Identity, from: Identity, bytes: u64);
+    /// The same into memory of the caller's, with the caller's code.
+    CopyOut = copy_out(from: Identity, bytes: u64);
     Fill = fill(queue: Handle, to: Place, pattern: &'a [u8], count: u64);
     Record = record(queue: Handle);
     QueueAfter = queue_after(queue: Handle, event: Handle);

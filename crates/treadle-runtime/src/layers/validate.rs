@@ -73,6 +73,7 @@ impl Books {
             }
             Call::Launch { queue: it, arguments, .. } => queue(it).and(self.arrays(device, arguments)),
             Call::CopyOnHost { to, from, .. } => self.entry(to).and(self.entry(from)).map(drop),
+            Call::CopyOut { from, .. } => self.entry(from).map(drop),
             Call::AdoptBuffer { native, bytes } => match self.original(device, Kind::Buffer, native) {
                 Some((original, offset)) => self.inside(original, offset..offset + i128::from(bytes)),
                 None => Ok(()),

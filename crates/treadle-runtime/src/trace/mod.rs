@@ -220,7 +220,7 @@ fn subject<'a>(call: &Call<'a>) -> Option<Subject<'a>> {
             };
             copy(Some(queue), direction, row_bytes * rows)
         }
-        Call::CopyOnHost { bytes, .. } => copy(None, "copy on host", bytes),
+        Call::CopyOnHost { bytes, .. } | Call::CopyOut { bytes, .. } => copy(None, "copy on host", bytes),
         Call::Fill { queue, pattern, count, .. } => copy(Some(queue), "fill", pattern.len() as u64 * count),
         Call::Launch { queue, name, sizes, .. } => launch(Some(queue), name, sizes),
         Call::Sweep { name, sizes, .. } => launch(None, name, sizes),
