@@ -49,6 +49,7 @@ class Runner(Part):
         def apply(*operands: object) -> None:
             apply_generalized(function, operands, plan)
 
+        apply.__name__ = function.__name__
         self = super().__new__(cls, apply, None, {"nogil": True, "parallel": target == "parallel"})
         self._function, self._plan, self._is_cuda = function, plan, target == "cuda"
         return self
@@ -98,6 +99,7 @@ class Runner(Part):
             self(*inputs, *outputs)
             return outputs
 
+        evaluate.__name__ = self.__name__
         return Part(evaluate, None, {"nogil": True})
 
     @cached_property
@@ -113,6 +115,7 @@ class Runner(Part):
         def apply(*operands: object) -> None:
             apply_generalized(function, operands, plan, grid(1))
 
+        apply.__name__ = self.__name__
         return Undebuggable(apply, None, {})
 
 

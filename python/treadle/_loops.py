@@ -78,6 +78,7 @@ class Family(Dispatcher):
 
     def _part(self, function: Callable[..., Any]) -> Part:
         """Runs the user's function many times, on the ufunc's target."""
+        function.__name__ = self.__name__
         return Part(function, None, {"nogil": True, "parallel": self.target == "parallel"})
 
     def add(self, sig: AnySignature) -> None:

@@ -53,4 +53,5 @@ def stencil(
     def apply(*arguments: object, out: object = None, neighborhood: object = declared) -> Any:
         return apply_stencil(kernel, arguments, are_relative, neighborhood, cval, out)
 
+    apply.__name__ = kernel.__name__
     return update_wrapper(Stencil(apply, None, {}), kernel.py_func, updated=())

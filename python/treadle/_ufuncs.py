@@ -132,6 +132,7 @@ class Ufunc(Family):
             cores[-1][0] = function(*cores[:-1])
 
         if function not in self._runners:
+            store.__name__ = self.__name__
             plan = Plan((0,) * self.nargs, (False,) * self.nin + (True,), (), loop.dtypes, 1)
             self._runners[function] = Runner(Part(store, None, {}), plan, "cuda")
         return self._runners[function]

@@ -36,7 +36,6 @@ const MOST_VERSIONS: usize = 2048;
 
 const ENTRY: Handle = Handle(u32::MAX);
 const ENTRY_FILE: &str = "treadle.algorithms";
-const NAME: &str = "algorithm";
 // A fault's message shows the second line.
 const FUNCTION: &str =
     "def algorithm(run, *sequences_and_operators):\n    return run(*sequences_and_operators)\n";
@@ -53,7 +52,7 @@ enum Purpose<'a> {
 enum Code {
     Type(Type),
     Routine(Box<Procedure>),
-    Kernel(Executable),
+    Kernel(Box<Executable>),
 }
 
 struct Version {
@@ -92,7 +91,7 @@ impl Context<'_> {
             Err(treadle_runtime::Error::Fault(fault)) => {
                 Err(self.interpreter.raise(&fault, procedure, &version.bindings))
             }
-            Err(error) => Err(procedure.failure(error).into()),
+            Err(error) => Err(procedure.failure(error)),
         }
     }
 
@@ -178,14 +177,14 @@ impl Context<'_> {
             let (mut leaves, mut types) = (leaves.into_iter(), item.types(&|_| Object::None));
             types.push(Type::Opaque(function.into()));
             types.extend(terms.iter().map(|term| term.ty(&mut |_| leaves.next().unwrap_or(Type::None))));
-            code = Some(self.build(purpose, host, types).map_err(without_entry)?);
+            code = Some(self.build(purpose, function, host, types).map_err(without_entry)?);
             Ok(())
         };
         let bindings = self.interpreter.compile(&values, stale.map(|it| &it.bindings), &mut compile)?;
         Ok(Version { code: code.expect("the interpreter has compiled"), bindings })
     }
 
-    fn build(&self, purpose: Purpose, host: &mut dyn Host, types: Vec<Type>) -> Result<Code> {
+    fn build(&self, purpose: Purpose, name: &str, host: &mut dyn Host, types: Vec<Type>) -> Result<Code> {
         let text = if let Purpose::Launching(_) = purpose { KERNEL } else { FUNCTION };
         let host = &mut WithEntry { host, text };
         let call = Call { function: ENTRY, arguments: &types, keywords: &[], result: None };
@@ -194,11 +193,11 @@ impl Context<'_> {
                 Code::Type(compile_function(host, call, target(self.device))?.result)
             }
             Purpose::Typing => Code::Type(check_function(host, ENTRY, &types, target(self.device))?),
-            Purpose::Calling => Code::Routine(Procedure::compile(host, NAME, call, self.device)?.into()),
+            Purpose::Calling => Code::Routine(Procedure::compile(host, name, call, self.device)?.into()),
             Purpose::Launching(_) => {
                 let mut compiled = compile_kernel(host, ENTRY, &types, target(self.device))?;
                 compiled.kernel.is_general = matches!(types[0], Type::NdItem(_));
-                Code::Kernel(Executable::build(compiled, NAME, types, self.device)?)
+                Code::Kernel(Executable::build(compiled, name, types, self.device)?.into())
             }
         })
     }

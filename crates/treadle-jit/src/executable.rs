@@ -61,7 +61,7 @@ impl Executable {
                 "kernel `{name}` has {bytes} bytes of static shared memory, over the limit of {limit}"
             )));
         }
-        let kernel = Arc::new(compiled.kernel);
+        let kernel = named(compiled.kernel, name);
         let built =
             BuiltKernel::build(device, kernel.clone()).map_err(|error| at_line(error, &kernel, device))?;
         Ok(Self {
@@ -227,6 +227,12 @@ impl Executable {
         let diagnostic = Diagnostic { location, notes, ..Diagnostic::new(DiagnosticKind::Typing, message) };
         Error::Fault { exception, message: diagnostic.to_string() }
     }
+}
+
+/// Gives the runtime the name that the caller knows, which may not be that of the `def`.
+pub(crate) fn named(mut kernel: Kernel, name: &str) -> Arc<Kernel> {
+    kernel.module.functions[kernel.entry].name = name.to_owned();
+    Arc::new(kernel)
 }
 
 pub(crate) fn location(kernel: &Kernel, span: Span) -> Option<Box<Location>> {

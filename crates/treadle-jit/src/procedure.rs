@@ -10,7 +10,7 @@ use treadle_runtime::layers::{Stage, compiling};
 use treadle_runtime::tally::{self, CountedRoutine};
 use treadle_runtime::{Caller, Device, Heap, Mirrors, Routine};
 
-use crate::executable::{at_line, location};
+use crate::executable::{at_line, location, named};
 use crate::{Arguments, Error, Report, review, target};
 
 pub struct Procedure {
@@ -33,16 +33,17 @@ impl Procedure {
     pub fn compile(host: &mut dyn Host, name: &str, call: Call, device: Device) -> Result<Self, Error> {
         let CompiledFunction { routine, result, raises } =
             compiling(device, name, Stage::Front, || compile_function(host, call, target(device)))?;
+        let kernel = named(routine.kernel, name);
         Ok(Self {
             name: name.to_owned(),
             types: call.arguments.to_vec(),
             result,
             captured: routine.captured,
             raises,
-            result_width: routine.kernel.module.functions[routine.kernel.entry].results.len(),
+            result_width: kernel.module.functions[kernel.entry].results.len(),
             device,
-            routine: Routine::new(&routine.kernel, device)?.into(),
-            kernel: routine.kernel.into(),
+            routine: Routine::new(&kernel, device)?.into(),
+            kernel,
             counted: CountedRoutine::default(),
         })
     }

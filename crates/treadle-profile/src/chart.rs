@@ -16,7 +16,7 @@ pub(crate) struct Chart<'a> {
     /// Where the roofs meet the left edge.
     pub foot: f64,
     pub bandwidth: Label,
-    /// Each is placed at its ridge.
+    /// Each is placed at its ridge. The higher comes first.
     pub peaks: Vec<(&'static str, Label)>,
     pub points: Vec<Point<'a>>,
 }
@@ -46,7 +46,8 @@ impl<'a> Chart<'a> {
         };
         let points: Vec<_> = entries.filter_map(locate).take(MOST_POINTS).collect();
         let peaks = [("float32", Some(roof.float32)), ("float64", roof.float64)];
-        let peaks: Vec<_> = peaks.into_iter().filter_map(|(name, peak)| Some((name, peak?))).collect();
+        let mut peaks: Vec<_> = peaks.into_iter().filter_map(|(name, peak)| Some((name, peak?))).collect();
+        peaks.sort_by(|(_, one), (_, other)| other.total_cmp(one));
 
         let ridges = peaks.iter().flat_map(|(_, peak)| [0.05, 8.0].map(|room| room * peak / roof.bytes));
         let across = Axis::around(ridges.chain(points.iter().map(|point| point.2)));
@@ -64,7 +65,7 @@ impl<'a> Chart<'a> {
             };
             Point { number, entry, label: label(intensity, rate, text) }
         };
-        let on_slope = roof.float32 / 3.0;
+        let on_slope = peaks[0].1 / 5.0;
         Self {
             across: across.ticks(|at| at),
             up: up.ticks(|at| 100.0 - at),

@@ -13,6 +13,9 @@ use crate::profile::Entry;
 use crate::source::Piece;
 use crate::units::{duration, exact, percent, quantity};
 
+/// As in the style sheet.
+const TAB: usize = 4;
+
 /// What was profiled.
 pub struct Program<'a> {
     pub command: &'a str,
@@ -62,11 +65,13 @@ struct Line<'a> {
     number: u32,
     /// Whether lines are left out above it.
     follows_gap: bool,
+    /// In columns.
+    indent: usize,
     pieces: &'a [Piece],
     cells: Vec<Cell>,
     /// The time of the parallel loop that starts here.
     loop_time: Option<u64>,
-    /// Each has an expression and a text.
+    /// Each has an expression, unless it is about the whole line, and a text.
     findings: BTreeSet<(&'a str, &'a str)>,
 }
 
@@ -91,24 +96,29 @@ static COLUMNS: [Column; 6] = [
     Column { heading: "written", unit: "B", counts: &[Count::BytesWritten] },
     Column { heading: "local", unit: "B", counts: &[Count::LocalBytesRead, Count::LocalBytesWritten] },
     Column { heading: "atomics", unit: "", counts: &[Count::Atomics] },
-    Column { heading: "lanes", unit: "%", counts: &[Count::ActiveLanes] },
+    Column { heading: "lanes", unit: "", counts: &[Count::ActiveLanes] },
 ];
 
 impl<'a> Section<'a> {
     fn new(number: usize, entry: &'a Entry, folder: &Path) -> Self {
-        let columns: Vec<_> = COLUMNS.iter().filter(|column| column.sum(&entry.total) > 0).collect();
+        let is_used = |column: &&Column| entry.lines.values().any(|counts| column.says_something(counts));
+        let columns: Vec<_> = COLUMNS.iter().filter(is_used).collect();
         let findings = || entry.reports.iter().flatten().flat_map(|report| &report.findings);
         let files = entry.text.iter().map(|(file, lines)| {
             let line = |(&number, pieces): (&u32, &'a Vec<Piece>)| {
                 let counts = entry.lines.get(&(file.clone(), number)).cloned().unwrap_or_default();
+                let code = pieces.first().map_or("", |piece| &piece.text);
+                let width = |blank| if blank == '\t' { TAB } else { 1 };
                 let here = findings().filter(|finding| finding.line == number && finding.file == *file);
-                let findings: BTreeSet<_> =
-                    here.map(|it| (it.expression.as_str(), it.text.as_str())).collect();
+                let findings: BTreeSet<_> = here
+                    .map(|it| (if it.expression == it.code { "" } else { &*it.expression }, &*it.text))
+                    .collect();
                 // The trace gives a loop's line but not its file.
                 let is_loop = findings.iter().any(|(_, text)| text.starts_with("parallel loop"));
                 Line {
                     number,
                     follows_gap: lines.range(..number).next_back().is_some_and(|(last, _)| last + 1 < number),
+                    indent: code.chars().take_while(|it| it.is_whitespace()).map(width).sum(),
                     pieces,
                     cells: columns.iter().map(|column| column.cell(&counts, &entry.total)).collect(),
                     loop_time: entry.loops.get(&number).copied().filter(|_| is_loop),
@@ -135,12 +145,25 @@ impl Column {
         self.counts.iter().map(|&count| counts[count]).sum()
     }
 
+    fn is_of_lanes(&self) -> bool {
+        self.counts == [Count::ActiveLanes]
+    }
+
+    /// Lanes do only if some are idle.
+    fn says_something(&self, counts: &Counts) -> bool {
+        if self.is_of_lanes() {
+            counts.lane_use().is_some_and(|used| used < 0.995)
+        } else {
+            self.sum(counts) > 0
+        }
+    }
+
     /// A count is shaded by its share of the total, and the lanes by how many are idle.
     fn cell(&self, counts: &Counts, total: &Counts) -> Cell {
         let (heading, sum) = (self.heading, self.sum(counts));
         let (text, exact, shade) = match counts.lane_use() {
-            _ if sum == 0 => return Cell { heading, ..Cell::default() },
-            Some(used) if self.counts == [Count::ActiveLanes] => {
+            _ if !self.says_something(counts) => return Cell { heading, ..Cell::default() },
+            Some(used) if self.is_of_lanes() => {
                 (percent(used), format!("{} of {}", exact(sum), exact(counts[Count::Lanes])), 1.0 - used)
             }
             _ => (quantity(sum as f64, self.unit), exact(sum), sum as f64 / self.sum(total) as f64),

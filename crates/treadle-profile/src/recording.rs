@@ -1,5 +1,7 @@
 //! Watches the process, and then gathers what it did by name and device.
 
+use std::collections::BTreeMap;
+
 use treadle_jit::{Error, Review, Reviewed};
 use treadle_runtime::tally::{Mode, Record, Tally};
 use treadle_runtime::trace::{self, Kind, Span};
@@ -31,7 +33,7 @@ impl Recording {
             let mut entries = Entries::default();
             let reviews = review.finish();
             records.into_iter().for_each(|record| entries.add_record(record, &reviews));
-            spans.iter().for_each(|span| entries.add_time(span));
+            entries.add_times(&spans);
 
             let Entries(mut entries) = entries;
             entries.sort_by_key(|entry| std::cmp::Reverse((entry.times.run, entry.times.total())));
@@ -72,27 +74,42 @@ impl Entries {
         }
     }
 
-    fn add_time(&mut self, span: &Span) {
-        let in_loop = span.name.rsplit_once(", loop at line ");
-        let in_loop = in_loop.and_then(|(function, line)| Some((function, line.parse().ok()?)));
-        let entry = self.named(in_loop.map_or(span.name, |(function, _)| function), span.device);
+    /// What the host does inside a device's launch or call, such as packing an array, counts for that device.
+    fn add_times(&mut self, spans: &[Span]) {
+        let mut outermost = BTreeMap::<u32, &Span>::new();
+        for span in spans {
+            let outer = outermost.entry(span.thread).or_insert(span);
+            if outer.host.end <= span.host.start {
+                *outer = span;
+            }
+            let in_loop = span.name.rsplit_once(", loop at line ");
+            let in_loop = in_loop.and_then(|(function, line)| Some((function, line.parse().ok()?)));
+            let name = in_loop.map_or(span.name, |(function, _)| function);
+            let device = if outer.name == name { outer.device } else { span.device };
+            self.named(name, device).add_time(span, in_loop.map(|(_, line)| line));
+        }
+    }
+}
+
+impl Entry {
+    fn add_time(&mut self, span: &Span, loop_line: Option<u32>) {
         let on_device = span.on_device.as_ref().map_or(0, |time| time.end.saturating_sub(time.start));
         match span.kind {
-            Kind::Compile => entry.times.compile += span.own,
+            Kind::Compile => self.times.compile += span.own,
             Kind::Copy => {
-                entry.times.copy += on_device;
-                entry.calls += u64::from(span.name.is_empty());
+                self.times.copy += on_device;
+                self.calls += u64::from(span.name.is_empty());
             }
             Kind::Launch => {
-                entry.times.run += on_device;
-                match in_loop {
-                    Some((_, line)) => *entry.loops.entry(line).or_default() += on_device,
-                    None => entry.calls += 1,
+                self.times.run += on_device;
+                match loop_line {
+                    Some(line) => *self.loops.entry(line).or_default() += on_device,
+                    None => self.calls += 1,
                 }
             }
             Kind::Call => {
-                entry.times.run += span.own;
-                entry.calls += 1;
+                self.times.run += span.own;
+                self.calls += 1;
             }
             Kind::Run => {}
         }

@@ -52,7 +52,7 @@ pub(super) struct Family {
 impl Routine {
     /// `kernel` has rank 0. Its parallel loops are for `device`.
     pub fn new(kernel: &Kernel, device: Device) -> Result<Self, Error> {
-        Device::CPU.call(Call::Build { name: kernel.name() }, |_| Self::build(kernel, device))
+        device.call(Call::Build { name: kernel.name() }, |_| Self::build(kernel, device))
     }
 
     pub fn identity(&self) -> Identity {
@@ -111,7 +111,7 @@ impl Routine {
         let arguments = Arguments { kinds: &kernel.arguments, words, buffers: &[] };
         let call = Call::Routine { program: self.identity(), name: kernel.name(), arguments };
         // SAFETY: passed on to our caller.
-        Device::CPU.call(call, |_| unsafe { self.main.call(words, heap, caller) })
+        self.family.device.call(call, |_| unsafe { self.main.call(words, heap, caller) })
     }
 
     /// Says how a call would run. The parallel loops that have already run are described as they last did.
