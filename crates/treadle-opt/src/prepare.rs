@@ -31,6 +31,8 @@ pub struct Prepared {
     /// Unset for a routine, whose one dimension has one work-item.
     pub is_parallel: bool,
     pub arguments: Vec<Argument>,
+    /// The words of arrays to which one work-item's accesses may be made in any order.
+    pub unordered_words: Range<u32>,
 }
 
 /// The messages of the checks that passes add.
@@ -186,7 +188,8 @@ fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
             Scalar::I64,
         ),
     };
-    Prepared { entry, called, module, messages, rank: rank.max(1), is_parallel: rank > 0, arguments }
+    let (is_parallel, unordered_words) = (rank > 0, 0..0);
+    Prepared { entry, called, module, messages, rank: rank.max(1), is_parallel, arguments, unordered_words }
 }
 
 /// `text` has `{}` for each number.

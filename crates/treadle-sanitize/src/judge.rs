@@ -15,6 +15,8 @@ pub(crate) enum Event {
     UnsetAccess,
     /// Any access to the items of a list, or to an array among them.
     ListAccess,
+    /// The detail is the evidence of a race.
+    Accusation,
     /// An atomic whose result is used.
     Observation,
     /// Any other atomic.
@@ -23,11 +25,12 @@ pub(crate) enum Event {
     Fence,
 }
 
-const EVENTS: [Event; 7] = [
+const EVENTS: [Event; 8] = [
     Event::GlobalAccess,
     Event::LocalAccess,
     Event::UnsetAccess,
     Event::ListAccess,
+    Event::Accusation,
     Event::Observation,
     Event::Update,
     Event::Fence,
@@ -74,6 +77,10 @@ impl<'a> Judge<'a> {
                 Event::ListAccess if let Some(class) = self.class(stamp) => {
                     let rivals = self.lists.note(detail, stamp, class, self.code.scheme.format.owner_mask());
                     self.finding = self.weigh(Event::GlobalAccess, now, detail, &rivals);
+                }
+                Event::Accusation => {
+                    self.finding =
+                        self.race(detail, stamp + self.code.scheme.format.accuser.of(detail), false)
                 }
                 event => self.finding = self.weigh(event, now, detail, rivals),
             }

@@ -3,6 +3,10 @@
 //! From the top: the *generation*, which tells launches apart so that a shadow need not be cleared; the
 //! group; the *time*, which barriers advance; the member of the group; how many fences that one has passed;
 //! and the site. So the accesses that a barrier has ordered are one range of numbers.
+//!
+//! Where there are no barriers and no signals, any rival is a race. Code then has no branch at each access, which
+//! would keep its loops from being widened. It keeps one rival's stamp as *evidence*, with its own site in a
+//! further field, and tells the judge at the end.
 
 use treadle_ir::Scope;
 
@@ -58,6 +62,8 @@ pub(crate) enum Cast {
 pub(crate) struct Format {
     pub(crate) cast: Cast,
     pub(crate) site: Field,
+    /// It has bits only if the code keeps evidence.
+    pub(crate) accuser: Field,
     pub(crate) fences: Field,
     pub(crate) member: Field,
     pub(crate) time: Field,
@@ -66,8 +72,11 @@ pub(crate) struct Format {
 
 impl Format {
     pub(crate) fn new(subject: &Subject, launch: Launch<'_>) -> Self {
-        let site = Field { shift: 0, bits: bits_for(subject.sites as u64) };
-        let fences = site.above(if subject.features.has_fences { FENCE_BITS } else { 0 });
+        let site = Field { shift: 0, bits: bits_for(subject.sites as u64).max(1) };
+        let may_be_ordered =
+            subject.features.needs_groups() || subject.memories.iter().any(|memory| memory.usage.is_observed);
+        let accuser = site.above(if may_be_ordered { 0 } else { site.bits });
+        let fences = accuser.above(if subject.features.has_fences { FENCE_BITS } else { 0 });
         let left = GENERATION_SHIFT - fences.shift - fences.bits;
         let (cast, member_bits, group_bits) = match subject.source {
             Source::Kernel if subject.features.needs_groups() && !launch.group.is_empty() => {
@@ -85,7 +94,11 @@ impl Format {
         };
         let member = fences.above(member_bits);
         let time = member.above((left - member.bits).saturating_sub(group_bits));
-        Self { cast, site, fences, member, time, group: time.above(group_bits) }
+        Self { cast, site, accuser, fences, member, time, group: time.above(group_bits) }
+    }
+
+    pub(crate) fn keeps_evidence(&self) -> bool {
+        self.accuser.bits > 0
     }
 
     /// The bits in which the stamps of one group agree.

@@ -77,8 +77,8 @@ impl Pass<'_> {
         let (planes, is_local) =
             (self.planes[test.memory].clone(), self.subject.memories[test.memory].is_local());
         let (watch, must_be_set) = (self.scheme.watches[test.memory], is_local && test.needs_contents);
-        let (mut rivals, mut writers, mut is_safe) =
-            (Values::new(), Values::new(), builder.number(Scalar::Bool, 1));
+        // Each with whether it is surely harmless.
+        let (mut found, mut rivals, mut writers) = (Vec::new(), Values::new(), Values::new());
         for plane in &planes {
             let old = plane.load(builder, offset);
             writers.extend(plane.class.writes().then_some(old));
@@ -89,7 +89,7 @@ impl Pass<'_> {
                 (false, true) => clock.is_ordered(builder, old, is_local),
                 (false, false) => continue,
             };
-            is_safe = builder.binary(Binary::And, is_safe, passes);
+            found.push((old, passes));
             rivals.extend(is_rival.then_some(old));
         }
         let stamp = clock.stamp(builder, test.site);
@@ -98,8 +98,7 @@ impl Pass<'_> {
             [only] => {
                 only.store(builder, offset, stamp);
                 let kept = only.load(builder, offset);
-                let is_alone = clock.is_own(builder, kept);
-                is_safe = builder.binary(Binary::And, is_safe, is_alone);
+                found.push((kept, clock.is_own(builder, kept)));
                 rivals.push(kept);
             }
             [first, last] => {
@@ -113,6 +112,15 @@ impl Pass<'_> {
             }
             _ => {}
         }
+        if self.scheme.format.keeps_evidence() {
+            let rival = found
+                .iter()
+                .rfold(builder.int(0), |later, &(old, passes)| builder.select(passes, later, old));
+            return clock.accuse(builder, rival, test.site);
+        }
+        let is_safe = found
+            .iter()
+            .fold(builder.number(Scalar::Bool, 1), |all, it| builder.binary(Binary::And, all, it.1));
         let is_suspect = builder.not(is_safe);
         builder.when(is_suspect, |builder| {
             builder.mark_cold();

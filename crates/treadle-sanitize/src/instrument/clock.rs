@@ -17,10 +17,17 @@ enum Variable {
     GridTime,
     Fences,
     Iteration,
+    Evidence,
 }
 
-const VARIABLES: [Variable; 5] =
-    [Variable::Time, Variable::GroupTime, Variable::GridTime, Variable::Fences, Variable::Iteration];
+const VARIABLES: [Variable; 6] = [
+    Variable::Time,
+    Variable::GroupTime,
+    Variable::GridTime,
+    Variable::Fences,
+    Variable::Iteration,
+    Variable::Evidence,
+];
 
 pub(super) struct Clock {
     format: Format,
@@ -83,6 +90,20 @@ impl Clock {
 
     pub(super) fn start_iteration(&self, builder: &mut Builder, index: Value) {
         self.set(builder, Variable::Iteration, index);
+    }
+
+    /// Keeps `rival`, unless that is zero or there is other evidence.
+    pub(super) fn accuse(&self, builder: &mut Builder, rival: Value, site: u64) {
+        let (old, site) = (self.get(builder, Variable::Evidence), builder.int(site as i64));
+        let new = with_field(builder, rival, self.format.accuser, site);
+        let kept = builder.binary(Binary::Max, old, new);
+        self.set(builder, Variable::Evidence, kept);
+    }
+
+    /// Whether there is evidence, and what it is.
+    pub(super) fn evidence(&self, builder: &mut Builder) -> [Value; 2] {
+        let (evidence, origin) = (self.get(builder, Variable::Evidence), self.origin(builder));
+        [builder.compare(Compare::Ge, evidence, origin), evidence]
     }
 
     pub(super) fn count_fence(&self, builder: &mut Builder) {
@@ -207,8 +228,24 @@ impl Clock {
         builder.compare(Compare::Eq, group, start)
     }
 
+    /// Whether a stamp is anything but another member's at this very time. It is one test of the bits that differ.
+    fn is_apart(&self, builder: &mut Builder, stamp: Value) -> Value {
+        let (own, time) = (self.stamp(builder, 0), self.get(builder, Variable::Time));
+        let is_too_late = builder.compare_with(Compare::Gt, time, self.format.time.largest().into());
+        let [none, members] = [0, self.format.member.mask() as i64].map(|number| builder.int(number));
+        let (width, difference) =
+            (builder.select(is_too_late, none, members), builder.binary(Binary::Xor, stamp, own));
+        let distance = builder.binary_with(Binary::Sub, difference, 1 << self.format.member.shift);
+        let meets = builder.is_within(distance, width);
+        builder.not(meets)
+    }
+
     /// Whether the access is this work-item's, or one of its group's that a barrier has ordered.
     pub(super) fn is_ordered_in_group(&self, builder: &mut Builder, stamp: Value) -> Value {
+        if self.features.has_barriers && !self.features.has_warp_barriers {
+            let (is_of_group, is_apart) = (self.is_of_group(builder, stamp), self.is_apart(builder, stamp));
+            return builder.binary(Binary::And, is_of_group, is_apart);
+        }
         let (mut is_ordered, start) = (self.is_own(builder, stamp), self.group_start(builder));
         let mut order = |builder: &mut Builder, is_within: Value, variable| {
             let horizon = self.horizon(builder, start, variable);
@@ -216,11 +253,9 @@ impl Clock {
             let both = builder.binary(Binary::And, is_within, is_earlier);
             is_ordered = builder.binary(Binary::Or, is_ordered, both);
         };
-        if self.features.has_barriers {
+        if self.features.has_warp_barriers {
             let is_within = builder.compare(Compare::Ge, stamp, start);
             order(builder, is_within, Variable::GroupTime);
-        }
-        if self.features.has_warp_barriers {
             let is_within = self.agrees(builder, stamp, self.format.warp_mask());
             order(builder, is_within, Variable::Time);
         }
@@ -229,6 +264,9 @@ impl Clock {
 
     /// Whether a stamp is of no concern, or of an access that comes before the present one without atomics.
     pub(super) fn is_ordered(&self, builder: &mut Builder, stamp: Value, is_local: bool) -> Value {
+        if is_local && !self.features.has_warp_barriers {
+            return self.is_apart(builder, stamp);
+        }
         let mut is_past = if is_local {
             let is_of_group = self.is_of_group(builder, stamp);
             builder.not(is_of_group)

@@ -41,6 +41,7 @@ impl Subject {
         let mut kernel = self.kernel.clone();
         kernel.arguments.extend(scheme.arguments(self));
         let words = Vec::from_iter(kernel.argument_words().skip(self.kernel.arguments.len()).map(|it| it.0));
+        kernel.unordered_words = words[2]..words[words.len() - 1];
         let mut plane_words = words[2..].iter();
         let planes = scheme.watches.iter().map(|watch| {
             watch.planes().zip(&mut plane_words).map(|(class, &word)| Plane { class, word }).collect()
@@ -110,6 +111,7 @@ impl Pass<'_> {
         };
         let results =
             Copier::new(source).inline(&mut builder, &mut rule, source.body, &params, &source.results);
+        self.tell_evidence(&mut builder, &clock);
         builder.leave(body, &results);
         keep_in_registers(builder.finish())
     }
@@ -126,6 +128,7 @@ impl Pass<'_> {
         match data.op {
             Op::Print(message) if matches!(self.subject.source, Source::Loop { marker, .. } if marker == message) =>
             {
+                self.tell_evidence(builder, clock);
                 clock.start_iteration(builder, args[0]);
                 Some(Values::new())
             }
@@ -207,6 +210,17 @@ impl Pass<'_> {
         let (event, start) = (builder.int(Event::ListAccess as i64), builder.bitcast(args[0], Scalar::I64));
         let address = builder.binary(Binary::Add, start, args[1]);
         self.tell(builder, clock, event, site, address, &[]);
+    }
+
+    fn tell_evidence(&mut self, builder: &mut Builder, clock: &Clock) {
+        let [is_found, evidence] = clock.evidence(builder);
+        if self.scheme.format.keeps_evidence() {
+            builder.when(is_found, |builder| {
+                builder.mark_cold();
+                let event = builder.int(Event::Accusation as i64);
+                self.tell(builder, clock, event, 0, evidence, &[]);
+            });
+        }
     }
 
     fn site(&mut self, builder: &Builder, op: Op) -> u64 {

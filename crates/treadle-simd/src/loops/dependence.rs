@@ -46,6 +46,13 @@ impl Trip<'_> {
         {
             return Ok(None);
         }
+        let unordered = &self.nest.context.kernel.unordered_words;
+        if buffers
+            .iter()
+            .any(|&buffer| function.as_word(buffer).is_some_and(|word| unordered.contains(&word)))
+        {
+            return Ok(None);
+        }
         if !buffers.iter().all(|&buffer| self.is_invariant(buffer)) {
             return Err(Conflict);
         }
