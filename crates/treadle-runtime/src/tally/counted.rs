@@ -4,6 +4,8 @@
 use std::sync::{Arc, OnceLock};
 
 use treadle_ir::Kernel;
+use treadle_opt::prepare;
+use treadle_simd::spinning_loops;
 use treadle_tally::{Options, Sheet, instrument, written_arrays};
 
 use super::book::{Book, Entry, Totals};
@@ -197,6 +199,7 @@ impl Audience {
                 });
             }
             let (code, written) = (apart(|| build(instrumented))?, written_arrays(kernel));
+            let written = written.filter(|_| !may_wait(kernel));
             Ok(Counted {
                 code,
                 name: kernel.name().into(),
@@ -214,4 +217,9 @@ impl Audience {
         let entry = Arc::new(Entry { kernel, device, is_replayed, sheet, items, totals });
         self.books.iter().try_for_each(|book| book.enter(entry.clone()))
     }
+}
+
+/// Whether it may wait for the host or another launch to write something, which would never reach a copy.
+fn may_wait(kernel: &Kernel) -> bool {
+    kernel.rank > 0 && !spinning_loops(&prepare(kernel, false).entry).is_empty()
 }

@@ -41,7 +41,7 @@ pub struct Record {
     pub kernel: Arc<str>,
     pub device: Device,
     /// Whether the plain code did the real work every time. A function that takes a list, a set or a
-    /// `Generator` cannot be replayed.
+    /// `Generator` cannot be replayed, nor can a kernel that loops on an atomic.
     pub is_replayed: bool,
     pub lines: BTreeMap<Line, Counts>,
     /// The text that the lines are in.
