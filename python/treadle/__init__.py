@@ -89,6 +89,7 @@ __all__ += types.__all__
 # These load on first use. `import *` leaves out the arrays, or it would hide NumPy's `zeros`.
 if TYPE_CHECKING:
     from . import algorithms as algorithms
+    from . import counters as counters
     from . import cuda as cuda
     from . import extending, kernel_api
     from . import typed as typed
@@ -110,7 +111,7 @@ if TYPE_CHECKING:
         group_barrier,
     )
 else:
-    _LAZY_MODULES = {"algorithms", "arrays", "cuda", "extending", "kernel_api", "typed"}
+    _LAZY_MODULES = {"algorithms", "arrays", "counters", "cuda", "extending", "kernel_api", "typed"}
     _LAZY_NAMES = {
         "_devices": {"Device", "Event", "Queue", "device", "devices"},
         "_gufuncs": {"guvectorize"},

@@ -25,6 +25,9 @@ def main() -> None:
     profile = _add_runner(commands, "profile", summary, output="profile.html")
     summary = "list each adapter with its devices, or with the reason that it has none"
     commands.add_parser("devices", help=summary, description=summary)
+    summary = "list the events that can be counted here, and the reason for each that cannot"
+    counters = commands.add_parser("counters", help=summary, description=summary)
+    counters.add_argument("components", nargs="*", metavar="COMPONENT", help="such as perf (default: all)")
     summary = "show the cache of compiled code, or clear it"
     cache = commands.add_parser("cache", help=summary, description=summary)
     cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
@@ -40,8 +43,13 @@ def main() -> None:
         program = _program(profile, arguments)
         file = _start_output(profile, arguments.output, "The program is still running, or it was killed.\n")
         _run(program, TREADLE_PROFILE=file)
+    listings = {
+        "devices": _devices,
+        "counters": lambda: _counters(arguments.components),
+        "cache": lambda: _cache(arguments.action),
+    }
     try:
-        print(*(_devices() if arguments.command == "devices" else _cache(arguments.action)), sep="\n")
+        print(*listings[arguments.command](), sep="\n")
     except (OSError, ValueError) as error:
         parser.exit(1, f"treadle: {error}\n")
 
@@ -93,6 +101,18 @@ def _devices() -> Iterator[str]:
                 device._require_compiler()
             except DeviceError as error:
                 yield f"    cannot run kernels: {error}"
+
+
+def _counters(components: list[str]) -> Iterator[str]:
+    from . import counters
+
+    for component in components or counters.components():
+        events = sorted(counters.available(component), key=lambda event: not event.is_available)
+        yield f"{component}: {sum(event.is_available for event in events) or 'no'} events available"
+        width = max((len(event.name) for event in events), default=0)
+        for event in events:
+            about = event.description + (f" ({event.unit})" if event.unit else "")
+            yield f"  {event.name:{width}}  {about if event.is_available else f'unavailable: {event.reason}'}"
 
 
 def _cache(action: str) -> Iterator[str]:

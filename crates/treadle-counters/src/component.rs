@@ -18,6 +18,11 @@ pub trait Component: Send + Sync {
 
     /// Starts to count events that have passed [`Component::check`]. A failure leaves nothing open.
     fn start(&self, request: Request) -> Result<Box<dyn Session>, Error>;
+
+    /// Whether a reading may wait for a device, so that a caller should first let go of its own locks.
+    fn may_wait(&self) -> bool {
+        true
+    }
 }
 
 /// One component's part of an event set: at least one event, and none twice.
@@ -56,6 +61,12 @@ pub struct Event {
     /// Such as `bytes`, `ns` or `mW`. Empty for a plain count.
     pub unit: String,
     pub kind: Kind,
+}
+
+impl Event {
+    pub fn new(name: &str, description: &str, unit: &str, kind: Kind) -> Self {
+        Self { name: name.into(), description: description.into(), unit: unit.into(), kind }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ mod cache;
 mod caller;
 mod compiled;
 mod configuration;
+mod counters;
 mod devices;
 mod dlpack;
 mod dtypes;
@@ -92,10 +93,14 @@ mod _native {
     #[pyfunction]
     fn __getattr__<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, pyo3::types::PyType>> {
         Ok(match name {
+            "Components" => py.get_type::<crate::counters::Components>(),
+            "Counter" => py.get_type::<crate::counters::Counter>(),
             "Device" => py.get_type::<crate::devices::Device>(),
             "Event" => py.get_type::<crate::queues::Event>(),
+            "EventSet" => py.get_type::<crate::counters::EventSet>(),
             "Queue" => py.get_type::<crate::queues::Queue>(),
             "Recording" => py.get_type::<crate::profile::Recording>(),
+            "Region" => py.get_type::<crate::counters::Region>(),
             "Strided" => py.get_type::<crate::strided::Strided>(),
             "Tensor" => py.get_type::<crate::dlpack::Tensor>(),
             _ => return Err(PyAttributeError::new_err(format!("treadle._native has no attribute '{name}'"))),

@@ -54,7 +54,8 @@ pub(super) unsafe fn cooperate(
     caller.block_on(&mut || {
         std::thread::scope(|scope| {
             for number in 0..groups.count() {
-                if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, move || run(number)) {
+                let help = move || treadle_counters::as_worker(|| run(number));
+                if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, help) {
                     outcome.stop(Error::Limit(format!("cannot start a thread for each group: {error}")));
                     leave(number);
                 }

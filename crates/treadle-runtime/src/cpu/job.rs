@@ -116,7 +116,7 @@ impl Job {
             pool.spawn(move || {
                 threads::enlist(share, job.allowed);
                 job.helping.fetch_add(1, SeqCst);
-                job.work(share, &mut || {});
+                treadle_counters::as_worker(|| job.work(share, &mut || {}));
                 if job.helping.fetch_sub(1, SeqCst) == 1 {
                     job.leader.unpark();
                 }

@@ -67,7 +67,7 @@ pub(super) fn share(parts: usize, run: impl Fn(usize) + Sync) {
         }
     };
     pool.in_place_scope(|scope| {
-        (1..parts).for_each(|_| scope.spawn(|_| work()));
+        (1..parts).for_each(|_| scope.spawn(|_| treadle_counters::as_worker(work)));
         work();
         let idle_since = Instant::now();
         while finished.load(SeqCst) < parts && idle_since.elapsed() < SPIN {
