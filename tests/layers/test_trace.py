@@ -103,10 +103,7 @@ def test_names_are_text_and_threads_have_tracks(script):
     assert script.run(text, *TRACE).returncode == 0
     spans = read(script)
     assert named(spans, f"compile {name}")
-    assert [span["track"] for span in spans if span["cat"] == "launch" and span["where"] == "cpu:0"] == [
-        "thread 1",
-        "thread 2",
-    ]
+    assert [span["track"] for span in named(spans, name)] == ["thread 1", "thread 2"]
 
 
 def test_other_processes_leave_the_file_alone(script):

@@ -249,6 +249,7 @@ impl Family {
     ) -> Executor {
         let mut kernel =
             prepare_for_host(self.caller_of(id, rank, arguments, span), self.settings.isa.has_fma());
+        kernel.is_coarse = self.kernel.module.sweeps.values().any(|it| it.function == id && it.is_coarse);
         if let Some(touch) = self.touch.filter(|_| role.runs_once()) {
             add_touches(&mut kernel, touch);
         }
@@ -258,10 +259,12 @@ impl Family {
 
     /// What the layers call it.
     fn name_of_part(&self, rank: usize, span: Span) -> String {
-        let routine = self.kernel.name();
-        match self.kernel.module.sources.get(span.source).filter(|_| rank > 0) {
-            Some(source) => format!("{routine}, loop at line {}", source.line_number(span.start)),
-            None => routine.into(),
+        let (routine, module) = (self.kernel.name(), &self.kernel.module);
+        match module.sources.get(span.source) {
+            Some(source) if rank > 0 && !module.own_sources.contains(span.source) => {
+                format!("{routine}, loop at line {}", source.line_number(span.start))
+            }
+            _ => routine.into(),
         }
     }
 

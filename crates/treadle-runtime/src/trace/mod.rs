@@ -162,13 +162,18 @@ impl Layer for Recorder {
         let outer = FRAME.get();
         let Some(Subject { kind, name, detail, queue, amount }) = subject(call).filter(|_| !outer.is_apart)
         else {
+            if outer.is_apart || matches!(call, Call::QueueAfter { .. }) {
+                timeline::note_gap();
+            }
             return next();
         };
         let (name, is_work) = (name.map_or(outer.name, intern), matches!(kind, Kind::Copy | Kind::Launch));
         let mut entered = Entered::new(name, kind == Kind::Compile, false);
-        let first = queue.filter(|_| is_work && !device.is_host()).and_then(|it| timeline::mark(device, it));
+        let first = queue
+            .filter(|_| is_work && !device.is_host())
+            .and_then(|it| timeline::mark_start(device, it, entered.start));
         let outcome = next();
-        let marks = first.and_then(|first| Some([first, timeline::mark(device, queue?)?]));
+        let marks = first.and_then(|first| Some([first, timeline::mark_end(device, queue?)?]));
         let (start, end, Frame { nested, ready, .. }) =
             (entered.start, *entered.end.insert(now()), FRAME.get());
         let span = Span {
