@@ -63,7 +63,7 @@ const std::map<std::string, Metric> METRICS{
     {"sm__warps_launched.sum", {{0}, "warps", [](auto &counts) -> double { return counts.warps; }}},
     {"dram__bytes_write.sum", {{0}, "bytes", [](auto &counts) -> double { return counts.written; }}},
     {"sm__warps_active.avg.pct_of_peak_sustained_active",
-     {{0}, "warps", [](auto &counts) -> double { return counts.warps ? 62.5 : NAN; }}},
+     {{0}, "warps", [](auto &counts) -> double { return counts.written ? 62.5 : NAN; }}},
     {"lts__t_bytes.sum", {{1}, "bytes", [](auto &) { return 0.0; }}},
     {"l1tex__t_bytes.sum", {{0, 1}, "bytes", [](auto &) { return 0.0; }}},
 };

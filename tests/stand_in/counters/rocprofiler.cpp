@@ -36,7 +36,7 @@ const struct {
     {"SQ_WAVES", false, 2, [](auto &counts) -> double { return counts.waves; }},
     {"TCC_WRITE", false, 2048, [](auto &counts) -> double { return counts.written; }},
     {"TCC_WRITE_sum", true, 1, [](auto &counts) -> double { return counts.written; }},
-    {"OccupancyPercent", true, 1, [](auto &counts) { return counts.waves ? 62.5 : 0; }},
+    {"OccupancyPercent", true, 1, [](auto &counts) { return counts.written ? 62.5 : 0; }},
 };
 constexpr size_t MOST_COUNTERS = 3;
 

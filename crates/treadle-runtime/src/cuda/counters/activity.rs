@@ -10,7 +10,7 @@ use treadle_counters::{Event, Kind, Reading};
 
 use super::cupti::{self, Cupti};
 use super::table::{Address, Handle};
-use super::{Failure, Gpu, Meter, Source, event, has_code, lock};
+use super::{Failure, Gpu, Meter, Source, has_code, lock};
 use crate::Error;
 
 #[derive(Clone, Copy)]
@@ -111,7 +111,7 @@ impl Source for Activity {
 }
 
 fn described(&(_, name, unit, description): &(Total, &str, &str, &str)) -> Event {
-    event(name, description, unit, Kind::Total)
+    Event::new(name, description, unit, Kind::Total)
 }
 
 struct Records {

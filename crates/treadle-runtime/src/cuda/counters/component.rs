@@ -2,7 +2,7 @@
 
 use treadle_counters::{Component, Error, Event, Kind, Listing, Reading, Request, Session};
 
-use super::{Failure, Gpu, Meter, Source, Vendor, event};
+use super::{Failure, Gpu, Meter, Source, Vendor};
 
 pub(super) struct Sources {
     pub(super) name: &'static str,
@@ -26,8 +26,10 @@ impl Component for Sources {
                     let tried = source.open(gpu, &[&event.name]).and_then(|(_, mut meter)| meter.close());
                     Listing { event, reason: tried.err().map(reason) }
                 })),
-                Err(failure) => listings
-                    .push(Listing { event: event("*", "", "", Kind::Total), reason: Some(reason(failure)) }),
+                Err(failure) => listings.push(Listing {
+                    event: Event::new("*", "", "", Kind::Total),
+                    reason: Some(reason(failure)),
+                }),
             }
         }
         Ok(listings)
@@ -57,7 +59,7 @@ impl Sources {
     fn open(&self, names: &[String]) -> Result<(Vec<Event>, Meters), Error> {
         let shares = self.share_out(names)?;
         shares.iter().for_each(|share| self.sources[share.source].prepare());
-        let mut events: Vec<_> = names.iter().map(|name| event(name, "", "", Kind::Total)).collect();
+        let mut events: Vec<_> = names.iter().map(|name| Event::new(name, "", "", Kind::Total)).collect();
         let mut meters = Meters(Vec::new());
         for Share { source, device, names: bare, places } in shares {
             let in_full = |only: Option<&str>| {

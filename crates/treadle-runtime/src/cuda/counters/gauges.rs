@@ -2,7 +2,7 @@
 
 use treadle_counters::{Event, Kind, Reading};
 
-use super::{Failure, Gpu, Meter, Source, event};
+use super::{Failure, Gpu, Meter, Source};
 use crate::Error;
 
 /// A GPU as a management library knows it.
@@ -62,7 +62,7 @@ impl<M: Monitor> Source for Gauges<M> {
 }
 
 fn described(quantity: &Quantity) -> Event {
-    event(quantity.name, quantity.description, quantity.unit, quantity.kind)
+    Event::new(quantity.name, quantity.description, quantity.unit, quantity.kind)
 }
 
 struct Watch<M> {

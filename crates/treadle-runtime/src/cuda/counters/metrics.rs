@@ -9,7 +9,7 @@ use super::cupti::{
     Plan, PlanSize, Properties,
 };
 use super::table::{Handle, text_at};
-use super::{Failure, Gpu, event, has_code};
+use super::{Failure, Gpu, has_code};
 use crate::Error;
 
 pub(super) struct Metrics {
@@ -133,8 +133,8 @@ impl Drop for Metrics {
 /// Only a sum adds up over time. `unit` is that of the counter from which the metric is made.
 pub(super) fn described(name: &str, description: &str, unit: &str) -> Event {
     match name.rsplit('.').next().unwrap_or_default() {
-        "sum" => event(name, description, unit, Kind::Total),
-        "avg" | "min" | "max" => event(name, description, unit, Kind::Level),
-        last => event(name, description, if last.starts_with("pct") { "%" } else { "" }, Kind::Level),
+        "sum" => Event::new(name, description, unit, Kind::Total),
+        "avg" | "min" | "max" => Event::new(name, description, unit, Kind::Level),
+        last => Event::new(name, description, if last.starts_with("pct") { "%" } else { "" }, Kind::Level),
     }
 }

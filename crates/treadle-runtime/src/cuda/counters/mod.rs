@@ -24,7 +24,7 @@ use std::ffi::c_char;
 use std::ptr::null;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use treadle_counters::{Component, Event, Kind, Reading};
+use treadle_counters::{Component, Event, Reading};
 
 use self::component::Sources;
 use self::gauges::Gauges;
@@ -107,10 +107,6 @@ fn words_for(
 
 fn has_code(error: &Error, status: i32) -> bool {
     matches!(error, Error::Driver { code, .. } if *code == status)
-}
-
-fn event(name: &str, description: &str, unit: &str, kind: Kind) -> Event {
-    Event { name: name.into(), description: description.into(), unit: unit.into(), kind }
 }
 
 /// Keeps what `make` gives. A failure is not kept, so the next use tries again.

@@ -5,7 +5,7 @@ use treadle_counters::{Event, Kind, Reading};
 use super::gpu::Claim;
 use super::rocprofiler::{self, Agent, Api, CounterInfo, Record};
 use super::table::{Handle, text_at};
-use super::{Failure, Gpu, Meter, Source, event, has_code, once};
+use super::{Failure, Gpu, Meter, Source, has_code, once};
 use crate::Error;
 
 /// A counter has a record for each part of the GPU that has it. The room for them grows between these.
@@ -81,7 +81,7 @@ fn counters<'a>(api: &Api, agent: &'a Agent) -> Result<&'a Vec<(Handle, Event)>,
         // What is derived may be a ratio, unless AMD has named it a sum.
         let adds_up = info.is_constant_or_derived & 0b11 == 0 || name.ends_with("_sum");
         let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
-        Ok((counter, event(&name, &description, "", if adds_up { Kind::Total } else { Kind::Level })))
+        Ok((counter, Event::new(&name, &description, "", if adds_up { Kind::Total } else { Kind::Level })))
     };
     once(&agent.counters, || api.counters(agent)?.into_iter().map(described).collect())
 }
