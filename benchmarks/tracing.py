@@ -52,6 +52,7 @@ def _calls() -> dict[str, Callable[[], object]]:
     import numpy as np
 
     import treadle
+    from treadle.arrays import asnumpy, zeros
 
     @treadle.kernel
     def add(item: Any, out: Any, x: Any, y: Any) -> None:
@@ -62,11 +63,11 @@ def _calls() -> dict[str, Callable[[], object]]:
     def first(x: Any) -> Any:
         return x[0]
 
-    out, x, space, placed = np.zeros(16), np.ones(16), treadle.Range(16), treadle.zeros(16)
+    out, x, space, placed = np.zeros(16), np.ones(16), treadle.Range(16), zeros(16)
     return {
         "A launch": lambda: treadle.call_kernel(add, space, out, x, x),
         "An `njit` call": lambda: first(x),
-        "A copy": lambda: treadle.asnumpy(placed),
+        "A copy": lambda: asnumpy(placed),
     }
 
 
