@@ -58,7 +58,8 @@ impl Adapter for Vendor {
     fn devices(&'static self) -> Result<Vec<&'static dyn Driver>, Error> {
         let (api, count) = api::Api::start(*self)?;
         let api = &*Box::leak(Box::new(api));
-        let devices = (0..count).map(|ordinal| device::Device::new(api, ordinal)).collect::<Result<_, _>>()?;
+        let devices =
+            (0..count).map(|ordinal| device::Device::new(api, ordinal)).collect::<Result<_, _>>()?;
         Ok(self.opened().get_or_init(|| devices).iter().map(|device| device as &dyn Driver).collect())
     }
 }
