@@ -87,7 +87,9 @@ impl Axis {
     fn around(values: impl Iterator<Item = f64>) -> Self {
         let exponents = values.map(f64::log10).filter(|exponent| exponent.is_finite());
         let (low, high) = exponents.fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)));
-        let margin = 0.08 * (high - low).max(2.0);
+        // Two decades always have two ticks.
+        let low = low.min(high - 2.0);
+        let margin = 0.08 * (high - low);
         Self { low: low - margin, high: high + margin }
     }
 

@@ -64,7 +64,7 @@ impl Profile {
 
     /// It may still have compiled or copied something.
     pub(crate) fn is_idle(&self) -> bool {
-        self.entries.iter().all(|entry| entry.calls == 0 || entry.name.is_empty())
+        self.entries.iter().all(|entry| entry.lines.is_empty())
     }
 
     /// What holds an entry back, in a few words.

@@ -1,6 +1,7 @@
 //! Measures how fast a device can move bytes and do arithmetic.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use treadle_front::{ArrayType, Layout, Number};
 use treadle_ir::Scalar;
@@ -9,13 +10,14 @@ use treadle_runtime::{Caller, Device, MemoryKind, Shape, View};
 
 use crate::probes;
 
-/// A probe grows until it takes this many seconds, so that neither a launch's cost nor a slow device matters.
-const LONG_ENOUGH: f64 = 0.01;
-/// Or this many, for a stream that may still fit the caches.
+/// Arithmetic grows until it takes this many seconds: far more than a launch, and often too few for another
+/// process to cut in.
+const LONG_ENOUGH: f64 = 0.001;
+/// A stream stops growing at this many, on a device so slow that its caches hardly matter.
 const TOO_LONG: f64 = 0.1;
 const GROWTH: usize = 4;
-/// The best of these is taken.
-const ATTEMPTS: usize = 7;
+/// The best run in this many seconds is taken.
+const PATIENCE: f64 = 0.15;
 /// In a trip of `multiply_add`.
 const FLOPS: usize = 12;
 
@@ -84,25 +86,32 @@ impl Bench<'_> {
         let (mut size, largest) = ((*sizes.start()).max(1), *sizes.end());
         let mut launch = prepare(size)?;
         let code = probes::compile(probe, &launch.arguments, self.device)?;
-        // The first run of a size may compile, and so is never the only one.
-        while size * GROWTH <= largest && self.best(&code, &launch, 2)? < enough {
+        while size * GROWTH <= largest && self.best(&code, &launch, 0.0)? < enough {
             size *= GROWTH;
             launch = prepare(size)?;
         }
-        Ok((size, self.best(&code, &launch, ATTEMPTS)?))
+        Ok((size, self.best(&code, &launch, PATIENCE)?))
     }
 
-    fn best(&self, code: &Executable, launch: &Launch, attempts: usize) -> Result<f64, Error> {
-        let queue = self.device.current_queue()?;
-        (0..attempts).try_fold(f64::INFINITY, |best, _| {
-            let (mut arguments, start) = (launch.arguments.clone(), queue.record()?);
-            #[expect(unsafe_code, reason = "the arguments hold raw addresses")]
-            // SAFETY: the code was compiled for arguments of these types, and `launch` holds their arrays.
-            unsafe {
-                code.submit(&launch.space, &mut arguments, &queue, self.caller, &|| Arc::new(()))?;
-            }
-            Ok(best.min(start.seconds_until(&queue.record()?, self.caller)?))
-        })
+    /// The first run may compile, and so is left out.
+    fn best(&self, code: &Executable, launch: &Launch, patience: f64) -> Result<f64, Error> {
+        self.time(code, launch)?;
+        let (start, mut best) = (Instant::now(), self.time(code, launch)?);
+        while start.elapsed().as_secs_f64() < patience {
+            best = best.min(self.time(code, launch)?);
+        }
+        Ok(best)
+    }
+
+    fn time(&self, code: &Executable, launch: &Launch) -> Result<f64, Error> {
+        let (mut arguments, queue) = (launch.arguments.clone(), self.device.current_queue()?);
+        let start = queue.record()?;
+        #[expect(unsafe_code, reason = "the arguments hold raw addresses")]
+        // SAFETY: the code was compiled for arguments of these types, and `launch` holds their arrays.
+        unsafe {
+            code.submit(&launch.space, &mut arguments, &queue, self.caller, &|| Arc::new(()))?;
+        }
+        Ok(start.seconds_until(&queue.record()?, self.caller)?)
     }
 
     /// A launch whose first arguments are arrays with an element for each work-item.
