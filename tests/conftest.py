@@ -18,6 +18,8 @@ CPU = "cpu:0"
 VECTORISED = [TESTS / "language", TESTS / "simd"]
 UNSAMPLED = [TESTS / "runtime", TESTS / "algorithms"]
 CONFORMANCE = [*VECTORISED, TESTS / "maths", *UNSAMPLED]
+# This share of the vectorised cases also runs under the race checker. With TREADLE_LAYERS=sanitize, all do.
+SANITIZED_ONE_IN = 8
 
 # (instruction set, gang width); "" leaves the choice to the compiler, as users do. Code for an
 # instruction set that the machine lacks is vectorised as for that set, and then emulated.
@@ -31,6 +33,7 @@ class Setting(NamedTuple):
     device: str
     isa: str = ""
     width: str = ""
+    layers: str = ""
 
     def __str__(self):
         return "-".join(filter(None, self)).replace(":", "")
@@ -105,6 +108,8 @@ def _settings(config, folder):
             yield from (Setting(CPU, *vectors) for vectors in VECTOR_SETTINGS)
         else:
             yield Setting(device)
+        if device == CPU and folder in VECTORISED:
+            yield Setting(CPU, layers="sanitize")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -119,16 +124,22 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("setting", list(_settings(metafunc.config, folder)), ids=str, indirect=True)
 
 
+def _setting_of(item):
+    return getattr(item, "callspec", None) and item.callspec.params.get("setting")
+
+
 def pytest_collection_modifyitems(config, items):
     """Vendors' compilers are slow, so a test with many cases gives each other device a sample of its own."""
     cases = defaultdict(list)
     for item in items:
-        setting = getattr(item, "callspec", None) and item.callspec.params.get("setting")
+        setting = _setting_of(item)
         if isinstance(setting, Setting) and setting.device != CPU and item.path.parent not in UNSAMPLED:
             cases[item.function, setting].append(item)
     left_out = {
         item for item in items if config.option.oclgrind and item.get_closest_marker("not_under_oclgrind")
     }
+    sanitized = (item for item in items if getattr(_setting_of(item), "layers", ""))
+    left_out.update(item for item in sanitized if zlib.crc32(item.name.encode()) % SANITIZED_ONE_IN)
     for group in cases.values():
         group.sort(key=lambda item: zlib.crc32(item.name.encode()))
         left_out.update(group[config.option.cases or len(group) :])
@@ -153,8 +164,10 @@ def _reason(report):
 @pytest.fixture(autouse=True)
 def setting(request, monkeypatch):
     if hasattr(request, "param"):
-        for name, value in zip(("DEVICE", "ISA", "GANG_WIDTH"), request.param, strict=True):
+        for name, value in zip(("DEVICE", "ISA", "GANG_WIDTH"), request.param[:3], strict=True):
             monkeypatch.setenv(f"TREADLE_{name}", value)
+        if request.param.layers:
+            monkeypatch.setenv("TREADLE_LAYERS", request.param.layers)
         return request.param
     return Setting(CPU)
 

@@ -58,3 +58,8 @@ def shared_scratch(n):
 def test_updates_of_elements_give_what_a_serial_loop_does(function):
     for n in 6, 20_000:
         np.testing.assert_array_equal(njit(function, parallel=True)(n), function(n))
+
+
+def test_scratch_that_is_measured_keeps_a_loop_serial():
+    report = njit(shared_scratch, parallel=True).explain(6)
+    assert "write and read the same items of `scratch`" in str(report)

@@ -16,23 +16,23 @@ def finished(launch, *args):
     cuda.synchronize()
 
 
-@pytest.mark.parametrize("index", [40, -41, 2**32 + 1, -(2**63)])
+@pytest.mark.parametrize("index", [400, -401, 2**32 + 1, -(2**63)])
 def test_a_bad_index_touches_nothing_and_names_its_place(index):
     @treadle.kernel
     def scatter(item, out, where):
         out[where[item.get_id(0), item.get_id(1)]] = 1
 
-    whole, where = treadle.zeros(120, np.int32), np.full((5, 70), -1)
+    whole, where = treadle.zeros(1200, np.int32), np.arange(-350, 0).reshape(5, 70)
     where[3, 66] = index
-    with pytest.raises(IndexError, match=f"index {index} is out of bounds for axis 0 with size 40") as caught:
-        treadle.call_kernel(scatter, treadle.Range(5, 70), whole[40:80], where)
+    with pytest.raises(IndexError, match=f"{index} is out of bounds for axis 0 with size 400") as caught:
+        treadle.call_kernel(scatter, treadle.Range(5, 70), whole[400:800], where)
     assert "work-item (3, 66)" in str(caught.value)
     assert "out[where[" in str(caught.value)
-    assert set(np.flatnonzero(treadle.asnumpy(whole))) <= {79}
+    assert set(np.flatnonzero(treadle.asnumpy(whole))) <= set(range(450, 800))
 
     where[3, 66] = 0
-    treadle.call_kernel(scatter, treadle.Range(5, 70), whole[40:80], where)
-    assert np.flatnonzero(treadle.asnumpy(whole)).tolist() == [40, 79]
+    treadle.call_kernel(scatter, treadle.Range(5, 70), whole[400:800], where)
+    assert np.flatnonzero(treadle.asnumpy(whole)).tolist() == sorted(where.ravel() % 400 + 400)
 
 
 def test_a_message_carries_numbers_and_text_that_looks_like_code():

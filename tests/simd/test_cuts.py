@@ -66,14 +66,14 @@ def test_a_private_array_steers_a_loop_after_a_barrier(threads):
         for j in range(4):
             own[j] = x[j]
         cuda.syncthreads()
-        for j in range(out.size):
+        for j in range(out.shape[1]):
             if own[j & 3] < 0:
                 return
-            out[j] = own[j & 3]
+            out[cuda.threadIdx.x, j] = own[j & 3]
 
-    out = np.zeros(40, np.int64)
+    out = np.zeros((threads, 40), np.int64)
     repeat[1, threads](np.arange(1, 5), out)
-    assert out.tolist() == [1, 2, 3, 4] * 10
+    assert out.tolist() == [[1, 2, 3, 4] * 10] * threads
 
 
 def test_the_trips_of_one_thread_keep_their_order():

@@ -68,13 +68,13 @@ impl<'a> Survey<'a> {
         survey.visit_expr(&parts.target);
         let targets = survey.used.clone();
         survey.visit_body(&parts.body);
-        survey.varying = survey.spread(targets.clone(), varies);
+        survey.varying = survey.spread(targets.clone(), |source, names| survey.varies(source, names));
         survey.stepping = survey.spread(targets, steps);
         survey
     }
 
     /// `names`, and those that are assigned from an expression that `follows` them.
-    fn spread(&self, mut names: Names<'a>, follows: fn(&Expr, &Names) -> bool) -> Names<'a> {
+    fn spread(&self, mut names: Names<'a>, follows: impl Fn(&Expr, &Names) -> bool) -> Names<'a> {
         let mut flows = self.flows.clone();
         while let Some(found) = flows.iter().position(|(_, source)| follows(source, &names)) {
             let target = flows.swap_remove(found).0;
@@ -97,17 +97,26 @@ impl<'a> Survey<'a> {
     pub(crate) fn reach(&self, path: &Path) -> Reach {
         let reach = |index| match index {
             _ if steps(index, &self.stepping) => Reach::Own,
-            _ if varies(index, &self.varying) => Reach::Scattered,
+            _ if self.varies(index, &self.varying) => Reach::Scattered,
             _ => Reach::Common,
         };
         path.iter().flatten().copied().map(reach).max().unwrap_or(Reach::Common)
     }
-}
 
-/// Whether `expression` may depend on one of `names`, or on anything unseen.
-fn varies(expression: &Expr, names: &Names) -> bool {
-    let mentions = Mentions::of(expression);
-    mentions.has_call || mentions.names.iter().any(|name| names.contains(name))
+    /// Whether `expression` may depend on one of `names`, or on anything unseen.
+    fn varies(&self, expression: &Expr, names: &Names) -> bool {
+        let mut mentions = Mentions::of(expression);
+        // Storing items does not change an array's shape.
+        let is_rebound = |name| {
+            self.flows.iter().any(|(to, _)| !to.is_subscript_expr() && Mentions::of(to).names.contains(&name))
+        };
+        for name in mentions.measured.into_iter().filter(|&name| !is_rebound(name)) {
+            if let Some(found) = mentions.names.iter().position(|&other| other == name) {
+                mentions.names.remove(found);
+            }
+        }
+        mentions.has_call || mentions.names.iter().any(|name| names.contains(name))
+    }
 }
 
 /// Whether `expression` moves in step with one of `names`, as `2 * i + 1` does and `bins[i]` does not.
@@ -272,6 +281,8 @@ pub(crate) fn is_dotted_name(mut expression: &Expr) -> bool {
 #[derive(Default)]
 pub(crate) struct Mentions<'a> {
     pub names: Vec<&'a Name>,
+    /// Those among them of which only the shape is asked.
+    measured: Vec<&'a Name>,
     has_call: bool,
 }
 
@@ -286,6 +297,7 @@ impl<'a> Mentions<'a> {
 impl<'a> Visitor<'a> for Mentions<'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         self.names.extend(expression.as_name_expr().map(|name| &name.id));
+        self.measured.extend(measured(expression).and_then(Expr::as_name_expr).map(|name| &name.id));
         if let Expr::Call(call) = expression {
             self.has_call |= !is_range(call) && measured(expression).is_none();
         }

@@ -30,9 +30,12 @@ pub struct Prepared {
     pub rank: usize,
     /// Unset for a routine, whose one dimension has one work-item.
     pub is_parallel: bool,
+    /// As [`treadle_ir::Sweep::is_coarse`].
+    pub is_coarse: bool,
     pub arguments: Vec<Argument>,
-    /// The words of arrays to which one work-item's accesses may be made in any order.
-    pub unordered_words: Range<u32>,
+    /// The words of a race checker's arrays. One thread has them to itself, with room for a gang on either side,
+    /// and a work-item's accesses to them may be made in any order.
+    pub shadow_words: Range<u32>,
 }
 
 /// The messages of the checks that passes add.
@@ -86,6 +89,10 @@ impl Prepared {
         let (above, below) =
             (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, last));
         Some(builder.binary(Binary::And, above, below))
+    }
+
+    pub fn is_shadow(&self, function: &Function, buffer: Value) -> bool {
+        function.as_word(buffer).is_some_and(|word| self.shadow_words.contains(&word))
     }
 
     /// The total of the arrays that each work-item has to itself.
@@ -188,8 +195,18 @@ fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
             Scalar::I64,
         ),
     };
-    let (is_parallel, unordered_words) = (rank > 0, 0..0);
-    Prepared { entry, called, module, messages, rank: rank.max(1), is_parallel, arguments, unordered_words }
+    let (is_parallel, shadow_words) = (rank > 0, 0..0);
+    Prepared {
+        entry,
+        called,
+        is_coarse: false,
+        module,
+        messages,
+        rank: rank.max(1),
+        is_parallel,
+        arguments,
+        shadow_words,
+    }
 }
 
 /// `text` has `{}` for each number.
@@ -276,8 +293,7 @@ impl Inline<'_> {
         if !self.finished.contains(id) || !(is_wanted || callee.contains(callee.body, &meets)) {
             return builder.emit(Op::Call(id), args, &callee.results);
         }
-        let mut inner = Copier::new(callee);
-        inner.span = callee.is_library.then_some(builder.span);
+        let mut inner = Copier::for_call(callee, self.module, builder.span);
         inner.inline(builder, &mut keep, callee.body, args, &callee.results)
     }
 

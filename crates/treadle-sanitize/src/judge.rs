@@ -1,5 +1,6 @@
 //! Hears of the accesses that no barrier orders, and says which of them are wrong.
 
+use crate::instrument::Site;
 use crate::lists::ListShadow;
 use crate::order::{Moment, Order};
 use crate::subject::{Class, Source};
@@ -13,7 +14,7 @@ pub(crate) enum Event {
     LocalAccess,
     /// One that needs the contents of local memory which the group has not written.
     UnsetAccess,
-    /// Any access to the items of a list, or to an array among them.
+    /// Any access to the items of a list, or to an array among them, with its size.
     ListAccess,
     /// The detail is the evidence of a race.
     Accusation,
@@ -75,7 +76,12 @@ impl<'a> Judge<'a> {
                     }
                 }
                 Event::ListAccess if let Some(class) = self.class(stamp) => {
-                    let rivals = self.lists.note(detail, stamp, class, self.code.scheme.format.owner_mask());
+                    let rivals = self.lists.note(
+                        [detail, rivals[0]],
+                        stamp,
+                        class,
+                        self.code.scheme.format.owner_mask(),
+                    );
                     self.finding = self.weigh(Event::GlobalAccess, now, detail, &rivals);
                 }
                 Event::Accusation => {
@@ -110,6 +116,12 @@ impl<'a> Judge<'a> {
 
     fn race(&self, first: u64, second: u64, is_local: bool) -> Option<Finding> {
         let classes = [self.class(first)?, self.class(second)?];
+        let [one, other] = [first, second].map(|stamp| self.site(stamp).map(|site| site.span));
+        // The library lets a store meet itself only where any of the values may stay, as in a scatter.
+        let is_own = one.is_some_and(|span| self.code.kernel.module.own_sources.contains(span.source));
+        if is_own && one == other && classes == [Class::Write; 2] {
+            return None;
+        }
         let kind = if classes.iter().all(|class| class.writes()) { "write-write" } else { "read-write" };
         let headline = format!("{kind} data race in {} memory", if is_local { "local" } else { "global" });
         let advice = match self.code.source {
@@ -139,8 +151,12 @@ impl<'a> Judge<'a> {
         (one ^ other) & self.code.scheme.format.group_mask() == 0
     }
 
+    fn site(&self, stamp: u64) -> Option<&Site> {
+        self.code.sites.get(self.code.scheme.format.site.of(stamp) as usize)
+    }
+
     fn class(&self, stamp: u64) -> Option<Class> {
-        Class::of(self.code.sites.get(self.code.scheme.format.site.of(stamp) as usize)?.op)
+        Class::of(self.site(stamp)?.op)
     }
 
     fn access(&self, stamp: u64) -> Option<Access> {
@@ -151,7 +167,7 @@ impl<'a> Judge<'a> {
             Class::AtomicWrite => "updated atomically",
             Class::AtomicRead => "read atomically",
         };
-        let span = self.code.sites[format.site.of(stamp) as usize].span;
+        let span = self.site(stamp)?.span;
         Some(Access { span, participle, work_item: format.work_item(stamp, self.code.source, self.sizes) })
     }
 }

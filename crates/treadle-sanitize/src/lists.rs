@@ -42,14 +42,25 @@ pub(crate) fn listed_buffers(kernel: &Prepared, function: &Function) -> FxHashSe
 
 const LIST: Argument = Argument::Scalar(Scalar::Ptr);
 
-/// By address, the stamps of the last write, of the first read, and of a read by another.
+/// The stamps of an element's last write, of its first read, and of a read by another.
+type Stamps = [u64; 3];
+const PAGE: usize = 16;
+
+/// Pages of neighbouring elements, by their number and the size of an element.
 #[derive(Default)]
-pub(crate) struct ListShadow(FxHashMap<u64, [u64; 3]>);
+pub(crate) struct ListShadow(FxHashMap<[u64; 2], Box<[Stamps; PAGE]>>);
 
 impl ListShadow {
     /// Notes an access, and gives the stamps of its rivals or zeros.
-    pub(crate) fn note(&mut self, address: u64, stamp: u64, class: Class, owner_mask: u64) -> [u64; 3] {
-        let stamps = self.0.entry(address).or_default();
+    pub(crate) fn note(
+        &mut self,
+        [address, bytes]: [u64; 2],
+        stamp: u64,
+        class: Class,
+        owner_mask: u64,
+    ) -> Stamps {
+        let element = address >> bytes.trailing_zeros();
+        let stamps = &mut self.0.entry([element / PAGE as u64, bytes]).or_default()[element as usize % PAGE];
         let rivals = stamps.map(|old| if (old ^ stamp) & owner_mask == 0 { 0 } else { old });
         if class.writes() {
             stamps[0] = stamp;

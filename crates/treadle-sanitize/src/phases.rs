@@ -7,7 +7,7 @@ use crate::subject::barrier_scope;
 
 /// The barriers that may be the last to have been passed, as bits. Two may share a bit.
 pub(crate) type Phase = u64;
-pub(crate) const ANY_PHASE: Phase = u64::MAX;
+const ANY_PHASE: Phase = u64::MAX;
 
 #[derive(Default)]
 pub(crate) struct Phases {
@@ -25,8 +25,9 @@ impl Phases {
         phases
     }
 
-    pub(crate) fn of(&self, access: Inst) -> Phase {
-        self.accesses[&access]
+    /// An access that needs no test of its own is in no phase. Barriers do not keep other groups from global memory.
+    pub(crate) fn of(&self, access: Inst, is_local: bool) -> Phase {
+        self.accesses.get(&access).map_or(0, |&phase| if is_local { phase } else { ANY_PHASE })
     }
 
     fn exit(&self, region: Region) -> Phase {
@@ -34,8 +35,10 @@ impl Phases {
     }
 
     fn region(&mut self, function: &Function, region: Region, mut phase: Phase) {
-        for &inst in &function[region].insts {
+        let insts = &function[region].insts;
+        for (position, &inst) in insts.iter().enumerate() {
             match function[inst].op {
+                Op::Load if is_overwritten(function, inst, &insts[position + 1..]) => {}
                 op if op.is_access() => *self.accesses.entry(inst).or_default() |= phase,
                 op if barrier_scope(op).is_some_and(|scope| scope != Scope::Warp) => {
                     let next = 2u64.rotate_left(self.barriers.len() as u32);
@@ -59,4 +62,16 @@ impl Phases {
             *self.exits.entry(target).or_default() |= phase;
         }
     }
+}
+
+/// Whether the work-item goes straight on to write what it has read. Whatever races with the read races with that.
+fn is_overwritten(function: &Function, load: Inst, later: &[Inst]) -> bool {
+    let is_plain =
+        |op: Op| op.is_pure() || matches!(op, Op::Load | Op::Store | Op::Index { .. } | Op::Check(_));
+    let overwrites = |&inst: &Inst| {
+        function[inst].op == Op::Store
+            && function[inst].args[..2] == function[load].args[..2]
+            && function.accessed(inst) == function.accessed(load)
+    };
+    later.iter().take_while(|&&inst| is_plain(function[inst].op)).any(overwrites)
 }

@@ -16,8 +16,8 @@ use crate::stamp::{Format, GENERATION_SHIFT};
 use crate::subject::{Class, Memory, Subject, Usage};
 
 pub(crate) const STAMP_BYTES: u64 = 8;
-/// Planes are this far apart, so that they do not compete for one set of a cache.
-const GAP: u64 = 5 * 64;
+/// The idle lanes of a gang may reach this far to either side of a plane.
+const GAP: u64 = 9 * 64;
 
 /// All that instrumented code depends on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,7 +117,7 @@ impl<'a> Shadow<'a> {
             watches: SmallVec::from_elem(Watch::default(), count),
         };
         let places = SmallVec::from_elem((0, 0), count);
-        let mut shadow = Self { scheme, bytes: 0, is_aligned: true, subject, launch, places };
+        let mut shadow = Self { scheme, bytes: GAP, is_aligned: true, subject, launch, places };
         let used = (0..count).filter(|&number| subject.memories[number].usage.sizes != 0);
         let (locals, mut arrays): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) = used
             .map(|number| (number, shadow.span(&subject.memories[number])))

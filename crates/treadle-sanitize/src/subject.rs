@@ -7,7 +7,7 @@ use treadle_ir::{
 use treadle_opt::{Prepared, Root, Roots};
 
 use crate::lists::listed_buffers;
-use crate::phases::{ANY_PHASE, Phase, Phases};
+use crate::phases::{Phase, Phases};
 
 pub struct Subject {
     pub kernel: Prepared,
@@ -59,11 +59,6 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn is_local(&self) -> bool {
         matches!(self.root, Root::Local(_))
-    }
-
-    /// Barriers do not keep other groups from global memory.
-    pub(crate) fn phase(&self, phases: &Phases, access: Inst) -> Phase {
-        if self.is_local() { phases.of(access) } else { ANY_PHASE }
     }
 }
 
@@ -205,7 +200,7 @@ impl Subject {
             self.features.writes_to_lists |= class.writes() && listed.contains(&data.args[0]);
             for number in self.reached_through(&roots, data.args[0]) {
                 let memory = &mut self.memories[number];
-                memory.usage.phases[class as usize] |= memory.phase(&phases, inst);
+                memory.usage.phases[class as usize] |= phases.of(inst, memory.is_local());
                 memory.usage.sizes |= u64::from(accessed_bytes(function, inst));
                 memory.usage.is_observed |= class.is_atomic() && uses[data.results[0]] > 0;
             }

@@ -41,7 +41,7 @@ impl Subject {
         let mut kernel = self.kernel.clone();
         kernel.arguments.extend(scheme.arguments(self));
         let words = Vec::from_iter(kernel.argument_words().skip(self.kernel.arguments.len()).map(|it| it.0));
-        kernel.unordered_words = words[2]..words[words.len() - 1];
+        kernel.shadow_words = words[2]..words[words.len() - 1];
         let mut plane_words = words[2..].iter();
         let planes = scheme.watches.iter().map(|watch| {
             watch.planes().zip(&mut plane_words).map(|(class, &word)| Plane { class, word }).collect()
@@ -186,7 +186,7 @@ impl Pass<'_> {
             let test = Test {
                 memory: number,
                 class,
-                phase: memory.phase(phases, inst),
+                phase: phases.of(inst, memory.is_local()),
                 site,
                 start,
                 offset: args[1],
@@ -209,7 +209,8 @@ impl Pass<'_> {
         let (args, site) = (copier.args(builder, inst), self.site(builder, copier.source[inst].op));
         let (event, start) = (builder.int(Event::ListAccess as i64), builder.bitcast(args[0], Scalar::I64));
         let address = builder.binary(Binary::Add, start, args[1]);
-        self.tell(builder, clock, event, site, address, &[]);
+        let bytes = builder.int(accessed_bytes(copier.source, inst).into());
+        self.tell(builder, clock, event, site, address, &[bytes]);
     }
 
     fn tell_evidence(&mut self, builder: &mut Builder, clock: &Clock) {

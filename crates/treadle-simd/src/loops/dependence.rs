@@ -46,11 +46,7 @@ impl Trip<'_> {
         {
             return Ok(None);
         }
-        let unordered = &self.nest.context.kernel.unordered_words;
-        if buffers
-            .iter()
-            .any(|&buffer| function.as_word(buffer).is_some_and(|word| unordered.contains(&word)))
-        {
+        if buffers.iter().any(|&buffer| self.nest.context.kernel.is_shadow(function, buffer)) {
             return Ok(None);
         }
         if !buffers.iter().all(|&buffer| self.is_invariant(buffer)) {

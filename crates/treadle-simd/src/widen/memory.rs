@@ -132,6 +132,7 @@ impl Widener<'_> {
     /// Whether a buffer is this thread's own, with room for a gang on either side.
     pub(super) fn is_scratch(&self, buffer: Value) -> bool {
         matches!(self.source.producer(buffer), Some((Op::Local(_) | Op::Stack(_), _)))
+            || self.context.kernel.is_shadow(self.source, buffer)
     }
 
     /// A kernel that streams its output waits only for its reads, and the hardware looks too little ahead.
