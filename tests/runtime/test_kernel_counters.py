@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 
 import numpy as np
 import pytest
@@ -158,6 +159,7 @@ def spin(item, out, trips):
 
 
 @pytest.mark.not_under_oclgrind("too long")
+@pytest.mark.skipif("STAND_IN_LIBRARY" in os.environ, reason="too long for code that is not optimised")
 def test_counts_pass_32_bits():
     # Each fits 32 bits, and their sum does not.
     with counting("flops") as m:

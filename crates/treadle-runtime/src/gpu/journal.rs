@@ -44,7 +44,7 @@ impl Journal {
     pub unsafe fn has_news(&self, device: &dyn Driver, other: Handle) -> Result<bool, Error> {
         let (Some(memory), false) = (self.memory, self.is_empty()) else { return Ok(false) };
         // SAFETY: passed on to our caller.
-        let head = unsafe { read(device, other, memory, 0, journal::FAULT / 8)? };
+        let head = unsafe { read_words(device, other, memory, 0, journal::FAULT / 8)? };
         Ok(number(&head, journal::HAS_FAULT) != 0 || number(&head, journal::PRINTED_WORDS) != 0)
     }
 
@@ -55,7 +55,7 @@ impl Journal {
     pub unsafe fn drain(&mut self, device: &dyn Driver, queue: Handle) -> Result<Drained, Error> {
         let (Some(memory), false) = (self.memory, self.is_empty()) else { return Ok(Drained::default()) };
         // SAFETY: passed on to our caller. Both ranges lie inside the memory.
-        let read = |offset, words: u64| unsafe { read(device, queue, memory, offset, words) };
+        let read = |offset, words: u64| unsafe { read_words(device, queue, memory, offset, words) };
         let head = read(0, journal::PRINTS / 8)?;
         let number = |offset| number(&head, offset);
         let words = u64::from(number(journal::PRINTED_WORDS)).min((journal::BYTES - journal::PRINTS) / 8);
@@ -147,7 +147,11 @@ unsafe fn clear(device: &dyn Driver, queue: Handle, memory: Memory) -> Result<()
     unsafe { device.fill(queue, memory, 0, &[0; 4], journal::PRINTS / 4) }
 }
 
-unsafe fn read(
+/// Copies words to the host, and waits for the queue.
+///
+/// # Safety
+/// The queue and the memory must be the device's, and the words must lie inside the memory.
+pub(crate) unsafe fn read_words(
     device: &dyn Driver,
     queue: Handle,
     memory: Memory,

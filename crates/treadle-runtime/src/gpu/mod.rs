@@ -13,6 +13,7 @@ mod version;
 
 use std::sync::Arc;
 
+pub(crate) use journal::read_words;
 pub use journal::{Drained, Journal};
 use treadle_gpu_source::{Refusal, Target};
 use treadle_ir::Kernel;

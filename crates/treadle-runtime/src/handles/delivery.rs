@@ -1,38 +1,34 @@
-//! Words on their way from a device to the host. Taking them is not a wait, so it reports no fault or print.
+//! Words that a queue's work so far leaves on its device. Taking them is not a wait, so it reports no fault or print.
 
-use super::{Event, Queue, View};
-use crate::{Caller, Error, MemoryKind};
+use super::{Buffer, Event, Queue};
+use crate::gpu::read_words;
+use crate::{Caller, Error};
 
 pub(crate) struct Delivery {
-    copy: View,
+    buffer: Buffer,
     arrival: Event,
 }
 
 impl Delivery {
-    /// `words` is a vector of 64 bits, with no gaps.
-    pub(crate) fn new(queue: &Queue, words: &View, caller: &dyn Caller) -> Result<Self, Error> {
-        let copy = View::allocate(queue.device(), MemoryKind::Pinned, words.shape().clone(), caller)?;
-        queue.copy(&copy, words, caller)?;
-        Ok(Self { copy, arrival: queue.record()? })
+    /// Nothing later may write to the buffer.
+    pub(crate) fn new(queue: &Queue, buffer: Buffer) -> Result<Self, Error> {
+        Ok(Self { buffer, arrival: queue.record()? })
     }
 
     pub(crate) fn has_arrived(&self) -> Result<bool, Error> {
         self.arrival.has_happened()
     }
 
-    /// Blocks until they have arrived.
-    #[expect(unsafe_code, reason = "pinned memory is read by its address")]
-    pub(crate) fn words(&self) -> Result<&[u64], Error> {
-        self.arrival.block(&Patient)?;
-        let address =
-            self.copy.host_address().ok_or_else(|| Error::Internal("pinned memory has no address".into()))?;
-        // SAFETY: the buffer is aligned and ours alone, and the copy has filled it.
-        Ok(unsafe {
-            std::slice::from_raw_parts(
-                std::ptr::with_exposed_provenance(address),
-                self.copy.shape().extents()[0],
-            )
-        })
+    pub(crate) fn block(&self) -> Result<(), Error> {
+        self.arrival.block(&Patient)
+    }
+
+    #[expect(unsafe_code, reason = "the vendors' handles are raw")]
+    pub(crate) fn words(&self) -> Result<Vec<u64>, Error> {
+        self.block()?;
+        let (device, count) = (self.buffer.device(), self.buffer.bytes() / 8);
+        // SAFETY: the queue and the memory are the device's, and the memory has these words.
+        unsafe { read_words(device.driver()?, device.side_queue()?.handle(), self.buffer.memory(), 0, count) }
     }
 }
 

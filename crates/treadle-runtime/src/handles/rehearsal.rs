@@ -73,9 +73,10 @@ impl Queue {
         mut work: Work<'_>,
         caller: &dyn Caller,
     ) -> Result<(), Error> {
+        let caller = &Muted(caller);
         if self.device().is_host() {
             // SAFETY: passed on to our caller.
-            return unsafe { self.run(built, work, &Muted(caller)) };
+            return unsafe { self.run(built, work, caller) };
         }
         self.check(built, &work)?;
         // SAFETY: passed on to our caller. The journal is new, and is never drained.

@@ -45,9 +45,9 @@ impl Totals {
         if let Self::Coming(delivery) = self { delivery.has_arrived() } else { Ok(true) }
     }
 
-    fn words(&self) -> Result<&[u64], Error> {
+    fn words(&self) -> Result<Vec<u64>, Error> {
         match self {
-            Self::Here(words) => Ok(words),
+            Self::Here(words) => Ok(words.clone()),
             Self::Coming(delivery) => delivery.words(),
         }
     }
@@ -69,7 +69,11 @@ impl Book {
     pub(super) fn settle<T>(&self, look: impl FnOnce(&Ledger) -> T) -> Result<T, Error> {
         // No launch is held up by this wait.
         let pending = lock(&self.ledger).pending.clone();
-        pending.iter().try_for_each(|entry| entry.totals.words().map(drop))?;
+        for entry in pending {
+            if let Totals::Coming(delivery) = &entry.totals {
+                delivery.block()?;
+            }
+        }
         let mut ledger = lock(&self.ledger);
         ledger.take_in()?;
         Ok(look(&ledger))
@@ -95,7 +99,7 @@ impl Ledger {
                     record.sources.push(source.clone());
                 }
             }
-            sheet.read(totals, *items, |line, counts| {
+            sheet.read(&totals, *items, |line, counts| {
                 *record.lines.entry(line.clone()).or_default() += counts;
                 self.total += counts;
             });

@@ -88,7 +88,7 @@ impl CountedKernel {
         };
         let totals = match outcome {
             Ok(()) | Err(Error::Deferred(_)) => {
-                Totals::Coming(apart(|| Delivery::new(queue, &totals, caller))?)
+                Totals::Coming(apart(|| Delivery::new(queue, totals.buffer().clone()))?)
             }
             Err(Error::Fault(_) | Error::Interrupted) => Totals::Here(Vec::new()),
             Err(refusal) => return Err(refusal),
