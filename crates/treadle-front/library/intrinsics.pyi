@@ -187,6 +187,9 @@ def atomic(operation: str, place: Any, *operands: object) -> Any:
 def independent(*bounds: int) -> range:
     """A `range` for a loop whose iterations touch no memory that another writes. It is never threaded."""
 
+def coarse(count: int) -> range:
+    """A `prange` whose iterations are whole blocks of work. They get threads, and never SIMD lanes."""
+
 def native(name: str, result_type: Any, *operands: object) -> Any:
     """Calls the runtime's function. An array is passed as the address of its first element."""
 

@@ -76,8 +76,8 @@ fn inline(function: &Function, kernel: &Prepared) -> Result<Function, Refusal> {
             builder.unreachable();
             return Some(Values::new());
         }
-        let (args, mut inner) = (copier.args(builder, inst), Copier::new(callee));
-        inner.span = callee.is_library.then_some(builder.span);
+        let args = copier.args(builder, inst);
+        let mut inner = Copier::for_call(callee, &kernel.module, builder.span);
         Some(inner.inline(builder, &mut keep, callee.body, &args, &callee.results))
     });
     refusal.map_or(Ok(inlined), Err)

@@ -106,6 +106,8 @@ pub struct Sweep {
     /// An array is passed as a buffer, a byte offset, its extents and its byte strides. A buffer that the
     /// function writes must be among these, or be its own.
     pub arguments: Vec<Argument>,
+    /// A hint: each iteration is a whole block of work, so SIMD belongs in its own loops.
+    pub is_coarse: bool,
 }
 
 /// The size of some memory that each group has. Two of them never overlap.

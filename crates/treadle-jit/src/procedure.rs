@@ -145,7 +145,8 @@ impl Procedure {
 
     /// Shows the line at which a call failed.
     pub fn describe_place(&self, span: Span) -> String {
-        let location = location(&self.kernel, span);
+        let location =
+            location(&self.kernel, span).filter(|_| !self.kernel.module.own_sources.contains(span.source));
         let message = format!("in a call of the compiled function `{}`", self.name);
         Diagnostic { location, ..Diagnostic::new(DiagnosticKind::Typing, message) }.to_string()
     }

@@ -1,8 +1,10 @@
 //! Copies a function into a builder, letting a rule replace instructions on the way.
 
-use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use smallvec::SmallVec;
-use treadle_ir::{Exit, Function, Inst, LoopBounds, Op, Region, Scalar, Span, Type, Value, Values};
+use treadle_ir::{
+    Exit, Function, Inst, LoopBounds, Module, Op, Region, Scalar, SourceId, Span, Type, Value, Values,
+};
 
 use crate::Builder;
 use crate::prune::{control_args, index_params};
@@ -66,8 +68,8 @@ pub fn rewrite(source: &Function, rule: &mut impl Rule) -> Function {
 
 pub struct Copier<'a> {
     pub source: &'a Function,
-    /// If set, the span of every copied instruction.
-    pub span: Option<Span>,
+    /// If set, a span that takes the place of all those in these sources.
+    caller: Option<(Span, &'a EntitySet<SourceId>)>,
     values: SecondaryMap<Value, PackedOption<Value>>,
     /// The copy of each enclosing region, and the types that it is left with.
     regions: SecondaryMap<Region, (PackedOption<Region>, SmallVec<[Type; 4]>)>,
@@ -77,7 +79,12 @@ pub struct Copier<'a> {
 impl<'a> Copier<'a> {
     pub fn new(source: &'a Function) -> Self {
         let leavers = source.leavers();
-        Self { source, span: None, values: SecondaryMap::new(), regions: SecondaryMap::new(), leavers }
+        Self { source, caller: None, values: SecondaryMap::new(), regions: SecondaryMap::new(), leavers }
+    }
+
+    /// For a call at `span`, at which library code is reported. A user's code that it holds keeps its own lines.
+    pub fn for_call(source: &'a Function, module: &'a Module, span: Span) -> Self {
+        Self { caller: source.is_library.then_some((span, &module.own_sources)), ..Self::new(source) }
     }
 
     /// The copy of a value of the source.
@@ -159,7 +166,9 @@ impl<'a> Copier<'a> {
             if builder.has_ended() {
                 return;
             }
-            builder.span = self.span.unwrap_or(source[inst].span);
+            let own = source[inst].span;
+            builder.span =
+                self.caller.filter(|(_, sources)| sources.contains(own.source)).map_or(own, |it| it.0);
             let results = rule.replace(self, builder, inst).unwrap_or_else(|| self.copy(builder, rule, inst));
             self.bind(builder, &source[inst].results, &results);
         }

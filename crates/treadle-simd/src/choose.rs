@@ -41,6 +41,9 @@ impl Choice {
 /// The best gang, or the best of the forced width.
 pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
     let rank = context.kernel.rank;
+    if context.kernel.is_coarse {
+        return Choice::scalar(rank - 1, "each work-item is a block of work".into());
+    }
     if may_spin(function) {
         return Choice::scalar(rank - 1, "a loop may wait for another work-item".into());
     }

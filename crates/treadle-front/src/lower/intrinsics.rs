@@ -30,7 +30,7 @@ impl Lowering<'_, '_> {
         let bitcast = |x: &Value, to| real(ir.compute(Op::Bitcast, &x.parts, to));
         let scalar = arguments.first().and_then(|first| first.ty.scalar());
         match (name, arguments) {
-            ("independent", _) => self.signed_range(arguments),
+            ("independent" | "coarse", _) => self.signed_range(arguments),
             ("native", _) => self.native(arguments),
             ("note_work", _) => self.note_work(arguments),
             ("like", [model, x]) => self.convert(x, &model.ty.strong()),

@@ -69,9 +69,10 @@ impl Lowering<'_, '_> {
         let iterable = self.iterable(&parts.iter)?;
         let mut repetition = self.repetition(statement);
         repetition.is_independent = callee.as_deref() == Some("intrinsics.independent");
-        if matches!(callee.as_deref(), Some("treadle.prange" | "treadle.pndindex")) {
+        let is_coarse = callee.as_deref() == Some("intrinsics.coarse");
+        if is_coarse || matches!(callee.as_deref(), Some("treadle.prange" | "treadle.pndindex")) {
             if self.is_parallel() && !self.is_serial(parts) {
-                self.parallel_loop(parts, &iterable)?;
+                self.parallel_loop(parts, &iterable, is_coarse)?;
                 return self.statements(&parts.orelse);
             }
             repetition.is_independent = self.is_library() && !self.is_parallel();

@@ -45,7 +45,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The loop, but for its `else`.
-    pub(super) fn parallel_loop(&mut self, syntax: &StmtFor, iterable: &Value) -> Flow<()> {
+    pub(super) fn parallel_loop(&mut self, syntax: &StmtFor, iterable: &Value, is_coarse: bool) -> Flow<()> {
         let (site, survey) = (self.site(syntax.range), Survey::of(syntax));
         if survey.leaves {
             return Err(self.make_serial(site, "a `break` or a `return` may end it".into()));
@@ -83,6 +83,7 @@ impl Lowering<'_, '_> {
             let position = axes.fold(indices[0], |row, (&index, extent)| this.ir.advance(index, row, extent));
             this.iteration(&parallel, outside, position, Some(Value::int_tuple(indices.iter().copied())))
         })?;
+        self.compiler.module.sweeps[sweep].is_coarse = is_coarse;
         self.check_sharing(site, sweep)
     }
 

@@ -60,8 +60,8 @@ impl Lowering<'_, '_> {
         }
         code[region].params = params;
         let module = &mut self.compiler.module;
-        let sweep =
-            module.sweeps.push(Sweep { function: module.functions.push(code), rank: sizes.len(), arguments });
+        let function = module.functions.push(code);
+        let sweep = module.sweeps.push(Sweep { function, rank: sizes.len(), arguments, is_coarse: false });
         self.ir.emit(Op::Launch(sweep), &args, &[]);
         Ok(sweep)
     }
