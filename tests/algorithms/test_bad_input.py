@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 
 import treadle.algorithms as ta
 from algorithms.references import ONE_TILE, is_odd, plain
@@ -128,3 +129,13 @@ def test_an_inconsistent_comparison_gives_only_what_is_there(x):
         assert set(plain(algorithm(x, x, is_before_by_chance))) <= set(range(SIZE))
     halves = plain(ta.segmented_sort(x, np.array([0, 300, SIZE]), is_before_by_chance))
     assert sorted(halves[:300]) + sorted(halves[300:]) == list(range(SIZE))
+
+
+def test_the_columns_of_out_may_be_woven_together_but_not_collide():
+    keys, table = np.array([2, 0, 1]), np.zeros((3, 2), np.int64)
+    ta.sort_by_key(keys, keys * 10, out=(table[:, 0], table[:, 1]))
+    assert table.tolist() == [[0, 0], [1, 10], [2, 20]]
+    flat = table.ravel()
+    for out in (flat[:3], flat[2:5]), (flat[::2], flat[::2]), (as_strided(flat, (3,), (0,)), flat[3:]):
+        with pytest.raises(ValueError, match="overlap"):
+            ta.sort_by_key(keys, keys, out=out)

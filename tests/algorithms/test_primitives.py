@@ -116,3 +116,8 @@ def test_an_operator_may_raise_in_the_middle_of_a_tile(name, random, on_device):
     with pytest.raises(ValueError, match="unlucky"):
         plain(FAILING[name](x))
     assert plain(ta.reduce(x, operator.xor)) == functools.reduce(operator.xor, plain(x))
+
+
+def test_an_error_in_an_operator_names_its_line(on_device):
+    with pytest.raises(ValueError, match=r'raise ValueError\("unlucky"\)'):
+        plain(FAILING["scan"](on_device(np.arange(4000))))

@@ -132,6 +132,24 @@ impl Array {
         space == other_space && meet && self.length > 0 && other.length > 0
     }
 
+    /// The same, but false for two that are woven together, as the columns of a matrix are.
+    pub(crate) fn may_collide(&self, other: &Self) -> bool {
+        let (mut period, mut rest) = (self.stride.unsigned_abs(), other.stride.unsigned_abs());
+        while rest != 0 {
+            (period, rest) = (rest, period % rest);
+        }
+        let distance = i128::from(other.span().1.start) - i128::from(self.span().1.start);
+        let is_woven = distance.checked_rem_euclid(period.into()).is_some_and(|offset| {
+            offset >= self.number.bytes().into() && i128::from(period) - offset >= other.number.bytes().into()
+        });
+        self.may_overlap(other) && !is_woven
+    }
+
+    /// Whether two of its own elements have a byte in common.
+    pub(crate) fn overlaps_itself(&self) -> bool {
+        self.length > 1 && self.stride.unsigned_abs() < u64::from(self.number.bytes())
+    }
+
     /// For two that overlap: whether each element of one is just where the other's is.
     pub(crate) fn is_in_step(&self, other: &Self) -> bool {
         (self.span(), self.stride, self.number.bytes()) == (other.span(), other.stride, other.number.bytes())

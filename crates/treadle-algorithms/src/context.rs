@@ -162,6 +162,11 @@ impl Out {
         if !is_writable {
             return Err(Error::Value("`out` is read-only".to_owned()));
         }
+        let collide =
+            |x: &Array, y: &Array| if std::ptr::eq(x, y) { x.overlaps_itself() } else { x.may_collide(y) };
+        if overlaps(&columns.source, &columns.source, collide) > 0 {
+            return Err(Error::Value("the elements of `out` overlap each other".to_owned()));
+        }
         let overlaps = inputs.iter().map(|input| overlaps(&columns.source, input, Array::may_overlap)).sum();
         Ok(Self { columns, ty, overlaps })
     }

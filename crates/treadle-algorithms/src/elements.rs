@@ -23,7 +23,7 @@ pub(crate) fn map_numbers(ty: &Type, make: &mut impl FnMut(Number) -> Result<Ter
     match ty {
         Type::Number(number) => make(*number),
         Type::Tuple(items) => {
-            items.iter().map(|item| map_numbers(item, make)).collect::<Result<_>>().map(Term::Tuple)
+            items.iter().map(|item| map_numbers(item, make)).collect::<Result<Vec<_>>>().map(Term::tuple)
         }
         _ => {
             Err(typing(format!("an element must be a number or a tuple of them, but an operator gives {ty}")))

@@ -19,6 +19,7 @@ mod searches;
 mod segments;
 mod sequence;
 mod sets;
+mod sorter;
 mod term;
 
 pub use array::{Array, Memory};
@@ -28,13 +29,14 @@ pub use context::Context;
 pub(crate) use elements::{INDEX, bytes_of};
 pub use maps::*;
 pub use ordering::*;
-pub(crate) use primitives::{Fold, Order};
+pub(crate) use primitives::Fold;
 pub use reductions::*;
 pub use scans::*;
 pub use searches::*;
 pub use segments::*;
 pub use sequence::{Scalar, Sequence};
 pub use sets::*;
+pub(crate) use sorter::Order;
 pub use term::Term;
 
 pub type Result<T> = std::result::Result<T, treadle_jit::Error>;

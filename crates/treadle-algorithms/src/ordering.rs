@@ -4,23 +4,22 @@ use treadle_jit::Error;
 
 use crate::context::Access;
 use crate::maps::unified;
-use crate::primitives::Ties;
 use crate::sequence::comparison;
+use crate::sorter::{Cargo, Sorter};
 use crate::term::closure;
 use crate::{Context, INDEX, Result, Sequence, Term};
 
 pub fn sort(cx: &Context, x: &Sequence, less: Option<&Term>) -> Result<Sequence> {
-    sort_keys(cx, x, less, Ties::Free)
+    sort_keys(cx, x, less, Cargo::Nothing)
 }
 
 pub fn stable_sort(cx: &Context, x: &Sequence, less: Option<&Term>) -> Result<Sequence> {
-    sort_keys(cx, x, less, Ties::Kept)
+    sort_keys(cx, x, less, Cargo::Ties)
 }
 
-fn sort_keys(cx: &Context, x: &Sequence, less: Option<&Term>, ties: Ties) -> Result<Sequence> {
-    let none = &Term::tuple([]);
+fn sort_keys(cx: &Context, x: &Sequence, less: Option<&Term>, cargo: Cargo) -> Result<Sequence> {
     cx.result(&cx.element(&x.source)?, x.length, Access::Rereads, |sink| {
-        cx.sort((x, none), less, ties, (sink, none))
+        Sorter::new(cx, x, cargo, less)?.sort(sink, &Term::tuple([]))
     })
 }
 
@@ -33,7 +32,7 @@ pub fn sort_by_key(
 ) -> Result<Sequence> {
     let ty = cx.element(&Sequence::zipped(&[keys, values])?.source)?;
     cx.result(&ty, keys.length, Access::Rereads, |sink| {
-        cx.sort((keys, &values.source), less, Ties::Kept, (&sink.items()[0], &sink.items()[1]))
+        Sorter::new(cx, keys, Cargo::Values(&values.source), less)?.sort(&sink.items()[0], &sink.items()[1])
     })
 }
 
@@ -42,7 +41,7 @@ pub fn argsort(cx: &Context, x: &Sequence, less: Option<&Term>) -> Result<Sequen
 }
 
 pub(crate) fn put_order(cx: &Context, x: &Sequence, less: Option<&Term>, sink: &Term) -> Result<()> {
-    cx.sort((x, &Sequence::indices(x.length).source), less, Ties::Kept, (&Term::None, sink))
+    Sorter::new(cx, x, Cargo::Positions, less)?.sort(&Term::None, sink)
 }
 
 pub fn merge(cx: &Context, a: &Sequence, b: &Sequence, less: Option<&Term>) -> Result<Sequence> {

@@ -3,8 +3,7 @@
 use treadle_front::Type;
 use treadle_jit::Range;
 
-use crate::elements::{INDEX, is_real, kind, widened};
-use crate::sequence::comparison;
+use crate::elements::{INDEX, widened};
 use crate::term::closure;
 use crate::{Context, Result, Sequence, Term, gpu};
 
@@ -18,20 +17,8 @@ pub(crate) struct Fold {
     pub commutes: bool,
 }
 
-/// What is known of a comparison. The first two are for real numbers, which NaN follows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Order {
-    Ascending,
-    Descending,
-    Custom,
-}
-
-/// Whether keys that are equal but can be told apart, as the two zeros can, must keep their order.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ties {
-    Kept,
-    Free,
-}
+/// A plain loop visits this many elements before a parallel one has paid for its start.
+const FEW_VISITS: i64 = 1024;
 
 const EXTREMES: [&str; 6] =
     ["builtins.min", "builtins.max", "numpy.minimum", "numpy.maximum", "numpy.fmin", "numpy.fmax"];
@@ -72,15 +59,30 @@ impl Fold {
         };
         Ok(Self { source, op: closure!("folds.combined", op, dtypes), init, ty, commutes })
     }
+
+    /// What the kernel language's `fold` takes first.
+    pub(crate) fn terms(&self) -> Term {
+        Term::tuple([self.source.clone(), self.op.clone(), Term::flag(self.commutes)])
+    }
 }
 
 impl Context<'_> {
     /// Calls a closure with each index.
     pub(crate) fn for_each(&self, n: i64, body: &Term) -> Result<()> {
         match n {
-            _ if self.device.is_host() => self.call("algorithms.cpu.for_each", &[&n.into(), body]).map(drop),
+            _ if self.device.is_host() => {
+                self.call("algorithms.cpu_blocks.for_each", &[&n.into(), body]).map(drop)
+            }
             0 => Ok(()),
             _ => self.submit("algorithms.terms.for_item", &Range::new(&[n])?.into(), &[body]),
+        }
+    }
+
+    /// The same, where all the calls together visit about `visits` elements.
+    pub(crate) fn for_each_visiting(&self, n: i64, visits: i64, body: &Term) -> Result<()> {
+        match self.device.is_host() && visits <= FEW_VISITS {
+            true => self.call("algorithms.cpu_blocks.for_few", &[&n.into(), body]).map(drop),
+            false => self.for_each(n, body),
         }
     }
 
@@ -96,21 +98,20 @@ impl Context<'_> {
             _ if !self.device.is_host() => gpu::reduce(self, n, fold, sink),
             _ => {
                 let terms = [&n.into(), source, op, init, &Term::flag(*commutes), sink];
-                self.call("algorithms.cpu.reduce", &terms).map(drop)
+                self.call("algorithms.cpu_folds.reduce", &terms).map(drop)
             }
         }
     }
 
     /// Puts each prefix's total. An exclusive scan needs an `init`.
     pub(crate) fn scan(&self, n: i64, fold: &Fold, is_exclusive: bool, sink: &Term) -> Result<()> {
-        let Fold { source, op, init, commutes, .. } = fold;
+        let Fold { source, op, init, .. } = fold;
         match n {
             0 => Ok(()),
             _ if !self.device.is_host() => gpu::scan(self, n, fold, is_exclusive, sink),
             _ => {
-                let terms =
-                    [&n.into(), source, op, init, &Term::flag(*commutes), &Term::flag(is_exclusive), sink];
-                self.call("algorithms.cpu.scan", &terms).map(drop)
+                let terms = [&n.into(), source, op, init, &Term::flag(is_exclusive), sink];
+                self.call("algorithms.cpu_folds.scan", &terms).map(drop)
             }
         }
     }
@@ -120,55 +121,8 @@ impl Context<'_> {
         match keep.length {
             0 => Ok(0),
             n if !self.device.is_host() => gpu::compact(self, n, &keep.source, source, sink),
-            n => self.call("algorithms.cpu.compact", &[&n.into(), &keep.source, source, sink]),
+            n => self.call("algorithms.cpu_compact.compact", &[&n.into(), &keep.source, source, sink]),
         }
-    }
-
-    /// Sorts into columns of the same types. `values` may be an empty tuple, and `out_keys` `None`.
-    pub(crate) fn sort(
-        &self,
-        (keys, values): (&Sequence, &Term),
-        less: Option<&Term>,
-        ties: Ties,
-        (out_keys, out_values): (&Term, &Term),
-    ) -> Result<()> {
-        let (n, ty) = (keys.length, self.element(&keys.source)?);
-        let order = match less.map(Term::name) {
-            _ if !is_real(&ty) => Order::Custom,
-            None | Some(Some("operator.lt" | "numpy.less")) => Order::Ascending,
-            Some(Some("operator.gt" | "numpy.greater")) => Order::Descending,
-            _ => Order::Custom,
-        };
-        if n == 0 {
-            return Ok(());
-        }
-        if self.device.is_host() && order != Order::Custom {
-            let (length, is_descending) = (&n.into(), &(order == Order::Descending).into());
-            let shows_ties = ties == Ties::Kept && ty.number().is_some_and(|number| kind(number) > 1);
-            let (function, terms): (_, &[&Term]) = match values {
-                Term::Tuple(none) if none.is_empty() && !shows_ties => {
-                    ("algorithms.cpu_sort.sort_numbers", &[length, &keys.source, is_descending, out_keys])
-                }
-                _ => (
-                    "algorithms.cpu_sort.sort_by_numbers",
-                    &[length, &keys.source, values, is_descending, out_keys, out_values],
-                ),
-            };
-            return self.call(function, terms).map(drop);
-        }
-        let out_keys = &if let Term::None = out_keys { self.allocate(&ty, n)? } else { out_keys.clone() };
-        let less = match order {
-            Order::Ascending => comparison(None),
-            Order::Descending => closure!("terms.flipped", comparison(None)),
-            Order::Custom => comparison(less),
-        };
-        if !self.device.is_host() {
-            return gpu::sort(self, n, &keys.source, values, &less, order, out_keys, out_values);
-        }
-        let [source, out] =
-            [[&keys.source, values], [out_keys, out_values]].map(|it| Term::tuple(it.map(Term::from)));
-        let less = closure!("terms.by_key", less);
-        self.call("algorithms.cpu_sort.merge_sort", &[&n.into(), &source, &less, &out]).map(drop)
     }
 
     /// The two have one type of element. Among equals, those of `a` go first.
@@ -179,7 +133,7 @@ impl Context<'_> {
             _ if !self.device.is_host() => gpu::merge(self, (&a.source, n), (&b.source, m), less, sink),
             _ => {
                 let terms = [&a.source, &n.into(), &b.source, &m.into(), less, sink];
-                self.call("algorithms.cpu_sort.merge", &terms).map(drop)
+                self.call("algorithms.cpu_merge.merge", &terms).map(drop)
             }
         }
     }
@@ -188,7 +142,7 @@ impl Context<'_> {
     pub(crate) fn find(&self, flags: &Sequence, sink: &Term) -> Result<()> {
         let n = flags.length;
         if self.device.is_host() {
-            return self.call("algorithms.cpu.find", &[&n.into(), &flags.source, sink]).map(drop);
+            return self.call("algorithms.cpu_folds.find", &[&n.into(), &flags.source, sink]).map(drop);
         }
         let (source, op) = (closure!("searches.index_if", flags, n), Term::closure("builtins.min", []));
         self.reduce(n, &Fold { source, op, init: n.into(), ty: INDEX, commutes: true }, sink)
@@ -198,7 +152,9 @@ impl Context<'_> {
     pub(crate) fn find_least(&self, x: &Sequence, less: &Term, sink: &Term) -> Result<()> {
         let n = x.length;
         if n > 0 && self.device.is_host() {
-            return self.call("algorithms.cpu.find_least", &[&n.into(), &x.source, less, sink]).map(drop);
+            return self
+                .call("algorithms.cpu_folds.find_least", &[&n.into(), &x.source, less, sink])
+                .map(drop);
         }
         let (source, op) =
             (Term::tuple([x.into(), Sequence::indices(n).source]), closure!("folds.lesser", less));

@@ -3,9 +3,11 @@
 use treadle_front::Type;
 
 use crate::context::Access;
-use crate::segments::segment_totals;
 use crate::term::closure;
 use crate::{Context, Fold, INDEX, Result, Sequence, Term};
+
+/// The CPU notes a bit for each element, and a word for each block.
+const ELEMENTS_PER_NOTE: i64 = 63;
 
 pub fn inclusive_scan(cx: &Context, x: &Sequence, op: &Term, init: Option<&Term>) -> Result<Sequence> {
     scan(cx, x, &Fold::new(cx, x, op, init)?, false)
@@ -61,7 +63,13 @@ pub fn exclusive_scan_by_key(
 
 fn scan_runs(cx: &Context, heads: &Sequence, fold: &Fold) -> Result<Sequence> {
     cx.result(&fold.ty, heads.length, Access::Writes, |sink| {
-        cx.scan(heads.length, &fold.by_runs(heads), false, &Term::tuple([Term::None, sink.clone()]))
+        let n = heads.length;
+        if n > 0 && cx.device.is_host() {
+            return cx
+                .call("algorithms.cpu_runs.scan_runs", &[&n.into(), &heads.source, &fold.terms(), sink])
+                .map(drop);
+        }
+        cx.scan(n, &fold.by_runs(heads), false, &Term::tuple([Term::None, sink.clone()]))
     })
 }
 
@@ -76,15 +84,17 @@ pub fn reduce_by_key(
     keys.require_length(values)?;
     let (n, heads, fold) = (keys.length, keys.heads(equal), Fold::new(cx, values, op, None)?);
     let ty = Type::Tuple(vec![cx.element(&keys.source)?, fold.ty.clone()]);
+    if n == 0 {
+        return cx.bounded_result(&ty, 0, Access::Writes, |_| Ok(0));
+    }
     // A thread does best with whole runs, and a GPU with the same work in each lane.
-    if n == 0 || cx.device.is_host() {
-        let starts = cx.allocate(&INDEX, n.saturating_add(1))?;
-        let count = cx.compact(&heads, &Sequence::indices(n).source, &starts)?;
-        let offsets = Sequence::new(closure!("segments.start_or_end", starts, count, n), count + 1);
-        let totals = segment_totals(cx, n, &fold, &offsets, &Term::None)?;
-        let runs = Term::tuple([keys.permuted(&offsets).source, totals]);
-        return cx
-            .bounded_result(&ty, count, Access::Writes, |sink| cx.copy(count, &runs, sink).map(|()| count));
+    if cx.device.is_host() {
+        let notes = cx.allocate(&INDEX, n / ELEMENTS_PER_NOTE + 3)?;
+        let count = cx.call("algorithms.cpu_runs.count_runs", &[&n.into(), &heads.source, &notes])?;
+        return cx.bounded_result(&ty, count, Access::Rereads, |sink| {
+            let terms = [&n.into(), &keys.source, &fold.terms(), &notes, sink];
+            cx.call("algorithms.cpu_runs.reduce_runs", &terms).map(|_| count)
+        });
     }
     cx.bounded_result(&ty, n, Access::Writes, |sink| {
         let count = cx.allocate(&INDEX, 1)?;

@@ -1,9 +1,12 @@
 //! Algorithms that look for an element. One that finds none gives the length.
 
+use treadle_front::Type;
+
+use crate::context::Access;
 use crate::elements::BOOL;
 use crate::sequence::{comparison, equality};
 use crate::term::closure;
-use crate::{Context, INDEX, Result, Scalar, Sequence, Term, copy};
+use crate::{Context, INDEX, Result, Scalar, Sequence, Term};
 
 /// Whether each element equals `value`.
 pub(crate) fn matches(cx: &Context, x: &Sequence, value: &Term) -> Result<Sequence> {
@@ -88,14 +91,34 @@ pub enum Bound {
     Presence,
 }
 
-fn bounds(table: &Sequence, needles: &Sequence, less: Option<&Term>, bound: Bound) -> Sequence {
-    let function = match bound {
-        Bound::Lower => "algorithms.searches.lower_bound",
-        Bound::Upper => "algorithms.searches.upper_bound",
-        Bound::Range => "algorithms.searches.equal_range",
-        Bound::Presence => "algorithms.searches.is_present",
-    };
-    needles.transformed(&Term::closure(function, [table.into(), table.length.into(), comparison(less)]))
+impl Bound {
+    fn ty(self) -> Type {
+        match self {
+            Self::Lower | Self::Upper => INDEX,
+            Self::Range => Type::Tuple(vec![INDEX, INDEX]),
+            Self::Presence => BOOL,
+        }
+    }
+
+    fn put(
+        self,
+        cx: &Context,
+        table: &Sequence,
+        needles: &Sequence,
+        less: Option<&Term>,
+        sink: &Term,
+    ) -> Result<()> {
+        let function = Term::Name(match self {
+            Self::Lower => "algorithms.searches.lower_bound",
+            Self::Upper => "algorithms.searches.upper_bound",
+            Self::Range => "algorithms.searches.equal_range",
+            Self::Presence => "algorithms.searches.is_present",
+        });
+        let body =
+            closure!("searches.put_bound", function, table, table.length, comparison(less), needles, sink);
+        let steps = i64::from(table.length.max(1).ilog2() + 1);
+        cx.for_each_visiting(needles.length, needles.length.saturating_mul(steps), &body)
+    }
 }
 
 pub fn search(
@@ -105,7 +128,8 @@ pub fn search(
     less: Option<&Term>,
     bound: Bound,
 ) -> Result<Sequence> {
-    copy(cx, &bounds(table, needles, less, bound))
+    let access = Access::Follows(&needles.source);
+    cx.result(&bound.ty(), needles.length, access, |sink| bound.put(cx, table, needles, less, sink))
 }
 
 pub fn search_one(
@@ -115,7 +139,6 @@ pub fn search_one(
     less: Option<&Term>,
     bound: Bound,
 ) -> Result<Scalar> {
-    let found = bounds(table, &Sequence::constant(needle, 1)?, less, bound).source;
-    let ty = cx.element(&found)?;
-    cx.scalar(&ty, |sink| cx.copy(1, &found, sink))
+    let needles = Sequence::constant(needle, 1)?;
+    cx.scalar(&bound.ty(), |sink| bound.put(cx, table, &needles, less, sink))
 }

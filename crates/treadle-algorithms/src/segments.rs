@@ -4,7 +4,7 @@ use treadle_jit::Error;
 
 use crate::context::Access;
 use crate::ordering::put_order;
-use crate::primitives::Ties;
+use crate::sorter::{Cargo, Sorter};
 use crate::term::closure;
 use crate::{Context, Fold, INDEX, Result, Sequence, Term};
 
@@ -16,8 +16,14 @@ fn check(cx: &Context, x: &Sequence, offsets: &Sequence) -> Result<i64> {
     if offsets.length == 0 {
         return Err(Error::Value("`offsets` must have one more item than there are segments".to_owned()));
     }
-    cx.for_each(offsets.length, &closure!("segments.check_offset", offsets, offsets.length, x.length))?;
-    Ok(offsets.length - 1)
+    let count = offsets.length;
+    cx.for_each_visiting(count, count, &closure!("segments.check_offset", offsets, count, x.length))?;
+    Ok(count - 1)
+}
+
+/// What the kernel language takes as `segments`.
+fn segments(x: &Sequence, offsets: &Sequence) -> Term {
+    Term::tuple([offsets.into(), (offsets.length - 1).into(), x.length.into()])
 }
 
 pub fn segmented_reduce(
@@ -28,26 +34,16 @@ pub fn segmented_reduce(
     init: Option<&Term>,
 ) -> Result<Sequence> {
     let (count, fold) = (check(cx, x, offsets)?, Fold::new(cx, x, op, init)?);
-    let empty = fold.total_of_nothing(op).unwrap_or(Term::None);
-    let totals = segment_totals(cx, x.length, &fold, offsets, &empty)?;
-    cx.result(&fold.ty, count, Access::Writes, |sink| cx.copy(count, &totals, sink))
-}
-
-/// A source of the total of each segment of `n` elements. `empty` is that of one with none, or `None`.
-pub(crate) fn segment_totals(
-    cx: &Context,
-    n: i64,
-    fold: &Fold,
-    offsets: &Sequence,
-    empty: &Term,
-) -> Result<Term> {
-    let terms = Term::tuple([fold.source.clone(), fold.op.clone(), Term::flag(fold.commutes)]);
-    let (tiles, segments) = (n / TILE, Term::tuple([offsets.into(), (offsets.length - 1).into(), n.into()]));
+    let (terms, segments, tiles) = (fold.terms(), segments(x, offsets), x.length / TILE);
     let totals = cx.allocate(&fold.ty, tiles)?;
     if tiles > 0 {
         cx.for_each(tiles, &closure!("segments.reduce_tile", &terms, &segments, TILE, &totals))?;
     }
-    Ok(closure!("segments.segment_total", terms, segments, TILE, totals, &fold.init, empty))
+    let empty = fold.total_of_nothing(op).unwrap_or(Term::None);
+    let source = closure!("segments.segment_total", terms, segments, TILE, totals, &fold.init, empty);
+    cx.result(&fold.ty, count, Access::Writes, |sink| {
+        cx.for_each_visiting(count, count.saturating_add(x.length), &closure!("terms.move", source, sink))
+    })
 }
 
 pub fn segmented_sort(
@@ -56,7 +52,7 @@ pub fn segmented_sort(
     offsets: &Sequence,
     less: Option<&Term>,
 ) -> Result<Sequence> {
-    sort_segments(cx, x, x, offsets, less)
+    sort_segments(cx, x, None, offsets, less)
 }
 
 pub fn segmented_sort_by_key(
@@ -66,23 +62,36 @@ pub fn segmented_sort_by_key(
     offsets: &Sequence,
     less: Option<&Term>,
 ) -> Result<Sequence> {
-    sort_segments(cx, keys, &Sequence::zipped(&[keys, values])?, offsets, less)
+    sort_segments(cx, keys, Some(values), offsets, less)
 }
 
-/// Two stable sorts: by the keys, and then by the segments.
 fn sort_segments(
     cx: &Context,
     keys: &Sequence,
-    items: &Sequence,
+    values: Option<&Sequence>,
     offsets: &Sequence,
     less: Option<&Term>,
 ) -> Result<Sequence> {
+    let items = values.map_or_else(|| Ok(keys.clone()), |values| Sequence::zipped(&[keys, values]))?;
     let (n, count) = (keys.length, check(cx, keys, offsets)?);
     cx.result(&cx.element(&items.source)?, n, Access::Rereads, |sink| {
+        if cx.device.is_host() {
+            let (cargo, out_keys, out_values) = match values {
+                Some(values) => (Cargo::Values(&values.source), &sink.items()[0], &sink.items()[1]),
+                None => (Cargo::Ties, sink, &Term::tuple([])),
+            };
+            return Sorter::new(cx, keys, cargo, less)?.sort_each(
+                &segments(keys, offsets),
+                out_keys,
+                out_values,
+            );
+        }
+        // Two stable sorts give every lane the same work: by the keys, and then by the segments.
         let order = Sequence::new(cx.allocate(&INDEX, n)?, n);
         put_order(cx, keys, less, &order.source)?;
         let is_narrow = Term::flag(i32::try_from(count).is_ok());
         let segments = order.transformed(&closure!("segments.segment_of", offsets, count, is_narrow));
-        cx.sort((&segments, &items.permuted(&order).source), None, Ties::Kept, (&Term::None, sink))
+        Sorter::new(cx, &segments, Cargo::Values(&items.permuted(&order).source), None)?
+            .sort(&Term::None, sink)
     })
 }

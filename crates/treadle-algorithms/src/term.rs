@@ -19,7 +19,7 @@ pub enum Term {
     Number(Value<'static>),
     Array(Array),
     Local(Rc<LocalAccessor>),
-    Tuple(Vec<Term>),
+    Tuple(Rc<[Term]>),
     /// A function of the library, by its dotted name: `operator.add`, `algorithms.terms.at`.
     Name(&'static str),
     /// One value that only the [`crate::Interpreter`] knows the type of, such as a user's function.

@@ -4,35 +4,32 @@
 //! each bucket is then sorted alone. So the only scratch memory is that of a bucket for each thread.
 //! A bucket that has a large share of the numbers is dealt again.
 
-use std::collections::TryReserveError;
 use std::slice::IterMut;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::items::{Bits, Encoding, Item, Placed};
+use crate::items::{Bits, Encoding, Item};
 use crate::radix::{self, Scratch, each, in_batches};
 use crate::tally;
+use crate::threads::{Outcome, Threads, sample, sample_places};
 
 const MOST_IN_ONE_BUCKET: usize = 1 << 16;
 const USUAL_BUCKET: usize = 1 << 13;
 /// The pass writes to all of them in turn, so their ends must stay in the nearest cache.
 const MOST_BUCKETS: usize = 512;
 const SAMPLES_PER_BUCKET: usize = 32;
+const STRIP: usize = 64;
 const CELL_BITS: u32 = 14;
 
-#[derive(Clone, Copy)]
-pub struct Threads<'a> {
-    pub count: usize,
-    pub share: &'a Share,
-}
-
-/// Calls a function with each number below a count, side by side.
-type Share = dyn Fn(usize, &(dyn Fn(usize) + Sync));
-
-pub type Outcome = Result<(), TryReserveError>;
-
 pub fn sort<B: Bits>(numbers: &[B], target: &mut [B], encoding: Encoding<B>, threads: Threads) -> Outcome {
-    if numbers.len() > MOST_IN_ONE_BUCKET && tally::sort(numbers, target, encoding, threads).is_some() {
+    let is_long = numbers.len() > MOST_IN_ONE_BUCKET;
+    if is_long
+        && (copy_sorted(numbers, target, encoding, threads)?
+            || tally::sort(numbers, target, encoding, threads).is_some())
+    {
         return Ok(());
+    }
+    if let Some(outcome) = B::quicksort(numbers, target, encoding, threads) {
+        return outcome;
     }
     sort_items(
         numbers,
@@ -43,18 +40,31 @@ pub fn sort<B: Bits>(numbers: &[B], target: &mut [B], encoding: Encoding<B>, thr
     )
 }
 
-/// Finds the positions that sort `numbers`. The two zeros are equal, and so are all NaNs.
-pub fn order<B: Bits, P: Placed>(
+/// Whether the numbers are in order already. It gives up at the first sign that they are not.
+fn copy_sorted<B: Bits>(
     numbers: &[B],
-    target: &mut [P],
+    target: &mut [B],
     encoding: Encoding<B>,
     threads: Threads,
-) -> Outcome {
-    let make = move |bits: B, position| P::new(bits.canonical(encoding).encode(encoding).key(), position);
-    sort_items(numbers, target, threads, make, P::finish)
+) -> Outcome<bool> {
+    let key = move |bits: &B| bits.encode(encoding);
+    if !sample(numbers, SAMPLES_PER_BUCKET).is_sorted_by_key(|bits| key(&bits)) {
+        return Ok(false);
+    }
+    let is_sorted = AtomicBool::new(true);
+    let parts = target.chunks_mut(USUAL_BUCKET).zip((0..).step_by(USUAL_BUCKET));
+    threads.each(parts.take_while(|_| is_sorted.load(Relaxed)), |(part, first), ()| {
+        let read = &numbers[first..numbers.len().min(first + part.len() + 1)];
+        part.copy_from_slice(&read[..part.len()]);
+        if !read.iter().zip(&read[1..]).fold(true, |rises, (x, y)| rises & (key(x) <= key(y))) {
+            is_sorted.store(false, Relaxed);
+        }
+        Ok(())
+    })?;
+    Ok(is_sorted.into_inner())
 }
 
-fn sort_items<B: Bits, T: Item>(
+pub(crate) fn sort_items<B: Bits, T: Item>(
     numbers: &[B],
     target: &mut [T],
     threads: Threads,
@@ -73,10 +83,8 @@ fn sort_items<B: Bits, T: Item>(
     while let Some(buckets) = waiting.pop() {
         let has_shrunk = buckets.len() > 1;
         for bucket in buckets {
-            // A bucket of one key is the usual large one, and there is nothing to do for it.
-            let varies =
-                || bucket.iter().step_by(bucket.len() / 64).any(|item| item.key() != bucket[0].key());
-            if has_shrunk && bucket.len() > large && varies() {
+            // A bucket of one number is the usual large one, and it is in order already.
+            if has_shrunk && bucket.len() > large && !sample(bucket, SAMPLES_PER_BUCKET).is_sorted() {
                 let mut copy = Vec::new();
                 copy.try_reserve_exact(bucket.len())?;
                 copy.extend_from_slice(bucket);
@@ -95,14 +103,17 @@ fn distribute<'t, S: Copy + Sync, T: Item>(
     mut target: &'t mut [T],
     threads: Threads,
     make: impl Fn(S, usize) -> T + Copy + Sync,
-) -> Result<Vec<&'t mut [T]>, TryReserveError> {
-    let map = &Map::new(source, |it| make(it, 0).key());
+) -> Outcome<Vec<&'t mut [T]>> {
+    let map = &Map::new(source.len(), |at| make(source[at], at).key());
     let part_length = source.len().div_ceil(threads.count.min(source.len() / MOST_IN_ONE_BUCKET + 1));
     let mut counts = vec![[0; MOST_BUCKETS]; source.len().div_ceil(part_length)];
-    threads.each(source.chunks(part_length).zip(&mut counts), |(part, counts), ()| {
-        count(part, counts, map, make);
-        Ok(())
-    })?;
+    threads.each(
+        source.chunks(part_length).zip(&mut counts).enumerate(),
+        |(number, (part, counts)), ()| {
+            count(part, number * part_length, counts, map, make);
+            Ok(())
+        },
+    )?;
 
     let (mut rest, mut places) = (&mut *target, Vec::from_iter(counts.iter().map(|_| Vec::new())));
     for bucket in 0..MOST_BUCKETS {
@@ -124,13 +135,16 @@ fn distribute<'t, S: Copy + Sync, T: Item>(
 #[inline(never)]
 fn count<S: Copy, T: Item>(
     part: &[S],
+    start: usize,
     counts: &mut [usize; MOST_BUCKETS],
     map: &Map,
     make: impl Fn(S, usize) -> T,
 ) {
     let find = map.finder();
-    in_batches!(part, |batch, _| for bucket in each(batch, |it, _| find(make(it, 0).key())) {
-        counts[bucket] += 1;
+    in_strips(part, start, make, |items| {
+        in_batches!(items, |batch| for bucket in each(batch, |item| find(item.key())) {
+            counts[bucket] += 1;
+        });
     });
 }
 
@@ -143,21 +157,40 @@ fn deal<S: Copy, T: Item>(
     make: impl Fn(S, usize) -> T,
 ) {
     let (find, places) = (map.finder(), &mut places[..MOST_BUCKETS]);
-    in_batches!(part, |batch, first| {
-        let items = each(batch, |it, at| make(it, start + first + at));
-        // There is no room only if another thread has changed the numbers since they were counted.
-        let (buckets, mut taken) =
-            (each(items, |item, _| find(item.key())), each(items, |_, _| ()).map(|()| None));
-        for at in 0..items.len() {
-            taken[at] = places[buckets[at]].next();
-        }
-        for (place, &item) in taken.iter_mut().zip(&items) {
-            if let Some(place) = place {
-                prefetch_after::<T>(*place);
-                **place = item;
+    in_strips(part, start, make, |strip| {
+        in_batches!(strip, |items| {
+            // There is no room only if another thread has changed the numbers since they were counted.
+            let (buckets, mut taken) =
+                (each(items, |item| find(item.key())), each(items, |_| ()).map(|()| None));
+            for at in 0..items.len() {
+                taken[at] = places[buckets[at]].next();
             }
-        }
+            for (place, &item) in taken.iter_mut().zip(&items) {
+                if let Some(place) = place {
+                    prefetch_after::<T>(*place);
+                    **place = item;
+                }
+            }
+        })
     });
+}
+
+/// Making items is a loop of its own, which the compiler can widen.
+#[inline(always)]
+fn in_strips<S: Copy, T: Item>(
+    part: &[S],
+    start: usize,
+    make: impl Fn(S, usize) -> T,
+    mut take: impl FnMut(&[T]),
+) {
+    let mut items = [T::default(); STRIP];
+    for (number, strip) in part.chunks(STRIP).enumerate() {
+        let items = &mut items[..strip.len()];
+        for at in 0..strip.len() {
+            items[at] = make(strip[at], start + number * STRIP + at);
+        }
+        take(items);
+    }
 }
 
 /// The processor cannot follow so many streams of writes by itself.
@@ -181,9 +214,9 @@ struct Map {
 }
 
 impl Map {
-    fn new<S: Copy>(numbers: &[S], key: impl Fn(S) -> u64) -> Self {
-        let count = (numbers.len() / USUAL_BUCKET).min(MOST_BUCKETS) * SAMPLES_PER_BUCKET;
-        let mut sample: Vec<u64> = sample(numbers, count).map(key).collect();
+    fn new(length: usize, key: impl Fn(usize) -> u64) -> Self {
+        let count = (length / USUAL_BUCKET).min(MOST_BUCKETS) * SAMPLES_PER_BUCKET;
+        let mut sample: Vec<u64> = sample_places(length, count).map(key).collect();
         sample.sort_unstable();
         let (least, greatest) = (sample[SAMPLES_PER_BUCKET / 2], sample[count - 1 - SAMPLES_PER_BUCKET / 2]);
         // The first cell and the last take all that lies beyond.
@@ -208,32 +241,7 @@ impl Map {
     }
 }
 
-/// Uneven steps keep a period in the numbers from hiding some of them.
-pub(crate) fn sample<S: Copy>(numbers: &[S], count: usize) -> impl Iterator<Item = S> {
-    let step = numbers.len() / count;
-    (0..count).map(move |at| numbers[at * step + (at.wrapping_mul(0x9E37_79B9) >> 8) % step])
-}
-
 #[inline(always)]
 fn cell(key: u64, least: u64, shift: u32) -> usize {
     (key.saturating_sub(least) >> shift).min((1 << CELL_BITS) - 1) as usize
-}
-
-impl Threads<'_> {
-    /// Does each job once. Each thread has a state of its own.
-    pub(crate) fn each<J, S: Default>(
-        self,
-        jobs: impl Iterator<Item = J> + Send,
-        work: impl Fn(J, &mut S) -> Outcome + Sync,
-    ) -> Outcome {
-        let (jobs, outcome) = (Mutex::new(jobs), Mutex::new(Ok(())));
-        (self.share)(self.count, &|_| {
-            let mut state = S::default();
-            let mut taken = std::iter::from_fn(|| jobs.lock().unwrap_or_else(PoisonError::into_inner).next());
-            if let Err(error) = taken.try_for_each(|job| work(job, &mut state)) {
-                *outcome.lock().unwrap_or_else(PoisonError::into_inner) = Err(error);
-            }
-        });
-        outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
-    }
 }

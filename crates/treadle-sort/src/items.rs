@@ -1,6 +1,6 @@
-//! Real numbers as unsigned keys in the same order, and the items that carry those through a sort.
+//! Real numbers as unsigned keys in the same order.
 
-use crate::Pair;
+use crate::{Outcome, Threads};
 
 /// How a number's bits become a key. NaN is the greatest, whatever its sign.
 #[derive(Clone, Copy)]
@@ -25,10 +25,15 @@ pub enum Kind {
 /// An unsigned integer as wide as the numbers.
 pub trait Bits: Item {
     fn encoding(kind: Kind, is_descending: bool) -> Encoding<Self>;
+    fn from_key(key: u64) -> Self;
     fn encode(self, encoding: Encoding<Self>) -> Self;
     fn decode(self, encoding: Encoding<Self>) -> Self;
     /// One number for both zeros, and one for all NaNs.
     fn canonical(self, encoding: Encoding<Self>) -> Self;
+    /// Sorts with SIMD, where that is the best way for this width.
+    fn quicksort(_: &[Self], _: &mut [Self], _: Encoding<Self>, _: Threads) -> Option<Outcome> {
+        None
+    }
 }
 
 /// Items with equal keys are ordered as they came.
@@ -37,7 +42,7 @@ pub trait Item: Copy + Default + Ord + Send + Sync {
 }
 
 macro_rules! bits {
-    ($($unsigned:ty, $signed:ty, $fraction:expr;)*) => {$(
+    ($($unsigned:ty, $signed:ty, $fraction:expr $(, $quicksort:path)?;)*) => {$(
         impl Item for $unsigned {
             #[inline(always)]
             fn key(self) -> u64 {
@@ -56,6 +61,10 @@ macro_rules! bits {
                 }
             }
 
+            fn from_key(key: u64) -> Self {
+                key as Self
+            }
+
             #[inline(always)]
             fn encode(self, Encoding { sign, magnitude, fraction, mirror }: Encoding<Self>) -> Self {
                 let negative = (self as $signed >> (Self::BITS - 1)) as Self;
@@ -70,68 +79,24 @@ macro_rules! bits {
 
             #[inline(always)]
             fn canonical(self, Encoding { magnitude, fraction, .. }: Encoding<Self>) -> Self {
-                match self & magnitude {
-                    _ if magnitude == 0 => self,
-                    0 => 0,
-                    size if size > magnitude ^ fraction => magnitude,
-                    _ => self,
-                }
+                // The top bit of a difference tells which is greater, with no branch. Integers have no size.
+                let spread = |bits: Self| (bits as $signed >> (Self::BITS - 1)) as Self;
+                let (size, is_float) = (self & magnitude, spread(magnitude << 1));
+                let is_zero = spread(size.wrapping_sub(1)) & is_float;
+                let is_nan = spread((magnitude ^ fraction).wrapping_sub(size)) & is_float;
+                self & !(is_zero | is_nan) | magnitude & is_nan
             }
+
+            $(#[cfg(target_arch = "x86_64")]
+            fn quicksort(numbers: &[Self], target: &mut [Self], encoding: Encoding<Self>, threads: Threads) -> Option<Outcome> {
+                $quicksort(numbers, target, encoding, threads)
+            })?
         }
     )*};
 }
 bits! {
     u8, i8, 0;
     u16, i16, 10;
-    u32, i32, 23;
+    u32, i32, 23, crate::quick::sort;
     u64, i64, 52;
-}
-
-/// A key of 32 bits, above a position of 32.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(transparent)]
-pub struct Packed(u64);
-
-/// An item that keeps its position, and in the end has that in its first 64 bits.
-pub trait Placed: Item {
-    fn new(key: u64, position: usize) -> Self;
-    fn finish(self) -> Self;
-}
-
-impl Item for Packed {
-    #[inline(always)]
-    fn key(self) -> u64 {
-        self.0 >> 32
-    }
-}
-
-impl Placed for Packed {
-    #[inline(always)]
-    fn new(key: u64, position: usize) -> Self {
-        Self(key << 32 | position as u64)
-    }
-
-    #[inline(always)]
-    fn finish(self) -> Self {
-        Self(self.0 & u64::from(u32::MAX))
-    }
-}
-
-impl Item for Pair {
-    #[inline(always)]
-    fn key(self) -> u64 {
-        self.key
-    }
-}
-
-impl Placed for Pair {
-    #[inline(always)]
-    fn new(key: u64, position: usize) -> Self {
-        Self { position: position as u64, key }
-    }
-
-    #[inline(always)]
-    fn finish(self) -> Self {
-        self
-    }
 }

@@ -1,12 +1,20 @@
 //! Sorting and selection. Elements become unsigned keys in the same order, so a few types serve every dtype.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod buckets;
 mod items;
+mod order;
+#[cfg(target_arch = "x86_64")]
+mod quick;
 mod radix;
 mod tally;
+mod threads;
 
-pub use buckets::{Outcome, Threads, order, sort};
-pub use items::{Bits, Encoding, Item, Kind, Packed, Placed};
+pub use buckets::sort;
+pub use items::{Bits, Encoding, Item, Kind};
+pub use order::order;
+pub use threads::{Outcome, Threads};
 
 /// A key with the position that it came from, which breaks ties.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,30 +73,43 @@ fn select_from<K: Ord>(first: u64, keys: &mut [K], places: &[u64]) {
 mod tests {
     use super::*;
 
-    /// Keys that reach each way of sorting: even spreads, few values, one stray among them, and a long tail.
+    /// Keys that reach each way of sorting: even spreads, few values, one stray among them, a long tail, sorted
+    /// ones with and without a stray, and those that are alike but for their lowest bits.
+    const SHAPES: [fn(u64, usize) -> u64; 9] = [
+        |bits, _| bits,
+        |bits, _| bits >> 44,
+        |bits, _| (bits >> 60) << 28,
+        |bits, at| if at == 77 { 5 } else { (bits >> 60) << 28 },
+        |bits, _| bits >> (bits >> 20 & 63),
+        |_, at| at as u64,
+        |_, at| if at == 8192 { 0 } else { at as u64 },
+        |bits, _| bits & (3 << 62) | bits >> 40 & 1023,
+        |bits, _| u64::MAX - (bits >> 57),
+    ];
+
+    fn check<B: Bits>(narrow: fn(u64) -> B, signed: fn(B) -> i64) {
+        let encoding = B::encoding(Kind::Signed, false);
+        let lengths =
+            (0..=150).map(|length| (length, 1)).chain([(1003, 1), (40_001, 1), (200_003, 3), (70_001, 9)]);
+        for ((length, count), shape) in lengths.flat_map(|it| SHAPES.map(|shape| (it, shape))) {
+            let threads = Threads { count, share: &|count, run| (0..count).for_each(run) };
+            let random = |at: usize| (at as u64).pow(2).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            let numbers: Vec<B> = (0..length).map(|at| narrow(shape(random(at), at))).collect();
+            let mut expected = Vec::from_iter(0..length);
+            expected.sort_by_key(|&at| signed(numbers[at]));
+            let (mut sorted, mut positions) = (vec![B::default(); length], vec![0; length]);
+            sort(&numbers, &mut sorted, encoding, threads).unwrap();
+            order(&numbers, &mut positions, encoding, threads).unwrap();
+            assert!(sorted.iter().eq(expected.iter().map(|&at| &numbers[at])), "{length}");
+            assert!(positions.iter().map(|&position| position as usize).eq(expected), "{length}");
+        }
+    }
+
     #[test]
     fn sorts_and_orders_agree_with_the_standard_library() {
-        let shapes: [fn(u64, usize) -> u64; 5] = [
-            |bits, _| bits,
-            |bits, _| bits >> 44,
-            |bits, _| (bits >> 60) << 40,
-            |bits, at| if at == 77 { 5 } else { (bits >> 60) << 40 },
-            |bits, _| bits >> (bits >> 20 & 63),
-        ];
-        let threads = Threads { count: 3, share: &|count, run| (0..count).for_each(run) };
-        for (length, shape) in
-            [0, 24, 25, 1003, 200_003].into_iter().flat_map(|it| shapes.map(|shape| (it, shape)))
-        {
-            let random = |at: usize| (at as u64).pow(2).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-            let numbers: Vec<u64> = (0..length).map(|at| shape(random(at), at)).collect();
-            let mut expected = Vec::from_iter(0..length);
-            expected.sort_by_key(|&at| numbers[at].cast_signed());
-            let (mut sorted, mut pairs) = (vec![0; length], vec![Pair::default(); length]);
-            sort(&numbers, &mut sorted, u64::encoding(Kind::Signed, false), threads).unwrap();
-            order(&numbers, &mut pairs, u64::encoding(Kind::Signed, false), threads).unwrap();
-            assert!(sorted.iter().eq(expected.iter().map(|&at| &numbers[at])));
-            assert!(pairs.iter().map(|pair| pair.position as usize).eq(expected));
-        }
+        check(|bits| bits, u64::cast_signed);
+        check(|bits| bits as u16, |bits| bits.cast_signed().into());
+        check(|bits| bits as u32, |bits| bits.cast_signed().into());
     }
 
     #[test]

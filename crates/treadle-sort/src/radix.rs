@@ -11,34 +11,30 @@ const MOST_INSERTED: usize = 24;
 const MOST_DIGIT_BITS: u32 = 12;
 const SPARE_BITS: u32 = 5;
 
-/// Runs a body on arrays of items, with the position of the first of each.
+/// Runs a body on arrays of items.
 ///
 /// Where speculation is restricted, as on most virtual machines, a load waits for the address of every store
 /// before it. So a body does all its loads for a batch, and then the stores whose addresses depend on them.
 macro_rules! in_batches {
-    ($items:expr, |$batch:ident, $first:pat_param| $body:expr) => {{
+    ($items:expr, |$batch:ident| $body:expr) => {{
         let (whole, rest) = $items.as_chunks::<8>();
-        for (number, &$batch) in whole.iter().enumerate() {
-            let $first = 8 * number;
+        for &$batch in whole {
             $body
         }
-        for (number, &item) in rest.iter().enumerate() {
-            let ($batch, $first) = ([item], 8 * whole.len() + number);
+        for &item in rest {
+            let $batch = [item];
             $body
         }
     }};
 }
 pub(crate) use in_batches;
 
-/// As `map` with positions, but sure to be inlined.
+/// As `map`, but sure to be inlined.
 #[inline(always)]
-pub(crate) fn each<T: Copy, U: Copy, const N: usize>(
-    batch: [T; N],
-    mut map: impl FnMut(T, usize) -> U,
-) -> [U; N] {
-    let mut results = [map(batch[0], 0); N];
+pub(crate) fn each<T: Copy, U: Copy, const N: usize>(batch: [T; N], mut map: impl FnMut(T) -> U) -> [U; N] {
+    let mut results = [map(batch[0]); N];
     for at in 1..N {
-        results[at] = map(batch[at], at);
+        results[at] = map(batch[at]);
     }
     results
 }
@@ -97,7 +93,7 @@ fn sort_by_prefix<T: Item>(items: &mut [T], scratch: &mut Scratch<T>, least: u64
     scratch.counts.resize(2 << bits, 0);
     let (low, high) = scratch.counts.split_at_mut(mask + 1);
     let (low, high, spare) = (&mut low[..=mask], &mut high[..=mask], &mut scratch.items[..items.len()]);
-    in_batches!(items, |batch, _| for prefix in each(batch, |item, _| above(item, shift)) {
+    in_batches!(items, |batch| for prefix in each(batch, |item| above(item, shift)) {
         low[prefix & mask] += 1;
         high[prefix >> bits & mask] += 1;
     });
@@ -111,8 +107,8 @@ fn sort_by_prefix<T: Item>(items: &mut [T], scratch: &mut Scratch<T>, least: u64
 
 #[inline(always)]
 fn deal<T: Item>(from: &[T], to: &mut [T], places: &mut [u32], digit: impl Fn(T) -> usize) {
-    in_batches!(from, |batch, _| {
-        let taken = each(each(batch, |item, _| digit(item)), |digit, _| {
+    in_batches!(from, |batch| {
+        let taken = each(each(batch, |item| digit(item)), |digit| {
             places[digit] += 1;
             places[digit] - 1
         });

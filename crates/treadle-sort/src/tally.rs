@@ -1,23 +1,29 @@
 //! Sorting by counting, for numbers that take few values.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use crate::buckets::{Threads, sample};
 use crate::items::{Bits, Encoding};
 use crate::radix::{each, in_batches};
+use crate::threads::{Threads, lock, sample};
 
 const SAMPLES: usize = 1024;
 const MOST_VALUES: usize = 64;
 const SLOTS: usize = 4096;
 const PART: usize = 1 << 16;
+/// Long enough that adding up the counts of 16-bit keys is a small share of its work.
+const NARROW_PART: usize = 1 << 19;
 
-/// Does nothing, and gives `None`, unless a sample has few values and there turn out to be no others.
+/// Does nothing, and gives `None`, unless the type is narrow, or a sample has few values and there are no others.
 pub(crate) fn sort<B: Bits>(
     numbers: &[B],
-    mut target: &mut [B],
+    target: &mut [B],
     encoding: Encoding<B>,
     threads: Threads,
 ) -> Option<()> {
+    if size_of::<B>() <= 2 {
+        return sort_narrow(numbers, target, encoding, threads);
+    }
     let mut values: Vec<B> = sample(numbers, SAMPLES).collect();
     values.sort_unstable_by_key(|bits| bits.encode(encoding));
     values.dedup();
@@ -43,9 +49,39 @@ pub(crate) fn sort<B: Bits>(
         Ok(())
     };
     threads.each(numbers.chunks(PART), count_part).ok().filter(|()| !has_others.load(Relaxed))?;
-    let runs = totals.iter().map(|total| target.split_off_mut(..total.load(Relaxed)).unwrap_or_default());
-    let parts =
-        runs.zip(&values).flat_map(|(run, &value)| run.chunks_mut(PART).map(move |part| (part, value)));
+    fill(target, values.into_iter().zip(totals.into_iter().map(AtomicUsize::into_inner)), threads)
+}
+
+/// Every key has a count of its own.
+fn sort_narrow<B: Bits>(
+    numbers: &[B],
+    target: &mut [B],
+    encoding: Encoding<B>,
+    threads: Threads,
+) -> Option<()> {
+    let keys = 1 << (8 * size_of::<B>());
+    let totals = Mutex::new(vec![0; keys]);
+    let count_part = |part: &[B], (): &mut ()| {
+        let mut counts = vec![0_u32; keys];
+        in_batches!(part, |batch| batch.iter().for_each(|bits| counts[bits.key() as usize] += 1));
+        lock(&totals).iter_mut().zip(counts).for_each(|(total, count)| *total += count as usize);
+        Ok(())
+    };
+    threads.each(numbers.chunks(NARROW_PART), count_part).ok()?;
+    let totals = &*lock(&totals);
+    let values = (0..keys).map(|key| B::from_key(key as u64).decode(encoding));
+    fill(target, values.map(|value| (value, totals[value.key() as usize])), threads)
+}
+
+/// Puts each value this many times.
+fn fill<B: Bits>(
+    mut target: &mut [B],
+    runs: impl Iterator<Item = (B, usize)> + Send,
+    threads: Threads,
+) -> Option<()> {
+    let parts = runs.flat_map(move |(value, count)| {
+        target.split_off_mut(..count).unwrap_or_default().chunks_mut(PART).map(move |part| (part, value))
+    });
     let fill = |(part, value): (&mut [B], B), (): &mut ()| {
         part.fill(value);
         Ok(())
@@ -57,8 +93,8 @@ pub(crate) fn sort<B: Bits>(
 #[inline(never)]
 fn count<B: Bits>(part: &[B], multiplier: u64, table: &[B; SLOTS]) -> Option<[u32; SLOTS]> {
     let (mut counts, mut differences) = ([0; SLOTS], 0);
-    in_batches!(part, |batch, _| {
-        let slots = each(batch, |bits, _| {
+    in_batches!(part, |batch| {
+        let slots = each(batch, |bits| {
             differences |= table[slot(bits, multiplier)].key() ^ bits.key();
             slot(bits, multiplier)
         });

@@ -52,6 +52,6 @@ impl Tiling {
 
     /// A tuple's length is part of its type, so a kernel has it as a constant.
     pub(super) fn items(self) -> Term {
-        Term::Tuple(vec![Term::None; self.items as usize])
+        Term::tuple(vec![Term::None; self.items as usize])
     }
 }

@@ -63,24 +63,38 @@ def put_run(keys: Any, heads: Any, n: int, sinks: Any, count: Any, i: int, state
 def fold(source: Any, op: Any, commutes: Any, first: int, end: int) -> Any:
     """The total of at least one element. If the operator commutes, the CPU keeps one in each SIMD lane."""
     if has_heap() and commutes is not None and end - first >= 2 * LANES:
-        trips = (end - first) // LANES
-        total, rest = fold_lanes(source, op, first, trips), first + trips * LANES
+        trips = (end - first) // (2 * LANES)
+        total, rest = fold_lanes(source, op, first, trips), first + 2 * trips * LANES
     else:
         total, rest = at(source, first), first + 1
+        # The back end reorders integers itself. Others wait for the total only once in four steps.
+        if has_heap() and commutes is None and not isinstance(total, int):
+            rest = end - ((end - rest) & 3)
+            for i in range(first + 1, rest, 4):
+                total = call(op, total, fold_four(source, op, i))
     for i in range(rest, end):
         total = call(op, total, at(source, i))
     return total
 
 
+def fold_two(source: Any, op: Any, i: int, gap: int) -> Any:
+    return call(op, at(source, i), at(source, i + gap))
+
+
+def fold_four(source: Any, op: Any, i: int) -> Any:
+    return call(op, fold_two(source, op, i, 1), fold_two(source, op, i + 2, 1))
+
+
 def fold_lanes(source: Any, op: Any, first: int, trips: int) -> Any:
+    """Reads two halves side by side, since memory serves two streams faster than one."""
     lanes = private_columns(blank(source), LANES)
     for lane in independent(LANES):
-        put(lanes, lane, at(source, first + lane))
+        put(lanes, lane, fold_two(source, op, first + lane, trips * LANES))
     for block in range(1, trips, BLOCK_TRIPS):
         for lane in independent(LANES):
             total = at(lanes, lane)
             for trip in range(block, min(block + BLOCK_TRIPS, trips)):
-                total = call(op, total, at(source, first + trip * LANES + lane))
+                total = call(op, total, fold_two(source, op, first + trip * LANES + lane, trips * LANES))
             put(lanes, lane, total)
     for half in HALVES:
         for lane in independent(half):

@@ -51,3 +51,7 @@ def equal_range(table: Any, count: int, less: Any, needle: Any) -> tuple[int, in
 def is_present(table: Any, count: int, less: Any, needle: Any) -> bool:
     place = lower_bound(table, count, less, needle)
     return place < count and is_not_after(less, needle, at(table, place))
+
+
+def put_bound(search: Any, table: Any, count: int, less: Any, needles: Any, sink: Any, i: int) -> None:
+    put(sink, i, search(table, count, less, at(needles, i)))

@@ -22,10 +22,6 @@ def segment_of(offsets: Any, count: int, narrow: Any, i: int) -> int:
     return segment if narrow is None else int32(segment)
 
 
-def start_or_end(starts: Any, count: int, length: int, i: int) -> Any:
-    return at(starts, i) if i < count else length
-
-
 def offset_at(segments: Any, segment: int) -> int:
     offsets, count, length = segments
     return min(max(int64(at(offsets, min(segment, count))), 0), length)

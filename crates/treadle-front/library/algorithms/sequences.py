@@ -42,6 +42,10 @@ def scattered(sink: Any, length: int, index: Any, i: int, value: Any) -> None:
     put(sink, checked_index(index, length, i), value)
 
 
+def shifted(source: Any, first: int, i: int) -> Any:
+    return at(source, first + i)
+
+
 def mirrored(source: Any, last: int, i: int) -> Any:
     return at(source, last - i)
 

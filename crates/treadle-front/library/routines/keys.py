@@ -59,27 +59,24 @@ def keys_of(a: Any) -> Any:
     return keys
 
 
-def sort_rows(a: Any, is_descending: bool, target: Any, words: int) -> None:
+def sort_rows(a: Any, is_descending: bool, target: Any, gives_positions: bool) -> None:
     require(a.dtype.kind in "biuf")
     numbers = np.ascontiguousarray(a)
     if address(numbers) % a.itemsize != 0:
         numbers = numbers.copy()
     kind = 2 if a.dtype.kind == "f" else 1 if a.dtype.kind == "i" else 0
     given = (numbers, a.itemsize, a.size, a.shape[-1], kind)
-    native("sort", np.int64, given, is_descending, is_parallel(), target, words)
+    native("sort", np.int64, given, is_descending, is_parallel(), target, gives_positions)
 
 
-def radix_sort(a: Any, target: Any, is_descending: bool) -> None:
+def put_sorted(a: Any, target: Any, is_descending: bool) -> None:
     """Sorts each row into another array, which is aligned and in C order."""
-    sort_rows(a, is_descending, target, 0)
+    sort_rows(a, is_descending, target, False)
 
 
-def radix_order(a: Any, is_descending: bool) -> Any:
-    """The positions that sort each row, perhaps with gaps between them. Equal elements keep their order."""
-    words = select((a.itemsize <= 4) & (a.shape[-1] < 1 << 32), 1, 2)
-    items = np.empty((*a.shape, words), np.int64)
-    sort_rows(a, is_descending, items, words)
-    return items[..., 0]
+def put_order(a: Any, target: Any, is_descending: bool) -> None:
+    """The same for the int64 positions that sort each row. Equal elements keep their order."""
+    sort_rows(a, is_descending, target, True)
 
 
 def partition_rows(keys: Any, size: int, shape: tuple[int, ...], places: Any) -> None:
@@ -91,7 +88,7 @@ def arranged(a: Any, places: Any) -> Any:
     """A new array whose rows are sorted or partitioned."""
     if places is None:
         result = np.empty(a.shape, a.dtype)
-        radix_sort(a, result, False)
+        put_sorted(a, result, False)
         return result
     keys = keys_of(a)
     partition_rows(keys, keys.itemsize, a.shape, places)
@@ -103,9 +100,11 @@ def arranged(a: Any, places: Any) -> Any:
 @unchecked
 def order_of(a: Any, places: Any) -> Any:
     """The positions that sort or partition each row. Equal elements keep their order."""
+    order = np.empty(a.shape, np.int64)
     if places is None:
-        return np.ascontiguousarray(radix_order(a, False))
-    pairs, order = np.empty((*a.shape, 2), np.uint64), np.empty(a.shape, np.int64)
+        put_order(a, order, False)
+        return order
+    pairs = np.empty((*a.shape, 2), np.uint64)
     for index in pndindex(a.shape):
         x = a[index]
         # The two zeros are equal.

@@ -47,6 +47,12 @@ impl<'py> Reader<'py> {
         let py = function.py();
         let (code, globals) =
             (function.getattr(intern!(py, "__code__"))?, function.getattr(intern!(py, "__globals__"))?);
+        // Only cloudpickle makes such globals, and it makes them anew for each task.
+        if !globals.contains(intern!(py, "__spec__"))? && globals.contains(intern!(py, "__package__"))? {
+            let shared = py.import("treadle.algorithms._operators")?.call_method1("shared", (function,))?;
+            // The copy holds nothing that is passed which `function` does not.
+            return self.lifted(&shared);
+        }
         let (mut key, mut values): (Key, _) =
             (smallvec![code.as_ptr().addr(), globals.as_ptr().addr()], Vec::new());
         // For each closure variable, whether it is passed.
@@ -79,7 +85,7 @@ impl<'py> Reader<'py> {
         Ok(match values.is_empty() {
             true => Term::tuple([prototype]),
             false => {
-                Term::closure("algorithms.terms.lifted", [prototype, Term::Name(names), Term::Tuple(values)])
+                Term::closure("algorithms.terms.lifted", [prototype, Term::Name(names), Term::tuple(values)])
             }
         })
     }

@@ -1,7 +1,10 @@
 //! What an algorithm gives, as Python's objects.
 
+use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
+use numpy::{PY_ARRAY_API, PyArrayDescrMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PySlice, PyTuple};
@@ -70,12 +73,28 @@ pub(super) fn deliver<'py>(
             Err(PyTypeError::new_err("`out` is for a sequence of results"))
         }
         Outcome::Scalar(Scalar(columns)) => map_arrays(py, &columns, &|array| {
+            if !is_placed && let Memory::Heap(_) = array.memory() {
+                return first_element(py, array);
+            }
             let array = to_python(py, array, is_placed)?;
             match is_placed {
                 true => py.import("treadle.algorithms._scalars")?.call_method1("only_element", (array,)),
                 false => array.get_item(0),
             }
         }),
+    }
+}
+
+/// As NumPy's scalar. The array must be in the host's memory, and have an element.
+#[expect(unsafe_code, reason = "NumPy makes a scalar from an address")]
+fn first_element<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyAny>> {
+    let (dtype, place) = (number_dtype(py, array.number())?, array.address() as *mut c_void);
+    // SAFETY: it copies one element of that dtype, which it only borrows, and gives a new reference.
+    unsafe {
+        Bound::from_owned_ptr_or_err(
+            py,
+            PY_ARRAY_API.PyArray_Scalar(py, place, dtype.as_dtype_ptr(), null_mut()),
+        )
     }
 }
 

@@ -31,6 +31,9 @@ pub(super) unsafe fn pack(operands: &[u64], _: &mut Environment) -> Result<u64, 
 mod avx2 {
     use std::arch::x86_64::*;
 
+    /// A store waits for its line, so those this many bytes on are fetched early.
+    const AHEAD: usize = 1024;
+
     pub(super) fn is_present() -> bool {
         is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt")
     }
@@ -68,6 +71,9 @@ mod avx2 {
                 let half =
                     |at| u64::from(_mm256_movemask_epi8(_mm256_slli_epi16::<7>(load(flags + at))) as u32);
                 let bits = half(seen) | half(seen + 32) << 32;
+                for line in (0..64 * size).step_by(64) {
+                    _mm_prefetch::<_MM_HINT_T0>((target + kept * size + line + AHEAD) as *const i8);
+                }
                 for first in (0..64).step_by(lanes) {
                     let chosen = (bits >> first) as usize & ((1 << lanes) - 1);
                     let order = _mm256_loadu_si256(table[chosen].as_ptr().cast());

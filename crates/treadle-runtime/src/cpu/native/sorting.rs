@@ -3,18 +3,18 @@
 
 use std::slice;
 
-use treadle_sort::{Bits, Key, Kind, Outcome, Packed, Pair, Threads};
+use treadle_sort::{Bits, Key, Kind, Outcome, Pair, Threads};
 
 use super::Environment;
 use super::linear_algebra::share;
 use crate::Error;
 
 /// Takes the numbers' address, size and count, and the length of a row; their kind, as 0, 1 or 2 for unsigned,
-/// signed or float; whether to descend, and to use threads; and the target's address and words for each
-/// number. With no words it gets the sorted numbers, and otherwise each first word gets a position.
+/// signed or float; whether to descend, and to use threads; the target's address; and whether that gets
+/// the positions of the sorted numbers, as `u64`s, and not the numbers.
 ///
 /// # Safety
-/// Both arrays must be aligned and apart. One word is only for numbers and positions of at most 32 bits.
+/// Both arrays must be aligned and apart.
 pub(super) unsafe fn sort(operands: &[u64], environment: &mut Environment) -> Result<u64, Error> {
     let sort = match operands[1] {
         1 => sort_rows::<u8>,
@@ -32,17 +32,15 @@ pub(super) unsafe fn sort(operands: &[u64], environment: &mut Environment) -> Re
 }
 
 unsafe fn sort_rows<B: Bits>(operands: &[u64], threads: Threads) -> Outcome {
-    let [address, _, count, length, kind, _, _, target, words] =
-        std::array::from_fn(|at| operands[at] as usize);
+    let [address, _, count, length, kind, _, _, target] = std::array::from_fn(|at| operands[at] as usize);
     let encoding = B::encoding([Kind::Unsigned, Kind::Signed, Kind::Float][kind], operands[5] as u8 != 0);
     (0..count).step_by(length.max(1)).try_for_each(|first| {
         // SAFETY: see `sort`.
         unsafe {
             let numbers = slice::from_raw_parts((address as *const B).add(first), length);
-            match words {
+            match operands[8] as u8 {
                 0 => treadle_sort::sort(numbers, row(target, first, length), encoding, threads),
-                1 => treadle_sort::order::<B, Packed>(numbers, row(target, first, length), encoding, threads),
-                _ => treadle_sort::order::<B, Pair>(numbers, row(target, first, length), encoding, threads),
+                _ => treadle_sort::order(numbers, row(target, first, length), encoding, threads),
             }
         }
     })
