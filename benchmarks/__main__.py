@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import (
     cases,
+    counters,
     devices,
     environments,
     idioms,
@@ -29,6 +30,7 @@ KERNEL_SECTIONS = {"sanitize": sanitize.section, **devices.SECTIONS}
 OWN_SECTIONS = {
     "algorithms": algorithms.on_cpu,
     "gpu-algorithms": algorithms.on_gpu,
+    "counters": counters.section,
     "tracing": tracing.section,
 }
 

@@ -180,6 +180,7 @@ ISPC = Environment("ispc", _fill_ispc, lambda folder: {"PATH": f"{folder}/bin:{o
 THRUST = Environment(
     "thrust", lambda folder: _pip(folder, "numpy", "nvidia-cuda-cccl>=13,<14", "tbb-devel"), lambda _: {}
 )
+PAPI = Environment("papi", lambda folder: _conda(folder, "papi=7.2"), lambda _: {})
 
 # In order of installation: numba-dpex needs Intel's runtime.
-ENVIRONMENTS = (NUMBA, OPENCL, DPEX, POCL, TAICHI, ISPC, THRUST)
+ENVIRONMENTS = (NUMBA, OPENCL, DPEX, POCL, TAICHI, ISPC, THRUST, PAPI)

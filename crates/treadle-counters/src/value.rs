@@ -26,6 +26,7 @@ impl Default for Value {
 }
 
 impl From<i64> for Value {
+    #[inline]
     fn from(value: i64) -> Self {
         Self::Integer(value)
     }
@@ -51,6 +52,7 @@ impl Add for Value {
 impl Sub for Value {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
         match (self, other) {
             (Self::Integer(left), Self::Integer(right)) => Self::Integer(left.wrapping_sub(right)),

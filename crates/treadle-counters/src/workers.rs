@@ -17,12 +17,24 @@ pub fn as_worker<T>(work: impl FnOnce() -> T) -> T {
         });
     };
     stamp(JOB + 1);
+    if WAKINGS.load(Relaxed) != 0 {
+        WAKINGS.fetch_add(1, Release);
+    }
     let result = work();
     stamp(u64::MAX);
     result
 }
 
 const JOB: u64 = 1 << 32;
+
+/// It stays at zero until something watches, so that until then workers share no cache line that changes.
+static WAKINGS: AtomicU64 = AtomicU64::new(0);
+
+/// A number that changes whenever any worker begins a job.
+#[inline]
+pub(crate) fn wakings() -> u64 {
+    WAKINGS.load(Acquire)
+}
 
 /// On cache lines of its own.
 #[repr(align(128))]
@@ -48,6 +60,7 @@ pub(crate) trait Watcher: Send + Sync {
 
 /// Tells of the workers that there are, and of those to come for as long as the watcher lives.
 pub(crate) fn watch(watcher: &Arc<impl Watcher + 'static>) {
+    WAKINGS.fetch_add(1, Release);
     let mut roll = ROLL.lock();
     roll.workers.iter().for_each(|worker| watcher.arrive(worker));
     roll.watchers.retain(|watcher| watcher.strong_count() > 0);

@@ -2,12 +2,14 @@
 #![expect(unsafe_code, reason = "system calls")]
 
 use std::io;
+use std::ops::Add;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 use perf_event_open_sys::bindings::*;
 use perf_event_open_sys::{ioctls, perf_event_open};
 
 use super::events::Source;
+use crate::Reading;
 use crate::process::generation;
 
 pub(super) struct Group {
@@ -75,6 +77,30 @@ impl Drop for Group {
             // SAFETY: the request takes no pointer.
             unsafe { ioctls::DISABLE(self.leader.as_raw_fd(), PERF_IOC_FLAG_GROUP) };
         }
+    }
+}
+
+/// One event on some threads.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sum {
+    pub(super) count: u64,
+    pub(super) enabled: u64,
+    pub(super) running: u64,
+}
+
+impl Add for Sum {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, Self { count, enabled, running }: Self) -> Self {
+        Self { count: self.count + count, enabled: self.enabled + enabled, running: self.running + running }
+    }
+}
+
+impl From<Sum> for Reading {
+    #[inline]
+    fn from(Sum { count, enabled, running }: Sum) -> Self {
+        Self { value: (count as i64).into(), enabled, running }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::events::{Source, find};
-use super::group::Group;
+use super::group::{Group, Sum};
 use crate::registry::full_name;
 use crate::{Error, Event, Request};
 
@@ -11,7 +11,7 @@ pub(super) struct Plan {
     pub(super) events: Vec<Event>,
     sources: Vec<Source>,
     /// The events of each group, by their places in the request.
-    pub(super) groups: Vec<Vec<usize>>,
+    groups: Vec<Vec<usize>>,
 }
 
 impl Plan {
@@ -34,6 +34,17 @@ impl Plan {
             opened.push(group.map_err(|(place, error)| self.refusal(members[place], thread, &error))?);
         }
         Ok(opened)
+    }
+
+    /// Gives each event's place in the request, and what one thread's groups last read for it.
+    #[inline]
+    pub(super) fn each(&self, groups: &[Group], mut take: impl FnMut(usize, Sum)) {
+        for (group, members) in groups.iter().zip(&self.groups) {
+            let (enabled, running) = group.times();
+            for (&count, &index) in group.counts().iter().zip(members) {
+                take(index, Sum { count, enabled, running });
+            }
+        }
     }
 
     fn refusal(&self, index: usize, thread: libc::pid_t, error: &io::Error) -> Error {

@@ -5,18 +5,19 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::group::Group;
+use super::group::{Group, Sum};
 use super::plan::{Plan, failed};
 use crate::process::lock;
-use crate::workers::{Watcher, Worker, this_thread, watch};
-use crate::{Error, Reading, Session, Value};
+use crate::workers::{Watcher, Worker, this_thread, wakings, watch};
+use crate::{Error, Reading, Session};
 
 pub(super) fn start(plan: Plan) -> Result<Box<dyn Session>, Error> {
     let thread = this_thread();
     let own = plan.open(thread)?;
-    let departed = vec![Reading::default(); plan.events.len()];
-    let state = Mutex::new(State { helpers: Vec::new(), departed, failure: None });
-    let mut counting = Box::new(Counting { own, shared: Arc::new(Shared { plan, thread, state }) });
+    let workers = vec![Sum::default(); plan.events.len()];
+    let state = Mutex::new(State { helpers: Vec::new(), departed: workers.clone(), failure: None });
+    let shared = Arc::new(Shared { plan, thread, state });
+    let mut counting = Box::new(Counting { own, workers, all_asleep_at: None, shared });
     watch(&counting.shared);
     // This finds any failure so far, and reading's own page faults come before the counting.
     counting.read(&mut vec![Reading::default(); counting.shared.plan.events.len()])?;
@@ -26,6 +27,10 @@ pub(super) fn start(plan: Plan) -> Result<Box<dyn Session>, Error> {
 
 struct Counting {
     own: Vec<Group>,
+    /// Of all the other threads, when they were last read.
+    workers: Vec<Sum>,
+    /// The [`wakings`] at which that sum was found to be final.
+    all_asleep_at: Option<u64>,
     shared: Arc<Shared>,
 }
 
@@ -39,7 +44,7 @@ struct Shared {
 struct State {
     helpers: Vec<Helper>,
     /// The sum of the workers that have ended.
-    departed: Vec<Reading>,
+    departed: Vec<Sum>,
     /// Why a worker went uncounted, which makes every later reading wrong.
     failure: Option<Error>,
 }
@@ -54,12 +59,32 @@ struct Helper {
 impl Session for Counting {
     fn read(&mut self, readings: &mut [Reading]) -> Result<(), Error> {
         refresh(&mut self.own)?;
+        if self.all_asleep_at != Some(wakings()) {
+            self.read_workers()?;
+        }
+        self.shared.plan.each(&self.own, |index, own| readings[index] = (own + self.workers[index]).into());
+        Ok(())
+    }
+
+    fn stop(mut self: Box<Self>, readings: &mut [Reading]) -> Result<(), Error> {
+        lock(&self.shared.state).helpers.iter_mut().for_each(|helper| helper.asleep_in = None);
+        self.all_asleep_at = None;
+        self.read(readings)
+    }
+
+    /// Dropping takes no lock, and in a child only closes descriptors.
+    fn abandon(self: Box<Self>) {}
+}
+
+impl Counting {
+    #[inline(never)]
+    fn read_workers(&mut self) -> Result<(), Error> {
+        let now = wakings();
         let mut state = lock(&self.shared.state);
         if let Some(failure) = &state.failure {
             return Err(failure.clone());
         }
-        readings.copy_from_slice(&state.departed);
-        self.shared.add(&self.own, readings);
+        self.workers.copy_from_slice(&state.departed);
         for helper in &mut state.helpers {
             let rest = helper.worker.rest();
             if rest.is_none() || rest != helper.asleep_in {
@@ -67,18 +92,11 @@ impl Session for Counting {
                 refresh(&mut helper.groups)?;
                 helper.asleep_in = rest.filter(|_| helper.groups[0].times() == before);
             }
-            self.shared.add(&helper.groups, readings);
+            self.shared.add(&helper.groups, &mut self.workers);
         }
+        self.all_asleep_at = state.helpers.iter().all(|helper| helper.asleep_in.is_some()).then_some(now);
         Ok(())
     }
-
-    fn stop(mut self: Box<Self>, readings: &mut [Reading]) -> Result<(), Error> {
-        lock(&self.shared.state).helpers.iter_mut().for_each(|helper| helper.asleep_in = None);
-        self.read(readings)
-    }
-
-    /// Dropping takes no lock, and in a child only closes descriptors.
-    fn abandon(self: Box<Self>) {}
 }
 
 impl Watcher for Shared {
@@ -105,17 +123,8 @@ impl Watcher for Shared {
 }
 
 impl Shared {
-    #[inline]
-    fn add(&self, groups: &[Group], sums: &mut [Reading]) {
-        for (group, members) in groups.iter().zip(&self.plan.groups) {
-            let (enabled, running) = group.times();
-            for (&count, &index) in group.counts().iter().zip(members) {
-                let sum = &mut sums[index];
-                sum.value = sum.value + Value::Integer(count as i64);
-                sum.enabled += enabled;
-                sum.running += running;
-            }
-        }
+    fn add(&self, groups: &[Group], sums: &mut [Sum]) {
+        self.plan.each(groups, |index, more| sums[index] = sums[index] + more);
     }
 }
 
