@@ -54,6 +54,11 @@ def pytest_addoption(parser):
         help="off the CPU, run at most so many cases of each test of the language (default: 4; 0 for all)",
     )
     parser.addoption(
+        "--default-setting",
+        action="store_true",
+        help="on the CPU, force no gang width, instruction set or layer",
+    )
+    parser.addoption(
         "--oclgrind",
         action="store_true",
         help="run only a part of the conformance suite, under Oclgrind, and fail a test on any report",
@@ -64,6 +69,7 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "not_under_oclgrind(reason): too long to simulate, or beyond its checks"
     )
+    config.addinivalue_line("markers", "needs_its_device: the race checker would move its launch to the CPU")
     # A shell's background job ignores Ctrl-C, on which some tests wait.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(config, "workerinput"):  # A worker inherits the environment.
@@ -103,12 +109,13 @@ def _present_devices():
 
 
 def _settings(config, folder):
+    is_varied = folder in VECTORISED and not config.option.default_setting
     for device in _chosen_devices(config) or _present_devices():
-        if device == CPU and folder in VECTORISED:
+        if device == CPU and is_varied:
             yield from (Setting(CPU, *vectors) for vectors in VECTOR_SETTINGS)
         else:
             yield Setting(device)
-        if device == CPU and folder in VECTORISED:
+        if device == CPU and is_varied:
             yield Setting(CPU, layers="sanitize")
 
 
@@ -168,6 +175,9 @@ def setting(request, monkeypatch):
             monkeypatch.setenv(f"TREADLE_{name}", value)
         if request.param.layers:
             monkeypatch.setenv("TREADLE_LAYERS", request.param.layers)
+        is_moved = request.param.device != CPU and "sanitize" in os.environ.get("TREADLE_LAYERS", "")
+        if is_moved and request.node.get_closest_marker("needs_its_device"):
+            pytest.skip("the race checker runs its launch on the CPU")
         return request.param
     return Setting(CPU)
 

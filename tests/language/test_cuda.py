@@ -158,6 +158,7 @@ def test_counting_barriers_ask_the_threads_that_have_not_returned():
         assert (answers[row >= 0] == [np.count_nonzero(live), live.all(), (live > 1).any()]).all()
 
 
+@pytest.mark.needs_its_device
 def test_the_whole_grid_can_wait(device):
     @cuda.jit
     def kernel(rows):

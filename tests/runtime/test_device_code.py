@@ -84,6 +84,7 @@ def test_more_groups_than_a_grid_holds(lacks):
         launch(out, 13 + 4 + 2)
 
 
+@pytest.mark.needs_its_device
 def test_float64_is_refused_at_its_line(lacks):
     @treadle.kernel
     def kernel(item, x):
@@ -145,6 +146,7 @@ def test_a_fault_in_a_large_launch_names_its_work_item():
         treadle.call_kernel(kernel, treadle.Range(*x.shape), x)
 
 
+@pytest.mark.needs_its_device
 def test_a_wide_atomic_is_refused_at_its_line(lacks):
     @cuda.jit
     def kernel(total):
@@ -176,6 +178,7 @@ def test_warps_are_emulated(lacks):
     assert out.tolist() == [[(i ^ 1) << 32, 7 if i < 32 else 15] for i in range(64)]
 
 
+@pytest.mark.needs_its_device
 def test_a_work_item_may_wait_for_a_later_one():
     @cuda.jit
     def kernel(totals):
@@ -190,6 +193,7 @@ def test_a_work_item_may_wait_for_a_later_one():
 
 
 @pytest.mark.not_under_oclgrind("too long")
+@pytest.mark.needs_its_device
 def test_prints_that_do_not_fit_are_counted(capsys):
     @treadle.kernel
     def kernel(item, row):

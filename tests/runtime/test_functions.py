@@ -254,6 +254,7 @@ def test_records_stay_whole(device):
     assert same is points and second["x"] == 3.5 and asnumpy(points).tolist() == [(1, 1.5), (2, 3.5)]
 
 
+@pytest.mark.needs_its_device
 def test_what_a_device_lacks_is_refused_at_its_line(apart, monkeypatch):
     @dpjit
     def halve(x):

@@ -222,6 +222,7 @@ def test_arguments_and_kernels_are_let_go_though_nobody_waits(device, apart):
     assert eventually(lambda: gc.collect() >= 0 and not is_alive())
 
 
+@pytest.mark.needs_its_device
 def test_memory_is_not_reused_before_its_launch_ends(device, gate):
     x, kept = treadle.zeros(1000, int), treadle.zeros(1000, int)
     call_kernel(step, Range(1000), x, 0)
@@ -246,6 +247,7 @@ def test_the_pool_reuses_memory_and_is_bounded(device, apart):
     assert device.pooled_bytes == 0
 
 
+@pytest.mark.needs_its_device
 def test_an_event_does_not_wait_for_later_work(gate):
     x = treadle.zeros(4)
     event, _ = call_kernel_async(store, NdRange(8, 4), [], x, 0)
@@ -254,6 +256,7 @@ def test_an_event_does_not_wait_for_later_work(gate):
     assert not treadle.device().default_queue.record().has_happened()
 
 
+@pytest.mark.needs_its_device
 def test_a_wait_lets_other_threads_run_and_answers_ctrl_c(device, gate):
     x = treadle.ones(1)
     hold[1, 1](gate)

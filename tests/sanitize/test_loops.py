@@ -161,3 +161,22 @@ def test_a_loop_for_any_device_is_checked(finding, device):
     assert treadle.asnumpy(x).tolist() == 2 * list(range(40, 80))
     found = finding(READS, shift, x, 3)
     assert found("store").numbers[0] == found("load").numbers[0] + 3
+
+
+def test_a_widened_inner_loop_is_charged_only_with_the_trips_that_it_makes(finding):
+    @parallel
+    def lengths(out, text):
+        for i in prange(len(out)):
+            start = 100 * i
+            for j in range(start, len(text)):
+                if text[j] == 0:
+                    break
+                text[j] = 2
+            out[i] = start
+
+    text = np.ones(1000)
+    text[99::100] = 0
+    lengths(np.zeros(10), text)
+    text[499] = 1
+    found = finding(".*data race", lengths, np.zeros(10), text)
+    assert sorted(access.numbers for access in found.accesses) == [[4], [5]]

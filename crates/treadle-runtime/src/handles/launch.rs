@@ -166,7 +166,11 @@ impl Queue {
             let staged = Staged::new(self, built, &mut work, caller)?;
             let log = lock(&self.0.spare_logs).pop().unwrap_or_else(|| Arc::new(Log::new(device)));
             let buffers = staged.buffers.iter().map(Option::as_ref);
-            self.start(built, &work, buffers, Reporting::Apart(&log), caller)?;
+            // A visitor has ended, or failed, by the time that it has started.
+            let early = match self.start(built, &work, buffers, Reporting::Apart(&log), caller) {
+                failed @ Err(Error::Fault(_) | Error::Finding(_)) => failed,
+                other => Ok(other?),
+            };
             self.wait(caller)?;
             let Drained { printed, fault } = lock(&log.journal).drain(driver, self.handle())?;
             lock(&self.0.spare_logs).push(log);
@@ -174,7 +178,7 @@ impl Queue {
                 caller.print(&printed);
             }
             staged.copy_back(self, caller)?;
-            fault.map_or(Ok(()), |(fault, ..)| Err(Error::Fault(fault)))
+            fault.map_or(early, |(fault, ..)| Err(Error::Fault(fault)))
         };
         device.call(call, |_| blocking(caller, run))
     }
