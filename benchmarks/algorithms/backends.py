@@ -100,7 +100,7 @@ def _waited(start: Call, wait: Call) -> Call:
 class _Thrust(Backend):
     def __init__(self, system: str, *options: str) -> None:
         source = Path(__file__).with_name("thrust.cpp")
-        digest = hashlib.sha256(source.read_bytes()).hexdigest()[:16]
+        digest = hashlib.sha256(source.read_bytes() + repr(options).encode()).hexdigest()[:16]
         built = THRUST.folder / f"{system}-{digest}.so"
         if not built.exists():
             headers = next(THRUST.folder.glob("lib/*/site-packages/nvidia/cu13/include/cccl"))

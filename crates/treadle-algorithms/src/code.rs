@@ -8,8 +8,10 @@ use treadle_front::{
     Call, Callee, DeclaredOptions, Diagnostic, ErrorModel, FunctionDefinition, Handle, Host, Object,
     Overload, OverloadId, Promotion, Role, Type, check_function, compile_function, compile_kernel,
 };
-use treadle_ir::Source;
-use treadle_jit::{Arguments, Error, Executable, Procedure, Range, Space, Token, Value, target};
+use treadle_ir::{Kernel, Source, Span};
+use treadle_jit::{
+    Arguments, Error, Executable, Procedure, Range, Space, Token, Value, describe_place, target,
+};
 use treadle_runtime::{Caller, Fault, Heap, Keep};
 
 use crate::context::two_devices;
@@ -29,6 +31,19 @@ pub trait Interpreter {
     fn raise(&self, fault: &Fault, procedure: &Procedure, bindings: &Keep) -> Error;
 }
 
+/// What the fault of a launch that did not wait comes back with.
+pub struct Origin {
+    pub bindings: Keep,
+    kernel: Arc<Kernel>,
+}
+
+impl Origin {
+    /// Shows the user's line at which it failed.
+    pub fn describe_place(&self, span: Span) -> String {
+        describe_place(&self.kernel, span, format!("in a launch of `{}`", self.kernel.name()))
+    }
+}
+
 pub type Compile<'a> = dyn FnMut(&mut dyn Host, Vec<Type>) -> Result<()> + 'a;
 
 /// Code keeps the users' functions alive, so all is let go of when there is this much.
@@ -36,7 +51,6 @@ const MOST_VERSIONS: usize = 2048;
 
 const ENTRY: Handle = Handle(u32::MAX);
 const ENTRY_FILE: &str = "treadle.algorithms";
-// A fault's message shows the second line.
 const FUNCTION: &str =
     "def algorithm(run, *sequences_and_operators):\n    return run(*sequences_and_operators)\n";
 const KERNEL: &str =
@@ -106,8 +120,11 @@ impl Context<'_> {
         let version = self.prepare(Purpose::Launching(space), kernel, terms, &mut arguments)?;
         let Code::Kernel(executable) = &version.code else { unreachable!("the purpose is in the key") };
         let (queue, caller) = (self.device.current_queue()?, self.interpreter.caller());
+        let origin = || -> Keep {
+            Arc::new(Origin { bindings: version.bindings.clone(), kernel: executable.kernel().clone() })
+        };
         // SAFETY: as in `call`. The queue keeps buffers alive, and waits if an array is the host's.
-        unsafe { executable.submit(space, &mut arguments, &queue, caller, &|| version.bindings.clone()) }
+        unsafe { executable.submit(space, &mut arguments, &queue, caller, &origin) }
     }
 
     /// Finds or compiles the code, and fills `arguments` with all that it takes.

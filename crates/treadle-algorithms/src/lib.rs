@@ -23,7 +23,7 @@ mod sorter;
 mod term;
 
 pub use array::{Array, Memory};
-pub use code::{Compile, Interpreter};
+pub use code::{Compile, Interpreter, Origin};
 pub use compactions::*;
 pub use context::Context;
 pub(crate) use elements::{INDEX, bytes_of};

@@ -49,8 +49,13 @@ impl Fold {
         let commutes = is_arithmetic
             || op.name().is_some_and(|name| EXTREMES.contains(&name) || BITWISE.contains(&name));
         // Python would join two tuples, which no column could hold.
-        let op = if is_arithmetic { closure!("folds.itemwise", op) } else { op.clone() };
-        let ty = cx.result_type("algorithms.folds.accumulator", &[&Term::dtypes(&least), &op, &init])?;
+        let is_itemwise = is_arithmetic && least.number().is_none();
+        let op = if is_itemwise { closure!("folds.itemwise", op) } else { op.clone() };
+        // Sums and products of a widened type keep it.
+        let ty = match init {
+            Term::None if is_arithmetic => least,
+            _ => cx.result_type("algorithms.folds.accumulator", &[&Term::dtypes(&least), &op, &init])?,
+        };
         let (dtypes, source) =
             (Term::dtypes(&ty), if ty == element { x.into() } else { x.converted(&ty).source });
         let init = match init {

@@ -35,7 +35,8 @@ pub fn segmented_reduce(
 ) -> Result<Sequence> {
     let (count, fold) = (check(cx, x, offsets)?, Fold::new(cx, x, op, init)?);
     let (terms, segments, tiles) = (fold.terms(), segments(x, offsets), x.length / TILE);
-    let totals = cx.allocate(&fold.ty, tiles)?;
+    // With no tiles nothing reads their totals, so any source of the type will do.
+    let totals = if tiles > 0 { cx.allocate(&fold.ty, tiles)? } else { fold.source.clone() };
     if tiles > 0 {
         cx.for_each(tiles, &closure!("segments.reduce_tile", &terms, &segments, TILE, &totals))?;
     }

@@ -80,6 +80,10 @@ impl Executable {
         self.built.device()
     }
 
+    pub fn kernel(&self) -> &Arc<Kernel> {
+        self.built.kernel()
+    }
+
     /// Runs every work-item of `space`, on `queue` or else the current one, and waits for them.
     ///
     /// # Safety

@@ -27,7 +27,7 @@ pub use error::{Error, catch_panic};
 pub use executable::{Executable, target};
 pub use lists::{Packed, Packer, items_of, unpack};
 pub use local::LocalAccessor;
-pub use procedure::Procedure;
+pub use procedure::{Procedure, describe_place};
 pub use range::Range;
 pub use report::{Finding, Report};
 pub use review::{Review, Reviewed};

@@ -145,9 +145,12 @@ impl Procedure {
 
     /// Shows the line at which a call failed.
     pub fn describe_place(&self, span: Span) -> String {
-        let location =
-            location(&self.kernel, span).filter(|_| !self.kernel.module.own_sources.contains(span.source));
-        let message = format!("in a call of the compiled function `{}`", self.name);
-        Diagnostic { location, ..Diagnostic::new(DiagnosticKind::Typing, message) }.to_string()
+        describe_place(&self.kernel, span, format!("in a call of the compiled function `{}`", self.name))
     }
+}
+
+/// `message`, with the line at `span` if that is the user's.
+pub fn describe_place(kernel: &Kernel, span: Span, message: String) -> String {
+    let location = location(kernel, span).filter(|_| !kernel.module.own_sources.contains(span.source));
+    Diagnostic { location, ..Diagnostic::new(DiagnosticKind::Typing, message) }.to_string()
 }

@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyDict};
 use treadle_front::{Diagnostic, DiagnosticKind, Handle};
 use treadle_ir::Exception;
 use treadle_jit::{Arguments, Dialect, Error, Space};
-use treadle_runtime::{Deferred, Device, Keep};
+use treadle_runtime::{Deferred, Device, Fault, Keep};
 
 use crate::bindings::Bindings;
 use crate::caller::Attached;
@@ -57,15 +57,23 @@ impl Origin {
 pub(crate) fn raise_deferred(py: Python<'_>, Deferred { fault, group, origin }: Deferred) -> PyErr {
     match origin.downcast_ref::<Attached<Origin>>().and_then(|origin| origin.get()) {
         Some(Origin { version, space, .. }) => raise(py, version, version.code.locate(*fault, space, &group)),
-        // An algorithm's launch has only its bindings.
-        None => match (origin.downcast_ref::<Attached<Bindings>>().and_then(Attached::get), &fault.exception)
-        {
-            (Some(bindings), &Exception::Custom { handle, .. }) => {
-                instantiate(bindings.object(py, Handle(handle)), &fault.message)
-            }
-            _ => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
+        None => match origin.downcast_ref() {
+            Some(origin) => raise_from_algorithm(py, origin, fault),
+            None => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
         },
     }
+}
+
+fn raise_from_algorithm(py: Python<'_>, origin: &treadle_algorithms::Origin, fault: Box<Fault>) -> PyErr {
+    let place = origin.describe_place(fault.span);
+    let bindings = origin.bindings.downcast_ref::<Attached<Bindings>>().and_then(Attached::get);
+    let error = match (bindings, &fault.exception) {
+        (Some(bindings), &Exception::Custom { handle, .. }) => {
+            instantiate(bindings.object(py, Handle(handle)), &fault.message)
+        }
+        _ => to_exception(py, treadle_runtime::Error::Fault(fault).into()),
+    };
+    error.value(py).call_method1("add_note", (place,)).err().unwrap_or(error)
 }
 
 /// Only the version knows the classes that the program defined.

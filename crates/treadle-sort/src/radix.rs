@@ -108,7 +108,7 @@ fn sort_by_prefix<T: Item>(items: &mut [T], scratch: &mut Scratch<T>, least: u64
 #[inline(always)]
 fn deal<T: Item>(from: &[T], to: &mut [T], places: &mut [u32], digit: impl Fn(T) -> usize) {
     in_batches!(from, |batch| {
-        let taken = each(each(batch, |item| digit(item)), |digit| {
+        let taken = each(each(batch, &digit), |digit| {
             places[digit] += 1;
             places[digit] - 1
         });

@@ -96,6 +96,7 @@ def scan_and_sum(terms: Any, total: Any, is_fresh: bool, first: int, other: int)
                 fold_four(there, op, i),
                 i + 4,
             )
+        # A `for` would be widened in part, which costs more than its loads do.
         while i < STRIP:
             ahead = call(op, ahead, fold_four(there, op, i))
             total, i = scan_four(terms, total, False, here, i, first + strip + i), i + 4
