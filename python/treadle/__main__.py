@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
@@ -43,7 +43,7 @@ def main() -> None:
         program = _program(profile, arguments)
         file = _start_output(profile, arguments.output, "The program is still running, or it was killed.\n")
         _run(program, TREADLE_PROFILE=file)
-    listings = {
+    listings: dict[str, Callable[[], Iterator[str]]] = {
         "devices": _devices,
         "counters": lambda: _counters(arguments.components),
         "cache": lambda: _cache(arguments.action),

@@ -48,7 +48,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn seconds(mut read: impl FnMut() -> bool) -> Result<f64, &'static str> {
     let began = Instant::now();
-    (0..READS).all(|_| read()).then(|| (began.elapsed() / READS).as_secs_f64()).ok_or("a read failed")
+    (0..READS)
+        .all(|_| read())
+        .then(|| began.elapsed().as_secs_f64() / f64::from(READS))
+        .ok_or("a read failed")
 }
 
 fn start_papi(path: &str, events: &[String]) -> Result<impl FnMut() -> bool, Box<dyn Error>> {

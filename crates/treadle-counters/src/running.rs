@@ -71,9 +71,12 @@ impl Running {
         self.generation != generation()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&mut self, readings: &mut [Reading]) -> Result<(), Error> {
-        self.own_parts()?.iter_mut().try_for_each(|part| part.session.read(&mut readings[part.place.clone()]))
+        for part in self.own_parts()? {
+            part.session.read(&mut readings[part.place.clone()])?;
+        }
+        Ok(())
     }
 
     pub(crate) fn lines(&mut self) -> Result<Vec<Line>, Error> {

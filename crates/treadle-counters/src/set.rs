@@ -171,7 +171,7 @@ impl EventSet {
         Ok(self.members.iter().map(|member| self.readings[member.place]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn refresh(&mut self) -> Result<(), Error> {
         match &mut self.running {
             Some(running) => running.read(&mut self.readings),

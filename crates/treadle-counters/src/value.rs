@@ -11,6 +11,7 @@ pub enum Value {
 }
 
 impl Value {
+    #[inline]
     pub fn as_float(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
@@ -33,6 +34,7 @@ impl From<i64> for Value {
 }
 
 impl From<f64> for Value {
+    #[inline]
     fn from(value: f64) -> Self {
         Self::Float(value)
     }
@@ -41,6 +43,7 @@ impl From<f64> for Value {
 impl Add for Value {
     type Output = Self;
 
+    #[inline]
     fn add(self, other: Self) -> Self {
         match (self, other) {
             (Self::Integer(left), Self::Integer(right)) => Self::Integer(left.wrapping_add(right)),

@@ -14,24 +14,29 @@ use crate::process::generation;
 
 pub(super) struct Group {
     leader: OwnedFd,
-    others: Vec<OwnedFd>,
+    _others: Vec<OwnedFd>,
     generation: u32,
     /// The kernel's last answer: for a lone event its count, and otherwise the number of events; the times
-    /// enabled and running; and then a group's counts.
-    words: Vec<u64>,
+    /// enabled and running, if they were asked for; and then a group's counts.
+    words: Vec<[u8; 8]>,
+    first_count: usize,
+    is_timed: bool,
 }
-
-const HEADER: usize = 3;
 
 impl Group {
     /// Opens at least one event, stopped. A failure says which event the kernel refused.
-    pub(super) fn open(sources: &[Source], thread: libc::pid_t) -> Result<Self, (usize, io::Error)> {
-        let mut format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        let mut length = HEADER;
+    pub(super) fn open(
+        sources: &[Source],
+        thread: libc::pid_t,
+        is_timed: bool,
+    ) -> Result<Self, (usize, io::Error)> {
+        let times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        let (mut format, header) = if is_timed { (times, 3) } else { (0, 1) };
         // A lone event is quicker to read, since the kernel then allocates nothing.
+        let mut counts = 0..1;
         if sources.len() > 1 {
             format |= PERF_FORMAT_GROUP;
-            length += sources.len();
+            counts = header..header + sources.len();
         }
         let open = |index: usize, leader| {
             open(sources[index], format, thread, leader).map_err(|error| (index, error))
@@ -40,33 +45,45 @@ impl Group {
         let others = (1..sources.len())
             .map(|index| open(index, Some(leader.as_raw_fd())))
             .collect::<Result<_, _>>()?;
-        Ok(Self { leader, others, generation: generation(), words: vec![0; length] })
+        let words = vec![[0; 8]; header.max(counts.end)];
+        Ok(Self {
+            leader,
+            _others: others,
+            generation: generation(),
+            words,
+            first_count: counts.start,
+            is_timed,
+        })
     }
 
     pub(super) fn enable(&self) -> io::Result<()> {
         // SAFETY: the request takes no pointer.
-        checked(unsafe { ioctls::ENABLE(self.leader.as_raw_fd(), 0) }.into()).map(drop)
+        checked(unsafe { ioctls::ENABLE(self.leader.as_raw_fd(), 0) })
     }
 
-    #[inline]
+    /// The system call is inlined, since the processor mispredicts each return that follows one.
+    #[inline(always)]
     pub(super) fn refresh(&mut self) -> io::Result<()> {
-        let (descriptor, bytes) = (self.leader.as_raw_fd(), size_of_val(&*self.words));
-        // The C library's `read` adds the work of cancelling threads.
-        // SAFETY: the buffer has that many bytes.
-        let read =
-            checked(unsafe { libc::syscall(libc::SYS_read, descriptor, self.words.as_mut_ptr(), bytes) })?;
-        if read as usize == bytes { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+        let bytes = self.words.as_flattened_mut();
+        let read = rustix::io::read(&self.leader, &mut *bytes)?;
+        if read == bytes.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 
     #[inline]
-    pub(super) fn counts(&self) -> &[u64] {
-        if self.others.is_empty() { &self.words[..1] } else { &self.words[HEADER..] }
+    pub(super) fn sum(&self, member: usize) -> Sum {
+        let (enabled, running) = self.times();
+        Sum { count: u64::from_ne_bytes(self.words[self.first_count + member]), enabled, running }
     }
 
     /// Enabled and running. Both pass only while the thread is on a CPU.
     #[inline]
     pub(super) fn times(&self) -> (u64, u64) {
-        (self.words[1], self.words[2])
+        match self.words[..] {
+            [_, enabled, running, ..] if self.is_timed => {
+                (u64::from_ne_bytes(enabled), u64::from_ne_bytes(running))
+            }
+            _ => (0, 0),
+        }
     }
 }
 
@@ -127,11 +144,10 @@ fn open(source: Source, format: u32, thread: libc::pid_t, leader: Option<i32>) -
     unsafe {
         let flags = PERF_FLAG_FD_CLOEXEC.into();
         let descriptor = perf_event_open(&mut attributes, thread, -1, leader.unwrap_or(-1), flags);
-        checked(descriptor.into()).map(|_| OwnedFd::from_raw_fd(descriptor))
+        checked(descriptor).map(|()| OwnedFd::from_raw_fd(descriptor))
     }
 }
 
-#[inline]
-fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+fn checked(result: libc::c_int) -> io::Result<()> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

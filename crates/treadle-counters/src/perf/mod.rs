@@ -29,7 +29,7 @@ impl Component for Perf {
 
     fn check(&self, request: Request) -> Result<Vec<Event>, Error> {
         let plan = Plan::new(request)?;
-        plan.open(this_thread())?;
+        plan.open(this_thread(), false)?;
         Ok(plan.events)
     }
 

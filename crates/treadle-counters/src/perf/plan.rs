@@ -12,6 +12,8 @@ pub(super) struct Plan {
     sources: Vec<Source>,
     /// The events of each group, by their places in the request.
     groups: Vec<Vec<usize>>,
+    /// Each event's group, and its place in that.
+    places: Vec<(usize, usize)>,
 }
 
 impl Plan {
@@ -23,34 +25,37 @@ impl Plan {
         let (alone, together): (Vec<_>, Vec<_>) =
             (0..sources.len()).partition(|&index| request.multiplex && needs_counter(sources[index]));
         let groups = alone.into_iter().map(|index| vec![index]).chain([together]);
-        Ok(Self { events, sources, groups: groups.filter(|group| !group.is_empty()).collect() })
+        let groups: Vec<_> = groups.filter(|group| !group.is_empty()).collect();
+        let mut places = vec![(0, 0); events.len()];
+        for (group, members) in groups.iter().enumerate() {
+            members.iter().enumerate().for_each(|(member, &index)| places[index] = (group, member));
+        }
+        Ok(Self { events, sources, groups, places })
     }
 
-    pub(super) fn open(&self, thread: libc::pid_t) -> Result<Vec<Group>, Error> {
+    /// Times take a little longer to read. They are asked for where a group may have to wait, and for a
+    /// worker, to see it sleep.
+    pub(super) fn open(&self, thread: libc::pid_t, is_worker: bool) -> Result<Vec<Group>, Error> {
         let mut opened = Vec::with_capacity(self.groups.len());
         for members in &self.groups {
             let sources: Vec<_> = members.iter().map(|&index| self.sources[index]).collect();
-            let group = Group::open(&sources, thread);
+            let group =
+                Group::open(&sources, thread, is_worker || sources.iter().copied().any(needs_counter));
             opened.push(group.map_err(|(place, error)| self.refusal(members[place], thread, &error))?);
         }
         Ok(opened)
     }
 
-    /// Gives each event's place in the request, and what one thread's groups last read for it.
+    /// What one thread's groups last read, in the order of the request.
     #[inline]
-    pub(super) fn each(&self, groups: &[Group], mut take: impl FnMut(usize, Sum)) {
-        for (group, members) in groups.iter().zip(&self.groups) {
-            let (enabled, running) = group.times();
-            for (&count, &index) in group.counts().iter().zip(members) {
-                take(index, Sum { count, enabled, running });
-            }
-        }
+    pub(super) fn sums(&self, groups: &[Group]) -> impl Iterator<Item = Sum> {
+        self.places.iter().map(|&(group, member)| groups[group].sum(member))
     }
 
     fn refusal(&self, index: usize, thread: libc::pid_t, error: &io::Error) -> Error {
         let (what, source) = (full_name("perf", &self.events[index].name), self.sources[index]);
         let reason = match error.raw_os_error().unwrap_or_default() {
-            libc::EINVAL if Group::open(&[source], thread).is_ok() => {
+            libc::EINVAL if Group::open(&[source], thread, false).is_ok() => {
                 let advice = "multiplex the set, or count it apart";
                 return Error::Conflict(format!(
                     "{what} does not fit beside the set's other events: {advice}"
@@ -114,5 +119,7 @@ mod tests {
         let groups = |multiplex| Plan::new(Request { names: &names, multiplex }).unwrap().groups;
         assert_eq!(groups(false), [vec![0, 1, 2, 3]]);
         assert_eq!(groups(true), [vec![0], vec![2], vec![1, 3]]);
+        let places = Plan::new(Request { names: &names, multiplex: true }).unwrap().places;
+        assert_eq!(places, [(0, 0), (2, 0), (1, 0), (2, 1)]);
     }
 }

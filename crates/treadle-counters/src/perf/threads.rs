@@ -13,7 +13,7 @@ use crate::{Error, Reading, Session};
 
 pub(super) fn start(plan: Plan) -> Result<Box<dyn Session>, Error> {
     let thread = this_thread();
-    let own = plan.open(thread)?;
+    let own = plan.open(thread, false)?;
     let workers = vec![Sum::default(); plan.events.len()];
     let state = Mutex::new(State { helpers: Vec::new(), departed: workers.clone(), failure: None });
     let shared = Arc::new(Shared { plan, thread, state });
@@ -62,7 +62,11 @@ impl Session for Counting {
         if self.all_asleep_at != Some(wakings()) {
             self.read_workers()?;
         }
-        self.shared.plan.each(&self.own, |index, own| readings[index] = (own + self.workers[index]).into());
+        for ((reading, own), &workers) in
+            readings.iter_mut().zip(self.shared.plan.sums(&self.own)).zip(&self.workers)
+        {
+            *reading = (own + workers).into();
+        }
         Ok(())
     }
 
@@ -102,7 +106,8 @@ impl Counting {
 impl Watcher for Shared {
     fn arrive(&self, worker: &Arc<Worker>) {
         if worker.thread != self.thread {
-            let opened = self.plan.open(worker.thread).and_then(|groups| enable(&groups).map(|()| groups));
+            let opened =
+                self.plan.open(worker.thread, true).and_then(|groups| enable(&groups).map(|()| groups));
             let mut state = lock(&self.state);
             match opened {
                 Ok(groups) => state.helpers.push(Helper { worker: worker.clone(), groups, asleep_in: None }),
@@ -124,7 +129,7 @@ impl Watcher for Shared {
 
 impl Shared {
     fn add(&self, groups: &[Group], sums: &mut [Sum]) {
-        self.plan.each(groups, |index, more| sums[index] = sums[index] + more);
+        sums.iter_mut().zip(self.plan.sums(groups)).for_each(|(sum, more)| *sum = *sum + more);
     }
 }
 
@@ -132,7 +137,10 @@ fn enable(groups: &[Group]) -> Result<(), Error> {
     groups.iter().try_for_each(Group::enable).map_err(|error| failed("PERF_EVENT_IOC_ENABLE", &error))
 }
 
-#[inline]
+#[inline(always)]
 fn refresh(groups: &mut [Group]) -> Result<(), Error> {
-    groups.iter_mut().try_for_each(Group::refresh).map_err(|error| failed("read of a perf event", &error))
+    for group in groups {
+        group.refresh().map_err(|error| failed("read of a perf event", &error))?;
+    }
+    Ok(())
 }

@@ -16,7 +16,7 @@ pub use folder::note_start;
 use settings::Settings;
 
 use crate::process::{PerProcess, generation, lock};
-use crate::{Count, Error, EventSet, Reading};
+use crate::{Count, Error, EventSet, Kind, Reading};
 
 /// A region that has begun. It ends when it is dropped, but only [`Region::end`] reports a failure.
 pub struct Region(Option<Open>);
@@ -61,9 +61,13 @@ impl Region {
         record.time = began.elapsed();
         let mut state = lock(&thread.state);
         state.open.retain(|&id| id != record.id);
-        let readings = first.into_iter().zip(state.set.readings()?).zip(&thread.settings.events);
-        record.counts =
-            readings.map(|((first, last), event)| Count::between(event.kind, first, last)).collect();
+        let last: Vec<_> = state.set.readings()?.collect();
+        let events = state.set.events().zip(&thread.settings.events);
+        let counts = events.zip(first).zip(last).map(|(((event, saved), first), last)| match saved.kind {
+            Kind::Total => Count::between(Kind::Total, first, last),
+            Kind::Level => Count::between(event.kind, Reading::default(), last),
+        });
+        record.counts = counts.collect();
         RUN.lock().threads[thread.number].push(record);
         Ok(())
     }
