@@ -4,12 +4,14 @@ from typing import Any, Self, SupportsIndex, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from ._source import Definition
 from .types import Type
 
 VERSION: str
 
+@disjoint_base
 class Function:
     def __new__(
         cls,
@@ -37,6 +39,7 @@ class Function:
     def signatures(self) -> list[tuple[Type, ...]]: ...
     def explain(self, *args: object) -> Explanation: ...
 
+@disjoint_base
 class Compiled(Function):
     def __new__(
         cls,
@@ -142,6 +145,7 @@ class Remark:
     def text(self) -> str: ...
     def __contains__(self, words: str, /) -> bool: ...
 
+@disjoint_base
 class Device:
     def __new__(cls, wanted: Device | str | None = None, /) -> Self: ...
     @property
@@ -193,6 +197,7 @@ class Device:
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
 
+@disjoint_base
 class Queue:
     def __new__(
         cls, device: Device | Queue | str | None = None, /, *, native: int | None = None, owner: object = None
@@ -220,6 +225,7 @@ class Event:
     def wait(self) -> None: ...
     def seconds_until(self, end: Event) -> float: ...
 
+@disjoint_base
 class Strided:
     def __new__(cls, model: Strided) -> Self: ...
     @staticmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial, update_wrapper
-from typing import Any
+from typing import Any, overload
 
 from ._njit import Dispatcher, Modes
 from .errors import NumbaValueError
@@ -21,6 +21,22 @@ class Stencil(Dispatcher):
         return super()._modes()._replace(is_parallel=None)
 
 
+@overload
+def stencil(
+    func_or_mode: Callable[..., object],
+    *,
+    neighborhood: Sequence[Sequence[int]] | None = None,
+    cval: complex | None = None,
+    standard_indexing: Collection[str] | str = (),
+) -> Stencil: ...
+@overload
+def stencil(
+    func_or_mode: str = "constant",
+    *,
+    neighborhood: Sequence[Sequence[int]] | None = None,
+    cval: complex | None = None,
+    standard_indexing: Collection[str] | str = (),
+) -> Callable[[Callable[..., object]], Stencil]: ...
 def stencil(
     func_or_mode: Callable[..., object] | str = "constant",
     *,

@@ -13,9 +13,9 @@ from ._layout import Order, Shape, is_dense, layout_like, nearest_order
 from ._native import Strided
 
 __all__ = [
-    *("Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "from_dlpack", "full", "full_like"),
-    *("ones", "ones_like", "zeros", "zeros_like"),
-]
+    "Array", "arange", "asarray", "asnumpy", "empty", "empty_like", "from_dlpack", "full", "full_like",
+    "ones", "ones_like", "zeros", "zeros_like",
+]  # fmt: skip
 
 
 def asarray(

@@ -13,12 +13,12 @@ from ._native import typeof
 
 # What `treadle` itself exports.
 __all__ = [
-    *("b1", "bool_", "boolean", "byte", "c8", "c16", "char", "complex64", "complex128", "double", "f2", "f4"),
-    *("f8", "float16", "float32", "float64", "i1", "i2", "i4", "i8", "int8", "int16", "int32"),
-    *("int64", "int_", "intc", "intp", "long_", "longlong", "none", "short", "size_t", "ssize_t", "u1", "u2"),
-    *("u4", "u8", "uchar", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong"),
-    *("ulonglong", "ushort", "void"),
-]
+    "b1", "bool_", "boolean", "byte", "c8", "c16", "char", "complex64", "complex128", "double", "f2", "f4",
+    "f8", "float16", "float32", "float64", "i1", "i2", "i4", "i8", "int8", "int16", "int32", "int64", "int_",
+    "intc", "intp", "long_", "longlong", "none", "short", "size_t", "ssize_t", "u1", "u2", "u4", "u8",
+    "uchar", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "ushort",
+    "void",
+]  # fmt: skip
 
 
 class Type:
@@ -40,7 +40,7 @@ class Type:
     def __hash__(self) -> int:
         return hash(self.name)
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: "Type") -> "Signature":
         if not all(isinstance(argument, Type) for argument in args):
             raise TypeError(f"the arguments of a signature must be types, not {args}")
         return Signature(self, args)
@@ -81,6 +81,10 @@ class _Scalar(_Element):
         super().__init__(name)
         self.bitwidth = 8 * np.dtype(name).itemsize
 
+    @typing.overload
+    def __call__(self, *args: Type) -> Signature: ...
+    @typing.overload
+    def __call__(self, number: complex | np.generic, /) -> Any: ...
     def __call__(self, *args: Any) -> Any:
         if len(args) == 1 and not isinstance(args[0], Type):
             return np.dtype(self.name).type(args[0])

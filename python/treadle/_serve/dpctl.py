@@ -8,10 +8,10 @@ from .. import _devices
 from ..errors import DeviceError
 
 __all__ = [
-    *("SyclDevice", "SyclDeviceCreationError", "SyclEvent", "SyclQueue", "SyclQueueCreationError"),
-    *("device_type", "get_devices", "get_num_devices", "has_cpu_devices", "has_gpu_devices"),
-    *("lsplatform", "select_cpu_device", "select_default_device", "select_gpu_device"),
-]
+    "SyclDevice", "SyclDeviceCreationError", "SyclEvent", "SyclQueue", "SyclQueueCreationError",
+    "device_type", "get_devices", "get_num_devices", "has_cpu_devices", "has_gpu_devices", "lsplatform",
+    "select_cpu_device", "select_default_device", "select_gpu_device",
+]  # fmt: skip
 
 SyclDeviceCreationError = SyclQueueCreationError = DeviceError
 SyclEvent = _devices.Event

@@ -12,10 +12,10 @@ from ..errors import CudaSupportError, DeviceError
 from ._streams import Stream, event
 
 __all__ = [
-    *("Context", "Device", "MemoryInfo", "close", "cuda_error", "current_context", "defer_cleanup", "detect"),
-    *("get_current_device", "gpus", "is_available", "is_float16_supported", "is_supported_version"),
-    *("list_devices", "profile_start", "profile_stop", "profiling", "require_context", "select_device"),
-]
+    "Context", "Device", "MemoryInfo", "close", "cuda_error", "current_context", "defer_cleanup", "detect",
+    "get_current_device", "gpus", "is_available", "is_float16_supported", "is_supported_version",
+    "list_devices", "profile_start", "profile_stop", "profiling", "require_context", "select_device",
+]  # fmt: skip
 
 _T = TypeVar("_T")
 _LIMITS = limits()

@@ -16,10 +16,10 @@ from ..arrays import as_model
 from .cudadrv.devicearray import ManagedNDArray, MappedNDArray, device_view, is_cuda_ndarray
 
 __all__ = [
-    *("In", "InOut", "Out", "as_cuda_array", "device_array", "device_array_like", "is_cuda_array"),
-    *("from_cuda_array_interface", "managed_array", "mapped", "mapped_array", "mapped_array_like"),
-    *("pinned", "pinned_array", "pinned_array_like", "to_device"),
-]
+    "In", "InOut", "Out", "as_cuda_array", "device_array", "device_array_like", "from_cuda_array_interface",
+    "is_cuda_array", "managed_array", "mapped", "mapped_array", "mapped_array_like", "pinned", "pinned_array",
+    "pinned_array_like", "to_device",
+]  # fmt: skip
 
 _T = TypeVar("_T")
 

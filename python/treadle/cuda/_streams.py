@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from asyncio import Future
 
 __all__ = [
-    *("Event", "Stream", "default_stream", "event", "event_elapsed_time", "external_stream"),
-    *("legacy_default_stream", "per_thread_default_stream", "stream", "synchronize"),
-]
+    "Event", "Stream", "default_stream", "event", "event_elapsed_time", "external_stream",
+    "legacy_default_stream", "per_thread_default_stream", "stream", "synchronize",
+]  # fmt: skip
 
 _thread = threading.local()
 

@@ -18,11 +18,11 @@ from ..types import from_dtype
 from ._memory import device_array
 
 __all__ = [
-    *("create_xoroshiro128p_states", "init_xoroshiro128p_state", "init_xoroshiro128p_states"),
-    *("uint64_to_unit_float32", "uint64_to_unit_float64", "xoroshiro128p_dtype", "xoroshiro128p_jump"),
-    *("xoroshiro128p_next", "xoroshiro128p_normal_float32", "xoroshiro128p_normal_float64"),
-    *("xoroshiro128p_type", "xoroshiro128p_uniform_float32", "xoroshiro128p_uniform_float64"),
-]
+    "create_xoroshiro128p_states", "init_xoroshiro128p_state", "init_xoroshiro128p_states",
+    "uint64_to_unit_float32", "uint64_to_unit_float64", "xoroshiro128p_dtype", "xoroshiro128p_jump",
+    "xoroshiro128p_next", "xoroshiro128p_normal_float32", "xoroshiro128p_normal_float64",
+    "xoroshiro128p_type", "xoroshiro128p_uniform_float32", "xoroshiro128p_uniform_float64",
+]  # fmt: skip
 
 xoroshiro128p_dtype = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)
 xoroshiro128p_type = from_dtype(xoroshiro128p_dtype)
