@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import (
     cases,
+    cluster,
     counters,
     devices,
     environments,
@@ -20,6 +21,7 @@ from benchmarks import (
     tracing,
 )
 from benchmarks.algorithms import sections as algorithms
+from benchmarks.native import section as native
 from benchmarks.programs import measure as programs
 from benchmarks.programs import report as programs_report
 from benchmarks.programs.runners import STUMPY
@@ -31,7 +33,9 @@ OWN_SECTIONS = {
     "algorithms": algorithms.on_cpu,
     "gpu-algorithms": algorithms.on_gpu,
     "counters": counters.section,
+    "dask": cluster.section,
     "tracing": tracing.section,
+    "native": native.section,
 }
 
 
@@ -74,7 +78,7 @@ def main() -> int:
         verdicts += programs_report.verdicts(outcome)
         faulty |= {TREADLE} if outcome.is_faulty else set()
     for name in options.sections or (
-        [] if options.kernels else ["algorithms", "tracing", "sanitize", "opencl"]
+        [] if options.kernels else ["algorithms", "tracing", "dask", "sanitize", "opencl"]
     ):
         if name in OWN_SECTIONS:
             section = OWN_SECTIONS[name](options.rounds)

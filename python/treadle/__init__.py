@@ -76,6 +76,7 @@ __all__ = [
     "optional",
     "parallel_chunksize",
     "pndindex",
+    "portable",
     "prange",
     "set_num_threads",
     "set_parallel_chunksize",
@@ -95,6 +96,7 @@ if TYPE_CHECKING:
     from . import typed as typed
     from ._devices import *  # noqa: F403
     from ._gufuncs import guvectorize
+    from ._portable import portable
     from ._stencil import stencil
     from ._ufuncs import vectorize
     from .arrays import *  # noqa: F403
@@ -115,6 +117,7 @@ else:
     _LAZY_NAMES = {
         "_devices": {"Device", "Event", "Queue", "device", "devices"},
         "_gufuncs": {"guvectorize"},
+        "_portable": {"portable"},
         "_stencil": {"stencil"},
         "_ufuncs": {"vectorize"},
         "arrays": {
@@ -126,6 +129,9 @@ else:
             *("PrivateArray", "atomic_fence", "group_barrier"),
         },
     }
+
+    def __dir__():
+        return set(globals()).union(_LAZY_MODULES, *_LAZY_NAMES.values())
 
     def __getattr__(name):
         from importlib import import_module

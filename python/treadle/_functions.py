@@ -1,7 +1,8 @@
 """The decorators, and the objects that they make."""
 
+import sys
 from collections.abc import Callable, Mapping
-from functools import update_wrapper
+from functools import cached_property, update_wrapper
 from types import FunctionType, MethodType
 from typing import Any, ClassVar, Self, TypeVar, overload
 
@@ -36,7 +37,42 @@ _CHOICES: dict[str, tuple[object, ...]] = {
 }
 
 
-class Decorated(Function):
+class Picklable:
+    """How a compiled function is pickled and copied, and what Dask knows it by."""
+
+    # The arguments of its native base, after the definition.
+    _settings: dict[str, Any]
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from ._pickling import reduce
+
+        # Pickle gives back the script's own function, and cloudpickle a copy. Dask relies on that: its
+        # scheduler may load a task in this very process, and send it on after the globals have changed.
+        is_snapshot = "cloudpickle" in sys._getframe(1).f_globals.get("__name__", "")
+        return reduce(self, is_snapshot=is_snapshot)
+
+    def __dask_tokenize__(self) -> tuple[str, ...]:
+        from ._pickling import token
+
+        return token(self)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def _state(self) -> dict[str, Any]:
+        """The attributes for a pickle. No call may change them, or it would change the token."""
+        unneeded = ("__annotations__", "__annotate__", "__type_params__")
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in unneeded and not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+
+class Decorated(Function, Picklable):
     __name__: str
     __qualname__: str
     _is_kernel: ClassVar[bool] = False
@@ -50,27 +86,26 @@ class Decorated(Function):
         texts = [signature_text(signature) for signature in listed]
         check_options(options)
         boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
-        self = super().__new__(
-            cls,
-            definition,
-            texts,
-            boundscheck=boundscheck,
-            promotes_as_numpy=options.get("promotion") == "numpy",
-            is_kernel=cls._is_kernel,
-            is_cuda=cls._is_cuda,
-            is_debuggable=cls._is_debuggable,
-        )
+        settings: dict[str, Any] = {
+            "signatures": texts,
+            "boundscheck": boundscheck,
+            "promotes_as_numpy": options.get("promotion") == "numpy",
+            "is_kernel": cls._is_kernel,
+            "is_cuda": cls._is_cuda,
+            "is_debuggable": cls._is_debuggable,
+        }
+        self = super().__new__(cls, definition, **settings)
         update_wrapper(self, function)  # type: ignore[arg-type]
+        self._settings = settings
+        self._declare_signatures()
+        return self
+
+    def _declare_signatures(self) -> None:
         if not self._is_interpreted:
             self._compile_signatures()
-        return self
 
     def __repr__(self) -> str:
         return f"<treadle.{type(self).__name__} {self.py_func.__qualname__}>"
-
-    def __reduce__(self) -> str:
-        # By name, as a function is pickled.
-        return self.__qualname__
 
 
 class Kernel(Decorated):

@@ -12,6 +12,7 @@ from . import types
 from ._loops import Casting, Family, Loop, Part, as_operand, describe, element_of, is_on_device, kind_of
 from ._native import current_gpu, may_share_memory
 from ._njit import Dispatcher
+from ._protocols import overridable
 from .errors import TypingError
 
 _CORE = r"\((?:\w+(?:,\w+)*,?)?\)"
@@ -177,6 +178,7 @@ class GUFunc(Family):
                 return loop.function
         return None
 
+    @overridable
     def _call(
         self,
         /,

@@ -45,6 +45,8 @@ class Family(Dispatcher):
     target: str
     identity: object
     _loops: dict[tuple[types.Type, ...], Loop]
+    # The loops that were asked for by signature, and not by a call.
+    _added: list[tuple[types.Type, ...]]
     _chosen: dict[tuple[Kind, ...], Loop]
     # For the calls, as `describe` has them, whose arguments can go to compiled code as they are.
     _direct: dict[object, Loop]
@@ -58,7 +60,7 @@ class Family(Dispatcher):
             raise ValueError(f"Invalid identity value {identity!r}")
         self = super().__new__(cls, getattr(function, "py_func", function), None, options)
         self.target, self.identity = target, identity if identity != "reorderable" else None
-        self._loops, self._chosen, self._direct = {}, {}, {}
+        self._loops, self._added, self._chosen, self._direct = {}, [], {}, {}
         return self
 
     def _declare(self, signatures: Any) -> Self:
@@ -73,6 +75,10 @@ class Family(Dispatcher):
     def _modes(self) -> Modes:
         return super()._modes()._replace(role="generic", is_closed=False)
 
+    def _state(self) -> dict[str, Any]:
+        loops = {key: loop for key, loop in [*self._loops.items()] if self._is_closed or key in self._added}
+        return super()._state() | {"_loops": loops, "_chosen": {}, "_direct": {}}
+
     def _make_loop(self, arguments: tuple[types.Type, ...], result: types.Type | None) -> Loop:
         raise NotImplementedError
 
@@ -85,6 +91,7 @@ class Family(Dispatcher):
         """Adds the loop for one more signature."""
         arguments, result = parse_signature(signature_text(sig))
         self._loops[arguments] = self._make_loop(arguments, result)
+        self._added.append(arguments)
         self._forget_choices()
 
     def disable_compile(self, val: bool = True) -> None:
@@ -144,14 +151,17 @@ class Family(Dispatcher):
     def ufunc(self) -> Self:
         return self
 
-    def _outputs(self, args: tuple[Any, ...], out: Any) -> list[Any]:
-        """One for each output: an array, or None."""
+    def _require_count(self, args: tuple[Any, ...], out: Any) -> None:
         if not self.nin <= len(args) <= self.nargs:
             raise TypeError(
                 f"{self.__name__}() takes from {self.nin} to {self.nargs} arguments, not {len(args)}"
             )
         if out is not None and len(args) > self.nin:
             raise TypeError("cannot specify 'out' as both a positional and keyword argument")
+
+    def _outputs(self, args: tuple[Any, ...], out: Any) -> list[Any]:
+        """One for each output: an array, or None."""
+        self._require_count(args, out)
         given = args[self.nin :] if out is None else out if isinstance(out, tuple) else (out,)
         if len(given) > self.nout or not all(
             it is None or isinstance(it, np.ndarray) or is_on_device(it) for it in given

@@ -6,7 +6,16 @@ from types import CodeType, MethodType
 from typing import Any, ClassVar, NamedTuple, Self, TextIO, overload
 
 from . import types
-from ._functions import AnySignature, Decorated, Signatures, check_options, decorate, define, signature_text
+from ._functions import (
+    AnySignature,
+    Decorated,
+    Picklable,
+    Signatures,
+    check_options,
+    decorate,
+    define,
+    signature_text,
+)
 from ._native import Compiled, Strided, typeof
 from .errors import UnsupportedError
 
@@ -28,7 +37,7 @@ class Modes(NamedTuple):
     role: str = "plain"
 
 
-class Dispatcher(Compiled):
+class Dispatcher(Compiled, Picklable):
     """A compiled function. Python, other compiled functions and kernels can call it."""
 
     __name__: str
@@ -47,20 +56,20 @@ class Dispatcher(Compiled):
     def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, Any]) -> Self:
         check_function_options(options)
         boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
-        self = super().__new__(
-            cls,
-            define(function),
-            boundscheck=boundscheck,
-            promotes_as_numpy=options.get("promotion") == "numpy",
-            is_debuggable=cls._is_debuggable,
-            follows_data=cls._follows_data,
-            is_generic=cls._is_generic,
-        )
+        settings: dict[str, Any] = {
+            "boundscheck": boundscheck,
+            "promotes_as_numpy": options.get("promotion") == "numpy",
+            "is_debuggable": cls._is_debuggable,
+            "follows_data": cls._follows_data,
+            "is_generic": cls._is_generic,
+        }
+        self = super().__new__(cls, define(function), **settings)
         update_wrapper(self, self.py_func)
+        self._settings = settings
         self.targetoptions = {"nopython": True, **options}
         self.locals = dict(self.targetoptions.pop("locals", None) or {})
         listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
-        self._declared = dict.fromkeys(map(_text, listed))
+        self._declared = dict.fromkeys(map(spell_signature, listed))
         self._is_closed = bool(listed)
         if not self._is_interpreted:
             for signature in listed:
@@ -68,7 +77,6 @@ class Dispatcher(Compiled):
         return self
 
     __repr__ = Decorated.__repr__
-    __reduce__ = Decorated.__reduce__
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)
@@ -116,7 +124,7 @@ class Dispatcher(Compiled):
 
     def compile(self, sig: AnySignature) -> "Dispatcher":
         """Checks the function for one more signature, whose result type then applies to its calls."""
-        text = _text(sig)
+        text = spell_signature(sig)
         if self._is_closed and text not in self._declared:
             raise RuntimeError(f"compilation of `{self.__name__}` is disabled")
         if "..." in text and not isinstance(sig, str):
@@ -131,7 +139,7 @@ class Dispatcher(Compiled):
         """From now on, arguments are converted to a signature that exists, or refused."""
         if val and not self.signatures:
             raise RuntimeError(f"`{self.__name__}` has no signature yet")
-        self._declared = {_text(signature): signature for signature in self.nopython_signatures}
+        self._declared = {spell_signature(signature): signature for signature in self.nopython_signatures}
         self._is_closed = val
         self._forget_versions()
 
@@ -176,7 +184,7 @@ class Version(NamedTuple):
     entry_point: Dispatcher
 
 
-def _text(signature: AnySignature) -> str:
+def spell_signature(signature: AnySignature) -> str:
     """A signature, in which a type that no text can spell takes any argument."""
     if not isinstance(signature, types.Signature | tuple):
         return signature_text(signature)
@@ -234,6 +242,12 @@ def jit(signature_or_function: Any = None, **options: object) -> Any:
 njit = jit
 
 
+@overload
+def dpjit(signature_or_function: Callable[..., object], **options: object) -> Dispatcher: ...
+@overload
+def dpjit(
+    signature_or_function: Signatures = None, **options: object
+) -> Callable[[Callable[..., object]], Dispatcher]: ...
 def dpjit(signature_or_function: Any = None, **options: object) -> Any:
     """`njit` with `parallel=True`, whose parallel loops and new arrays are on the device of its arrays."""
     return decorate(DeviceDispatcher, signature_or_function, {"parallel": True, **options})

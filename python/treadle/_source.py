@@ -18,6 +18,9 @@ from .errors import UnsupportedError
 # The first line, last line and UTF-8 column of a `def` statement or a lambda.
 _Position = tuple[int, int, int | None]
 
+# Where the globals of an unpickled function keep what came with it: texts by file, and overloads.
+CARRIED_TEXTS, CARRIED_OVERLOADS = "__treadle_texts__", "__treadle_overloads__"
+
 _ALLOW_TOP_LEVEL_AWAIT = 0x2000
 _FUTURE_ANNOTATIONS = 0x1000000
 
@@ -31,7 +34,7 @@ class Definition:
 
     def locate(self) -> tuple[str, int, str, int]:
         """The file, the number of a line, the text from there, and the byte at which the function starts."""
-        code = self.function.__code__
+        code, file = self.function.__code__, _file_of(self.function)
         for version in self._versions:
             if position := version.find(self.function):
                 first, last, column = position
@@ -39,18 +42,23 @@ class Definition:
                 if column is None:
                     raise UnsupportedError("Treadle needs the columns that `-X no_debug_ranges` removes")
                 if column == 0 and code.co_name != "<lambda>":
-                    return code.co_filename, first, "\n".join(lines[first - 1 : last]) + "\n", 0
+                    return file, first, "\n".join(lines[first - 1 : last]) + "\n", 0
                 # Anything but a top-level `def` parses only with the text around it.
                 offset = sum(len(line.encode()) + 1 for line in lines[: first - 1]) + column
-                return code.co_filename, 1, version.text, offset
+                return file, 1, version.text, offset
 
-        name = f"`{code.co_name}` ({code.co_filename}:{code.co_firstlineno})"
-        if self._versions and not code.co_filename.startswith("<"):
+        name = f"`{code.co_name}` ({file}:{code.co_firstlineno})"
+        if self._versions and not file.startswith("<"):
             problem = f"the text of {name} is not the code that Python is running: if the file has been"
             problem += " edited, reload it; if the code is generated,"
         else:
-            problem = f"Python kept no source for {name}: define it in a file or a notebook, or"
+            problem = f"Python kept no source for {name}: define it in a file or a notebook, send it to"
+            problem += " a worker inside a `treadle.portable` function, or"
         raise UnsupportedError(f"{problem} pass its text to `treadle.from_source`")
+
+    def overloads(self) -> list[object]:
+        """Those that came with the function, if it came from another process."""
+        return list(self.function.__globals__.get(CARRIED_OVERLOADS, ()))
 
     def defaults(self) -> list[tuple[str, object]]:
         """The parameters that have defaults, with their values."""
@@ -151,17 +159,36 @@ _versions_by_file: dict[str, tuple[_Version, ...]] = {}
 def remember_file(function: FunctionType) -> tuple[_Version, ...]:
     """Reads the file of `function` if it has changed, and gives every version of it that has been read."""
     code = function.__code__
-    linecache.checkcache(code.co_filename)
-    lines = linecache.getlines(code.co_filename, function.__globals__)
+    if carried := function.__globals__.get(CARRIED_TEXTS, {}).get(code.co_filename):
+        return tuple(carried.values())
+    file = _file_of(function)
+    linecache.checkcache(file)
+    lines = linecache.getlines(file, function.__globals__)
     if not lines and hasattr(linecache, "_getlines_from_code"):
         # Where the prompts of Python 3.13.3 and later keep their input.
         lines = linecache._getlines_from_code(code)
-    if not lines and code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
+    if not lines and file == "<string>" and sys.argv[:1] == ["-c"]:
         lines = _command_lines()
-    versions = _versions_by_file.get(code.co_filename, ())
+    versions = _versions_by_file.get(file, ())
     if lines and not (versions and versions[0].lines == lines):
-        versions = _versions_by_file[code.co_filename] = (_Version(lines), *versions)
+        versions = _versions_by_file[file] = (_Version(lines), *versions)
     return versions
+
+
+def _file_of(function: FunctionType) -> str:
+    """Cloudpickle drops the file's name from the code of a plain function, but not from its globals."""
+    file = function.__code__.co_filename
+    return str(function.__globals__.get("__file__", file)) if file == "<dynamic-code>" else file
+
+
+def text_of(function: FunctionType) -> str | None:
+    """The version of its file that defines `function`."""
+    return next((version.text for version in remember_file(function) if version.find(function)), None)
+
+
+def carry_text(namespace: dict[str, Any], file: str, text: str) -> None:
+    """Gives the functions with these globals a text for `file`, which this machine may lack."""
+    namespace.setdefault(CARRIED_TEXTS, {}).setdefault(file, {}).setdefault(text, _Version([text]))
 
 
 def _command_lines() -> list[str]:
@@ -179,6 +206,9 @@ class _GeneratedFile:
         self._caches = (linecache.cache, _versions_by_file)
         lines = [line + "\n" for line in text.split("\n")]
         linecache.cache[self.name] = (len(text), None, lines, self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (self.name,)
 
     def __del__(self) -> None:
         for cache in self._caches:

@@ -1,18 +1,20 @@
 """`vectorize`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from math import prod
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import types
+from ._functions import AnySignature
 from ._gufuncs import Plan, Runner, apart
 from ._loops import Casting, Family, Kind, Loop, Part, as_operand, describe, element_of, is_on_device, kind_of
 from ._njit import Modes
 from ._parallel import prange
+from ._protocols import overridable
 from .errors import TypingError
 
 _Function = Callable[..., Any]
@@ -69,6 +71,7 @@ class Ufunc(Family):
             return loop.function if loop else None
         return self._loop_for(*dtypes).function
 
+    @overridable
     def _call(
         self,
         /,
@@ -137,6 +140,7 @@ class Ufunc(Family):
             self._runners[function] = Runner(Part(store, None, {}), plan, "cuda")
         return self._runners[function]
 
+    @overridable
     def reduce(
         self,
         array: ArrayLike,
@@ -175,6 +179,7 @@ class Ufunc(Family):
         totals = totals.reshape(shape)
         return _deliver(np.expand_dims(totals, tuple(axes)) if keepdims else totals, out)
 
+    @overridable
     def accumulate(
         self, array: ArrayLike, axis: int = 0, dtype: DTypeLike | None = None, out: NDArray[Any] | None = None
     ) -> Any:
@@ -185,10 +190,12 @@ class Ufunc(Family):
         self._scan(function, totals.reshape(prod(moved.shape[:-1]), moved.shape[-1]))
         return _deliver(np.moveaxis(totals, -1, axis), out)
 
+    @overridable
     def outer(self, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Any:
         """The function of each element of `a` with each of `b`."""
         return self(np.asanyarray(a)[(..., *[None] * np.ndim(b))], b, **options)
 
+    @overridable
     def at(self, a: NDArray[Any], indices: Any, b: ArrayLike | None = None, /) -> None:
         """Updates `a[indices]` in place, once for each time that an index is given."""
         others = [] if b is None else [as_operand(b)]
@@ -261,6 +268,12 @@ def _deliver(result: NDArray[Any], out: NDArray[Any] | None) -> Any:
     return out
 
 
+@overload
+def vectorize(ftylist_or_function: Callable[..., object], **options: object) -> Ufunc: ...
+@overload
+def vectorize(
+    ftylist_or_function: AnySignature | Sequence[AnySignature] = (), **options: object
+) -> Callable[[Callable[..., object]], Ufunc]: ...
 def vectorize(ftylist_or_function: Any = (), **options: object) -> Any:
     """Makes a ufunc of a function of numbers, for a list of signatures or else for whatever it is given.
 

@@ -7,20 +7,19 @@ Targets form a tree: "generic" has "cpu" and "gpu" under it, and "gpu" has "cuda
 The target nearest to the device wins, and then the first registered.
 """
 
-import inspect
+import typing
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, TypeVar
 
-from . import types
-from ._native import Function, register_overload
+from ._native import Function
 from ._njit import Dispatcher, check_function_options
+from ._overloads import Overload, Receiver
 from ._source import remember_file
 
 __all__ = ["is_jitted", "overload", "overload_attribute", "overload_method", "register_jitable"]
 
 _F = TypeVar("_F", bound=Callable[..., Any])
-_Receiver = type[types.Type] | types.Type
 
 
 def overload(
@@ -37,7 +36,7 @@ def overload(
 
 
 def overload_method(
-    typ: _Receiver,
+    typ: Receiver,
     attr: str,
     *,
     jit_options: Mapping[str, object] | None = None,
@@ -50,7 +49,7 @@ def overload_method(
 
 
 def overload_attribute(
-    typ: _Receiver,
+    typ: Receiver,
     attr: str,
     *,
     jit_options: Mapping[str, object] | None = None,
@@ -62,12 +61,15 @@ def overload_attribute(
     return _registrar("attribute", attr, typ, target, jit_options)
 
 
+@typing.overload
+def register_jitable(function: _F, /, *, target: str = "generic", **options: object) -> _F: ...
+@typing.overload
+def register_jitable(*, target: str = "generic", **options: object) -> Callable[[_F], _F]: ...
 def register_jitable(function: Any = None, /, *, target: str = "generic", **options: object) -> Any:
     """Lets kernels call a function, which stays a plain Python function. It may be used bare."""
 
     def register(function: _F) -> _F:
-        compiled = Dispatcher(function, None, options)
-        register_overload("function", function, target, lambda *args, **kwargs: compiled)
+        Overload("function", function, target, Dispatcher(function, None, options)).register()
         return function
 
     return register if function is None else register(function)
@@ -79,34 +81,18 @@ def is_jitted(function: object) -> bool:
 
 
 def _registrar(
-    kind: str, subject: object, receiver: _Receiver | None, target: str, options: Mapping[str, object] | None
+    kind: str, subject: object, receiver: Receiver | None, target: str, options: Mapping[str, object] | None
 ) -> Callable[[_F], _F]:
     options = dict(options or {})
     check_function_options(options)
 
     def register(choose: _F) -> _F:
-        parameters = inspect.signature(choose)
+        if not callable(choose):
+            raise TypeError(f"an overload must be a function of types, not {type(choose).__name__}")
         if isinstance(choose, FunctionType):
             # The functions that it will give are in its file, which may be edited before it is asked.
             remember_file(choose)
-
-        def select(*args: types.Type, **kwargs: types.Type) -> Function | None:
-            if receiver is not None and not _is_receiver(args[0], receiver):
-                return None
-            try:
-                parameters.bind(*args, **kwargs)
-            except TypeError:
-                return None
-            chosen = choose(*args, **kwargs)
-            if chosen is None or isinstance(chosen, Function):
-                return chosen
-            return Dispatcher(chosen, None, options)
-
-        register_overload(kind, subject, target, select)
+        Overload(kind, subject, target, choose, receiver, options).register()
         return choose
 
     return register
-
-
-def _is_receiver(actual: types.Type, wanted: _Receiver) -> bool:
-    return isinstance(actual, wanted) if isinstance(wanted, type) else actual == wanted

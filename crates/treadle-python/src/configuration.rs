@@ -95,6 +95,16 @@ impl Configuration {
         self.space.dynamic_shared_bytes()
     }
 
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        if self.stream.is_some() {
+            return Err(PyTypeError::new_err(
+                "cannot pickle a launch on a stream, which is its process's own",
+            ));
+        }
+        let subscript = (self.griddim(), self.blockdim(), 0, self.sharedmem());
+        (py.import("operator")?.getattr("getitem")?, (&self.dispatcher, subscript)).into_pyobject(py)
+    }
+
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.dispatcher)
     }

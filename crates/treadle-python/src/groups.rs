@@ -96,4 +96,8 @@ impl LocalAccessor {
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         Ok(format!("LocalAccessor({}, {})", self.shape(py)?, self.dtype))
     }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (py.get_type::<Self>(), (self.shape(py)?, &self.dtype)).into_pyobject(py)
+    }
 }

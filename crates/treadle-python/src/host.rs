@@ -17,7 +17,7 @@ use treadle_jit::{Arguments, Token, Value};
 use crate::bindings::{Bindings, Place, PlaceId};
 use crate::errors::Pending;
 use crate::function::Function;
-use crate::modes::{Modes, generic_function};
+use crate::modes::{Modes, generic_function, selector_of};
 use crate::values::{Refusal, field_names, is_enum, items, member_value, unwrap, value};
 use crate::{names, overloads, types};
 
@@ -33,14 +33,15 @@ pub(crate) struct PythonHost<'a, 'py> {
     pub unchecked: Option<Handle>,
     /// An overload makes a new closure each time that it is asked, so it is asked once.
     selections: FxHashMap<Selection, Option<Handle>>,
+    carried: overloads::Carried,
 }
 
 type Selection = (OverloadId, Vec<Type>, Vec<(Arc<str>, Type)>);
 
 impl<'a, 'py> PythonHost<'a, 'py> {
     pub(crate) fn new(py: Python<'py>, pending: &'a Pending) -> Self {
-        let (bindings, handles, selections) = Default::default();
-        Self { py, pending, bindings, handles, changing: Vec::new(), unchecked: None, selections }
+        let (bindings, handles, selections, carried) = Default::default();
+        Self { py, pending, bindings, handles, changing: Vec::new(), unchecked: None, selections, carried }
     }
 
     pub(crate) fn handle(&mut self, object: &Bound<'py, PyAny>) -> Handle {
@@ -186,6 +187,10 @@ impl Host for PythonHost<'_, '_> {
             let definition = function.get().definition.bind(host.py);
             let (file, first_line, text, offset): (String, u32, String, u32) =
                 definition.call_method0("locate")?.extract()?;
+            for overload in definition.call_method0("overloads")?.extract::<Vec<Bound<'_, PyAny>>>()? {
+                let id = selector_of(host.handle(&overload));
+                host.carried.add(id, &overload)?;
+            }
             let given: Vec<(String, Py<PyAny>)> = definition.call_method0("defaults")?.extract()?;
             Ok((Source { file: file.into(), first_line, text: text.into() }, offset, given))
         })?;
@@ -244,7 +249,7 @@ impl Host for PythonHost<'_, '_> {
             Callee::Function { handle: Some(handle), .. } => objects.get(handle.0 as usize),
             _ => None,
         };
-        Ok(overloads.find(callee, object))
+        Ok(overloads.find(callee, object, &self.carried))
     }
 
     fn select(

@@ -23,7 +23,12 @@ pub(crate) struct Modes {
     role: String,
 }
 
-/// The generic function whose `_select` has this id. Such ids count down, and the registry's count up.
+/// The id of the `_select` of a generic function, or of an overload that came in a pickle.
+pub(crate) fn selector_of(object: Handle) -> OverloadId {
+    OverloadId(!object.0)
+}
+
+/// The object whose `_select` has this id. Such ids count down, and the registry's count up.
 pub(crate) fn generic_function(selector: OverloadId) -> Option<Handle> {
     (!selector.0 < selector.0).then_some(Handle(!selector.0))
 }
@@ -55,7 +60,7 @@ impl Modes {
         let boundscheck = definition.options.boundscheck;
         definition.role = match self.role.as_str() {
             "elementwise" => Role::Elementwise,
-            "generic" => Role::Generic(OverloadId(!function.0)),
+            "generic" => Role::Generic(selector_of(function)),
             _ => Role::Plain,
         };
         definition.options = DeclaredOptions { boundscheck, is_parallel, may_fuse, may_reorder, error_model };

@@ -1,6 +1,7 @@
 """Lazy sequences. They have no memory: the algorithm that reads one computes its elements."""
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -33,6 +34,12 @@ class Lazy:
 
     def __repr__(self) -> str:
         return f"{self._kind}({', '.join(map(repr, self._operands))})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .._pickling import Snapshot
+
+        operands = (Snapshot(it) if isinstance(it, FunctionType) else it for it in self._operands)
+        return Lazy, (self._kind, *operands)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

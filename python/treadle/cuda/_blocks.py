@@ -21,6 +21,9 @@ class Dim3:
         self._read = read
         self._missing = missing
 
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
     @property
     def x(self) -> int:
         return _axes(self._read(current()), self._missing)[0]

@@ -24,6 +24,9 @@ class Intrinsic:
     def __repr__(self) -> str:
         return f"<{self.__module__}.{self.__qualname__}>"
 
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
     def __call__(self, *args: object) -> Any:
         if (types := typeof(args)) not in self._results:
             self._results[types] = DeviceFunction(lambda *args: self(*args), None, {})._result_type(args)

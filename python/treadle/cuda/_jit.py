@@ -11,6 +11,7 @@ from .. import _functions
 from .._functions import AnySignature, Signatures, decorate, signature_text
 from .._interpreter import interpret
 from .._native import Configuration, current_gpu, limits, typeof
+from .._njit import spell_signature
 from .._scheduler import Launch, WorkItem, is_in_kernel
 from ..errors import UnsupportedError
 from ..types import Signature, Type, void
@@ -87,6 +88,7 @@ class Kernel(CUDADispatcher):
     # Whether it takes exactly one list of argument types.
     specialized: bool
     specializations: dict[tuple[Type, ...], Self]
+    _is_unspellable = False
 
     def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, object]) -> Self:
         self = super().__new__(cls, function, signatures, options)
@@ -141,6 +143,13 @@ class Kernel(CUDADispatcher):
         if not val:
             raise UnsupportedError("compilation cannot be turned on again; decorate `py_func` anew")
         self._disable_compile()
+        self._settings["signatures"] = [*map(spell_signature, self.signatures)]
+        self._is_unspellable = any("..." in text for text in self._settings["signatures"])
+
+    def _state(self) -> dict[str, Any]:
+        if self._is_unspellable:
+            raise TypeError(f"cannot pickle `{self.__name__}`: it is specialised to types with no signature")
+        return super()._state() | {"specializations": {}}
 
     @property
     def overloads(self) -> dict[tuple[Type, ...], Version]:

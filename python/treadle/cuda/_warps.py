@@ -18,6 +18,9 @@ class Lane:
     def __init__(self) -> None:
         self.__qualname__ = "laneid"
 
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
     def __repr__(self) -> str:
         return "<cuda.laneid>"
 

@@ -13,6 +13,7 @@ use super::heap::Heap;
 use super::job::share;
 use super::listener::Listener;
 use super::plan::{Fit, Planner, Schedule, TRIVIAL_WORK};
+use super::threads::allowed;
 use super::tile::Tile;
 use super::version::Origin;
 use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
@@ -136,7 +137,7 @@ impl Executor {
         let (assembly, choice, remarks) = version.describe(origin)?;
         let (gang, settings, memory) = (choice.gang, origin.settings, &version.facts.memory);
         let mut summary = vec![
-            format!("instruction set: {}, on {} threads", settings.isa.name(), settings.threads),
+            format!("instruction set: {}, on {} threads", settings.isa.name(), allowed(settings)),
             format!("gang width {} along dimension {}: {}", gang.width, gang.dimension, choice.reason),
         ];
         if origin.role.runs_once() {

@@ -107,8 +107,8 @@ impl Job {
     }
 
     fn recruit(self: &Arc<Self>) {
-        let pool =
-            (self.shares.len() > 1).then(|| pool::with_at_least(self.origin.settings.threads - 1)).flatten();
+        let helpers = || threads::helpers(self.origin.settings, self.allowed);
+        let pool = (self.shares.len() > 1).then(|| pool::with_at_least(helpers())).flatten();
         for (pool, share) in
             pool.into_iter().flat_map(|pool| (1..self.shares.len()).map(move |share| (pool, share)))
         {

@@ -5,6 +5,7 @@
 //! *facts*. The resulting *plan* runs that version on the interior of the launch, where the facts hold,
 //! and more careful code on the rest.
 
+mod allowance;
 mod accumulate;
 mod cooperate;
 mod driver;

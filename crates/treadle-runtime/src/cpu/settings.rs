@@ -1,11 +1,10 @@
 //! What the environment asks of the CPU.
 
-use std::sync::OnceLock;
-
 use treadle_ir::MessageId;
 use treadle_llvm::Isa;
 use treadle_simd::{Gang, Machine};
 
+use super::allowance::Allowance;
 use crate::Error;
 
 const MOST_THREADS: usize = 4096;
@@ -22,7 +21,6 @@ pub(super) struct Settings {
 
 impl Settings {
     pub(super) fn from_environment() -> Result<Self, Error> {
-        static CORES: OnceLock<usize> = OnceLock::new();
         let names: Vec<_> = Isa::ALL.iter().map(|isa| isa.name()).collect();
         let isa = read("TREADLE_ISA", &format!("one of {}", names.join(", ")), |text| {
             Isa::ALL.iter().copied().find(|isa| isa.name() == text)
@@ -31,16 +29,8 @@ impl Settings {
             read("TREADLE_GANG_WIDTH", &format!("a power of two up to {}", Gang::WIDEST), |text| {
                 text.parse().ok().filter(|&width: &u32| width.is_power_of_two() && width <= Gang::WIDEST)
             })?;
-        let threads = read("TREADLE_NUM_THREADS", &format!("a number from 1 to {MOST_THREADS}"), |text| {
-            text.parse().ok().filter(|threads| (1..=MOST_THREADS).contains(threads))
-        })?;
-        let cores = || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
-        Ok(Self {
-            isa: isa.unwrap_or_else(Isa::native),
-            forced_width,
-            threads: threads.unwrap_or_else(cores),
-            judged_from: None,
-        })
+        let threads = Allowance::renew(chosen_threads()?).most;
+        Ok(Self { isa: isa.unwrap_or_else(Isa::native), forced_width, threads, judged_from: None })
     }
 
     pub(super) fn machine(self) -> Machine {
@@ -60,6 +50,12 @@ impl Settings {
             least_masked_bytes,
         }
     }
+}
+
+pub(super) fn chosen_threads() -> Result<Option<usize>, Error> {
+    read("TREADLE_NUM_THREADS", &format!("a number from 1 to {MOST_THREADS}"), |text| {
+        text.parse().ok().filter(|threads| (1..=MOST_THREADS).contains(threads))
+    })
 }
 
 /// An empty variable counts as not set.

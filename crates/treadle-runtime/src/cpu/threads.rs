@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use super::settings::Settings;
+use super::allowance::Allowance;
+use super::settings::{Settings, chosen_threads};
 use crate::Error;
 
 thread_local! {
@@ -11,9 +12,13 @@ thread_local! {
 }
 
 pub fn thread_count() -> Result<usize, Error> {
+    Ok(within(Allowance::renew(chosen_threads()?)))
+}
+
+fn within(allowance: Allowance) -> usize {
     match LIMIT.get() {
-        usize::MAX => Ok(Settings::from_environment()?.threads),
-        limit => Ok(limit),
+        usize::MAX => allowance.usual,
+        limit => limit.min(allowance.most),
     }
 }
 
@@ -33,7 +38,13 @@ pub fn thread_id() -> usize {
 
 /// The threads that a launch from this one may use.
 pub(super) fn allowed(settings: Settings) -> usize {
-    settings.threads.min(LIMIT.get())
+    settings.threads.min(within(Allowance::latest()))
+}
+
+/// The size of pool for a launch that is allowed `count` threads. It has two steps, as no pool is ever freed.
+pub(super) fn helpers(settings: Settings, count: usize) -> usize {
+    let usual = Allowance::latest().usual;
+    (if count <= usual { usual } else { settings.threads }) - 1
 }
 
 /// Runs `work`, and then puts back all that a routine can change of its thread: this limit, and the random streams.
