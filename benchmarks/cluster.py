@@ -14,7 +14,7 @@ from benchmarks.devices import Section
 from benchmarks.markdown import number
 from benchmarks.targets import Verdict, met_or_missed
 
-SIDE, BLOCKS, STEPS = 2048, 32, 2000
+SIDE, BLOCKS, STEPS = 2048, 32, 4000
 BOUND = 1.7
 TARGET = "Two one-thread Dask workers reach 1.7x of one"
 
@@ -36,14 +36,15 @@ def section(rounds: int) -> Section:
         options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
         clusters = [stack.enter_context(cluster.LocalCluster(n_workers=n, **options)) for n in (1, 2)]
         clients = [stack.enter_context(cluster.Client(it, set_as_default=False)) for it in clusters]
-        # The first turn compiles.
-        for turn in range(rounds + 1):
+        for client in clients:
+            client.run(escape, rows[:1])
+        for _ in range(rounds):
             for side, client in enumerate(clients):
                 start = time.perf_counter()
                 # A new name each time, so that no result is remembered.
                 blocks = da.from_array(rows, SIDE // BLOCKS, name=False)
                 total = client.compute(blocks.map_blocks(escape, meta=np.empty(0, int)).sum()).result()
-                best[side] = min(best[side], time.perf_counter() - start) if turn else best[side]
+                best[side] = min(best[side], time.perf_counter() - start)
                 is_right &= total == expected
     if not is_right:
         return Section(["## Dask", "The result was wrong."], [Verdict(TARGET)], True)
@@ -62,7 +63,7 @@ def section(rounds: int) -> Section:
 def _escape() -> Any:
     import treadle
 
-    @treadle.njit
+    @treadle.njit(nogil=True)
     def escape(rows: Any) -> Any:
         """The steps taken in each row."""
         totals = np.zeros(len(rows), np.int64)
