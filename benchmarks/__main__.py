@@ -78,7 +78,7 @@ def main() -> int:
         verdicts += programs_report.verdicts(outcome)
         faulty |= {TREADLE} if outcome.is_faulty else set()
     for name in options.sections or (
-        [] if options.kernels else ["algorithms", "tracing", "dask", "sanitize", "opencl"]
+        [] if options.kernels else ["algorithms", "tracing", "native", "dask", "sanitize", "opencl"]
     ):
         if name in OWN_SECTIONS:
             section = OWN_SECTIONS[name](options.rounds)

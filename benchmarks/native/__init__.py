@@ -1,0 +1,1 @@
+"""The same work from Python, Rust and C."""
