@@ -195,6 +195,6 @@ pub unsafe extern "C" fn treadle_buffer_read(
 ) -> treadle_status {
     guard(|| {
         let buffer = find(buffer)?;
-        Ok(unsafe { buffer.counterpart(data, bytes)?.writable().copy_from(buffer.elements()?)? })
+        Ok(unsafe { buffer.counterpart(data, bytes)?.writable().copy_from(buffer.elements()?) }?)
     })
 }

@@ -302,6 +302,11 @@ int main(void) {
     algorithms();
     counters();
     threads();
+
+    // Nothing waits for this, so its fault is shown at exit.
+    treadle_queue *queue;
+    OK(treadle_queue_create(cpu, &queue));
+    OK(treadle_queue_submit(queue, put, RANGE(1), LIST(BUFFER(wrap(NULL, 0)), {TREADLE_INT32, &SEVEN})));
     printf("%s\n", treadle_version());
     return failures != 0;
 }

@@ -73,8 +73,10 @@ fn it_exports_just_what_the_header_declares() {
 
 #[test]
 fn every_call_takes_good_input_and_refuses_bad() {
-    let script =
-        r#"cc $STRICT -pthread "$HERE/tests/calls.c" $(pkg-config --cflags --libs treadle); ./a.out"#;
+    let script = r#"
+        cc $STRICT -pthread "$HERE/tests/calls.c" $(pkg-config --cflags --libs treadle)
+        ./a.out 2>errors
+        grep --quiet '^treadle: IndexError' errors"#;
     assert_eq!(shell("calls", script).trim(), env!("CARGO_PKG_VERSION"));
 }
 

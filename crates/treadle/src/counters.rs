@@ -22,6 +22,8 @@ pub use treadle_counters::regions::{Region, save as save_regions};
 pub use treadle_counters::{Count, Counter, Error, Event, Kind, Line, Listing, Value, define};
 use treadle_counters::{components, regions, register};
 
+use crate::process::{at_exit, warn};
+
 /// Events that start, stop and are read together, with PAPI's rules.
 pub struct EventSet(treadle_counters::EventSet);
 
@@ -58,22 +60,14 @@ pub fn available() -> Result<Vec<Listing>, Error> {
 /// Begins a named region, which counts the events in `PAPI_EVENTS` until it ends or is dropped. The regions
 /// are saved as PAPI saves them, at [`save_regions`] and when the process exits.
 pub fn region(name: &str) -> Result<Region, Error> {
-    static WATCH: Once = Once::new();
-    extern "C" fn at_exit() {
-        save_regions().err().into_iter().for_each(warn);
+    static ONCE: Once = Once::new();
+    extern "C" fn save() {
+        crate::error::catch_panic(|| save_regions().map(drop).unwrap_or_else(warn)).unwrap_or_else(warn);
     }
     install();
-    #[expect(unsafe_code, reason = "the C library's handler")]
-    // SAFETY: the handler may be called at any time.
-    WATCH.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    at_exit(&ONCE, save);
     regions::prepare()?.into_iter().flatten().for_each(warn);
     Region::begin(name)
-}
-
-/// For what has no caller to go to.
-fn warn(error: Error) {
-    use std::io::Write;
-    _ = writeln!(std::io::stderr(), "treadle: {error}");
 }
 
 fn install() {

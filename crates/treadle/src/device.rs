@@ -1,11 +1,11 @@
 //! Devices, their queues and events, and the CPU's threads.
 
 use std::fmt;
-use std::io::Write;
 use std::sync::OnceLock;
 
-use treadle_runtime::{self as runtime, Caller, Properties};
+use treadle_runtime::{self as runtime, Properties};
 
+use crate::process::{Process, wait_at_exit};
 use crate::{Arguments, Error, Kernel, Result, Space};
 
 /// The CPU or a GPU. It displays as its id, such as `cuda:0`.
@@ -96,6 +96,7 @@ pub struct Queue(pub(crate) runtime::Queue);
 impl Queue {
     /// A queue that runs beside the device's others.
     pub fn new(device: Device) -> Result<Self> {
+        wait_at_exit();
         Ok(Self(runtime::Queue::new(device.0)?))
     }
 
@@ -155,23 +156,4 @@ pub fn thread_count() -> Result<usize> {
 /// Lowers [`thread_count`] for this thread's launches, or raises it again.
 pub fn set_thread_count(count: usize) -> Result<()> {
     Ok(treadle_runtime::set_thread_count(count.try_into().unwrap_or(i64::MAX))?)
-}
-
-/// The caller of the runtime: it holds no lock, and leaves signals to the program.
-pub(crate) struct Process;
-
-impl Caller for Process {
-    fn block_on(&self, work: &mut (dyn FnMut() + Send)) {
-        work();
-    }
-
-    fn interrupted(&self) -> bool {
-        false
-    }
-
-    fn print(&self, text: &str) {
-        // A closed output is no reason to fail a launch.
-        let mut out = std::io::stdout().lock();
-        _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
-    }
 }

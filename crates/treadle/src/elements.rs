@@ -8,8 +8,8 @@ use treadle_jit::Placement;
 use treadle_runtime::{self as runtime, Keep, MemoryKind, Native, Shape};
 
 use crate::arguments::Parts;
-use crate::device::Process;
 use crate::numbers::{DType, Scalar};
+use crate::process::{Process, wait_at_exit};
 use crate::{Device, Error, Lend, Result};
 
 /// NumPy's limit.
@@ -40,6 +40,9 @@ impl Elements {
     /// The caller must set every element before it reads any.
     pub(crate) fn unset(device: Device, dtype: DType, shape: &[usize]) -> Result<Self> {
         let shape = layout(dtype, shape, None)?;
+        if device != Device::CPU {
+            wait_at_exit();
+        }
         Ok(Self::around(runtime::View::allocate(device.0, MemoryKind::Device, shape, &Process)?, dtype, true))
     }
 

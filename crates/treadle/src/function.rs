@@ -10,12 +10,12 @@ use treadle_runtime::{self as runtime, Fault, Heap, Shape};
 use treadle_text::TextHost;
 
 use crate::arguments::Flat;
-use crate::device::Process;
 use crate::elements::Elements;
 use crate::error::catch_panic;
 use crate::kernel::types;
 use crate::numbers::Scalar;
 use crate::output::{Fresh, Outcome};
+use crate::process::Process;
 use crate::{Arguments, Device, Error, Output, Result};
 
 /// A function that runs on the CPU, as under `njit`. It is also an operator for the
@@ -107,8 +107,8 @@ unsafe fn read(ty: &Type, words: &mut &[u64]) -> Result<Outcome> {
             // SAFETY: passed on to our caller.
             unsafe { read(if is_present { ty } else { &Type::None }, &mut content)? }
         }
-        // SAFETY: passed on to our caller.
         Type::Tuple(items) => {
+            // SAFETY: passed on to our caller.
             Outcome::Tuple(items.iter().map(|ty| unsafe { read(ty, words) }).collect::<Result<_>>()?)
         }
         _ => return Err(Error::invalid(format!("a result must be made of numbers and arrays, not {ty}"))),

@@ -8,8 +8,8 @@ use treadle_runtime::{self as runtime, Deferred, Keep};
 use treadle_text::TextHost;
 
 use crate::arguments::Flat;
-use crate::device::Process;
 use crate::error::fault;
+use crate::process::Process;
 use crate::{Arguments, Device, Error, Queue, Result, Space};
 
 /// A function that runs once for each work-item of a [`Space`]. Threads may share it, and clones share their

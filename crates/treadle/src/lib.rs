@@ -38,6 +38,7 @@ mod function;
 mod kernel;
 mod numbers;
 mod output;
+mod process;
 mod program;
 mod space;
 mod view;

@@ -8,10 +8,10 @@ use treadle_runtime::Shape;
 
 use super::interpreter::TextInterpreter;
 use super::{Destination, Operator, Value};
-use crate::device::Process;
 use crate::elements::Elements;
 use crate::numbers::Scalar;
 use crate::output::{Fresh, Outcome};
+use crate::process::Process;
 use crate::{Device, Error, Output, Result};
 
 /// An algorithm with its inputs, which are lent for `'a`. A setting that it does not take is an error.

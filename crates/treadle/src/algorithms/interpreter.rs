@@ -8,7 +8,7 @@ use treadle_jit::{Arguments, Error, Procedure};
 use treadle_runtime::{Caller, Fault, Keep};
 use treadle_text::{Function, TextHost};
 
-use crate::device::Process;
+use crate::process::Process;
 
 /// It has every function in the terms. A text never changes, so there are no bindings.
 pub(super) struct TextInterpreter<'a>(pub &'a [Function]);

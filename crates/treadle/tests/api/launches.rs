@@ -63,6 +63,31 @@ def f(out):
 fn what_is_shared_is_never_written() {
     fails(kernel(STEP).launch(1, (&[1],)), Compile, "read");
     fails(kernel(STEP).launch(1, (&Array::<i32>::zeros(Device::CPU, &[1]).unwrap(),)), Compile, "read");
+    fails(
+        kernel(&STEP.replace("@kernel", "@kernel('void(int32[:])')")).launch(1, (&[1],)),
+        Compile,
+        "readonly",
+    );
+    for write in [
+        "treadle.AtomicRef(x, 0).fetch_add(1)",
+        "x.view(np.uint8)[0] = 0",
+        "x.reshape(1, 2).T[0] = 0",
+        "np.lib.stride_tricks.as_strided(x, writeable=True)[0] = 0",
+        "np.asarray(x)[0] = 0",
+        "x.flat[0] = 0",
+        "x += 1",
+        "np.add(x, x, x)",
+        "x.sort()",
+        "np.put(x, 0, 0)",
+        "np.random.shuffle(x)",
+        "(x if x[0] else np.zeros(2, np.int32))[0] = 0",
+        "[np.zeros(2, np.int32), x][1][0] = 0",
+        "y = [np.zeros(2, np.int32)]; y.append(x); y[1][0] = 0",
+        "clear(x)\n@njit('void(int32[:])')\ndef clear(x): x[0] = 0",
+    ] {
+        let outcome = crate::function(&format!("def f(x): {write}")).call::<()>((&[2, 1],));
+        assert_eq!(outcome.map_err(|error| error.kind()), Err(Compile), "{write}");
+    }
 }
 
 #[test]
