@@ -142,3 +142,13 @@ def test_an_operator_sees_the_present_value_of_what_it_captures(on_device):
 def test_an_operator_may_give_tuples(on_device):
     pairs = ta.transform(on_device(np.arange(SIZE)), lambda value: divmod(value, 7))
     assert plain(pairs) == columns(divmod(value, 7) for value in range(SIZE))
+
+
+def test_a_histogram_keeps_integers_that_its_edges_cannot_hold(on_device):
+    # As floats, the least is rounded up and the greatest down.
+    nanoseconds = 2**60 + np.array([255, 10**9, 2**32 + 1])
+    assert plain(ta.histogram(on_device(nanoseconds), 2)) == np.histogram(nanoseconds, 2)[0].tolist()
+
+
+def test_a_histogram_of_float16(on_device):
+    assert plain(ta.histogram(on_device(np.array([0, 0.5, 1, 4], np.float16)), 4)) == [2, 1, 0, 1]

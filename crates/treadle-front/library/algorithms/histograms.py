@@ -29,10 +29,12 @@ def check_edge(edges: Any, i: int) -> None:
 
 @unchecked
 def tally(source: Any, edges: Any, even: Any, counts: Any, i: int) -> None:
-    x, bins = at(source, i), len(counts)
-    if not isinstance(x, (int, float)):
-        refuse(f"a histogram is of real numbers, not {x}")
+    item, bins = at(source, i), len(counts)
+    if not isinstance(item, (int, float, np.float16)):
+        refuse(f"a histogram is of real numbers, not {item}")
     low, high = at(edges, 0), at(edges, bins)
+    # Edges are rounded, so a long integer must be too, or the least and the greatest could fall outside.
+    x = float64(item) if isinstance(low, float) and not isinstance(item, float) else item
     if (low <= x) & (x <= high):
         if even is None:
             place = upper_bound(edges, bins, (precedes,), x) - 1
