@@ -5,7 +5,7 @@ import html
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import _GeneratorContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -178,9 +178,15 @@ def measure(*events: str, multiplex: bool = False) -> Measurement:
     return Measurement(EventSet(*events, multiplex=multiplex))
 
 
-@contextmanager
-def region(name: str) -> Iterator[None]:
+def region(name: str) -> "_GeneratorContextManager[None]":
     """Records `PAPI_EVENTS` over a `with` block or a decorated function, to be saved at exit as PAPI does."""
+    if not isinstance(name, str):  # A bare `@region` would give a function that never runs.
+        raise TypeError(f'a region needs a name, as in `region("solve")`, not {name!r}')
+    return _region(name)
+
+
+@contextmanager
+def _region(name: str) -> Iterator[None]:
     if (refusals := Region.prepare()) is not None:
         _save_at_exit()
         for refusal in refusals:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from stand_in import VENDORS
+from treadle import counters
 
 PAPI = VENDORS / "papi"
 
@@ -161,3 +162,8 @@ def test_a_folder_that_cannot_be_made_is_reported(run, tmp_path):
     (tmp_path / "papi_hl_output").write_text("mine")
     assert "cannot write" in run(NESTED).stderr
     assert (tmp_path / "papi_hl_output").read_text() == "mine"
+
+
+def test_a_region_with_no_name_is_refused():
+    with pytest.raises(TypeError, match="needs a name"):
+        counters.region(lambda size: size)
