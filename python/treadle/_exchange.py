@@ -4,6 +4,7 @@ Every exchange is put in order with the device's default queue, which keeps in o
 """
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _DEFAULT_STREAMS = {"cuda": 1, "hip": 0}
 _PER_THREAD_STREAM = 2
 _NO_ORDER = -1
 _KEPT_STREAMS = 32
+_NUMPY_IMPORTS_READ_ONLY = np.lib.NumpyVersion(np.__version__) < "2.2.5"
 # Where PyTorch's and CuPy's streams keep their handles, in the releases that lack `__cuda_stream__`.
 _STREAM_HANDLES = ("cuda_stream", "ptr")
 
@@ -38,7 +40,7 @@ def is_on_gpu(array: Any) -> bool:
 def share(array: Any, *, is_ordered: bool = True) -> Strided | NDArray[Any]:
     """The same memory as another library's array: a NumPy array, if that is the host's."""
     if not is_on_gpu(array):
-        return np.from_dlpack(array)
+        return _from_host_dlpack(array)
     has_dlpack = hasattr(type(array), "__dlpack__")
     interface = getattr(array, "__cuda_array_interface__", None)
     # An interface without a stream says nothing of unfinished work, and DLPack 0 cannot say "read-only".
@@ -91,6 +93,21 @@ def _interface_devices() -> Iterator[Device]:
         yield current
     for backend in _DEFAULT_STREAMS:
         yield from (device for device in adapter(backend)[0] if device != current)
+
+
+def _from_host_dlpack(array: Any) -> NDArray[Any]:
+    host = np.from_dlpack(array)
+    if not _NUMPY_IMPORTS_READ_ONLY:
+        return host
+    # As later releases decide it: only a capsule with a version can say that it may be written.
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return host
+    if "dltensor_versioned" not in repr(capsule) or not Tensor(capsule).data[2]:
+        return host
+    interface = {**host.__array_interface__, "data": (host.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=host))
 
 
 def _from_dlpack(array: Any, *, is_read_only: bool) -> Strided:

@@ -252,6 +252,13 @@ class GUFunc(Family):
 
 def apart(operand: Any, dtype: np.dtype[Any], outputs: Sequence[Any]) -> Any:
     """`operand` as an array of `dtype` that none of the `outputs` can overwrite."""
+    # NumPy 1.26 would wrap it.
+    if (
+        type(operand) is int
+        and dtype.kind in "iu"
+        and not np.iinfo(dtype).min <= operand <= np.iinfo(dtype).max
+    ):
+        raise OverflowError(f"Python integer {operand} out of bounds for {dtype}")
     is_array = isinstance(operand, np.ndarray) or is_on_device(operand)
     is_shared = is_array and any(it is not None and may_share_memory(operand, it) for it in outputs)
     if is_on_device(operand) and not isinstance(operand, np.ndarray):

@@ -88,7 +88,7 @@ class Ufunc(Family):
             loop = self._loop_for(*map(kind_of, operands), result=dtype)
             self._remember(key, loop, args)
             pairs = zip(operands, loop.dtypes, strict=False)
-            args = tuple(it if hasattr(it, "dtype") else np.array(it, wanted) for it, wanted in pairs)
+            args = tuple(it if hasattr(it, "dtype") else apart(it, wanted, ()) for it, wanted in pairs)
             if out is not None:
                 self._require_cast(loop.dtypes[-1], out, casting)
         if self.target == "cuda":

@@ -170,4 +170,4 @@ def test_a_number_promotes_alike_before_and_after_it_changes():
         out[0] = x * factor
 
     for factor in (0.1, 0.2, 0.3):
-        assert result(kernel, np.float32(3)) == np.float64(np.float32(3) * factor)
+        assert result(kernel, np.float32(3)) == np.float64(np.float32(3) * np.float32(factor))

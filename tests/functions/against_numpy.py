@@ -31,7 +31,8 @@ def duplicate(argument):
 
 
 def assert_same(actual, expected, check_types):
-    if isinstance(expected, tuple):
+    # NumPy 1.26 gives a list of arrays where NumPy 2 gives a tuple.
+    if isinstance(expected, tuple) or (isinstance(actual, tuple) and isinstance(expected, list)):
         for pair in zip(actual, expected, strict=True):
             assert_same(*pair, check_types)
         return

@@ -54,7 +54,8 @@ def test_functions_of_a_matrix(function):
 def test_covariances(function):
     a = numbers(6, 9, dtype=np.int64)
     for actual, expected in zip(treadle.njit(function)(a), function(a), strict=True):
-        np.testing.assert_allclose(actual, expected, atol=1e-13, strict=True)
+        assert (np.shape(actual), np.result_type(actual)) == (expected.shape, expected.dtype)
+        np.testing.assert_allclose(actual, expected, atol=1e-13)
 
 
 def test_partitions_put_each_place_right():

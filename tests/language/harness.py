@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 import treadle
+from numpy_two import weak_python_numbers
 
 # More than two of the widest gangs, and not a multiple of any.
 ITEMS = 77
@@ -68,7 +69,7 @@ def run(function, columns, dtypes, **options):
 def agree(function, *columns, reference=None, numpy=False, ulps=0, **options):
     """Checks `function` against itself, or `reference`, on Python's numbers or else on NumPy's."""
     rows = zip(*(column if numpy else np.asarray(column).tolist() for column in columns), strict=True)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), weak_python_numbers():
         results = [(reference or function)(*row) for row in rows]
     results = [result if isinstance(result, tuple) else (result,) for result in results]
     expected = [_column(values) for values in zip(*results, strict=True)]

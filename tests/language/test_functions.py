@@ -280,13 +280,14 @@ def test_numpys_complex_functions():
             np.abs(z),
             np.angle(z),
             np.conj(z),
-            np.sign(z),
             np.rint(z),
             np.square(z),
         )
         return *parts, np.sqrt(z), np.exp2(z), np.log2(z), np.expm1(z), np.log1p(z), np.arctan(z)
 
-    agree(function, floats(0.5, 2) + 1j * floats(-2, 2, seed=1), numpy=True, ulps=16)
+    values = floats(0.5, 2) + 1j * floats(-2, 2, seed=1)
+    agree(function, values, numpy=True, ulps=16)
+    agree(lambda z: np.sign(z), values, reference=lambda z: z / abs(z), ulps=16)  # As NumPy 2 defines it.
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -66,6 +66,8 @@ def test_special_values_and_branch_cuts(name, dtype):
     got = compiled(function, z)
     with np.errstate(all="ignore"):
         expected = function(z)
+    if name == "arccosh":  # As in C17 and glibc. Some builds of NumPy give C99's NaN.
+        expected.imag[(z.real == 0) & np.isnan(z.imag)] = np.pi / 2
     # C99 leaves signs open where the argument holds a NaN, or an infinite angle.
     angle = z.real if name in ("sin", "cos", "tan") else z.imag
     open_sign = np.isnan(z) | (np.isinf(angle) & (name in GROWING))

@@ -67,11 +67,9 @@ def test_a_kernel_writes_through_dlpack(key, device):
     array, expected = treadle.asarray(HOST), HOST.copy()
     expected[key] += 1
     tensor = Tensor(array[key])
-    if device.backend == "cpu" and np.lib.NumpyVersion(np.__version__) < "2.2.5":
-        pytest.skip("this NumPy makes all that it gets through DLPack read-only")
     call_kernel(increment, Range(*expected[key].shape), tensor)
     assert_array_equal(array, expected)
-    assert tensor.streams == [{"cuda": 1, "hip": 0}.get(device.backend)]
+    assert set(tensor.streams) == {{"cuda": 1, "hip": 0}.get(device.backend)}
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "f2", "i8", "c8"])

@@ -167,7 +167,8 @@ def assert_alike(found, expected, device):
             assert_alike(*pair, device)
     elif isinstance(expected, np.ndarray):
         assert type(found) is treadle.Array and found.device == device
-        assert_allclose(asnumpy(found), expected, strict=True)
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+        assert_allclose(asnumpy(found), expected)
     else:
         assert_allclose(found, expected)
 

@@ -32,7 +32,8 @@ pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
     let declared = text("__module__").unwrap_or_default();
     // What a package takes from a private module goes by the package's name.
     let package = declared.split("._").next().unwrap_or_default();
-    let mut modules = [package.trim_start_matches('_'), &declared, "numpy", "numpy.random"].into_iter();
+    // NumPy 1.26 says that `seed` is from `numpy.random.mtrand`.
+    let mut modules = ["numpy.random", package.trim_start_matches('_'), &declared, "numpy"].into_iter();
     match modules.find(|module| holds(module, &name, object).unwrap_or(false)) {
         Some(module) => format!("{module}.{name}"),
         None => name,
