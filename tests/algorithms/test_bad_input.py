@@ -139,3 +139,8 @@ def test_the_columns_of_out_may_be_woven_together_but_not_collide():
     for out in (flat[:3], flat[2:5]), (flat[::2], flat[::2]), (as_strided(flat, (3,), (0,)), flat[3:]):
         with pytest.raises(ValueError, match="overlap"):
             ta.sort_by_key(keys, keys, out=out)
+
+
+def test_an_operator_of_the_wrong_type_is_told_both_types():
+    with pytest.raises(TypingError, match=r"the two are Tuple\(int64, UniTuple\(int64 x 2\)\)"):
+        MISTYPED["a tuple for a number"](np.arange(3))

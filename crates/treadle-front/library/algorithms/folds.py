@@ -18,7 +18,7 @@ def accumulator(dtypes: Any, op: Any, init: Any) -> Any:
 def grown(total: Any, op: Any) -> Any:
     result = result_of(call, op, total, total)
     if not have_one_shape(total, result):
-        refuse(f"an operator must give the type that it takes, but this takes {(total, total)} and does not")
+        refuse(f"an operator must give the type that it takes, but the two are {(total, result)}")
     return common(total, result)
 
 
