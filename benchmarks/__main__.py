@@ -21,17 +21,20 @@ from benchmarks import (
     tracing,
 )
 from benchmarks.algorithms import sections as algorithms
+from benchmarks.corners import section as corners
 from benchmarks.native import section as native
 from benchmarks.programs import measure as programs
 from benchmarks.programs import report as programs_report
 from benchmarks.programs.runners import STUMPY
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
+from benchmarks.verdicts import Verdict
 
 SECTIONS = ("kernels", "cuda", "latency", "programs")
 KERNEL_SECTIONS = {"sanitize": sanitize.section, **devices.SECTIONS}
 OWN_SECTIONS = {
     "algorithms": algorithms.on_cpu,
     "gpu-algorithms": algorithms.on_gpu,
+    "corners": corners.section,
     "counters": counters.section,
     "dask": cluster.section,
     "tracing": tracing.section,
@@ -49,7 +52,7 @@ def main() -> int:
 
     tools = [TOOLS[name] for name in options.tools]
     blocks = [f"# Benchmark on {machine.describe()}"]
-    verdicts: list[targets.Verdict] = []
+    verdicts: list[Verdict] = []
     faulty = set()
     # Picking kernels asks for a quick look, so the other sections are then left out.
     sections = options.sections or (["kernels"] if options.kernels else SECTIONS)
@@ -78,7 +81,9 @@ def main() -> int:
         verdicts += programs_report.verdicts(outcome)
         faulty |= {TREADLE} if outcome.is_faulty else set()
     for name in options.sections or (
-        [] if options.kernels else ["algorithms", "tracing", "native", "dask", "sanitize", "opencl"]
+        []
+        if options.kernels
+        else ["algorithms", "corners", "tracing", "native", "dask", "sanitize", "opencl"]
     ):
         if name in OWN_SECTIONS:
             section = OWN_SECTIONS[name](options.rounds)

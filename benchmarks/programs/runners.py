@@ -31,10 +31,12 @@ STUMPY = Environment("stumpy", _fill_stumpy, lambda _: {})
 
 @dataclass(frozen=True)
 class Runner(tools.Tool):
-    """A tool whose modules are this package's. Treadle runs them under `treadle run`."""
+    """A tool whose modules are those of one package. Treadle runs them under `treadle run`."""
+
+    package: str = "programs"
 
     def command(self, module: str) -> list[str]:
-        python, *arguments = super().command(f"programs.{module}")
+        python, *arguments = super().command(f"{self.package}.{module}")
         return [python, *([] if self.environment else ["-m", "treadle", "run"]), *arguments]
 
     def variables(self) -> dict[str, str]:

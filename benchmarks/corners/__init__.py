@@ -1,0 +1,1 @@
+"""Programs that Treadle was not designed around, by size and layout: the section `corners`."""

@@ -1,0 +1,1 @@
+"""The forms `algorithm` and `numpy`, and `loops` for Numba where a loop is the better way."""

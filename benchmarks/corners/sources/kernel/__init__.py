@@ -1,0 +1,1 @@
+"""Kernels of numba-dpex: the form `kernel`, and `loops` for Numba."""
