@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.case import Array
+from benchmarks.clock import best_time
 from benchmarks.corners.catalogue import FAMILIES, FORMS, SIZES
 from benchmarks.programs import serve
 from benchmarks.replies import answer
@@ -24,6 +25,7 @@ LIBRARIES = {
 }
 # Brief calls are timed in batches of about this many seconds, which hide the cost of the clocks.
 BATCH_SECONDS = 1e-4
+WARMING_SECONDS = 1e-3
 
 
 class Server(serve.Server):
@@ -55,7 +57,7 @@ class Server(serve.Server):
 
     def best_times(self, seconds: float) -> tuple[float, float]:
         timer = timeit.Timer(self.once)
-        batch = max(1, int(BATCH_SECONDS / timer.timeit(1)))
+        batch = max(1, int(BATCH_SECONDS / best_time(self.once, WARMING_SECONDS)))
         self.call = partial(timer.timeit, batch)
         elapsed, used = super().best_times(seconds)
         return elapsed / batch, used / batch

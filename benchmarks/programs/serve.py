@@ -49,8 +49,8 @@ class Server:
     def best_times(self, seconds: float) -> tuple[float, float]:
         """The least elapsed time and the least CPU time of the calls that start within so many seconds."""
         elapsed: list[float] = []
-        used = []
-        while sum(elapsed) < seconds:
+        used, deadline = [], time.perf_counter() + seconds
+        while not elapsed or time.perf_counter() < deadline:
             start, start_used = time.perf_counter(), time.process_time()
             self.call()
             elapsed.append(time.perf_counter() - start)
