@@ -64,8 +64,8 @@ fn if_present(settings: &Settings, work: fn(&Folder) -> io::Result<Usage>) -> Re
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// An environment variable has a value that cannot be used.
-    #[error("{0}")]
-    Setting(String),
+    #[error(transparent)]
+    Setting(#[from] treadle_environment::BadSetting),
     #[error("cannot use the cache in {}: {cause}", path.display())]
     Folder { path: PathBuf, cause: io::Error },
 }

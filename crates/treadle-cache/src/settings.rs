@@ -1,8 +1,9 @@
 //! What the environment asks of the cache.
 
 use std::env;
-use std::ffi::OsString;
 use std::path::PathBuf;
+
+use treadle_environment::{read, switch, variable};
 
 use crate::Error;
 use crate::folder::user;
@@ -19,17 +20,13 @@ pub struct Settings {
 
 impl Settings {
     pub fn from_environment() -> Result<Self, Error> {
-        let is_enabled = read("TREADLE_CACHE", "0 or 1", |text| match text {
-            "0" => Some(false),
-            "1" => Some(true),
-            _ => None,
-        })?;
+        let is_enabled = switch("TREADLE_CACHE", true)?;
         let mebibytes = read("TREADLE_CACHE_MIB", "a number above 0", |text| {
             text.parse().ok().filter(|&mebibytes: &f64| mebibytes > 0.0)
         })?;
         let parent = variable("TREADLE_CACHE_DIR").map_or_else(default_parent, PathBuf::from);
         Ok(Self {
-            is_enabled: is_enabled.unwrap_or(true),
+            is_enabled,
             folder: parent.join(format!("user-{}", user())),
             limit_bytes: (mebibytes.unwrap_or(DEFAULT_MEBIBYTES) * f64::from(1 << 20)) as u64,
         })
@@ -41,14 +38,4 @@ fn default_parent() -> PathBuf {
     let named = variable("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let caches = named.or_else(|| Some(env::home_dir()?.join(".cache")));
     caches.unwrap_or_else(env::temp_dir).join("treadle")
-}
-
-/// An empty variable counts as not set.
-fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|text| !text.is_empty())
-}
-
-fn read<T>(name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
-    let refusal = |text| Error::Setting(format!("{name} must be {expected}, not {text:?}"));
-    variable(name).map(|text| text.to_str().and_then(parse).ok_or_else(|| refusal(text))).transpose()
 }

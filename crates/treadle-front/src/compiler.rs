@@ -25,6 +25,8 @@ pub(crate) struct Compiler<'h> {
     pub module: Module,
     pub shared: SharedMemory,
     pub lessons: Lessons,
+    /// Towards [`crate::limits::STEPS`].
+    pub steps: usize,
     pub remarks: BTreeSet<Remark>,
     /// `None`: the function declined.
     pub instances: FxHashMap<Request, Option<Rc<Instance>>>,
@@ -141,6 +143,7 @@ impl<'h> Compiler<'h> {
             module: Module::default(),
             shared: SharedMemory::default(),
             lessons: Lessons::default(),
+            steps: 0,
             remarks: BTreeSet::new(),
             instances: FxHashMap::default(),
             need_constants: FxHashSet::default(),
@@ -269,6 +272,6 @@ impl<'h> Compiler<'h> {
     }
 
     fn word_count(&self) -> u32 {
-        self.arguments.iter().flat_map(|argument| argument.words()).count() as u32
+        Argument::word_total(&self.arguments)
     }
 }

@@ -17,11 +17,10 @@ pub(crate) fn changes_shared(module: &Module, sweep: &Sweep) -> bool {
     let mut tracer = Tracer { module, shared: FxHashSet::default(), is_stored: false, is_changed: false };
     let mut params = &body.params()[sweep.rank..];
     for argument in &sweep.arguments {
-        let is_array = matches!(argument, Argument::Array { .. });
-        if !is_array {
+        if !matches!(argument, Argument::Array { .. }) {
             tracer.mark(sweep.function, params[0]);
         }
-        params = &params[argument.words().count() + usize::from(is_array)..];
+        params = &params[argument.operand_count()..];
     }
     let functions = [reachable(module, body, body.body), vec![sweep.function]].concat();
     let mut known = (0, false);
@@ -50,20 +49,12 @@ fn may_resize(function: &Function) -> bool {
         || (body.insts.is_empty() && body.exit == Exit::Unreachable)
 }
 
-fn callee(module: &Module, op: Op) -> Option<FuncId> {
-    match op {
-        Op::Call(function) => Some(function),
-        Op::Launch(sweep) => Some(module.sweeps[sweep].function),
-        _ => None,
-    }
-}
-
 fn reachable(module: &Module, function: &Function, region: Region) -> Vec<FuncId> {
     let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
     let mut pending = vec![(function, region)];
     while let Some((function, region)) = pending.pop() {
         function.walk(region, &mut |inst| {
-            if let Some(id) = callee(module, function[inst].op).filter(|&id| seen.insert(id)) {
+            if let Some(id) = module.callee(function[inst].op).filter(|&id| seen.insert(id)) {
                 found.push(id);
                 pending.push((&module.functions[id], module.functions[id].body));
             }
@@ -104,7 +95,7 @@ impl Tracer<'_> {
             let data = &function[inst];
             let is_shared = |position: usize| self.shared.contains(&(id, data.args[position]));
             let takes_shared = (0..data.args.len()).any(is_shared);
-            match (data.op, callee(module, data.op)) {
+            match (data.op, module.callee(data.op)) {
                 (_, Some(callee)) => {
                     let code = &module.functions[callee];
                     self.is_changed |= takes_shared && may_resize(code);

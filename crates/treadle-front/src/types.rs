@@ -172,6 +172,17 @@ pub enum Layout {
     Any,
 }
 
+impl Layout {
+    /// Numba's letter.
+    pub fn letter(self) -> char {
+        match self {
+            Self::C => 'C',
+            Self::Fortran => 'F',
+            Self::Any => 'A',
+        }
+    }
+}
+
 /// Numba's spelling.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -231,11 +242,6 @@ impl fmt::Display for ArrayType {
         if self.is_record() {
             return write!(f, "{access}{}", self.element);
         }
-        let layout = match self.layout {
-            Layout::C => 'C',
-            Layout::Fortran => 'F',
-            Layout::Any => 'A',
-        };
-        write!(f, "{access}array({}, {}d, {layout})", self.element, self.rank)
+        write!(f, "{access}array({}, {}d, {})", self.element, self.rank, self.layout.letter())
     }
 }

@@ -1,8 +1,7 @@
 //! Finds something out about every value, following it through branches and round loops.
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Constant, Exit, Function, InstData, Op, Region, Value};
-use treadle_opt::{control_args, index_params};
+use treadle_ir::{Constant, Exit, Function, InstData, Region, Value};
 
 /// A property that only grows, from its default.
 pub(crate) trait Analysis {
@@ -68,11 +67,10 @@ impl<'a, A: Analysis> Solution<'a, A> {
                 self.add(&data.results, &self.analysis.computed(data, &args));
             }
             for nested in data.op.regions() {
-                let (index, carried) = function[nested].params.split_at(index_params(data.op));
-                let is_loop = matches!(data.op, Op::Loop(_) | Op::For(_));
+                let (index, carried) = function[nested].params.split_at(data.op.index_params());
                 self.add(index, &self.analysis.given(None));
-                self.pass(&data.args[control_args(data.op)..], carried);
-                self.joined[nested] = if is_loop { carried } else { &data.results };
+                self.pass(&data.args[data.op.control_args()..], carried);
+                self.joined[nested] = if data.op.is_loop() { carried } else { &data.results };
                 self.region(nested);
                 self.pass(carried, &data.results);
             }

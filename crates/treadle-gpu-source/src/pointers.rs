@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 
 use treadle_ir::{Ambient, Binary, Compare, Constant, Function, Inst, InstData, Op, Scalar, Value, Values};
 use treadle_opt::{Builder, Copier, Rule};
-use treadle_simd::updated;
 
 use crate::flow::{Analysis, Solution};
 
@@ -47,10 +46,7 @@ pub(crate) fn roots(function: &Function, pointer: Value) -> Vec<Value> {
 
 /// Afterwards a pointer is a root, or a `Select` of pointers in one space. Private memory comes first.
 pub(crate) fn resolve(function: &Function) -> Function {
-    let mut builder = Builder::new(function);
-    let body = builder.function.body;
-    let params: Values =
-        function.params().iter().map(|&param| builder.function.add_param(body, function.ty(param))).collect();
+    let (mut builder, params) = Builder::with_params(function);
     let mut rule = Resolve { reaching: Solution::new(function, Reaching(function)), roots: Vec::new() };
     function.walk(function.body, &mut |inst| {
         let data = &function[inst];
@@ -61,7 +57,7 @@ pub(crate) fn resolve(function: &Function) -> Function {
     });
     let results =
         Copier::new(function).inline(&mut builder, &mut rule, function.body, &params, &function.results);
-    builder.leave(body, &results);
+    builder.leave(builder.function.body, &results);
     builder.finish()
 }
 
@@ -110,12 +106,12 @@ impl Rule for Resolve<'_> {
             |value: Option<&Value>| value.is_some_and(|&value| source.scalar(value) == Scalar::Ptr);
         if root_space(source, data).is_some() {
             let number = builder.number(Scalar::U32, self.root(data.results[0]).0);
-            return Some(Values::from_elem(number, 1));
+            return Some(number.alone());
         }
         if data.op == Op::Select && is_pointer(data.results.first()) {
             let args = copier.args(builder, inst);
             let [x, y] = [args[1], args[2]].map(|pointer| builder.cast(pointer, Scalar::U32));
-            return Some(Values::from_elem(builder.select(args[0], x, y), 1));
+            return Some(builder.select(args[0], x, y).alone());
         }
         (data.op.regions().is_empty() && is_pointer(data.args.first())).then_some(())?;
         let mut choices: Vec<_> =
@@ -151,7 +147,7 @@ fn dispatch(
     let types = source.types(&inst.results);
     let Some(&(_, first)) = choices.first() else {
         // Only a variable that was never assigned has no root, and the front end checks for that.
-        return types.iter().map(|&ty| builder.number(ty, 0)).collect();
+        return builder.placeholders(&types);
     };
     let (here, others) = choices.split_at(choices.partition_point(|(_, root)| root.space == first.space));
     let (mut pointer, mut is_here) = (first.copy, builder.number(Scalar::Bool, 0));
@@ -162,16 +158,13 @@ fn dispatch(
     }
     let in_this_space = |builder: &mut Builder| match (inst.op, first.space) {
         (Op::Atomic(op), Space::Private) => {
-            let old = builder.load(pointer, args[1], types[0]);
-            let new = updated(builder, op, old, &args[2..]);
-            builder.store(pointer, args[1], new);
-            Values::from_elem(old, 1)
+            builder.update_unshared(op, &[&[pointer], &args[1..]].concat(), types[0].scalar).alone()
         }
         // Addresses only tell whether two views overlap, and real ones in different spaces may be equal.
         (Op::Bitcast, Space::Local | Space::Private | Space::Constant) => {
             let number = builder.cast(args[0], Scalar::I64);
             let start = builder.binary_with(Binary::Shl, number, 32);
-            Values::from_elem(builder.binary_with(Binary::Add, start, 1 << 62), 1)
+            builder.binary_with(Binary::Add, start, 1 << 62).alone()
         }
         (op, _) => builder.emit(op, &[&[pointer], &args[1..]].concat(), &types),
     };

@@ -1,7 +1,7 @@
 //! The work that every version of a kernel shares.
 
 use cranelift_entity::EntitySet;
-use treadle_ir::{Atomic, FuncId, Function, Inlining, Kernel, Op, Scalar, Values};
+use treadle_ir::{FuncId, Function, Inlining, Kernel, Op, Scalar, Values};
 use treadle_opt::{Copier, Prepared, keep, replace};
 
 use crate::pointers::{self, roots};
@@ -29,7 +29,7 @@ pub fn written_words(kernel: &Prepared) -> Vec<u32> {
     let (function, mut words) = (&kernel.entry, Vec::new());
     function.walk(function.body, &mut |inst| {
         let data = &function[inst];
-        if data.op.is_access() && !matches!(data.op, Op::Load | Op::Atomic(Atomic::Load)) {
+        if data.op.writes() {
             words.extend(roots(function, data.args[0]).into_iter().filter_map(|root| function.as_word(root)));
         }
     });
@@ -85,11 +85,10 @@ fn inline(function: &Function, kernel: &Prepared) -> Result<Function, Refusal> {
 
 /// Whether a function uses what only the kernel's own code has: buffers, the launch or the journal.
 fn needs_kernel(function: &Function) -> bool {
-    let is_kernels =
-        |op| matches!(op, Op::Ambient(_) | Op::Check(_) | Op::Print(_) | Op::Index { checked: true, .. });
+    let is_kernels = |op: Op| op.is_check() || matches!(op, Op::Ambient(_) | Op::Print(_));
     passes_buffers(function) || function.contains(function.body, &is_kernels)
 }
 
 fn passes_buffers(function: &Function) -> bool {
-    function.types(function.params()).iter().chain(&function.results).any(|ty| ty.scalar == Scalar::Ptr)
+    function.has_buffer(function.params()) || function.results.contains(&Scalar::Ptr.into())
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
 use crate::{Ambient, Binary, Constant, Op, Scalar, Span, Type};
@@ -20,6 +20,13 @@ pub struct Region(u32);
 entity_impl!(Region, "region");
 
 pub type Values = SmallVec<[Value; 4]>;
+
+impl Value {
+    /// A list of this one.
+    pub fn alone(self) -> Values {
+        Values::from_elem(self, 1)
+    }
+}
 
 /// Only what can be reached from `body` counts, so a region that was built and never used is harmless.
 #[derive(Clone, Debug)]
@@ -212,6 +219,10 @@ impl Function {
         values.iter().map(|&value| self.ty(value)).collect()
     }
 
+    pub fn has_buffer(&self, values: &[Value]) -> bool {
+        values.iter().any(|&value| self.scalar(value) == Scalar::Ptr)
+    }
+
     pub fn def(&self, value: Value) -> Def {
         self.values[value].1
     }
@@ -242,11 +253,6 @@ impl Function {
         data.results.first().or(data.args.last()).filter(|_| data.op.is_access()).map(|&value| self.ty(value))
     }
 
-    /// Whether there is a loop in or below `region`.
-    pub fn has_loop(&self, region: Region) -> bool {
-        self.contains(region, &|op| matches!(op, Op::For(_) | Op::Loop(_)))
-    }
-
     /// The number of the launch's word, if that is what `value` is.
     pub fn as_word(&self, value: Value) -> Option<u32> {
         if let (Op::Ambient(Ambient::Word(word)), _) = self.producer(value)? { Some(word) } else { None }
@@ -261,56 +267,6 @@ impl Function {
     pub fn addend(&self, sum: Value, value: Value) -> Option<Value> {
         let (Op::Binary(Binary::Add), &[x, y]) = self.producer(sum)? else { return None };
         [(x, y), (y, x)].into_iter().find(|&(x, _)| x == value).map(|(_, addend)| addend)
-    }
-
-    /// Visits the instructions in and below `region`, each before those nested in it.
-    pub fn walk(&self, region: Region, visit: &mut impl FnMut(Inst)) {
-        for &inst in &self[region].insts {
-            visit(inst);
-            for nested in self[inst].op.regions() {
-                self.walk(nested, visit);
-            }
-        }
-    }
-
-    /// Visits `region` and every region below it.
-    pub fn walk_regions(&self, region: Region, visit: &mut impl FnMut(Region)) {
-        visit(region);
-        self.walk(region, &mut |inst| self[inst].op.regions().into_iter().for_each(&mut *visit));
-    }
-
-    /// For each region, those whose exit leaves it.
-    pub fn leavers(&self) -> SecondaryMap<Region, Vec<Region>> {
-        let mut leavers = SecondaryMap::<Region, Vec<Region>>::new();
-        self.walk_regions(self.body, &mut |region| {
-            if let Exit::Leave(target, _) = self[region].exit {
-                leavers[target].push(region);
-            }
-        });
-        leavers
-    }
-
-    /// Whether some operation in or below `region` passes `test`.
-    pub fn contains(&self, region: Region, test: &impl Fn(Op) -> bool) -> bool {
-        let mut ops = self[region].insts.iter().map(|&inst| self[inst].op);
-        ops.any(|op| test(op) || op.regions().into_iter().any(|nested| self.contains(nested, test)))
-    }
-
-    /// How often each value is used.
-    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
-        let mut uses = SecondaryMap::new();
-        self.walk_regions(self.body, &mut |region| {
-            let args = self[region].insts.iter().flat_map(|&inst| &self[inst].args);
-            args.chain(self[region].exit.values()).for_each(|&arg| uses[arg] += 1);
-        });
-        uses
-    }
-
-    /// The number of instructions in and below `region`.
-    pub fn size(&self, region: Region) -> usize {
-        let mut count = 0;
-        self.walk(region, &mut |_| count += 1);
-        count
     }
 }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 
-use crate::{Function, Scalar, Source, SourceId, Span};
+use crate::{Function, Op, Scalar, Source, SourceId, Span};
 
 /// What one work-item does.
 ///
@@ -24,6 +24,10 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub fn new(module: Module, entry: FuncId, rank: usize, arguments: Vec<Argument>) -> Self {
+        Self { module, entry, rank, arguments, remarks: Vec::new(), is_general: false }
+    }
+
     pub fn name(&self) -> &str {
         &self.module.functions[self.entry].name
     }
@@ -49,6 +53,22 @@ impl Argument {
         };
         std::iter::once(first).chain(std::iter::repeat_n(Scalar::I64, 2 * rank as usize))
     }
+
+    /// How many operands pass it to a [`Sweep`].
+    pub fn operand_count(self) -> usize {
+        self.words().count() + usize::from(matches!(self, Self::Array { .. }))
+    }
+
+    /// Each argument, with the number of its first word.
+    pub fn numbered(arguments: &[Self]) -> impl Iterator<Item = (u32, Self)> {
+        arguments.iter().scan(0, |next, &argument| {
+            Some((std::mem::replace(next, *next + argument.words().count() as u32), argument))
+        })
+    }
+
+    pub fn word_total(arguments: &[Self]) -> u32 {
+        arguments.iter().flat_map(|argument| argument.words()).count() as u32
+    }
 }
 
 /// A finding about one place in the source.
@@ -70,6 +90,22 @@ pub struct Module {
     pub sources: PrimaryMap<SourceId, Source>,
     /// Those that are Treadle's own, and not the user's.
     pub own_sources: EntitySet<SourceId>,
+}
+
+impl Module {
+    /// The number in its file of the line on which a span starts.
+    pub fn line_number(&self, span: Span) -> u32 {
+        self.sources.get(span.source).map_or(1, |source| source.line_number(span.start))
+    }
+
+    /// The function that an operation calls or launches.
+    pub fn callee(&self, op: Op) -> Option<FuncId> {
+        match op {
+            Op::Call(function) => Some(function),
+            Op::Launch(sweep) => Some(self.sweeps[sweep].function),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -32,6 +32,7 @@ mod print;
 mod source;
 mod types;
 mod verify;
+mod walk;
 
 pub use evaluate::evaluate;
 pub use function::{
@@ -42,7 +43,7 @@ pub use kernel::{
     Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, NativeId,
     Piece, Remark, Sweep, SweepId,
 };
-pub use op::{Ambient, Atomic, Binary, Compare, Contents, Op, Reach, Scope, Unary};
+pub use op::{Ambient, Atomic, BY_ADDRESS, Binary, Compare, Contents, Op, Reach, Scope, Unary};
 pub use source::{Source, SourceId, Span};
 pub use types::{Constant, Scalar, Type};
 pub use verify::verify;

@@ -145,14 +145,52 @@ impl Op {
         }
     }
 
+    /// How many operands of an operation with regions come before its carried values.
+    pub fn control_args(self) -> usize {
+        match self {
+            Self::For(_) => 3,
+            Self::If(..) => 1,
+            _ => 0,
+        }
+    }
+
+    /// How many parameters of a loop's body come before its carried values.
+    pub fn index_params(self) -> usize {
+        matches!(self, Self::For(_)).into()
+    }
+
+    pub fn is_loop(self) -> bool {
+        matches!(self, Self::Loop(_) | Self::For(_))
+    }
+
+    /// Whether it tests its operands, and fails if they do not pass.
+    pub fn is_check(self) -> bool {
+        matches!(self, Self::Check(_) | Self::Index { checked: true, .. })
+    }
+
     /// Whether work-items wait for each other here.
     pub fn is_collective(self) -> bool {
         matches!(self, Self::Barrier(_) | Self::Vote(_) | Self::Shuffle)
     }
 
+    /// Whether work-items meet here, or need memory of their own, which a vectoriser must see.
+    pub fn needs_inlining(self) -> bool {
+        self.is_collective() || matches!(self, Self::Atomic(_) | Self::Fence(_) | Self::Local(_) | Self::Private { .. })
+    }
+
     /// Whether its first two operands are a buffer and an offset that it accesses.
     pub fn is_access(self) -> bool {
         matches!(self, Self::Load | Self::Store | Self::Atomic(_))
+    }
+
+    /// Whether it is an access that may change memory.
+    pub fn writes(self) -> bool {
+        self.is_access() && !matches!(self, Self::Load | Self::Atomic(Atomic::Load))
+    }
+
+    /// Whether the result depends on the operands alone, if it does not fail.
+    pub fn is_repeatable(self) -> bool {
+        self.is_pure() || matches!(self, Self::Index { .. })
     }
 
     /// Whether the result depends on the operands alone, and nothing else happens, so that the operation
@@ -169,6 +207,10 @@ impl Op {
     }
 }
 
+/// The name of the [`Op::Native`] that calls a C function directly: its first operand is the address, and the others
+/// are numbers of 64 bits. That function cannot fail, and touches no array.
+pub const BY_ADDRESS: &str = "by_address";
+
 /// What new memory holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Contents {
@@ -176,6 +218,14 @@ pub enum Contents {
     Zeros,
     /// Zeros at first. Buffers may be stored in it, at multiples of 8 bytes, and are then reached through it.
     Buffers,
+    /// As `Buffers`, for the head of a container. Its buffers hold items, and are never those of arguments.
+    Header,
+}
+
+impl Contents {
+    pub fn holds_buffers(self) -> bool {
+        matches!(self, Self::Buffers | Self::Header)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

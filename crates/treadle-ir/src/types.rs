@@ -32,6 +32,16 @@ impl Scalar {
         choices[(bits / 8).ilog2() as usize]
     }
 
+    /// The unsigned integer type of the same size.
+    pub fn unsigned(self) -> Self {
+        Self::int(8 * self.bytes(), false)
+    }
+
+    /// The type that holds it in memory.
+    pub fn in_memory(self) -> Self {
+        if self == Self::Bool { Self::U8 } else { self }
+    }
+
     pub fn bytes(self) -> u32 {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,

@@ -3,9 +3,9 @@
 use std::slice::from_ref;
 
 use smallvec::SmallVec;
-use treadle_front::{ArrayType, Element, Number, Object, Type};
+use treadle_front::{ArrayType, Element, Layout, Number, Object, Type};
 use treadle_ir::{Constant, Scalar};
-use treadle_runtime::{Buffer, Caller, Device, Storage};
+use treadle_runtime::{Buffer, Caller, Device, Shape, Storage};
 
 use crate::{LocalAccessor, Space};
 
@@ -58,6 +58,16 @@ pub enum Value<'a> {
 pub struct Placement<'a> {
     pub device: Device,
     pub buffer: &'a Buffer,
+}
+
+/// That of the type of an array with this shape.
+pub fn layout_of(shape: &Shape) -> Layout {
+    let axes = 0..shape.extents().len();
+    match () {
+        () if shape.is_dense(axes.clone()) => Layout::C,
+        () if shape.is_dense(axes.rev()) => Layout::Fortran,
+        () => Layout::Any,
+    }
 }
 
 /// A piece of a type, in prefix order. Lists of types are equal if their tokens are.
@@ -360,7 +370,7 @@ pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
 
 #[cfg(test)]
 mod tests {
-    use treadle_front::{Handle, Layout};
+    use treadle_front::Handle;
 
     use super::*;
 

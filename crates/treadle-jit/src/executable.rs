@@ -6,7 +6,7 @@ use treadle_front::{
     CompiledKernel, Diagnostic, DiagnosticKind, Handle, Host, Location, Target, Type, compile_cuda_kernel,
     compile_kernel,
 };
-use treadle_ir::{Kernel, Op, Span};
+use treadle_ir::{Kernel, Span};
 use treadle_runtime::layers::{Stage, compiling};
 use treadle_runtime::tally::{self, CountedKernel};
 use treadle_runtime::{BuiltKernel, Caller, Device, Fault, Keep, Launch, Queue, Work};
@@ -177,15 +177,7 @@ impl Executable {
 
     /// The total of the arrays that each work-item has to itself.
     pub fn private_bytes(&self) -> u64 {
-        let mut total = 0;
-        for function in self.built.kernel().module.functions.values() {
-            function.walk(function.body, &mut |inst| {
-                if let Op::Private { item_bytes, count } = function[inst].op {
-                    total += u64::from(item_bytes) * u64::from(count);
-                }
-            });
-        }
-        total
+        self.built.kernel().module.functions.values().map(treadle_ir::Function::private_bytes).sum()
     }
 
     /// Adds the last argument, the dynamic shared memory, if the kernel takes it.

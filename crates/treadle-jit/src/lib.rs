@@ -21,7 +21,7 @@ mod signature;
 mod space;
 mod table;
 
-pub use arguments::{Arguments, Placement, Token, Value};
+pub use arguments::{Arguments, Placement, Token, Value, layout_of};
 pub use dispatcher::{Dialect, Dispatcher};
 pub use error::{Error, catch_panic};
 pub use executable::{Executable, target};

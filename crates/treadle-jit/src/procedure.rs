@@ -62,15 +62,12 @@ impl Procedure {
                 Some(Mirrors::new(self.device, &self.kernel.arguments, words, arrays, caller)?.into());
             return Ok(());
         }
-        let (mut storages, mut word) = (arguments.arrays.iter(), 0);
-        for &argument in &self.kernel.arguments {
-            if let Some(storage) =
-                matches!(argument, Argument::Array { .. }).then(|| storages.next()).flatten()
-            {
-                let lost = || treadle_runtime::Error::Internal("an array is out of the host's reach".into());
-                arguments.words[word] = storage.on_host(arguments.words[word]).ok_or_else(lost)?;
-            }
-            word += argument.words().count();
+        let arrays =
+            Argument::numbered(&self.kernel.arguments).filter(|it| matches!(it.1, Argument::Array { .. }));
+        for (storage, (word, _)) in arguments.arrays.iter().zip(arrays) {
+            let lost = || treadle_runtime::Error::Internal("an array is out of the host's reach".into());
+            let word = &mut arguments.words[word as usize];
+            *word = storage.on_host(*word).ok_or_else(lost)?;
         }
         Ok(arguments.wait(caller)?)
     }

@@ -83,13 +83,12 @@ pub(crate) fn offer(
 
 /// Work-items and elements together.
 fn size(kernel: &Kernel, sizes: &[i64], words: &[u64]) -> u64 {
-    let (mut total, mut word) = (sizes.iter().product::<i64>().unsigned_abs(), 0);
-    for &argument in &kernel.arguments {
+    let mut total = sizes.iter().product::<i64>().unsigned_abs();
+    for (word, argument) in Argument::numbered(&kernel.arguments) {
         if let Argument::Array { rank, .. } = argument {
-            let extents = words.iter().skip(word + 1).take(rank as usize);
+            let extents = words.iter().skip(word as usize + 1).take(rank as usize);
             total = total.saturating_add(extents.fold(1, |count, &extent| count.saturating_mul(extent)));
         }
-        word += argument.words().count();
     }
     total
 }

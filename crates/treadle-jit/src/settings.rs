@@ -13,11 +13,5 @@ pub fn is_jit_disabled() -> Result<bool, Error> {
 }
 
 fn switch(name: &str, default: bool) -> Result<bool, Error> {
-    let value = std::env::var_os(name).unwrap_or_default();
-    match value.to_str() {
-        Some("") => Ok(default),
-        Some("1") => Ok(true),
-        Some("0") => Ok(false),
-        _ => Err(Error::Value(format!("{name} must be 0 or 1, not {value:?}"))),
-    }
+    treadle_environment::switch(name, default).map_err(|error| Error::Value(error.to_string()))
 }

@@ -3,7 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use treadle_ir::{
-    Ambient, Binary, Compare, Constant, Exit, Function, Op, Region, Scalar, Span, Type, Unary, Value, Values,
+    Ambient, Binary, Compare, Constant, Exit, Function, LocalId, Op, Region, Scalar, Span, Type, Unary,
+    Value, Values,
 };
 
 use crate::prune::prune;
@@ -49,6 +50,18 @@ impl Builder {
         }
     }
 
+    /// As `new`, with the parameters of `model` too.
+    pub fn with_params(model: &Function) -> (Self, Values) {
+        let mut builder = Self::new(model);
+        let params = model.params().iter().map(|&param| builder.param(model.ty(param))).collect();
+        (builder, params)
+    }
+
+    /// Gives the function one more parameter.
+    pub fn param(&mut self, ty: impl Into<Type>) -> Value {
+        self.function.add_param(self.function.body, ty)
+    }
+
     /// The function, without the code that nothing needs.
     pub fn finish(mut self) -> Function {
         prune(&mut self.function);
@@ -84,8 +97,8 @@ impl Builder {
     /// Emits an operation with no regions.
     pub fn emit(&mut self, op: Op, args: &[Value], results: &[Type]) -> Values {
         match (op, results) {
-            (_, &[ty]) if op.is_pure() || matches!(op, Op::Index { .. }) => {
-                return [self.compute(op, args, ty)][..].into();
+            (_, &[ty]) if op.is_repeatable() => {
+                return self.compute(op, args, ty).alone();
             }
             (Op::Check(_), _) => {
                 let condition = self.settled(args[0]);
@@ -154,7 +167,7 @@ impl Builder {
 
     /// `0 <= x < limit` in one comparison, for a `limit` that is not negative.
     pub fn is_within(&mut self, x: Value, limit: Value) -> Value {
-        let unsigned = Scalar::int(self.ty(x).scalar.bits(), false);
+        let unsigned = self.ty(x).scalar.unsigned();
         let (x, limit) = (self.cast(x, unsigned), self.cast(limit, unsigned));
         self.compare(Compare::Lt, x, limit)
     }
@@ -173,6 +186,36 @@ impl Builder {
 
     pub fn ambient(&mut self, ambient: Ambient) -> Value {
         self.compute(Op::Ambient(ambient), &[], Scalar::I64.into())
+    }
+
+    /// One for each dimension.
+    pub fn ambients(&mut self, kind: fn(u8) -> Ambient, rank: usize) -> Values {
+        (0..rank as u8).map(|dimension| self.ambient(kind(dimension))).collect()
+    }
+
+    /// The launch's word with this number.
+    pub fn word(&mut self, number: u32, scalar: Scalar) -> Value {
+        self.compute(Op::Ambient(Ambient::Word(number)), &[], scalar.into())
+    }
+
+    pub fn local(&mut self, id: LocalId) -> Value {
+        self.compute(Op::Local(id), &[], Scalar::Ptr.into())
+    }
+
+    pub fn get(&mut self, variable: u32, ty: impl Into<Type>) -> Value {
+        self.emit(Op::Get(variable), &[], &[ty.into()])[0]
+    }
+
+    pub fn set(&mut self, variable: u32, value: Value) {
+        self.emit(Op::Set(variable), &[value], &[]);
+    }
+
+    /// The position of an index in a box, with the last dimension varying fastest.
+    pub fn position(&mut self, indices: &[Value], sizes: &[Value]) -> Value {
+        indices.iter().zip(sizes).fold(self.int(0), |row, (&index, &size)| {
+            let start = self.binary(Binary::Mul, row, size);
+            self.binary(Binary::Add, start, index)
+        })
     }
 
     pub fn load(&mut self, buffer: Value, offset: Value, ty: impl Into<Type>) -> Value {

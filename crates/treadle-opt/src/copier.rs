@@ -7,7 +7,6 @@ use treadle_ir::{
 };
 
 use crate::Builder;
-use crate::prune::{control_args, index_params};
 
 /// What a pass changes.
 pub trait Rule: Sized {
@@ -57,12 +56,9 @@ pub fn replace(
 
 /// A simplified copy of `source`, changed by `rule`.
 pub fn rewrite(source: &Function, rule: &mut impl Rule) -> Function {
-    let mut builder = Builder::new(source);
-    let body = builder.function.body;
-    let params: Values =
-        source.params().iter().map(|&p| builder.function.add_param(body, source.ty(p))).collect();
+    let (mut builder, params) = Builder::with_params(source);
     let results = Copier::new(source).inline(&mut builder, rule, source.body, &params, &source.results);
-    builder.leave(body, &results);
+    builder.leave(builder.function.body, &results);
     builder.finish()
 }
 
@@ -234,8 +230,8 @@ impl<'a> Copier<'a> {
     fn copy_loop(&mut self, builder: &mut Builder, rule: &mut impl Rule, inst: Inst, body: Region) -> Values {
         let source = self.source;
         let op = source[inst].op;
-        let (control, initial) = source[inst].args.split_at(control_args(op));
-        let (index, carried) = source[body].params.split_at(index_params(op));
+        let (control, initial) = source[inst].args.split_at(op.control_args());
+        let (index, carried) = source[body].params.split_at(op.index_params());
         let types = self.carriers(rule, carried);
         let mut args: Values = control.iter().map(|&arg| self.value(builder, arg)).collect();
         let initial = self.converted(builder, initial, &types);

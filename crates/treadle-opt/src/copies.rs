@@ -4,7 +4,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Constant, Exit, Function, Region, Value, Values};
 
 use crate::for_each_flow;
-use crate::ranges::{Ranges, Tape};
+use crate::ranges::{Interval, ValueRanges};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Source {
@@ -15,7 +15,7 @@ enum Source {
 }
 
 /// Makes their uses read the original, or the constant that `ranges` show them to be. Says whether any changed.
-pub(crate) fn bypass_copies(function: &mut Function, tape: &Tape, ranges: &Ranges) -> bool {
+pub(crate) fn bypass_copies(function: &mut Function, ranges: &ValueRanges) -> bool {
     let (mut onward, mut joined) = (SecondaryMap::<Value, Values>::new(), EntitySet::new());
     for_each_flow(function, function.body, &function.leavers(), |from, to| {
         onward[from].push(to);
@@ -34,7 +34,7 @@ pub(crate) fn bypass_copies(function: &mut Function, tape: &Tape, ranges: &Range
         }
     }
     for value in joined.iter() {
-        if let Some(number) = tape.value(value).and_then(|node| ranges.of(node).as_point()) {
+        if let Some(number) = ranges.value(value).and_then(Interval::as_point) {
             sources[value] = Source::One(function.constant(Constant::int(function.scalar(value), number)));
         }
     }

@@ -21,6 +21,50 @@ fn lower(copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<V
     let op = division(copier.source[inst].op)?;
     let args = copier.args(builder, inst);
     let (x, y) = (args[0], args[1]);
+    let divide = |builder: &mut Builder| divide(builder, op, x, y);
+    match builder.ty(x).is_vector() && builder.ty(x).scalar.bits() == 64 {
+        // The vectoriser has tried that already.
+        true => Some(divide(builder).alone()),
+        false => Some(wrap_or_divide(builder, op, [x, y], None, divide).alone()),
+    }
+}
+
+/// The remainder of a sum, such as `(i + 1) % n`, is seldom more than one period from it, and then needs no
+/// division. `mask` has the lanes that matter.
+pub fn wrap_or_divide(
+    builder: &mut Builder,
+    op: Binary,
+    [x, y]: [Value; 2],
+    mask: Option<Value>,
+    divide: impl FnOnce(&mut Builder) -> Value,
+) -> Value {
+    let ty = builder.ty(x);
+    let uncast = match builder.function.producer(x) {
+        Some((Op::Cast, &[inner])) => inner,
+        _ => x,
+    };
+    let is_product = |&term: &Value| matches!(builder.function.producer(term), Some((Op::Binary(Binary::Mul), _)));
+    let is_sum = matches!(builder.function.producer(uncast), Some((Op::Binary(Binary::Add | Binary::Sub), terms)) if !terms.iter().any(is_product));
+    // A division by a constant is two multiplications, where the machine has them.
+    let is_cheap = builder.function.as_constant(y).is_some() && !(ty.is_vector() && ty.scalar.bits() == 64);
+    if op != Binary::Mod || !is_sum || is_cheap {
+        return divide(builder);
+    }
+    let (is_below, is_above) = (builder.compare_with(Compare::Lt, x, 0), builder.compare(Compare::Ge, x, y));
+    let (raised, lowered) = (builder.binary(Binary::Add, x, y), builder.binary(Binary::Sub, x, y));
+    let wrapped = builder.select(is_above, lowered, x);
+    let wrapped = if ty.scalar.is_signed() { builder.select(is_below, raised, wrapped) } else { wrapped };
+    // With a positive divisor neither sum overflows. With any other, no number passes these tests.
+    let (is_low, is_high) = (builder.compare_with(Compare::Lt, wrapped, 0), builder.compare(Compare::Ge, wrapped, y));
+    let mut is_far = builder.binary(Binary::Or, is_low, is_high);
+    if ty.is_vector() {
+        let lanes = mask.map_or(is_far, |mask| builder.binary(Binary::And, mask, is_far));
+        is_far = builder.compute(Op::Any, &[lanes], Scalar::Bool.into());
+    }
+    builder.choose(is_far, &[ty], |builder| divide(builder).alone(), |_| wrapped.alone())[0]
+}
+
+fn divide(builder: &mut Builder, op: Binary, x: Value, y: Value) -> Value {
     let ty = builder.ty(x);
     let divide = |builder: &mut Builder, scalar| {
         let (x, y) = (builder.cast(x, scalar), builder.cast(y, scalar));
@@ -29,21 +73,16 @@ fn lower(copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<V
             let multiple = builder.binary(Binary::Mul, result, y);
             result = builder.binary(Binary::Sub, x, multiple);
         }
-        Values::from_elem(builder.cast(result, ty.scalar), 1)
+        builder.cast(result, ty.scalar).alone()
     };
     if ty.is_vector() || ty.scalar.is_unsigned() || builder.function.as_constant(y).is_some() {
-        return Some(divide(builder, ty.scalar));
+        return divide(builder, ty.scalar)[0];
     }
     // A branch keeps the handling of signs off the chain of a loop such as Euclid's.
     let signs = builder.binary(Binary::Or, x, y);
     let are_natural = builder.compare_with(Compare::Ge, signs, 0);
-    let unsigned = Scalar::int(ty.scalar.bits(), false);
-    Some(builder.choose(
-        are_natural,
-        &[ty],
-        |builder| divide(builder, unsigned),
-        |builder| divide(builder, ty.scalar),
-    ))
+    let unsigned = ty.scalar.unsigned();
+    builder.choose(are_natural, &[ty], |builder| divide(builder, unsigned), |builder| divide(builder, ty.scalar))[0]
 }
 
 fn floor_divide(builder: &mut Builder, x: Value, y: Value) -> Value {

@@ -263,6 +263,12 @@ pub fn displaced(function: &Function, offset: Value) -> (Value, i64) {
     }
 }
 
+/// As [`displaced`], but a constant offset has no value in it.
+pub(crate) fn split_offset(function: &Function, offset: Value) -> (Option<Value>, i128) {
+    let (root, displacement) = displaced(function, offset);
+    function.as_int(offset).map_or((Some(root), displacement.into()), |at| (None, at))
+}
+
 /// Whether going from `first` to `last` through `middle` is the same as going directly.
 fn converts_exactly(first: Scalar, middle: Scalar, last: Scalar) -> bool {
     match (first.is_float(), middle.is_float()) {

@@ -4,7 +4,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use treadle_ir::{Function, Inst, Module, Op, Region, Value, Values};
 
-use crate::{Root, Roots, displaced, only_computes, replace};
+use crate::fold::split_offset;
+use crate::{Root, Roots, only_computes, replace};
 
 /// Older places are forgotten.
 const MOST_PLACES: usize = 64;
@@ -30,9 +31,7 @@ pub fn forward_loads(function: &Function, module: &Module, are_words_apart: bool
     });
     let is_unread = |root: &Root| matches!(*root, Root::Made(inst) if !is_read.contains(inst));
     replace(function, |copier, builder, inst| match function[inst].op {
-        Op::Load => {
-            Some(Values::from_elem(copier.value(builder, same[function[inst].results[0]].expand()?), 1))
-        }
+        Op::Load => Some(copier.value(builder, same[function[inst].results[0]].expand()?).alone()),
         Op::Store => (overwritten.contains(inst) || roots.of(function[inst].args[0]).iter().all(is_unread))
             .then(Values::new),
         _ => None,
@@ -64,10 +63,9 @@ impl Finder<'_> {
             let at_entry = data.op.regions().first().map(|_| known.clone());
             self.forget(inst, known);
             for nested in data.op.regions() {
-                let is_loop = matches!(data.op, Op::Loop(_) | Op::For(_));
                 self.region(
                     nested,
-                    &mut at_entry.clone().filter(|_| !is_loop).unwrap_or_else(|| known.clone()),
+                    &mut at_entry.clone().filter(|_| !data.op.is_loop()).unwrap_or_else(|| known.clone()),
                 );
             }
             let (Op::Load | Op::Store, Some(&value)) = (data.op, data.results.first().or(data.args.get(2)))
@@ -124,13 +122,8 @@ impl Finder<'_> {
 
     fn may_overwrite(&self, store: &[Value], place: &Place) -> bool {
         let function = self.function;
-        let split = |offset| {
-            function.as_int(offset).map_or_else(
-                || (Some(displaced(function, offset).0), displaced(function, offset).1.into()),
-                |at| (None, at),
-            )
-        };
-        let ((root, at), (other_root, other_at)) = (split(store[1]), split(place.offset));
+        let [(root, at), (other_root, other_at)] =
+            [store[1], place.offset].map(|it| split_offset(function, it));
         let [bytes, other_bytes] =
             [store[2], place.value].map(|value| i128::from(function.scalar(value).bytes()));
         let is_beside = store[0] == place.buffer

@@ -61,7 +61,7 @@ pub fn hoist_loop_checks(copier: &mut Copier<'_>, builder: &mut Builder, inst: I
             }
             let mut drop_checks = |copier: &mut Copier<'_>, builder: &mut Builder, inner: Inst| {
                 let is_dropped = is_unchecked && checks.iter().any(|&(check, _)| check == inner);
-                is_dropped.then(|| Values::from_elem(copier.value(builder, source[inner].args[0]), 1))
+                is_dropped.then(|| copier.value(builder, source[inner].args[0]).alone())
             };
             let results = copier.copy(builder, &mut drop_checks, inst);
             builder.leave(arm, &results);

@@ -9,8 +9,10 @@
 //! 3. [`hoist_checks`] and [`promote_elements`] take checks and accesses out of inner loops.
 //! 4. [`lower_loops`] and [`lower_division`], on either side of a vectoriser.
 
+mod atomics;
 mod branches;
 mod builder;
+mod calls;
 mod copier;
 mod copies;
 mod division;
@@ -22,6 +24,7 @@ mod lifetimes;
 mod loops;
 mod outline;
 mod prepare;
+mod prepared;
 mod promote;
 mod prune;
 pub mod ranges;
@@ -29,22 +32,26 @@ mod registers;
 mod roots;
 mod specialize;
 mod stores;
+mod stretch;
 mod thread;
 mod unroll;
 
+pub use atomics::spinning_loops;
 pub use builder::Builder;
+pub use calls::{allocates, only_computes, reaches};
 pub use copier::{Copier, Rule, keep, replace, rewrite};
-pub use division::lower_division;
+pub use division::{lower_division, wrap_or_divide};
 pub use fold::displaced;
 pub use forward::forward_loads;
 pub use hoist::{hoist_checks, hoist_loop_checks, hoistable_checks};
 pub use invariant::Inside;
-pub use lifetimes::{allocates, collect_garbage, keep_off_heap, reaches};
+pub use lifetimes::{collect_garbage, keep_off_heap};
 pub use loops::{constant_trips, lower_loops, lower_some_loops};
-pub use outline::outline_loops;
-pub use prepare::{Messages, Prepared, prepare, prepare_for_host};
-pub use promote::{Memory, only_computes, promote_elements};
-pub use prune::{control_args, index_params};
+pub use outline::outline;
+pub use prepare::{prepare, prepare_for_host};
+pub use prepared::{Memory, Messages, Prepared};
+pub use promote::promote_elements;
 pub use registers::keep_in_registers;
 pub use roots::{Root, Roots, for_each_flow, resolve_aliases};
 pub use specialize::{Specialization, specialize};
+pub use stretch::Stretch;

@@ -1,13 +1,12 @@
 //! How long allocations live: small ones that stay in their place go on the stack, and the rest are freed
 //! by the next allocation after their last use.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{
-    Binary, Contents, FuncId, Function, Inst, LoopBounds, Module, Op, Region, Scalar, Value, Values,
-};
+use cranelift_entity::SecondaryMap;
+use treadle_ir::{Binary, Contents, Function, Inst, LoopBounds, Module, Op, Region, Scalar, Value, Values};
 
+use crate::calls::may_keep;
 use crate::roots::{Root, Roots};
-use crate::{Builder, Inside, replace};
+use crate::{Builder, Inside, allocates, replace};
 
 /// The most bytes of one allocation that go on the stack, and of all those of a function.
 const LARGEST: u32 = 2 << 10;
@@ -40,7 +39,7 @@ pub fn keep_off_heap(function: Function, module: &Module) -> Function {
 fn staying(function: &Function, module: &Module) -> Vec<Inst> {
     let mut staying = Vec::new();
     function.walk(function.body, &mut |inst| match function[inst].op {
-        Op::Allocate { contents, .. } if contents != Contents::Buffers => staying.push(inst),
+        Op::Allocate { contents, .. } if !contents.holds_buffers() => staying.push(inst),
         _ => {}
     });
     // Each level of a recursion would pay for their room.
@@ -58,7 +57,7 @@ fn staying(function: &Function, module: &Module) -> Vec<Inst> {
         match data.op {
             Op::Store => escape(&data.args[2..], &|_| true),
             Op::Call(callee) if may_keep(module, callee) => escape(&data.args, &|_| true),
-            Op::Loop(body) | Op::For(body) if function.types(&data.args).contains(&Scalar::Ptr.into()) => {
+            Op::Loop(body) | Op::For(body) if function.has_buffer(&data.args) => {
                 let inside = Inside::new(function, body);
                 escape(&function[body].params, &|made| inside.contains(function[made].results[0]));
             }
@@ -88,41 +87,6 @@ fn clear(builder: &mut Builder, buffer: Value, bytes: Value, unit: u32) {
         builder.store(buffer, offset[0], zero);
         Values::new()
     });
-}
-
-/// Whether `test` holds for an instruction of a function, or of one that it calls.
-pub fn reaches(module: &Module, root: FuncId, test: &impl Fn(&Function, Inst) -> bool) -> bool {
-    let (mut seen, mut pending, mut is_found) = (EntitySet::new(), vec![root], false);
-    while let Some(id) = pending.pop().filter(|_| !is_found) {
-        if seen.insert(id) {
-            let function = &module.functions[id];
-            function.walk(function.body, &mut |inst| {
-                is_found |= test(function, inst);
-                if let Op::Call(callee) = function[inst].op {
-                    pending.push(callee);
-                }
-            });
-        }
-    }
-    is_found
-}
-
-/// Whether a buffer that is passed to `callee` may outlive the call.
-fn may_keep(module: &Module, callee: FuncId) -> bool {
-    let stores_buffer = |function: &Function, inst: Inst| {
-        function[inst].op == Op::Store && function.scalar(function[inst].args[2]) == Scalar::Ptr
-    };
-    module.functions[callee].results.contains(&Scalar::Ptr.into()) || reaches(module, callee, &stores_buffer)
-}
-
-/// Whether an operation takes memory from the heap.
-pub fn allocates(module: &Module, op: Op) -> bool {
-    match op {
-        Op::Call(callee) => {
-            reaches(module, callee, &|function, inst| matches!(function[inst].op, Op::Allocate { .. }))
-        }
-        _ => matches!(op, Op::Allocate { .. }),
-    }
 }
 
 /// Puts a `Collect` in front of each allocation, and lets those that stay in their place use the stack when they

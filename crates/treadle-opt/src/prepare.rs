@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{
-    Ambient, Argument, Binary, Compare, Exception, FuncId, Function, Inlining, Inst, Kernel, LocalMemory,
-    LoopBounds, Message, MessageId, Module, Op, Piece, Scalar, Unary, Value, Values,
+    Binary, Exception, FuncId, Function, Inlining, Inst, Kernel, LoopBounds, Message, Module, Op, Piece,
+    Scalar, Unary, Value, Values,
 };
 
+use crate::calls::{callees, callees_first};
 use crate::thread::thread_conditions;
-use crate::{Builder, Copier, Rule, keep, replace, resolve_aliases, rewrite};
+use crate::{Builder, Copier, Messages, Prepared, Rule, keep, replace, resolve_aliases, rewrite};
 
 /// A function of more instructions than this is really called.
 const LARGEST_INLINED: usize = 8_000;
@@ -18,110 +19,6 @@ const LARGEST_CALLER: usize = 40_000;
 
 /// A function of fewer is inlined into itself, once.
 const LARGEST_UNFOLDED: usize = 60;
-
-/// A kernel with its calls inlined.
-#[derive(Clone)]
-pub struct Prepared {
-    pub entry: Function,
-    /// The functions that are still called, from `entry` or from each other.
-    pub called: Vec<FuncId>,
-    pub module: Module,
-    pub messages: Messages,
-    pub rank: usize,
-    /// Unset for a routine, whose one dimension has one work-item.
-    pub is_parallel: bool,
-    /// As [`treadle_ir::Sweep::is_coarse`].
-    pub is_coarse: bool,
-    pub arguments: Vec<Argument>,
-    /// The words of a race checker's arrays. One thread has them to itself, with room for a gang on either side,
-    /// and a work-item's accesses to them may be made in any order.
-    pub shadow_words: Range<u32>,
-}
-
-/// The messages of the checks that passes add.
-#[derive(Clone, Copy)]
-pub struct Messages {
-    /// Takes the index, the axis and the extent, all `I64`.
-    pub index: MessageId,
-    /// Takes two line numbers, both `I32`.
-    pub barrier: MessageId,
-    pub misaligned: MessageId,
-}
-
-impl Prepared {
-    /// The entry, and all that it calls.
-    pub fn functions(&self) -> impl Iterator<Item = &Function> {
-        self.called.iter().map(|&id| &self.module.functions[id]).chain([&self.entry])
-    }
-
-    /// Emits whether `bytes` at an offset lie between the lowest byte of a buffer and its highest, if those are known.
-    pub fn holds(&self, builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Option<Value> {
-        let mut lowest = builder.int(0);
-        let end = match builder.function.producer(buffer)? {
-            (Op::Allocate { item_bytes, .. }, &[count]) => {
-                builder.binary_with(Binary::Mul, count, item_bytes.into())
-            }
-            (Op::Private { item_bytes, count }, _) => builder.int(i64::from(item_bytes) * i64::from(count)),
-            (Op::Ambient(Ambient::Word(first)), _) => {
-                let (_, Argument::Array { item_bytes, rank }) =
-                    self.argument_words().find(|&(word, _)| word == first)?
-                else {
-                    return None;
-                };
-                let (mut highest, mut shortest) = (builder.int(item_bytes.into()), builder.int(1));
-                for axis in 1..=rank {
-                    let [extent, stride] =
-                        [axis, axis + rank].map(|word| builder.ambient(Ambient::Word(first + word)));
-                    let last = builder.binary_with(Binary::Sub, extent, 1);
-                    let reach = builder.binary(Binary::Mul, last, stride);
-                    for (end, op) in [(&mut lowest, Binary::Min), (&mut highest, Binary::Max)] {
-                        let part = builder.binary_with(op, reach, 0);
-                        *end = builder.binary(Binary::Add, *end, part);
-                    }
-                    shortest = builder.binary(Binary::Min, shortest, extent);
-                }
-                let is_empty = builder.compare_with(Compare::Eq, shortest, 0);
-                builder.select(is_empty, lowest, highest)
-            }
-            _ => return None,
-        };
-        let last = builder.binary_with(Binary::Sub, end, bytes.into());
-        let (above, below) =
-            (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, last));
-        Some(builder.binary(Binary::And, above, below))
-    }
-
-    pub fn is_shadow(&self, function: &Function, buffer: Value) -> bool {
-        function.as_word(buffer).is_some_and(|word| self.shadow_words.contains(&word))
-    }
-
-    /// The total of the arrays that each work-item has to itself.
-    pub fn private_bytes(&self) -> u64 {
-        let mut total = 0;
-        self.entry.walk(self.entry.body, &mut |inst| {
-            if let Op::Private { item_bytes, count } = self.entry[inst].op {
-                total += u64::from(item_bytes) * u64::from(count);
-            }
-        });
-        total
-    }
-
-    /// The total of those that a group shares, in a launch with these words.
-    pub fn local_bytes(&self, words: &[u64]) -> u64 {
-        let bytes = self.module.locals.values().map(|&local| match local {
-            LocalMemory::Bytes(bytes) => bytes,
-            LocalMemory::Argument { word } => words[word as usize],
-        });
-        bytes.fold(0, u64::saturating_add)
-    }
-
-    /// Each argument, with the number of its first word.
-    pub fn argument_words(&self) -> impl Iterator<Item = (u32, Argument)> {
-        self.arguments.iter().scan(0, |next, &argument| {
-            Some((std::mem::replace(next, *next + argument.words().count() as u32), argument))
-        })
-    }
-}
 
 /// Multiply-adds are fused here, if `fuse` is set, so that every later form of the kernel rounds alike.
 pub fn prepare(kernel: &Kernel, fuse: bool) -> Prepared {
@@ -136,9 +33,9 @@ pub fn prepare_for_host(kernel: Kernel, fuse: bool) -> Prepared {
 
 fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
     let Kernel { mut module, entry, rank, arguments, .. } = kernel;
-    let takes_buffer = |function: &Function| function.types(function.params()).contains(&Scalar::Ptr.into());
-    let is_rare =
-        |(_, function): &(FuncId, &Function)| function.inlining == Inlining::Never && takes_buffer(function);
+    let is_rare = |(_, function): &(FuncId, &Function)| {
+        function.inlining == Inlining::Never && function.has_buffer(function.params())
+    };
     let mut deferred = EntitySet::new();
     deferred.extend(module.functions.iter().filter(|it| defers && is_rare(it)).map(|it| it.0));
     // The part that a rare path becomes is nothing but a call of it.
@@ -215,36 +112,6 @@ fn message(class: &str, text: &str, scalar: Scalar) -> Message {
     Message { exception: Some(Exception::Builtin(class.into())), pieces: pieces.collect() }
 }
 
-/// The functions that one calls, and perhaps those that it launches.
-fn callees(module: &Module, id: FuncId, follows_launches: bool) -> Vec<FuncId> {
-    let (function, mut found) = (&module.functions[id], Vec::new());
-    function.walk(function.body, &mut |inst| match function[inst].op {
-        Op::Call(callee) => found.push(callee),
-        Op::Launch(sweep) if follows_launches => found.push(module.sweeps[sweep].function),
-        _ => {}
-    });
-    found
-}
-
-/// `root` and all that it reaches, each after its own callees unless they recurse.
-fn callees_first(
-    module: &Module,
-    root: FuncId,
-    skipped: &EntitySet<FuncId>,
-    follows_launches: bool,
-) -> Vec<FuncId> {
-    let (mut order, mut seen, mut stack) = (Vec::new(), skipped.clone(), vec![(root, false)]);
-    while let Some((id, is_done)) = stack.pop() {
-        if is_done {
-            order.push(id);
-        } else if seen.insert(id) {
-            stack.push((id, true));
-            stack.extend(callees(module, id, follows_launches).into_iter().map(|callee| (callee, false)));
-        }
-    }
-    order
-}
-
 struct Inline<'a> {
     module: &'a Module,
     /// The functions that have had their own calls inlined. Any other is deferred, or recursive.
@@ -285,12 +152,7 @@ impl Inline<'_> {
         if callee.inlining == Inlining::Never && builder.region != builder.function.body {
             builder.mark_cold();
         }
-        // A vectoriser must see every place where work-items meet.
-        let meets = |op: Op| {
-            op.is_collective()
-                || matches!(op, Op::Atomic(_) | Op::Fence(_) | Op::Local(_) | Op::Private { .. })
-        };
-        if !self.finished.contains(id) || !(is_wanted || callee.contains(callee.body, &meets)) {
+        if !self.finished.contains(id) || !(is_wanted || callee.contains(callee.body, &Op::needs_inlining)) {
             return builder.emit(Op::Call(id), args, &callee.results);
         }
         let mut inner = Copier::for_call(callee, self.module, builder.span);

@@ -3,38 +3,17 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
-use treadle_ir::{
-    Argument, Binary, Compare, Exit, FuncId, Function, Inst, Module, Op, Region, Scalar, Value, Values,
-};
+use treadle_ir::{Binary, Compare, Exit, Function, Inst, Op, Region, Scalar, Value, Values};
 
-use crate::{Builder, Copier, Inside, Prepared, Root, Roots, Rule, displaced, keep_in_registers, rewrite};
+use crate::fold::split_offset;
+use crate::{
+    Builder, Copier, Inside, Memory, Roots, Rule, displaced, keep_in_registers, only_computes, rewrite,
+};
 
 /// More elements than this would not stay in registers.
 const MOST_ELEMENTS: usize = 12;
 /// An address is followed this far back.
 const DEPTH: u32 = 12;
-
-/// What is known of the memory that a function touches.
-#[derive(Clone, Copy)]
-pub struct Memory<'a> {
-    pub kernel: &'a Prepared,
-    pub module: &'a Module,
-    /// Whether no argument that is written overlaps another.
-    pub are_words_apart: bool,
-    /// Whether what has been written is unspecified after a failure.
-    pub is_lost_on_failure: bool,
-}
-
-impl Memory<'_> {
-    pub fn is_unseen_after_failure(&self, function: &Function, root: Root) -> bool {
-        // New memory may have been put in a list that the caller has passed.
-        let may_be_kept = |made: Inst| {
-            matches!(function[made].op, Op::Allocate { .. })
-                && self.kernel.arguments.contains(&Argument::Scalar(Scalar::Ptr))
-        };
-        self.is_lost_on_failure || matches!(root, Root::Made(made) if !may_be_kept(made))
-    }
-}
 
 pub fn promote_elements(function: &Function, memory: Memory<'_>) -> Function {
     let roots = Roots::new(function, memory.are_words_apart);
@@ -165,7 +144,7 @@ impl<'a> Looped<'a> {
         source.walk(body, &mut |inner| match source[inner].op {
             Op::Load | Op::Store => accesses.push(inner),
             Op::Call(callee) => is_plain &= only_computes(rule.memory.module, callee),
-            Op::Check(_) | Op::Index { checked: true, .. } => may_fail = true,
+            op if op.is_check() => may_fail = true,
             op => is_plain &= op.is_pure() || !op.regions().is_empty() || matches!(op, Op::Private { .. }),
         });
         (is_plain && !accesses.is_empty()).then_some(())?;
@@ -234,12 +213,7 @@ impl<'a> Looped<'a> {
                 is_all = false;
                 continue;
             };
-            let split = |offset| {
-                builder.function.as_int(offset).map_or(
-                    (Some(displaced(&builder.function, offset).0), displaced(&builder.function, offset).1),
-                    |at| (None, at as i64),
-                )
-            };
+            let split = |offset| split_offset(&builder.function, offset);
             let is_apart = |other: &Element| {
                 let ((root, here), (other_root, there)) = (split(new.offset), split(other.offset));
                 root == other_root
@@ -310,9 +284,7 @@ impl<'a> Looped<'a> {
         let gains: Vec<i128> = args.iter().map(|&arg| self.gain(arg, depth)).collect::<Option<_>>()?;
         match op {
             Op::Binary(Binary::Add) => gains[0].checked_add(gains[1]),
-            _ if gains.iter().all(|&gain| gain == 0) && (op.is_pure() || matches!(op, Op::Index { .. })) => {
-                Some(0)
-            }
+            _ if gains.iter().all(|&gain| gain == 0) && op.is_repeatable() => Some(0),
             Op::Binary(Binary::Mul) => gains[0].checked_mul(source.as_int(args[1])?),
             _ => None,
         }
@@ -351,11 +323,7 @@ impl<'a> Looped<'a> {
         {
             return Some(copy);
         }
-        let (op, args) = self
-            .copier
-            .source
-            .producer(value)
-            .filter(|(op, _)| op.is_pure() || matches!(op, Op::Index { .. }))?;
+        let (op, args) = self.copier.source.producer(value).filter(|(op, _)| op.is_repeatable())?;
         let args: Values = args
             .iter()
             .map(|&arg| self.hoist(builder, arg, known, exists, depth.checked_sub(1)?))
@@ -376,29 +344,8 @@ impl<'a> Looped<'a> {
 
 /// Whether control may go from inside `region` to somewhere other than its end, without failing.
 fn jumps_out(function: &Function, region: Region) -> bool {
-    let (mut inner, mut jumps) = (EntitySet::new(), false);
-    function.walk_regions(region, &mut |nested| {
-        inner.insert(nested);
-        jumps |= matches!(function[nested].exit, Exit::Leave(target, _) if !inner.contains(target));
-    });
-    jumps
-}
-
-/// Whether a function cannot reach an array, as the rare paths of maths functions cannot.
-pub fn only_computes(module: &Module, id: FuncId) -> bool {
-    let function = &module.functions[id];
-    let takes_buffer = function.params().iter().any(|&param| function.scalar(param) == Scalar::Ptr);
-    let has_effect = |op: Op| {
-        matches!(
-            op,
-            Op::Ambient(_)
-                | Op::Call(_)
-                | Op::Native(_)
-                | Op::Allocate { .. }
-                | Op::Launch(_)
-                | Op::Check(_)
-                | Op::Print(_)
-        )
-    };
-    function.is_library && !takes_buffer && !function.contains(function.body, &has_effect)
+    let inner = function.regions_in(region);
+    inner
+        .iter()
+        .any(|nested| matches!(function[nested].exit, Exit::Leave(target, _) if !inner.contains(target)))
 }

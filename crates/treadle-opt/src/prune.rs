@@ -45,7 +45,7 @@ impl Liveness<'_> {
             let (inst, list) = match function.def(value) {
                 Def::Result(inst) => (inst, &function[inst].results[..]),
                 Def::Param(region) if let Some(inst) = self.owners[region].expand() => {
-                    (inst, &function[region].params[index_params(function[inst].op)..])
+                    (inst, &function[region].params[function[inst].op.index_params()..])
                 }
                 _ => continue,
             };
@@ -54,9 +54,9 @@ impl Liveness<'_> {
             let data = &function[inst];
             for region in data.op.regions() {
                 self.need_from_leavers(region, position);
-                if let Op::Loop(_) | Op::For(_) = data.op {
-                    self.pending.push(data.args[control_args(data.op) + position]);
-                    self.pending.push(function[region].params[index_params(data.op) + position]);
+                if data.op.is_loop() {
+                    self.pending.push(data.args[data.op.control_args() + position]);
+                    self.pending.push(function[region].params[data.op.index_params() + position]);
                     self.pending.extend(data.results.get(position));
                 }
             }
@@ -98,7 +98,7 @@ impl Liveness<'_> {
         let mut next = Some(inst);
         while let Some(inst) = next.filter(|&inst| self.insts.insert(inst)) {
             let data = &self.function[inst];
-            let needed = if data.op.regions().is_empty() { data.args.len() } else { control_args(data.op) };
+            let needed = if data.op.regions().is_empty() { data.args.len() } else { data.op.control_args() };
             self.pending.extend(&data.args[..needed]);
             next = self.parents[inst].expand();
         }
@@ -108,20 +108,6 @@ impl Liveness<'_> {
         let values = self.leavers[region].iter().map(|&leaver| self.function[leaver].exit.values()[position]);
         self.pending.extend(values);
     }
-}
-
-/// How many operands of an operation with regions come before its carried values.
-pub fn control_args(op: Op) -> usize {
-    match op {
-        Op::For(_) => 3,
-        Op::If(..) => 1,
-        _ => 0,
-    }
-}
-
-/// How many parameters of a loop's body come before its carried values.
-pub fn index_params(op: Op) -> usize {
-    matches!(op, Op::For(_)).into()
 }
 
 /// `kept` says, for each enclosing region, which of the values that it is left with remain.
@@ -140,9 +126,9 @@ fn sweep(
         let joined = if let Op::Loop(_) = op { &function[first].params } else { &function[inst].results };
         let keep: Vec<bool> = joined.iter().map(|&value| values.contains(value)).collect();
         retain(&mut function[inst].results, 0, &keep);
-        retain(&mut function[inst].args, control_args(op), &keep);
+        retain(&mut function[inst].args, op.control_args(), &keep);
         for nested in op.regions() {
-            retain(&mut function[nested].params, index_params(op), &keep);
+            retain(&mut function[nested].params, op.index_params(), &keep);
             kept[nested].clone_from(&keep);
             sweep(function, nested, values, insts, kept);
         }

@@ -125,7 +125,7 @@ impl Threader<'_> {
         written.dedup();
         for region in op.regions() {
             let mut inner = state.to_vec();
-            for &slot in written.iter().filter(|_| matches!(op, Op::Loop(_) | Op::For(_))) {
+            for &slot in written.iter().filter(|_| op.is_loop()) {
                 self.function[inst].args.extend(state[slot]);
                 inner[slot] = Some(self.function.add_param(region, self.slots[slot].scalar));
             }

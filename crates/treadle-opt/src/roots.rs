@@ -1,10 +1,9 @@
 //! Where each buffer may have come from, and so which buffers may be the same memory.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Function, Inst, LocalId, Op, Region, Scalar, Value, Values};
+use treadle_ir::{Ambient, Contents, Function, Inst, LocalId, Op, Region, Scalar, Value, Values};
 
-use crate::prune::{control_args, index_params};
 use crate::replace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +21,10 @@ pub enum Root {
 pub struct Roots {
     roots: SecondaryMap<Value, SmallVec<[Root; 2]>>,
     are_words_apart: bool,
+    /// The buffers that are surely read from the header of a container, and so hold its items.
+    items: EntitySet<Value>,
+    /// Memory that the function makes, and stores a buffer of.
+    stored: EntitySet<Inst>,
 }
 
 impl Roots {
@@ -52,7 +55,17 @@ impl Roots {
                 pending.extend(onward[value].iter().map(|&next| (next, root)));
             }
         }
-        Self { roots, are_words_apart }
+        let (mut items, mut stored) = (EntitySet::new(), EntitySet::new());
+        let made = |root: &Root| if let Root::Made(inst) = *root { Some(inst) } else { None };
+        let is_header = |inst: Inst| matches!(function[inst].op, Op::Allocate { contents: Contents::Header, .. });
+        function.walk(function.body, &mut |inst| match (function[inst].op, &function[inst].args[..]) {
+            (Op::Load, &[buffer, _]) if roots[buffer].iter().all(|root| made(root).is_some_and(is_header)) => {
+                items.insert(function[inst].results[0]);
+            }
+            (Op::Store, &[_, _, value]) => stored.extend(roots[value].iter().filter_map(made)),
+            _ => {}
+        });
+        Self { roots, are_words_apart, items, stored }
     }
 
     /// A null buffer has none.
@@ -69,7 +82,13 @@ impl Roots {
             (Word(_), Word(_)) => x == y || !self.are_words_apart,
             _ => x == y,
         };
-        self.of(x).iter().any(|&x| self.of(y).iter().any(|&y| meet(x, y)))
+        let is_array = |root: &Root| match *root {
+            Made(inst) => !self.stored.contains(inst),
+            Word(_) | Local(_) | Data => true,
+            Passed | Unknown => false,
+        };
+        let are_apart = |items, other| self.items.contains(items) && self.of(other).iter().all(is_array);
+        !are_apart(x, y) && !are_apart(y, x) && self.of(x).iter().any(|&x| self.of(y).iter().any(|&y| meet(x, y)))
     }
 }
 
@@ -87,8 +106,8 @@ pub fn for_each_flow(
             data.args[1..].iter().for_each(|&side| pair(&[side], &data.results));
         }
         for region in data.op.regions() {
-            let carried = &function[region].params[index_params(data.op)..];
-            pair(&data.args[control_args(data.op)..], carried);
+            let carried = &function[region].params[data.op.index_params()..];
+            pair(&data.args[data.op.control_args()..], carried);
             pair(carried, &data.results);
             let joined = if carried.is_empty() { &data.results[..] } else { carried };
             leavers[region].iter().for_each(|&leaver| pair(function[leaver].exit.values(), joined));
@@ -105,6 +124,6 @@ pub fn resolve_aliases(function: Function, are_words_apart: bool) -> Function {
     replace(&function, |_, builder, inst| {
         let data = &function[inst];
         let answer = (data.op == Op::MayAlias).then(|| roots.may_alias(data.args[0], data.args[1]))?;
-        Some(Values::from_elem(builder.number(Scalar::Bool, answer.into()), 1))
+        Some(builder.number(Scalar::Bool, answer.into()).alone())
     })
 }

@@ -3,7 +3,7 @@
 use treadle_ir::{Ambient, Binary, Function, Inst, LoopBounds, Op, Region, Scalar, Value, Values};
 
 use crate::copies::bypass_copies;
-use crate::ranges::{Answers, Claim, Interval, Tape};
+use crate::ranges::{Answers, Claim, Interval, ValueRanges};
 use crate::unroll::unroll;
 use crate::{Builder, Copier, Rule, rewrite};
 
@@ -22,10 +22,9 @@ pub fn specialize(function: &Function, mut known: Specialization<'_>) -> Functio
     let mut function = rewrite(function, &mut known);
     // Constants and unrolled loops may have made more things provable.
     for _ in 0..MOST_ROUNDS {
-        let tape = Tape::new(&function);
-        let ranges = tape.ranges(known.inputs);
-        known.answers = tape.questions.iter().filter(|question| ranges.proves(question)).collect();
-        let has_learned = bypass_copies(&mut function, &tape, &ranges);
+        let ranges = ValueRanges::new(&function, known.inputs);
+        known.answers = ranges.answers();
+        let has_learned = bypass_copies(&mut function, &ranges);
         function = rewrite(&function, &mut known);
         if !has_learned {
             break;
@@ -42,7 +41,7 @@ impl Rule for Specialization<'_> {
             }
             Op::For(_) | Op::Loop(_) if self.unrolls => unroll(copier, builder, self, inst),
             Op::Check(_) if self.answers.holds(inst, Claim::True) => Some(Values::new()),
-            _ => self.simplify(copier, builder, inst).map(|value| [value][..].into()),
+            _ => self.simplify(copier, builder, inst).map(Value::alone),
         }
     }
 
@@ -132,7 +131,7 @@ impl Specialization<'_> {
                 (Binary::Mod, _, true) => builder.binary(Binary::Sub, x, y),
                 (Binary::FloorDiv, below, above) if below || above => builder.number(ty, above.into()),
                 (Binary::FloorDiv | Binary::Mod, ..) if holds(Claim::Natural) => {
-                    let unsigned = Scalar::int(ty.scalar.bits(), false);
+                    let unsigned = ty.scalar.unsigned();
                     let (x, y) = (builder.cast(x, unsigned), builder.cast(y, unsigned));
                     builder.binary(op, x, y)
                 }

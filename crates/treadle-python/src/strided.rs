@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyInt, PyList, PyTuple};
 use treadle_front::{ArrayType, Layout};
-use treadle_jit::{Placement, Value};
+use treadle_jit::{Placement, Value, layout_of};
 use treadle_runtime::{self as runtime, Keep, MemoryKind, Native, Shape, View};
 
 use crate::caller::{keep, with_caller};
@@ -229,12 +229,7 @@ impl Strided {
         dtype: &Bound<'_, PyArrayDescr>,
         is_writable: bool,
     ) -> Self {
-        let axes = 0..view.shape().extents().len();
-        let layout = match () {
-            () if view.shape().is_dense(axes.clone()) => Layout::C,
-            () if view.shape().is_dense(axes.rev()) => Layout::Fortran,
-            () => Layout::Any,
-        };
+        let layout = layout_of(view.shape());
         Self { view, device, dtype: dtype.clone().unbind(), is_writable, layout }
     }
 

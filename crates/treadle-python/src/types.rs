@@ -64,12 +64,7 @@ pub(crate) fn to_python<'py>(py: Python<'py>, ty: &Type, bindings: &Bindings) ->
         Type::Number(ty) => number(ty),
         Type::Array(array) if array.is_record() => element(&array.element),
         Type::Array(ArrayType { element: ty, rank, layout, writable }) => {
-            let layout = match layout {
-                Layout::C => "C",
-                Layout::Fortran => "F",
-                Layout::Any => "A",
-            };
-            module.call_method1("Array", (element(ty)?, rank, layout, !writable))
+            module.call_method1("Array", (element(ty)?, rank, layout.letter(), !writable))
         }
         Type::Tuple(items) => module.call_method1("Tuple", (to_tuple(py, items, bindings)?,)),
         Type::Optional(ty) => module.call_method1("Optional", (to_python(py, ty, bindings)?,)),

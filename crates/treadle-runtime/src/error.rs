@@ -33,11 +33,22 @@ pub enum Error {
     Driver { call: &'static str, code: i32, words: String },
     #[error("cannot allocate {bytes} bytes: the device is out of memory")]
     OutOfMemory { bytes: u64 },
+    /// The host has run out of memory or of threads.
+    #[error("{0}")]
+    Exhausted(String),
     /// The kernel uses something, at this place, that the device lacks.
     #[error("{what}")]
     Unsupported { what: String, span: Span },
     #[error("internal error, please report it: {0}")]
     Internal(String),
+}
+
+impl Error {
+    /// `purpose` completes the message: "to compile".
+    #[cold]
+    pub fn exhausted(purpose: &str) -> Self {
+        Self::Exhausted(format!("there is not enough memory {purpose}"))
+    }
 }
 
 #[derive(Debug)]
@@ -56,4 +67,10 @@ pub struct Fault {
     pub message: String,
     pub span: Span,
     pub work_item: Vec<i64>,
+}
+
+impl From<treadle_environment::BadSetting> for Error {
+    fn from(error: treadle_environment::BadSetting) -> Self {
+        Self::Setting(error.to_string())
+    }
 }

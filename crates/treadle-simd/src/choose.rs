@@ -1,10 +1,10 @@
 //! Chooses a kernel's gang: the dimension to widen, and how wide.
-//!
-//! Costs are rough counts of machine operations.
 
-use treadle_ir::{Binary, Function, Inst, Module, Op, Region, Scalar, Unary, Value};
-use treadle_opt::{Builder, allocates, constant_trips, control_args, reaches};
+use cranelift_entity::SecondaryMap;
+use treadle_ir::{Binary, Function, Inst, Module, Op, Region, Scalar, Value};
+use treadle_opt::{Builder, allocates, reaches, spinning_loops};
 
+use crate::cost::{MISPREDICTION, arm_share, likely_trips, scalar_work, work};
 use crate::locality::reuses_along;
 use crate::loops::widened_cost;
 use crate::narrow::narrow;
@@ -13,16 +13,14 @@ use crate::shapes::{Shape, Shapes};
 use crate::widen::is_shuffled;
 use crate::{Context, Gang, Machine};
 
-/// The guess for a loop whose trips are unknown.
-pub const USUAL_TRIPS: f64 = 32.0;
 /// Lanes that have finished a loop wait for the slowest.
 const IDLE_LANE_FACTOR: f64 = 1.5;
+/// A search carries nothing of a lane's own, so scalar code overlaps its trips, and their number varies widely.
+const IDLE_SEARCH_FACTOR: f64 = 3.0;
 /// A kernel of more instructions than this has enough independent work in one register.
 const LARGE_KERNEL: usize = 2000;
 /// A scalar loop overlaps its scattered accesses with later trips, as a gang cannot.
 const GATHER_STALL: f64 = 5.0;
-/// A branch that depends on the work-item is often mispredicted.
-pub(crate) const MISPREDICTION: f64 = 2.0;
 
 #[derive(Clone, Debug)]
 pub struct Choice {
@@ -103,7 +101,7 @@ fn totals(function: &Function, context: Context<'_>, dimension: usize) -> Totals
     let narrowed = narrow(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
     let shapes = Shapes::along(&narrowed, context.lane_id(dimension));
     let mut estimate =
-        Estimate { function: &narrowed, shapes, totals: Totals::default(), has_idle_lanes: false };
+        Estimate { function: &narrowed, shapes, uses: narrowed.use_counts(), totals: Totals::default(), has_idle_lanes: false };
     estimate.region(narrowed.body, 1.0, 1.0);
     estimate.totals
 }
@@ -127,33 +125,6 @@ pub(crate) fn may_spin(function: &Function) -> bool {
     !spinning_loops(function).is_empty()
 }
 
-/// The bodies of the loops that may wait for another work-item.
-pub fn spinning_loops(function: &Function) -> Vec<treadle_ir::Region> {
-    let (uses, mut loops) = (function.use_counts(), Vec::new());
-    function.walk(function.body, &mut |outer| {
-        let Op::Loop(body) = function[outer].op else { return };
-        let mut may_spin = false;
-        function.walk(body, &mut |inst| {
-            let data = &function[inst];
-            may_spin |= matches!(data.op, Op::Fence(_))
-                || (matches!(data.op, Op::Atomic(_)) && uses[data.results[0]] > 0);
-        });
-        loops.extend(may_spin.then_some(body));
-    });
-    loops
-}
-
-/// The cost of an operation in scalar code, or on one register.
-pub fn work(op: Op) -> f64 {
-    match op {
-        Op::Ambient(_) | Op::Data(_) | Op::Block(_) | Op::Bitcast => 0.0,
-        Op::Binary(Binary::Div) | Op::Unary(Unary::Sqrt) => 8.0,
-        Op::Binary(Binary::FloorDiv | Binary::Mod) => 12.0,
-        Op::Call(_) | Op::Print(_) | Op::Native(_) | Op::Allocate { .. } | Op::Launch(_) => 50.0,
-        _ => 1.0,
-    }
-}
-
 #[derive(Default)]
 struct Totals {
     /// For one work-item, with no SIMD.
@@ -175,6 +146,8 @@ struct Totals {
     size: usize,
     /// Whether lanes part ways at an `If`.
     has_branches: bool,
+    /// Whether each gang waits for an atomic on one place, as it does to append to a list.
+    has_counter: bool,
 }
 
 impl Totals {
@@ -214,6 +187,7 @@ impl Totals {
         let carried = self.carried_bytes.div_ceil(lane_bytes);
         match carried {
             _ if self.size > LARGE_KERNEL => (1, "more would take long to compile"),
+            0 if self.has_counter => (4, "four registers share each turn at its counter"),
             0 if self.has_branches && per_register < 60.0 => {
                 (4, "four registers share the tests of its branches")
             }
@@ -231,6 +205,7 @@ impl Totals {
 struct Estimate<'a> {
     function: &'a Function,
     shapes: Shapes,
+    uses: SecondaryMap<Value, u32>,
     totals: Totals,
     /// Whether lanes may have left the loop around the current point.
     has_idle_lanes: bool,
@@ -251,27 +226,28 @@ impl Estimate<'_> {
         let function = self.function;
         let data = &function[inst];
         self.totals.size += 1;
-        let takes_time = data.op != Op::Cast || data.results.iter().any(|&r| function.scalar(r).is_float());
-        self.totals.scalar += if takes_time { runs * work(data.op) } else { 0.0 };
-        let diverges = !data.args[..control_args(data.op)].iter().all(|&arg| self.shapes.is_uniform(arg));
+        self.totals.scalar += runs * scalar_work(function, inst);
+        let diverges = !data.args[..data.op.control_args()].iter().all(|&arg| self.shapes.is_uniform(arg));
         match data.op {
             Op::If(then, otherwise) => {
                 self.totals.scalar += if diverges { runs * MISPREDICTION } else { 0.0 };
                 self.totals.shared += gang_runs * 2.0;
                 self.totals.has_branches |= diverges;
-                let share = if function[otherwise].insts.is_empty() { 0.75 } else { 0.5 };
+                let share = arm_share(function, otherwise);
                 for arm in [then, otherwise] {
                     self.region(arm, runs * share, gang_runs * if diverges { 1.0 } else { share });
                 }
             }
             Op::Block(body) => self.region(body, runs, gang_runs),
             Op::Loop(body) | Op::For(body) => {
-                let known =
-                    (data.op == Op::For(body)).then(|| constant_trips(function, &data.args)).flatten();
-                let trips = known.map_or(USUAL_TRIPS, |trips| (trips as f64).min(1e4));
-                let idle = if diverges || self.shapes.loses_lanes(body) { IDLE_LANE_FACTOR } else { 1.0 };
+                let trips = likely_trips(function, inst);
                 let varying = function[body].params.iter().filter(|&&param| self.shapes.is_varying(param));
                 let carried = varying.map(|&param| function.scalar(param).bytes()).sum();
+                let idle = match (self.shapes.loses_lanes(body), carried) {
+                    (true, 0) => IDLE_SEARCH_FACTOR,
+                    (loses_lanes, _) if loses_lanes || diverges => IDLE_LANE_FACTOR,
+                    _ => 1.0,
+                };
                 self.totals.carried_bytes = self.totals.carried_bytes.max(carried);
                 let outer = std::mem::replace(&mut self.has_idle_lanes, idle > 1.0);
                 self.region(body, (runs * trips).min(1e30), (gang_runs * trips * idle).min(1e30));
@@ -281,6 +257,7 @@ impl Estimate<'_> {
             Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
             Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 5.0,
+            Op::Atomic(_) if self.uses[data.results[0]] > 0 => self.totals.has_counter = true,
             Op::Call(_) | Op::Print(_) => self.totals.serial += runs * (work(data.op) + 2.0),
             op => match data.results.first().filter(|&&result| self.shapes.is_varying(result)) {
                 Some(&result) => self.arithmetic(op, &data.args, result, gang_runs),

@@ -9,6 +9,7 @@
 //! Where the gang is one work-item, [`loops`] applies the same steps to the trips of its loops.
 
 mod choose;
+mod cost;
 mod groups;
 mod locality;
 mod loops;
@@ -21,16 +22,16 @@ use std::borrow::Cow;
 
 use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar};
 use treadle_opt::ranges::Interval;
-use treadle_opt::{Memory, Prepared, collect_garbage, outline_loops, promote_elements};
+use treadle_opt::{Memory, Prepared, collect_garbage, outline, promote_elements};
 
-pub use crate::choose::{Choice, USUAL_TRIPS, spinning_loops, work};
+pub use crate::choose::Choice;
+pub use crate::cost::{USUAL_TRIPS, work};
 pub use crate::groups::{
     Bound, Group, GroupShape, Unstrided, bind_device_groups, bind_groups, has_strided_loop, shapes_in_group,
 };
 pub use crate::narrow::narrow_item;
 pub use crate::shapes::Shapes;
 use crate::widen::{Sweep, widen};
-pub use crate::widen::{is_aligned, updated};
 
 /// What the vectoriser needs to know of an instruction set.
 #[derive(Clone, Copy, Debug)]
@@ -148,9 +149,7 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
     for &id in &kernel.called {
         let (callee, scalar) = (&kernel.module.functions[id], Choice::scalar(0, String::new()));
         let callee = finish_scalar(callee, context, false, &mut result);
-        let mut callee = widen(&callee, context, &scalar, Sweep::Item, &mut result.module).0;
-        result.called.extend(outline_loops(&mut callee, &mut result.module));
-        result.module.functions[id] = callee;
+        result.module.functions[id] = widen(&callee, context, &scalar, Sweep::Item, &mut result.module).0;
     }
     let is_scalar = choice.gang.width == 1 && context.group.is_none();
     let function = &if is_scalar {
@@ -162,9 +161,14 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
     let (entry, remarks) =
         widen(driver.as_ref().unwrap_or(function), context, choice, Sweep::Box, &mut result.module);
     result.entry = entry;
-    if is_scalar {
-        result.called.extend(outline_loops(&mut result.entry, &mut result.module));
+    // Those that were added here are widened, and may be inlined in the others.
+    for position in (0..result.called.len()).rev() {
+        let id = result.called[position];
+        let mut callee = std::mem::replace(&mut result.module.functions[id], Function::new(""));
+        result.called.extend(outline(&mut callee, &mut result.module, position < kernel.called.len()));
+        result.module.functions[id] = callee;
     }
+    result.called.extend(outline(&mut result.entry, &mut result.module, is_scalar));
     result.remarks.extend(remarks);
     result
 }

@@ -1,6 +1,6 @@
 //! How a kernel moves through memory along loops other than the one that gangs follow.
 
-use treadle_ir::{Ambient, Function, Op, Region};
+use treadle_ir::{Ambient, Function, Region};
 
 use crate::shapes::{Shape, Shapes};
 
@@ -20,7 +20,7 @@ pub(crate) fn reuses_along(function: &Function, lanes: Ambient, rows: Ambient) -
 fn weigh(function: &Function, region: Region, shapes: &[Shapes; 2]) -> [f64; 2] {
     let mut totals = [0.0; 2];
     for data in function[region].insts.iter().map(|&inst| &function[inst]) {
-        let trips = if let Op::For(_) | Op::Loop(_) = data.op { TRIPS } else { 1.0 };
+        let trips = if data.op.is_loop() { TRIPS } else { 1.0 };
         for inner in data.op.regions().into_iter().map(|nested| weigh(function, nested, shapes)) {
             totals = [0, 1].map(|kind| totals[kind] + trips * inner[kind]);
         }

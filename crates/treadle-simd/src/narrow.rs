@@ -6,8 +6,8 @@
 
 use cranelift_entity::SecondaryMap;
 use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Scalar, Unary, Value, Values};
-use treadle_opt::ranges::{Interval, Ranges, Tape};
-use treadle_opt::{Builder, Copier, Rule, control_args, index_params, rewrite};
+use treadle_opt::ranges::{Interval, ValueRanges};
+use treadle_opt::{Builder, Copier, Rule, rewrite};
 
 use crate::Context;
 use crate::shapes::Shapes;
@@ -34,11 +34,9 @@ fn narrow_along(
     least_bits: u32,
 ) -> Function {
     let shapes = lane_id.map(|lane_id| Shapes::along(function, lane_id)).unwrap_or_default();
-    let tape = Tape::new(function);
     let mut rule = Narrow {
         function,
-        ranges: tape.ranges(inputs),
-        tape,
+        ranges: ValueRanges::new(function, inputs),
         shapes,
         used_bits: UsedBits::find(function, has_small_offsets),
         lane_bits: least_bits,
@@ -51,8 +49,7 @@ fn narrow_along(
 
 struct Narrow<'a> {
     function: &'a Function,
-    tape: Tape,
-    ranges: Ranges,
+    ranges: ValueRanges,
     shapes: Shapes,
     used_bits: SecondaryMap<Value, u32>,
     /// The size that most of the work needs. Narrower lanes among those would only add conversions.
@@ -80,6 +77,14 @@ impl Rule for Narrow<'_> {
                 args[1] = builder.binary(Binary::Add, args[1], shared);
             }
             return Some(builder.emit(data.op, &args, &self.function.types(&data.results)));
+        }
+        if let (Op::Cast, &[x], &[result]) = (data.op, &data.args[..], &data.results[..])
+            && self.function.scalar(x).is_float()
+            && self.is_wide_and_varying(result, result)
+            && self.range(result).fits(Scalar::I32)
+        {
+            let x = copier.value(builder, x);
+            return Some(builder.cast(x, Scalar::I32).alone());
         }
         let (result, narrow) = (*data.results.first()?, self.narrow_type(inst)?);
         let mut args = copier.args(builder, inst);
@@ -145,11 +150,11 @@ impl Narrow<'_> {
     }
 
     fn range(&self, value: Value) -> Interval {
-        self.tape.value(value).map_or(Interval::point(0), |node| self.ranges.of(node))
+        self.ranges.value(value).unwrap_or(Interval::point(0))
     }
 
     fn operand_range(&self, inst: Inst, position: usize) -> Interval {
-        self.tape.operand(inst, position).map_or(Interval::EMPTY, |node| self.ranges.of(node))
+        self.ranges.operand(inst, position).unwrap_or(Interval::EMPTY)
     }
 
     /// The candidates, narrowest first, with more bits than `shift`.
@@ -241,10 +246,10 @@ impl<'a> UsedBits<'a> {
                 }
                 continue;
             }
-            let (control, initial) = data.args.split_at(control_args(data.op));
+            let (control, initial) = data.args.split_at(data.op.control_args());
             control.iter().for_each(|&arg| self.raise(arg, 64));
             for nested in data.op.regions() {
-                let carried = &function[nested].params[index_params(data.op)..];
+                let carried = &function[nested].params[data.op.index_params()..];
                 self.flow(carried, &data.results);
                 self.joined[nested] = if carried.is_empty() { &data.results } else { carried };
                 self.region(nested);

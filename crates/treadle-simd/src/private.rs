@@ -2,7 +2,7 @@
 //! lanes of a gang reach the same element with one contiguous access.
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Binary, Function, Inst, LocalMemory, Module, Op, Scalar, Value, Values};
+use treadle_ir::{Binary, Function, Inst, LocalMemory, Module, Op, Scalar, Value};
 use treadle_opt::{Builder, replace};
 
 /// Memory up to this size goes on the stack, where the code generator can keep it in registers.
@@ -50,7 +50,7 @@ pub(crate) fn place_private(
                     let address = builder.binary(Binary::Add, address, offset);
                     buffer = builder.bitcast(address, Scalar::Ptr);
                 }
-                Some(Values::from_elem(buffer, 1))
+                Some(buffer.alone())
             }
             op if op.is_access() => {
                 let unit = placed[data.args[0]]?;

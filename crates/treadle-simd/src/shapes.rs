@@ -2,7 +2,6 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Scope, Unary, Value};
-use treadle_opt::{control_args, index_params};
 
 /// Strides stay below this, so that lanes between two small values are between them in value too.
 pub(crate) const STRIDE_LIMIT: i64 = 1 << 32;
@@ -49,6 +48,9 @@ impl Shape {
     }
 
     fn affine(stride: Option<i64>, exact: bool) -> Self {
+        if stride == Some(0) && exact {
+            return Self::Uniform;
+        }
         Self::Affine { stride: stride.filter(|stride| stride.unsigned_abs() < STRIDE_LIMIT as u64), exact }
     }
 }
@@ -127,7 +129,7 @@ fn addresses(function: &Function) -> EntitySet<Value> {
     });
     while let Some(value) = pending.pop() {
         if let (true, Some((op, args))) = (found.insert(value), function.producer(value))
-            && (op.is_pure() || matches!(op, Op::Index { .. }))
+            && op.is_repeatable()
         {
             pending.extend(args);
         }
@@ -202,7 +204,7 @@ impl<'a> Solver<'a> {
     fn inst(&mut self, inst: Inst) {
         let function = self.function;
         let data = &function[inst];
-        let (control, initial) = data.args.split_at(control_args(data.op));
+        let (control, initial) = data.args.split_at(data.op.control_args());
         let diverges = !control.iter().all(|&arg| self.shapes.is_uniform(arg));
         match data.op {
             Op::If(..) | Op::Block(_) => {
@@ -218,7 +220,7 @@ impl<'a> Solver<'a> {
                 }
             }
             Op::Loop(body) | Op::For(body) => {
-                let (index, carried) = function[body].params.split_at(index_params(data.op));
+                let (index, carried) = function[body].params.split_at(data.op.index_params());
                 if let (&[index], &[start, _, step]) = (index, control) {
                     self.merge(
                         index,

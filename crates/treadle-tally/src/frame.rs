@@ -47,11 +47,8 @@ pub(crate) struct Frame {
 /// The frame around `original`, or around its `copy` that takes counters.
 pub(crate) fn wrap(module: &mut Module, original: FuncId, copy: Option<FuncId>, frame: &Frame) -> Function {
     let model = module.functions[original].clone();
-    let mut builder = Builder::new(&model);
+    let (mut builder, mut args) = Builder::with_params(&model);
     builder.span = start(&model).unwrap_or_default();
-    let body = builder.function.body;
-    let mut args: Values =
-        model.params().iter().map(|&it| builder.function.add_param(body, model.ty(it))).collect();
     let peaks = frame.role.has_lanes(frame.options).then(|| frame.peaks(&mut builder, &args));
 
     let private = Op::Private { item_bytes: 8, count: frame.count as u32 };
@@ -71,7 +68,7 @@ pub(crate) fn wrap(module: &mut Module, original: FuncId, copy: Option<FuncId>, 
         let has_run = builder.compare_with(Compare::Ne, steps, 0);
         builder.when(has_run, |builder| frame.report(builder, offset, steps, peaks));
     });
-    builder.leave(body, &results);
+    builder.leave(builder.function.body, &results);
     builder.finish()
 }
 
@@ -118,33 +115,29 @@ impl Frame {
 
     /// The buffer and the offset of this warp's peaks. The frame has these `params` so far.
     fn peaks(&self, builder: &mut Builder, params: &[Value]) -> [Value; 2] {
-        let ambients = |builder: &mut Builder, kind: fn(u8) -> Ambient| -> Values {
-            (0..self.rank as u8).map(|dimension| builder.ambient(kind(dimension))).collect()
-        };
         let warp_of = |builder: &mut Builder, item| {
             builder.binary_with(Binary::Shr, item, Scope::WARP_SIZE.ilog2().into())
         };
         let (buffer, start, warp);
         if let Role::Sweep(rank) = self.role {
-            let body = builder.function.body;
-            buffer = builder.function.add_param(body, Scalar::Ptr);
-            let rest = Vec::from_iter((0..3 + rank).map(|_| builder.function.add_param(body, Scalar::I64)));
-            let item = linear(builder, &params[..rank], &rest[3..]);
+            buffer = builder.param(Scalar::Ptr);
+            let rest = Vec::from_iter((0..3 + rank).map(|_| builder.param(Scalar::I64)));
+            let item = builder.position(&params[..rank], &rest[3..]);
             (start, warp) = (rest[0], warp_of(builder, item));
         } else if self.options.has_groups {
             let [local_ids, sizes, group_ids, counts] =
                 [Ambient::LocalId, Ambient::LocalSize, Ambient::GroupId, Ambient::GroupCount]
-                    .map(|it| ambients(builder, it));
-            let (item, group) = (linear(builder, &local_ids, &sizes), linear(builder, &group_ids, &counts));
+                    .map(|kind| builder.ambients(kind, self.rank));
+            let (item, group) = (builder.position(&local_ids, &sizes), builder.position(&group_ids, &counts));
             let last: Values = sizes.iter().map(|&size| builder.binary_with(Binary::Sub, size, 1)).collect();
-            let last = linear(builder, &last, &sizes);
+            let last = builder.position(&last, &sizes);
             let [own, last] = [item, last].map(|item| warp_of(builder, item));
             let warps = builder.binary_with(Binary::Add, last, 1);
             (buffer, start) = (self.buffer(builder, 3), builder.int(0));
-            warp = linear(builder, &[group, own], &[warps, warps]);
+            warp = builder.position(&[group, own], &[warps, warps]);
         } else {
-            let [ids, sizes] = [Ambient::Id, Ambient::Size].map(|kind| ambients(builder, kind));
-            let item = linear(builder, &ids, &sizes);
+            let [ids, sizes] = [Ambient::Id, Ambient::Size].map(|kind| builder.ambients(kind, self.rank));
+            let item = builder.position(&ids, &sizes);
             (buffer, start, warp) = (self.buffer(builder, 3), builder.int(0), warp_of(builder, item));
         }
         let offset = builder.binary_with(Binary::Mul, warp, 4 * self.count as i128);
@@ -196,18 +189,10 @@ impl Frame {
 
     /// The launch's buffer that is this many words after that of the totals.
     fn buffer(&self, builder: &mut Builder, distance: u32) -> Value {
-        builder.compute(Op::Ambient(Ambient::Word(self.word + distance)), &[], Scalar::Ptr.into())
+        builder.word(self.word + distance, Scalar::Ptr)
     }
 }
 
 fn atomic(builder: &mut Builder, op: Atomic, buffer: Value, offset: Value, operand: Value) -> Value {
     builder.emit(Op::Atomic(op), &[buffer, offset, operand], &[builder.ty(operand)])[0]
-}
-
-/// The position of an index in a box, with the last dimension varying fastest.
-fn linear(builder: &mut Builder, indices: &[Value], sizes: &[Value]) -> Value {
-    indices.iter().zip(sizes).skip(1).fold(indices[0], |row, (&index, &size)| {
-        let start = builder.binary(Binary::Mul, row, size);
-        builder.binary(Binary::Add, start, index)
-    })
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Argument, Atomic, Contents, FuncId, InstData, Kernel, Op, Scalar, Value, Values};
+use treadle_ir::{Ambient, Argument, Contents, FuncId, InstData, Kernel, Op, Scalar, Value, Values};
 use treadle_opt::for_each_flow;
 
 /// A buffer that may be of several counts as the last of them.
@@ -58,11 +58,8 @@ pub(crate) struct Origins<'a> {
 
 impl<'a> Origins<'a> {
     pub(crate) fn new(kernel: &'a Kernel) -> Self {
-        let (mut arrays, mut word) = (Vec::new(), 0);
-        for argument in &kernel.arguments {
-            arrays.extend(matches!(argument, Argument::Array { .. }).then_some(word));
-            word += argument.words().count() as u32;
-        }
+        let is_array = |(_, argument): &(u32, Argument)| matches!(argument, Argument::Array { .. });
+        let arrays = Argument::numbered(&kernel.arguments).filter(is_array).map(|(word, _)| word).collect();
         Self { kernel, arrays, started: EntitySet::new(), summaries: SecondaryMap::new() }
     }
 
@@ -95,13 +92,9 @@ impl<'a> Origins<'a> {
         let mut pending = Vec::from_iter(function.params().iter().copied().zip((0..).map(Origin::Parameter)));
         function.walk(function.body, &mut |inst| {
             let data = &function[inst];
-            let callee = match data.op {
-                Op::Call(callee) => self.of(callee),
-                Op::Launch(sweep) => self.of(module.sweeps[sweep].function),
-                _ => {
-                    written.extend(targets(data));
-                    return pending.extend(data.results.first().copied().zip(self.made_by(data.op)));
-                }
+            let Some(callee) = module.callee(data.op).map(|callee| self.of(callee)) else {
+                written.extend(targets(data));
+                return pending.extend(data.results.first().copied().zip(self.made_by(data.op)));
             };
             for (&result, origins) in data.results.iter().zip(&callee.results) {
                 origins.iter().for_each(|&origin| match origin {
@@ -143,7 +136,7 @@ impl<'a> Origins<'a> {
                 self.arrays.binary_search(&word).map_or(uncounted, Origin::Array)
             }
             Op::Private { .. } | Op::Data(_) | Op::Native(_) => uncounted,
-            Op::Allocate { contents: Contents::Buffers, .. } => uncounted,
+            Op::Allocate { contents, .. } if contents.holds_buffers() => uncounted,
             Op::Allocate { .. } => Origin::Other(Space::Global),
             Op::Local(_) => Origin::Other(Space::Local),
             Op::Select | Op::If(..) | Op::Block(_) | Op::For(_) => return None,
@@ -155,8 +148,7 @@ impl<'a> Origins<'a> {
 /// The operands that an instruction may write through.
 fn targets(data: &InstData) -> &[Value] {
     match data.op {
-        Op::Atomic(Atomic::Load) => &[],
-        Op::Store | Op::Atomic(_) => &data.args[..1],
+        op if op.writes() => &data.args[..1],
         Op::Native(_) => &data.args,
         _ => &[],
     }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use treadle_ir::{FuncId, Function, Kernel, Module, Op};
+use treadle_ir::{Argument, FuncId, Function, Kernel, Module, Op};
 use treadle_opt::reaches;
 
 use crate::frame::{Frame, Role, wrap};
@@ -95,7 +95,7 @@ impl<'a> Pass<'a> {
     }
 
     fn describe(&self, role: Role, first: usize, count: usize) -> Frame {
-        let word = self.kernel.arguments.iter().flat_map(|argument| argument.words()).count() as u32;
+        let word = Argument::word_total(&self.kernel.arguments);
         Frame { role, first, count, word, rank: self.kernel.rank, options: self.options }
     }
 

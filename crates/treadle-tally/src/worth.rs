@@ -20,7 +20,7 @@ pub(crate) fn of_inst(function: &Function, inst: Inst, space: impl Fn(Value) -> 
         _ => Amounts::new(),
     };
     amounts.extend(matches!(data.op, Op::Atomic(_)).then_some((Count::Atomics, 1)));
-    let (reads, writes) = (data.op != Op::Store, !matches!(data.op, Op::Load | Op::Atomic(Atomic::Load)));
+    let (reads, writes) = (data.op != Op::Store, data.op.writes());
     for (amount, _) in [(Amount::Read, reads), (Amount::Written, writes)].into_iter().filter(|it| it.1) {
         amounts.extend(of_amount(amount, space(data.args[0]), ty.scalar.bytes().into()));
     }

@@ -79,12 +79,7 @@ impl Elements {
     }
 
     pub(crate) fn around(view: runtime::View, dtype: DType, is_placed: bool) -> Self {
-        let axes = 0..view.shape().extents().len();
-        let layout = match () {
-            () if view.shape().is_dense(axes.clone()) => Layout::C,
-            () if view.shape().is_dense(axes.rev()) => Layout::Fortran,
-            () => Layout::Any,
-        };
+        let layout = treadle_jit::layout_of(view.shape());
         Self { view, dtype, layout, is_placed }
     }
 

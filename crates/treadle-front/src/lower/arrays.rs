@@ -72,11 +72,6 @@ impl From<Array> for Value {
     }
 }
 
-/// The type that holds `scalar` in memory.
-fn stored(scalar: Scalar) -> Scalar {
-    if scalar == Scalar::Bool { Scalar::U8 } else { scalar }
-}
-
 impl Lowering<'_, '_> {
     /// A writable array in C order.
     pub(super) fn contiguous(&self, element: Element, buffer: Part, offset: Part, extents: &[Part]) -> Array {
@@ -101,7 +96,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn load_part(&self, buffer: Part, offset: Part, scalar: Scalar) -> Part {
-        self.ir.cast(self.ir.compute(Op::Load, &[buffer, offset], stored(scalar)), scalar)
+        self.ir.cast(self.ir.compute(Op::Load, &[buffer, offset], scalar.in_memory()), scalar)
     }
 
     /// Writes the element of an array with no axes.
@@ -112,7 +107,11 @@ impl Lowering<'_, '_> {
         };
         let parts = self.convert(value, &Ty::Number(number))?.parts;
         for (offset, part) in self.part_offsets(number, array.offset).zip(parts) {
-            self.ir.emit(Op::Store, &[array.buffer, offset, self.ir.cast(part, stored(number.part()))], &[]);
+            self.ir.emit(
+                Op::Store,
+                &[array.buffer, offset, self.ir.cast(part, number.part().in_memory())],
+                &[],
+            );
         }
         Ok(())
     }
@@ -163,8 +162,8 @@ impl Lowering<'_, '_> {
         if let (Some(from), Some(to)) = (value.ty.number(), element.number())
             && (from.bytes(), from.width(), to.width()) == (to.bytes(), 1, 1)
         {
-            let bits = self.ir.cast(value.parts[0], stored(from.part()));
-            let part = self.ir.cast(self.ir.compute(Op::Bitcast, &[bits], stored(to.part())), to.part());
+            let bits = self.ir.cast(value.parts[0], from.part().in_memory());
+            let part = self.ir.cast(self.ir.compute(Op::Bitcast, &[bits], to.part().in_memory()), to.part());
             return Ok(Value { ty: Ty::Number(to), parts: [part][..].into() });
         }
         let mut array = Array::of(value)?;

@@ -90,7 +90,7 @@ impl Lowering<'_, '_> {
         };
         let (mut rest, mut parts) = (&value.parts[..], smallvec::SmallVec::new());
         for argument in arguments(&value.ty) {
-            let width = argument.words().count() + usize::from(matches!(argument, Argument::Array { .. }));
+            let width = argument.operand_count();
             parts.extend(pass(argument, &rest[..width]));
             rest = &rest[width..];
         }

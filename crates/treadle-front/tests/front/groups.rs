@@ -88,7 +88,7 @@ fn dynamic_shared_memory_is_the_last_argument() {
     let compiled =
         cuda(program("row[0] = len(cuda.shared.array(0, np.int8)) + cuda.shared.array(0, np.int32)[0]"));
     let (last, others) = compiled.kernel.arguments.split_last().unwrap();
-    let word = others.iter().flat_map(|argument| argument.words()).count() as u32;
+    let word = Argument::word_total(others);
     assert_eq!(*last, Argument::Local { item_bytes: 1, rank: 1 });
     assert_eq!(compiled.kernel.module.locals.values().collect::<Vec<_>>(), [&LocalMemory::Argument { word }]);
     let words = operations(&compiled, |op| matches!(op, Op::Ambient(Ambient::Word(_))));

@@ -4,9 +4,8 @@
 use treadle_ir::{
     Ambient, Binary, Compare, Constant, Def, Function, InstData, Op, Scalar, Unary, Value, Values,
 };
-use treadle_opt::ranges::{Interval, Tape};
+use treadle_opt::ranges::{Interval, ValueRanges};
 use treadle_opt::{Builder, Copier, replace};
-use treadle_simd::is_aligned;
 
 use crate::Version;
 use crate::flow::{Analysis, Solution};
@@ -32,7 +31,7 @@ pub(super) fn count_elements(function: &Function, version: &Version<'_>) -> Func
                     let excess = builder.binary_with(Binary::Mod, args[1], scalar.bytes().into());
                     builder.compare_with(Compare::Eq, excess, 0)
                 } else {
-                    is_aligned(builder, args[0], args[1], scalar.bytes())
+                    builder.is_aligned(args[0], args[1], scalar.bytes())
                 };
                 builder.emit(Op::Check(version.kernel.messages.misaligned), &[is_aligned], &[]);
             }
@@ -55,7 +54,7 @@ fn in_parts(
     scalar: Scalar,
     part: Scalar,
 ) -> Values {
-    let bits = Scalar::int(scalar.bits(), false);
+    let bits = scalar.unsigned();
     let mut whole =
         stored.map(|value| builder.bitcast(value, bits)).unwrap_or_else(|| builder.number(bits, 0));
     for number in 0..scalar.bits() / part.bits() {
@@ -134,14 +133,13 @@ pub(super) fn narrow_offsets(function: &Function, version: &Version<'_>) -> Func
     // An offset is within 2^30 of zero, so what is left of it without these fits 32 bits.
     const SLIGHT: Interval = Interval::new(-(1 << 28), 1 << 28);
     const MOST_APART: usize = 3;
-    let tape = Tape::new(function);
-    let ranges = tape.ranges(|ambient, scalar| version.input(ambient, scalar));
+    let ranges = ValueRanges::new(function, |ambient, scalar| version.input(ambient, scalar));
     let is_apart = |term: Value| {
         let counter = match function.producer(term) {
             Some((Op::Binary(Binary::Mul), &[x, y])) if function.as_constant(y).is_some() => x,
             _ => term,
         };
-        let range = function.as_int(term).map(Interval::point).or(tape.value(term).map(|it| ranges.of(it)));
+        let range = function.as_int(term).map(Interval::point).or(ranges.value(term));
         !matches!(function.def(counter), Def::Result(_)) && range.is_some_and(|range| range.is_within(SLIGHT))
     };
     replace(function, |copier, builder, inst| {

@@ -2,7 +2,6 @@
 
 use treadle_ir::{Atomic, Compare, Function, Op, Remark, Scalar, Value, Values};
 use treadle_opt::{Builder, replace};
-use treadle_simd::updated;
 
 use crate::print::Table;
 
@@ -10,7 +9,7 @@ pub(super) fn lower(function: &Function, table: &Table, remarks: &mut Vec<Remark
     replace(function, |copier, builder, inst| {
         let Op::Atomic(op) = function[inst].op else { return None };
         let (args, scalar) = (copier.args(builder, inst), function.scalar(function[inst].results[0]));
-        let bits = Scalar::int(scalar.bits(), false);
+        let bits = scalar.unsigned();
         let depends_on_type =
             matches!(op, Atomic::Min | Atomic::Max) || (op == Atomic::Add && scalar.is_float());
         let used = if depends_on_type { scalar } else { bits };
@@ -22,18 +21,18 @@ pub(super) fn lower(function: &Function, table: &Table, remarks: &mut Vec<Remark
             remarks.push(Remark { span: builder.span, text });
             retry(builder, op, &args, scalar)
         };
-        Some(Values::from_elem(builder.bitcast(old, scalar), 1))
+        Some(builder.bitcast(old, scalar).alone())
     })
 }
 
 /// Gives the bits of the old value.
 fn retry(builder: &mut Builder, op: Atomic, args: &[Value], scalar: Scalar) -> Value {
-    let bits = Scalar::int(scalar.bits(), false);
+    let bits = scalar.unsigned();
     let first = builder.emit(Op::Atomic(Atomic::Load), &args[..2], &[bits.into()]);
     builder.block(&[bits.into()], |builder, done| {
         builder.repeat(&first, |builder, again, expected| {
             let old = builder.bitcast(expected[0], scalar);
-            let new = updated(builder, op, old, &args[2..]);
+            let new = builder.updated(op, old, &args[2..]);
             let swap = [args[0], args[1], expected[0], builder.bitcast(new, bits)];
             let found = builder.emit(Op::Atomic(Atomic::CompareExchange), &swap, &[bits.into()]);
             let has_swapped = builder.compare(Compare::Eq, found[0], expected[0]);

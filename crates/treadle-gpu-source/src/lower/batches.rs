@@ -6,9 +6,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Binary, Exit, Function, Inst, Op, Region, Scalar, Value, Values};
-use treadle_opt::{Builder, Copier, keep, replace};
-
-use super::stretch::Stretch;
+use treadle_opt::{Builder, Copier, Stretch, keep, replace};
 
 /// More would keep too many indices in registers.
 const MOST_CHECKS: usize = 16;
@@ -103,8 +101,7 @@ fn usual_case(copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst, result
 }
 
 fn is_check(function: &Function, inst: Inst) -> bool {
-    matches!(function[inst].op, Op::Check(_) | Op::Index { checked: true, .. })
-        || usual_arm(function, inst).is_some()
+    function[inst].op.is_check() || usual_arm(function, inst).is_some()
 }
 
 /// The arm of an `If` that only computes, if the other is cold or only checks.

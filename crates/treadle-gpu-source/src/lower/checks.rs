@@ -1,11 +1,11 @@
 //! A work-item that fails a check notes why in variables, and returns. It reports at the end of the kernel.
 
 use treadle_ir::{Binary, Compare, Function, Inst, MessageId, Op, Remark, Scalar, Value, Values};
-use treadle_opt::ranges::Tape;
+use treadle_opt::ranges::ValueRanges;
 use treadle_opt::{Builder, replace};
 
+use super::TRIPS;
 use super::reports::{Sites, has_launch_failed};
-use super::{TRIPS, get, set};
 use crate::Version;
 
 pub(super) fn lower(
@@ -14,9 +14,8 @@ pub(super) fn lower(
     sites: &mut Sites,
     remarks: &mut Vec<Remark>,
 ) -> Function {
-    let tape = Tape::new(function);
-    let ranges = tape.ranges(|ambient, scalar| version.input(ambient, scalar));
-    let is_natural = |inst: Inst| tape.operand(inst, 0).is_some_and(|index| ranges.of(index).low >= 0);
+    let ranges = ValueRanges::new(function, |ambient, scalar| version.input(ambient, scalar));
+    let is_natural = |inst: Inst| ranges.operand(inst, 0).is_some_and(|index| index.low >= 0);
     let mut require = |builder: &mut Builder, condition, message: MessageId, values: &[Value], what: &str| {
         if builder.function.as_int(condition).is_none() {
             remarks.push(Remark { span: builder.span, text: format!("check: {what} is tested at run time") });
@@ -42,7 +41,7 @@ pub(super) fn lower(
                 let values = [index, builder.int(axis.into()), extent];
                 require(builder, is_inside, version.kernel.messages.index, &values, &what);
             }
-            Some(Values::from_elem(wrapped, 1))
+            Some(wrapped.alone())
         }
         _ => None,
     })
@@ -62,9 +61,9 @@ pub(super) fn poll(function: &Function) -> Function {
     });
     replace(function, |_, builder, inst| {
         firsts.contains(&inst).then_some(())?;
-        let trips = get(builder, TRIPS, Scalar::U32);
+        let trips = builder.get(TRIPS, Scalar::U32);
         let trips = builder.binary_with(Binary::Add, trips, 1);
-        set(builder, TRIPS, trips);
+        builder.set(TRIPS, trips);
         let phase = builder.binary_with(Binary::Mod, trips, TRIPS_PER_POLL);
         let is_due = builder.compare_with(Compare::Eq, phase, 0);
         builder.when(is_due, |builder| {

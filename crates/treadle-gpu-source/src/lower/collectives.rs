@@ -1,6 +1,6 @@
 //! Votes and shuffles: in the pieces that a device has, or else through local memory.
 
-use treadle_ir::{Atomic, Binary, Function, LocalId, LocalMemory, Module, Op, Scalar, Scope, Value, Values};
+use treadle_ir::{Atomic, Binary, Function, LocalId, LocalMemory, Module, Op, Scalar, Scope, Value};
 use treadle_opt::{Builder, replace};
 use treadle_simd::Group;
 
@@ -28,7 +28,7 @@ pub(super) fn lower(function: &Function, native: Native, group: Group, module: &
                 false => scratch.shuffle(builder, half, args[1]),
             }),
         };
-        Some(Values::from_elem(result, 1))
+        Some(result.alone())
     })
 }
 
@@ -47,8 +47,7 @@ fn in_halves(
         let half = builder.binary_with(Binary::Shl, half, shift.into());
         result = builder.binary(Binary::Or, result, half);
     }
-    let bits =
-        builder.cast(result, if scalar.is_float() { Scalar::int(scalar.bits(), false) } else { scalar });
+    let bits = builder.cast(result, if scalar.is_float() { scalar.unsigned() } else { scalar });
     builder.bitcast(bits, scalar)
 }
 
@@ -64,8 +63,8 @@ struct Scratch<'a> {
 
 impl Scratch<'_> {
     fn shuffle(&mut self, builder: &mut Builder, value: Value, place: Value) -> Value {
-        let bytes = LocalMemory::Bytes(4 * Scope::WARP_SIZE as u64 * warps(self.group));
-        let values = local(builder, *self.values.get_or_insert_with(|| self.module.locals.push(bytes)));
+        let bytes = LocalMemory::Bytes(4 * Scope::WARP_SIZE as u64 * self.group.warps());
+        let values = builder.local(*self.values.get_or_insert_with(|| self.module.locals.push(bytes)));
         let own = self.group.number(builder, 2);
         builder.emit(Op::Barrier(Scope::Warp), &[], &[]);
         builder.store(values, own, value);
@@ -76,8 +75,8 @@ impl Scratch<'_> {
     }
 
     fn vote(&mut self, builder: &mut Builder, scope: Scope, predicate: Value) -> Value {
-        let bytes = LocalMemory::Bytes(4 * (1 + warps(self.group)));
-        let totals = local(builder, *self.totals.get_or_insert_with(|| self.module.locals.push(bytes)));
+        let bytes = LocalMemory::Bytes(4 * (1 + self.group.warps()));
+        let totals = builder.local(*self.totals.get_or_insert_with(|| self.module.locals.push(bytes)));
         let (mut index, mut share) = (builder.int(0), builder.cast(predicate, Scalar::U32));
         if scope == Scope::Warp {
             let own = self.group.number(builder, 2);
@@ -96,12 +95,4 @@ impl Scratch<'_> {
         builder.emit(Op::Barrier(scope), &[], &[]);
         builder.load(totals, index, Scalar::U32)
     }
-}
-
-pub(super) fn warps(group: Group) -> u64 {
-    (group.items() as u64).div_ceil(Scope::WARP_SIZE as u64)
-}
-
-pub(super) fn local(builder: &mut Builder, id: LocalId) -> Value {
-    builder.compute(Op::Local(id), &[], Scalar::Ptr.into())
 }

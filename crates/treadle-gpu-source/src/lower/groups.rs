@@ -1,7 +1,7 @@
 //! Chooses how to make barriers, warps and spinning loops safe on the target.
 
 use treadle_ir::{Function, Module, Op, Scope};
-use treadle_simd::spinning_loops;
+use treadle_opt::spinning_loops;
 
 use super::collectives::{self, Native};
 use super::parting::{Parting, is_barrier, is_of_warp};

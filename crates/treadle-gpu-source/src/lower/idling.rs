@@ -6,10 +6,9 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Ambient, Exit, Function, Inst, Op, Region, Scalar, Value, Values};
-use treadle_opt::{Builder, Copier, Rule, control_args, keep};
+use treadle_opt::{Builder, Copier, Rule, Stretch, keep};
 
-use super::stretch::Stretch;
-use super::{IS_IDLE, get, set};
+use super::IS_IDLE;
 
 /// `None` if the kernel is not of that kind. The whole group must get to the operations that it `waits` at.
 pub(super) fn lower(function: &Function, waits: &dyn Fn(Op) -> bool, can_fail: bool) -> Option<Function> {
@@ -57,7 +56,7 @@ impl<'a> Survey<'a> {
                 part.iter().try_for_each(|&inst| self.skipped(inst, &mut Vec::new()))?;
                 continue;
             }
-            let control = &data.args[..control_args(data.op)];
+            let control = &data.args[..data.op.control_args()];
             control.iter().all(|&arg| self.is_in(&self.shared, arg)).then_some(())?;
             match data.op {
                 Op::Loop(_) => return None,
@@ -154,7 +153,7 @@ impl Rule for Idle<'_> {
     fn escape(&mut self, _: &mut Copier<'_>, builder: &mut Builder, _: Region, _: &[Value]) {
         let Some((block, values)) = &self.guard else { return builder.leave(builder.function.body, &[]) };
         let yes = builder.number(Scalar::Bool, 1);
-        set(builder, IS_IDLE, yes);
+        builder.set(IS_IDLE, yes);
         builder.leave(*block, values);
     }
 }
@@ -172,9 +171,9 @@ impl Idle<'_> {
         let results = rest.iter().flat_map(|&inst| &source[inst].results).copied();
         let kept: Values = results.filter(|&result| used.is_outlived_by(result, &self.uses)).collect();
         let types = source.types(&kept);
-        let zeros: Values = types.iter().map(|&ty| builder.number(ty, 0)).collect();
+        let zeros: Values = builder.placeholders(&types);
         let copies = builder.block(&types, |builder, block| {
-            let is_idle = get(builder, IS_IDLE, Scalar::Bool);
+            let is_idle = builder.get(IS_IDLE, Scalar::Bool);
             builder.when(is_idle, |builder| builder.leave(block, &zeros));
             self.guard = Some((block, zeros.clone()));
             copier.copy_all(builder, self, &rest);

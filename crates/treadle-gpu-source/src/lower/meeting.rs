@@ -8,9 +8,8 @@ use treadle_ir::{
 };
 use treadle_opt::Builder;
 
-use super::collectives::{local, warps};
+use super::KEY;
 use super::reports::{Sites, has_launch_failed, update};
-use super::{KEY, get, set};
 use crate::Version;
 use crate::journal::GRID_BARRIER;
 
@@ -65,7 +64,7 @@ impl<'a> Meeting<'a> {
     pub(super) fn new(version: &'a Version<'a>, module: &mut Module) -> Self {
         Self {
             version,
-            slots: module.locals.push(LocalMemory::Bytes(4 * TURNS * (1 + warps(version.group)))),
+            slots: module.locals.push(LocalMemory::Bytes(4 * TURNS * (1 + version.group.warps()))),
         }
     }
 
@@ -85,7 +84,7 @@ impl<'a> Meeting<'a> {
                 builder.when(carried[1], |builder| stops = round(builder));
                 let has = |reason| stops.iter().any(|stop| stop.reason == reason);
                 let has_grid = stops.iter().any(|stop| stop.is_of_grid);
-                let mut key = get(builder, KEY, Scalar::U32);
+                let mut key = builder.get(KEY, Scalar::U32);
                 // Another group's failure may leave this one waiting.
                 if sites.can_fail() && (has_grid || has(Reason::Spin) || has(Reason::Warp)) {
                     let (has_failed, failed) = (has_launch_failed(builder), builder.number(Scalar::U32, 0));
@@ -132,7 +131,7 @@ impl<'a> Meeting<'a> {
     }
 
     fn clear(&self, builder: &mut Builder, turn: Value) {
-        let (slots, own) = (local(builder, self.slots), self.version.group.number(builder, 2));
+        let (slots, own) = (builder.local(self.slots), self.version.group.number(builder, 2));
         let place = builder.binary_with(Binary::Mod, own, Scope::WARP_SIZE.into());
         for (index, number) in self.indices(builder, turn).into_iter().zip([own, place]) {
             let (is_leader, none) =
@@ -153,7 +152,7 @@ impl<'a> Meeting<'a> {
         let later = builder.binary_with(Binary::Add, turn, 1);
         let next = builder.select(is_last, first, later);
         self.clear(builder, next);
-        let (slots, indices) = (local(builder, self.slots), self.indices(builder, turn));
+        let (slots, indices) = (builder.local(self.slots), self.indices(builder, turn));
         for &index in &indices[..1 + usize::from(has_warps)] {
             let offset = builder.binary_with(Binary::Mul, index, 4);
             builder.emit(Op::Atomic(Atomic::Min), &[slots, offset, key], &[Scalar::U32.into()]);
@@ -174,9 +173,7 @@ impl<'a> Meeting<'a> {
         let kernel = self.version.kernel;
         let barriers = || stops.iter().filter(|stop| stop.reason == Reason::Barrier);
         let line = |builder: &mut Builder, span: Span| {
-            let line =
-                kernel.module.sources.get(span.source).map_or(1, |source| source.line_number(span.start));
-            builder.number(Scalar::I32, line.into())
+            builder.number(Scalar::I32, kernel.module.line_number(span).into())
         };
         let (opens, is_elsewhere) =
             (Reason::Barrier.is_that_of(builder, first), builder.compare(Compare::Ne, key, first));
@@ -194,7 +191,7 @@ impl<'a> Meeting<'a> {
                     let (lines, failed) =
                         ([opened, line(builder, stop.span)], builder.number(Scalar::U32, 0));
                     sites.note_fault(builder, kernel.messages.barrier, &lines);
-                    set(builder, KEY, failed);
+                    builder.set(KEY, failed);
                 });
             }
         });

@@ -12,11 +12,10 @@ mod numbers;
 mod parting;
 mod reports;
 mod rounds;
-mod stretch;
 
 use treadle_ir::{Ambient, FuncId, Function, Inst, Module, Op, Remark, Scalar, Scope, Span, Value, verify};
 use treadle_opt::ranges::Answers;
-use treadle_opt::{Builder, Specialization, hoist_checks, lower_some_loops, specialize};
+use treadle_opt::{Specialization, hoist_checks, lower_some_loops, specialize};
 use treadle_simd::narrow_item;
 
 use self::groups::Meetings;
@@ -151,12 +150,4 @@ impl Lowered {
         }
         search(&self.entry, &passing)
     }
-}
-
-fn get(builder: &mut Builder, variable: u32, scalar: Scalar) -> Value {
-    builder.emit(Op::Get(variable), &[], &[scalar.into()])[0]
-}
-
-fn set(builder: &mut Builder, variable: u32, value: Value) {
-    builder.emit(Op::Set(variable), &[value], &[]);
 }

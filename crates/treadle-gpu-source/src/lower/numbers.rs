@@ -1,6 +1,6 @@
 //! Leaves only the arithmetic that every dialect has, on operands for which C defines it.
 
-use treadle_ir::{Ambient, Binary, Compare, Function, Op, Scalar, Unary, Value, Values};
+use treadle_ir::{Binary, Compare, Function, Op, Scalar, Unary, Value};
 use treadle_opt::{Builder, lower_division, replace};
 
 use crate::Target;
@@ -18,7 +18,7 @@ pub(super) fn lower(function: Function, target: &Target) -> Function {
             // The host converts an argument for a device that cannot.
             Op::Cast if (from, to, target.has_float64) == (Scalar::F64, Scalar::F32, false) => {
                 let word = function.as_word(data.args[0])?;
-                builder.compute(Op::Ambient(Ambient::Word(word)), &[], to.into())
+                builder.word(word, to)
             }
             Op::Cast if from.is_float() && to.is_int() => truncate(builder, x, to, target),
             // Conversions of 64-bit integers are slow everywhere. Adding zero drops the sign of a zero.
@@ -34,7 +34,7 @@ pub(super) fn lower(function: Function, target: &Target) -> Function {
             }
             _ => return None,
         };
-        Some(Values::from_elem(result, 1))
+        Some(result.alone())
     })
 }
 

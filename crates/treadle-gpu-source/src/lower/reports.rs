@@ -3,7 +3,7 @@
 use treadle_ir::{Ambient, Atomic, Binary, Compare, Function, Inst, MessageId, Op, Scalar, Value, Values};
 use treadle_opt::{Builder, Copier};
 
-use super::{FAULT_SITE, FAULT_VALUES, get, set};
+use super::{FAULT_SITE, FAULT_VALUES};
 use crate::journal::{self, Site};
 use crate::{JOURNAL_WORD, Refusal, TICKET_WORD, Version};
 
@@ -31,14 +31,14 @@ impl Sites {
             .filter(|&(most, _)| most >= values.len())
             .or(Some((values.len(), self.list[number])));
         let site = builder.number(Scalar::U32, number as i128 + 1);
-        set(builder, FAULT_SITE, site);
+        builder.set(FAULT_SITE, site);
         // Widening waits for the report, since a GPU would spend time on it even where the check passes.
         for (first, &value) in (FAULT_VALUES..).step_by(2).zip(values) {
             let is_wide = builder.ty(value).scalar.bits() == 64
                 && builder.function.as_int(value).is_none_or(|it| i32::try_from(it).is_err());
             let word = as_word(builder, value);
             let part = builder.cast(word, if is_wide { Scalar::I64 } else { Scalar::I32 });
-            set(builder, first + u32::from(is_wide), part);
+            builder.set(first + u32::from(is_wide), part);
         }
     }
 
@@ -83,7 +83,7 @@ pub(super) fn lower(
 }
 
 pub(super) fn has_item_failed(builder: &mut Builder) -> Value {
-    let site = get(builder, FAULT_SITE, Scalar::U32);
+    let site = builder.get(FAULT_SITE, Scalar::U32);
     builder.compare_with(Compare::Ne, site, 0)
 }
 
@@ -105,7 +105,7 @@ fn report_fault(builder: &mut Builder, version: &Version<'_>, values: usize) {
     let earlier = update(builder, Atomic::Exchange, journal::HAS_FAULT, &[one]);
     let is_first = builder.compare_with(Compare::Eq, earlier, 0);
     builder.when(is_first, |builder| {
-        let site = get(builder, FAULT_SITE, Scalar::U32);
+        let site = builder.get(FAULT_SITE, Scalar::U32);
         let site = builder.binary_with(Binary::Sub, site, 1);
         let mut record = vec![first_word(builder, site); FAULT_HEAD];
         for dimension in 0..version.kernel.rank {
@@ -121,7 +121,7 @@ fn report_fault(builder: &mut Builder, version: &Version<'_>, values: usize) {
             record[1 + dimension] = as_word(builder, id);
         }
         for first in (FAULT_VALUES..).step_by(2).take(values) {
-            let parts = [get(builder, first, Scalar::I32), get(builder, first + 1, Scalar::I64)];
+            let parts = [builder.get(first, Scalar::I32), builder.get(first + 1, Scalar::I64)];
             let [narrow, wide] = parts.map(|part| as_word(builder, part));
             record.push(builder.binary(Binary::Or, narrow, wide));
         }
@@ -164,11 +164,11 @@ fn write(builder: &mut Builder, offset: u64, start: Value, record: &[Value]) {
 }
 
 fn buffer(builder: &mut Builder) -> Value {
-    builder.compute(Op::Ambient(Ambient::Word(JOURNAL_WORD)), &[], Scalar::Ptr.into())
+    builder.word(JOURNAL_WORD, Scalar::Ptr)
 }
 
 fn ticket(builder: &mut Builder) -> Value {
-    builder.compute(Op::Ambient(Ambient::Word(TICKET_WORD)), &[], Scalar::U64.into())
+    builder.word(TICKET_WORD, Scalar::U64)
 }
 
 fn launch_number(builder: &mut Builder) -> Value {
@@ -185,7 +185,6 @@ fn first_word(builder: &mut Builder, site: Value) -> Value {
 /// A number in the low bits of a `U64`.
 pub(super) fn as_word(builder: &mut Builder, value: Value) -> Value {
     let scalar = builder.ty(value).scalar;
-    let bits =
-        if scalar.is_float() { builder.bitcast(value, Scalar::int(scalar.bits(), false)) } else { value };
+    let bits = if scalar.is_float() { builder.bitcast(value, scalar.unsigned()) } else { value };
     builder.cast(bits, Scalar::U64)
 }

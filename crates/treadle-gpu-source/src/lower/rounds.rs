@@ -7,14 +7,12 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use treadle_ir::{Compare, Exit, Function, Inst, Module, Op, Region, Scalar, Scope, Span, Value, Values};
-use treadle_opt::{Builder, Copier, Rule, lower_some_loops};
-use treadle_simd::spinning_loops;
+use treadle_opt::{Builder, Copier, Rule, Stretch, lower_some_loops, spinning_loops};
 
 use super::meeting::{Meeting, Reason, Stop};
 use super::parting::is_of_warp;
 use super::reports::{Sites, has_item_failed};
-use super::stretch::Stretch;
-use super::{KEY, PLACE, SAVED, get, set};
+use super::{KEY, PLACE, SAVED};
 use crate::Version;
 
 /// `function` has no votes or shuffles. Barriers are compared if they `may_mismatch`.
@@ -56,7 +54,7 @@ pub(super) fn lower(
             let [failed, ended] =
                 [Reason::Failed, Reason::Ended].map(|it| builder.number(Scalar::U32, it.first_key()));
             let key = builder.select(has_failed, failed, ended);
-            set(builder, KEY, key);
+            builder.set(KEY, key);
             builder.leave(round, &[]);
         });
         rounds.stops
@@ -94,7 +92,7 @@ impl<'a> Rounds<'a> {
 
     /// Emits code for the work-items that are running, or are on their way to one of the next `stops`.
     fn enter(&mut self, builder: &mut Builder, stops: usize, fill: impl FnOnce(&mut Self, &mut Builder)) {
-        let place = get(builder, PLACE, Scalar::U32);
+        let place = builder.get(PLACE, Scalar::U32);
         let last = if stops == 0 { 0 } else { self.stops.len() + stops };
         let enters = builder.compare_with(Compare::Le, place, last as i128);
         builder.when(enters, |builder| fill(self, builder));
@@ -130,7 +128,7 @@ impl<'a> Rounds<'a> {
             Op::Block(body) => this.block(copier, builder, round, body, &data.results),
             Op::If(then, otherwise) => {
                 let (place, condition) =
-                    (get(builder, PLACE, Scalar::U32), this.read(copier, builder, data.args[0]));
+                    (builder.get(PLACE, Scalar::U32), this.read(copier, builder, data.args[0]));
                 let is_running = builder.compare_with(Compare::Eq, place, 0);
                 let is_in_then = builder.compare_with(
                     Compare::Le,
@@ -175,12 +173,12 @@ impl<'a> Rounds<'a> {
         let stop = Stop { reason, place: self.stops.len() + 1, is_of_grid, span };
         self.enter(builder, 0, |_, builder| {
             let [place, key] = [stop.place as i128, stop.key()].map(|it| builder.number(Scalar::U32, it));
-            set(builder, PLACE, place);
-            set(builder, KEY, key);
+            builder.set(PLACE, place);
+            builder.set(KEY, key);
             builder.leave(round, &[]);
         });
         let running = builder.number(Scalar::U32, 0);
-        set(builder, PLACE, running);
+        builder.set(PLACE, running);
         self.stops.push(stop);
     }
 
@@ -225,7 +223,7 @@ impl<'a> Rounds<'a> {
                 let args: Values = args.iter().map(|&arg| self.read(copier, builder, arg)).collect();
                 builder.compute(op, &args, self.source.ty(value))
             }
-            _ => get(builder, variable(value), self.source.scalar(value)),
+            _ => builder.get(variable(value), self.source.scalar(value)),
         }
     }
 }
@@ -233,8 +231,7 @@ impl<'a> Rounds<'a> {
 impl Rule for Rounds<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         let data = &self.source[inst];
-        matches!(data.op, Op::Private { .. })
-            .then(|| Values::from_elem(copier.value(builder, data.results[0]), 1))
+        matches!(data.op, Op::Private { .. }).then(|| copier.value(builder, data.results[0]).alone())
     }
 
     fn escape(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, target: Region, values: &[Value]) {
@@ -255,5 +252,5 @@ fn variable(value: Value) -> u32 {
 }
 
 fn save(builder: &mut Builder, originals: &[Value], copies: &[Value]) {
-    originals.iter().zip(copies).for_each(|(&original, &copy)| set(builder, variable(original), copy));
+    originals.iter().zip(copies).for_each(|(&original, &copy)| builder.set(variable(original), copy));
 }

@@ -24,7 +24,7 @@ impl Printer<'_> {
             (Scalar::F32, _, Some(number)) if number.is_finite() => format!("{:?}f", number as f32),
             (_, _, Some(number)) if number.is_finite() => format!("{number:?}"),
             (_, None, _) => {
-                let bits = self.constant(Constant::from_bits(Scalar::int(scalar.bits(), false), bits));
+                let bits = self.constant(Constant::from_bits(scalar.unsigned(), bits));
                 fill(by_size(self.table.from_bits, scalar), &[&bits])
             }
             (Scalar::U32, ..) => format!("{bits}u"),
@@ -36,8 +36,10 @@ impl Printer<'_> {
     }
 
     pub(super) fn operand_range(&self, inst: Inst, position: usize) -> Interval {
-        let range = self.tape.operand(inst, position).map(|node| self.ranges.of(node));
-        range.filter(|range| !range.is_empty()).unwrap_or(Interval::of(Scalar::I64))
+        self.ranges
+            .operand(inst, position)
+            .filter(|range| !range.is_empty())
+            .unwrap_or(Interval::of(Scalar::I64))
     }
 
     /// An expression that is converted to the type of the result.

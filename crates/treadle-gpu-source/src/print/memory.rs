@@ -61,7 +61,7 @@ impl Printer<'_> {
     pub(super) fn global_id(&self, sum: Value) -> Option<String> {
         let (function, terms) = (self.function, self.function.producer(sum)?.1);
         // Intel's compiler for CPUs takes it to be less than 2^31.
-        let is_small = self.ranges.of(self.tape.value(sum)?).fits(Scalar::I32);
+        let is_small = self.ranges.value(sum)?.fits(Scalar::I32);
         let template = self.table.global_id.filter(|_| is_small && !self.version.is_split)?;
         let is_along = |dimension: u8| {
             let size = self.version.group.sizes[usize::from(dimension)].into();

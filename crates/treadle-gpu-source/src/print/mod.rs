@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use treadle_ir::{Ambient, DataId, FuncId, Function, LocalId, LocalMemory, Op, Region, Scalar, Type, Value};
-use treadle_opt::ranges::{Ranges, Tape};
+use treadle_opt::ranges::ValueRanges;
 
 pub(crate) use self::dialect::Table;
 use self::dialect::fill;
@@ -44,8 +44,7 @@ struct Printer<'a> {
     table: &'static Table,
     function: &'a Function,
     needs: &'a mut Needs,
-    tape: Tape,
-    ranges: Ranges,
+    ranges: ValueRanges,
     leavers: SecondaryMap<Region, Vec<Region>>,
     /// For each region, what leaving it assigns to.
     joined: SecondaryMap<Region, Vec<String>>,
@@ -114,7 +113,6 @@ fn signature(table: &Table, id: FuncId, function: &Function) -> String {
 }
 
 fn body(lowered: &Lowered, version: &Version<'_>, function: &Function, needs: &mut Needs) -> String {
-    let tape = Tape::new(function);
     needs.float64 |=
         function.results.iter().chain(&function.types(function.params())).any(|ty| ty.scalar == Scalar::F64);
     let mut printer = Printer {
@@ -123,8 +121,7 @@ fn body(lowered: &Lowered, version: &Version<'_>, function: &Function, needs: &m
         table: Table::of(version.target.dialect),
         function,
         needs,
-        ranges: tape.ranges(|ambient, scalar| version.input(ambient, scalar)),
-        tape,
+        ranges: ValueRanges::new(function, |ambient, scalar| version.input(ambient, scalar)),
         leavers: function.leavers(),
         joined: SecondaryMap::new(),
         declared: BTreeMap::new(),

@@ -95,6 +95,8 @@ struct Emitter<'a> {
     names: u32,
     /// The most words that a site passes to the host.
     served_words: Option<usize>,
+    /// Whether the function has loops that poll, and so works on a copy of the context's fuel.
+    copies_fuel: bool,
 }
 
 impl<'a> Emitter<'a> {
@@ -111,6 +113,7 @@ impl<'a> Emitter<'a> {
             variables,
             names: 0,
             served_words: None,
+            copies_fuel: function.contains(function.body, &|op| op == Op::Poll),
         }
     }
 
@@ -199,13 +202,12 @@ impl<'a> Emitter<'a> {
             attributes += &format!(" alignstack({})", self.unit.isa.register_bytes());
         }
         attributes += if function.inlining == Inlining::Always { " alwaysinline" } else { "" };
-        if function.contains(function.body, &|op| op == Op::Poll) {
-            let tank = self.in_prologue(|emitter| {
-                let tank = emitter.field(offset_of!(Context<'_>, fuel));
-                put!(emitter, "%fuel = alloca i64\n%full = load i64, {tank}\nstore i64 %full, ptr %fuel");
-                tank
+        if self.copies_fuel {
+            self.in_prologue(|emitter| {
+                put!(emitter, "%fuel = alloca i64");
+                emitter.take_fuel();
             });
-            put!(self, "%left = load i64, ptr %fuel\nstore i64 %left, {tank}");
+            self.return_fuel();
         }
         if let Some(count) = self.served_words {
             self.in_prologue(|emitter| put!(emitter, "%served = alloca [{count} x i64], align 8"));
@@ -254,9 +256,9 @@ impl<'a> Emitter<'a> {
         let args: Vec<Operand> = data.args.iter().map(|&arg| self.operand(arg)).collect();
         match data.op {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => self.control(inst)?,
-            Op::Call(callee) if self.unit.called.contains(&callee) => {
-                let address = self.address_of(callee);
-                self.call(&address, &args, &data.results)
+            Op::Call(callee) if self.unit.called.contains(&callee) => self.call(callee, &args, &data.results),
+            Op::Native(id) if self.unit.module.natives[id] == treadle_ir::BY_ADDRESS => {
+                self.call_address(&args, data.results[0])
             }
             Op::Call(_) | Op::Report(_) | Op::Launch(_) | Op::Native(_) => self.serve(inst),
             Op::Allocate { .. } | Op::Mark | Op::Collect => self.serve(inst),
@@ -387,7 +389,7 @@ impl<'a> Emitter<'a> {
         let words = self.read_field(Ty::PTR, offset_of!(Context<'_>, words));
         let address = value!(self, Ty::PTR, "getelementptr i64, {words}, i64 {word}");
         // Both architectures are little-endian, so a narrow value is at the start of its word.
-        let ty = self.ty(if scalar == Scalar::Bool { Scalar::U8 } else { scalar }.into());
+        let ty = self.ty(scalar.in_memory().into());
         let loaded = value!(self, ty, "load {ty}, {address}, !invariant.load !2");
         if scalar == Scalar::Bool { self.resize(loaded, 1, false) } else { loaded }
     }

@@ -8,6 +8,8 @@
 mod interval;
 mod record;
 mod tape;
+mod values;
 
 pub use interval::Interval;
 pub use tape::{Answers, Claim, NodeId, Question, Ranges, Tape};
+pub use values::ValueRanges;

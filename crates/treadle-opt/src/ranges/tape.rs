@@ -1,7 +1,6 @@
 //! The tape: interval operations in a straight line, and the questions that they answer.
 
-use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption};
-use smallvec::SmallVec;
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption};
 use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Scalar, Unary, Value};
 
 use super::Interval;
@@ -57,21 +56,22 @@ pub(super) enum Node {
 }
 
 impl Node {
-    pub(super) fn operands(self) -> SmallVec<[NodeId; 3]> {
-        match self {
-            Self::Fixed(_) | Self::Input(..) => SmallVec::new(),
-            Self::Unary(.., x) | Self::Cast(_, x) => [x][..].into(),
+    /// Some may be repeated, so that every node that has any has as many.
+    pub(super) fn operands(self) -> Option<[NodeId; 3]> {
+        Some(match self {
+            Self::Fixed(_) | Self::Input(..) => return None,
+            Self::Unary(.., x) | Self::Cast(_, x) => [x; 3],
             Self::Binary(.., x, y)
             | Self::Compare(_, x, y)
             | Self::Union(x, y)
             | Self::Given(_, x, y)
             | Self::Index { index: x, extent: y, .. }
-            | Self::Accumulating { start: x, step: y } => [x, y][..].into(),
+            | Self::Accumulating { start: x, step: y } => [x, y, y],
             Self::Select(x, y, z)
             | Self::Carried { start: x, guess: y, limit: z, .. }
             | Self::Counting { start: x, stop: y, step: z }
-            | Self::Trips { start: x, stop: y, step: z } => [x, y, z].into(),
-        }
+            | Self::Trips { start: x, stop: y, step: z } => [x, y, z],
+        })
     }
 }
 
@@ -161,7 +161,7 @@ impl Tape {
         let (mut needed, mut pending) = (EntitySet::new(), Vec::from_iter(roots));
         while let Some(node) = pending.pop() {
             if needed.insert(node) {
-                pending.extend(self.nodes[node].operands().into_iter().chain(self.next[node].expand()));
+                pending.extend(self.nodes[node].operands().into_iter().flatten().chain(self.next[node].expand()));
             }
         }
         needed.iter().collect()
@@ -182,12 +182,12 @@ impl Tape {
 
     /// Runs a slice, again and again until every guess about a loop has proved itself.
     pub fn run(&self, slice: &[NodeId], inputs: impl Fn(Ambient, Scalar) -> Interval) -> Ranges {
-        let mut ranges = Ranges(SecondaryMap::with_default(Interval::EMPTY));
-        ranges.0.resize(self.nodes.len());
+        let mut ranges = Ranges(vec![Interval::EMPTY; self.nodes.len()]);
+        slice.iter().for_each(|&id| ranges.0[id.index()] = self.evaluate(id, &inputs, &ranges));
+        let carried: Vec<_> = slice.iter().filter_map(|&id| Some((id, self.next[id].expand()?))).collect();
         for round in 0.. {
-            self.run_once(slice, &inputs, &mut ranges);
-            let mut is_settled = true;
-            for (&id, next) in slice.iter().filter_map(|id| Some((id, self.next[*id].expand()?))) {
+            let mut changed = EntitySet::new();
+            for &(id, next) in &carried {
                 // A loop that is never entered has nothing to prove.
                 let (Node::Carried { guess, limit, .. }, false) = (self.nodes[id], ranges.of(id).is_empty())
                 else {
@@ -201,50 +201,58 @@ impl Tape {
                     _ => limit,
                 };
                 if !needed.is_within(range) || (round == GUESSING_ROUNDS && range != limit) {
-                    (ranges.0[id], is_settled) = (widened.given(Compare::Eq, limit), false);
+                    ranges.0[id.index()] = widened.given(Compare::Eq, limit);
+                    changed.insert(id);
                 }
             }
-            if is_settled {
-                break;
+            let Some(first) = changed.iter().next() else { break };
+            for &id in &slice[slice.partition_point(|&id| id < first)..] {
+                let Some(operands) = self.nodes[id].operands() else { continue };
+                if changed.contains(id) || operands.iter().any(|&operand| changed.contains(operand)) {
+                    let range = self.evaluate(id, &inputs, &ranges);
+                    if std::mem::replace(&mut ranges.0[id.index()], range) != range {
+                        changed.insert(id);
+                    }
+                }
             }
         }
         ranges
     }
 
-    fn run_once(&self, slice: &[NodeId], inputs: &impl Fn(Ambient, Scalar) -> Interval, ranges: &mut Ranges) {
-        for &id in slice {
-            let at = |node| ranges.of(node);
-            ranges.0[id] = match self.nodes[id] {
-                Node::Fixed(interval) => interval,
-                Node::Input(ambient, scalar) => inputs(ambient, scalar),
-                Node::Union(x, y) => at(x).union(at(y)),
-                node if node.operands().into_iter().any(|operand| at(operand).is_empty()) => Interval::EMPTY,
-                Node::Unary(op, scalar, x) => at(x).unary(op, scalar),
-                Node::Binary(op, scalar, x, y) => at(x).binary(op, at(y), scalar),
-                Node::Compare(op, x, y) => at(x).compare(op, at(y)),
-                Node::Cast(scalar, x) => at(x).cast(scalar),
-                Node::Select(condition, x, y) => match at(condition).as_point() {
-                    Some(0) => at(y),
-                    Some(_) => at(x),
-                    None => at(x).union(at(y)),
-                },
-                Node::Given(op, x, y) => at(x).given(op, at(y)),
-                Node::Index { index, extent, checked } => at(index).as_index(at(extent), checked),
-                Node::Counting { start, stop, step } => at(start).counting(at(stop), at(step)),
-                Node::Trips { start, stop, step } => at(start).trips(at(stop), at(step)),
-                Node::Accumulating { start, step } => at(start).accumulating(at(step)),
-                Node::Carried { start, limit, .. } => at(id).union(at(start)).given(Compare::Eq, at(limit)),
-            };
+    #[inline(always)]
+    fn evaluate(&self, id: NodeId, inputs: &impl Fn(Ambient, Scalar) -> Interval, ranges: &Ranges) -> Interval {
+        let at = |node| ranges.of(node);
+        match self.nodes[id] {
+            Node::Fixed(interval) => interval,
+            Node::Input(ambient, scalar) => inputs(ambient, scalar),
+            Node::Union(x, y) => at(x).union(at(y)),
+            node if node.operands().is_some_and(|all| all.iter().any(|&operand| at(operand).is_empty())) => Interval::EMPTY,
+            Node::Unary(op, scalar, x) => at(x).unary(op, scalar),
+            Node::Binary(op, scalar, x, y) => at(x).binary(op, at(y), scalar),
+            Node::Compare(op, x, y) => at(x).compare(op, at(y)),
+            Node::Cast(scalar, x) => at(x).cast(scalar),
+            Node::Select(condition, x, y) => match at(condition).as_point() {
+                Some(0) => at(y),
+                Some(_) => at(x),
+                None => at(x).union(at(y)),
+            },
+            Node::Given(op, x, y) => at(x).given(op, at(y)),
+            Node::Index { index, extent, checked } => at(index).as_index(at(extent), checked),
+            Node::Counting { start, stop, step } => at(start).counting(at(stop), at(step)),
+            Node::Trips { start, stop, step } => at(start).trips(at(stop), at(step)),
+            Node::Accumulating { start, step } => at(start).accumulating(at(step)),
+            Node::Carried { start, limit, .. } => at(id).union(at(start)).given(Compare::Eq, at(limit)),
         }
     }
 }
 
 /// The interval of each node that has been run.
-pub struct Ranges(SecondaryMap<NodeId, Interval>);
+pub struct Ranges(Vec<Interval>);
 
 impl Ranges {
+    #[inline]
     pub fn of(&self, node: NodeId) -> Interval {
-        self.0[node]
+        self.0[node.index()]
     }
 
     pub fn proves(&self, question: &Question) -> bool {

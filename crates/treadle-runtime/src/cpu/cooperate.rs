@@ -11,7 +11,9 @@ use super::plan::Plan;
 use super::sanitize::Turns;
 use super::tile::Chunks;
 use super::version::Origin;
-use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
+use super::worker::{Hooks, Outcome, Worker};
+use crate::adapter::ATTENTION;
+use crate::handles::lock;
 use crate::{Caller, Error, Launch};
 
 /// # Safety
@@ -56,7 +58,7 @@ pub(super) unsafe fn cooperate(
             for number in 0..groups.count() {
                 let help = move || treadle_counters::as_worker(|| run(number));
                 if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, help) {
-                    outcome.stop(Error::Limit(format!("cannot start a thread for each group: {error}")));
+                    outcome.stop(Error::Exhausted(format!("cannot start a thread for each group: {error}")));
                     leave(number);
                 }
             }

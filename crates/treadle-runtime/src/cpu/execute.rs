@@ -1,11 +1,11 @@
 //! Plans and runs the launches of a kernel that has one shape of group, or none.
 #![expect(unsafe_code, reason = "calls into generated code")]
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
 use treadle_ir::{Remark, Span};
-use treadle_llvm::{Code, Scratch};
+use treadle_llvm::Scratch;
 use treadle_simd::Choice;
 
 use super::cooperate::cooperate;
@@ -13,18 +13,20 @@ use super::heap::Heap;
 use super::job::share;
 use super::listener::Listener;
 use super::plan::{Fit, Planner, Schedule, TRIVIAL_WORK};
+use super::renewable::Renewable;
 use super::threads::allowed;
 use super::tile::Tile;
-use super::version::Origin;
-use super::worker::{ATTENTION, Hooks, Outcome, Worker, lock};
+use super::version::{Form, Origin};
+use super::worker::{Hooks, Outcome, Worker};
+use crate::adapter::ATTENTION;
 use crate::{Caller, Error, Explanation, Launch, Program};
 
 pub(super) struct Executor {
     origin: Arc<Origin>,
-    planner: Mutex<Planner>,
+    planner: Renewable<Planner>,
     /// A tile of at most this many points needs no plan: it runs `plain`.
     trivial_items: i64,
-    plain: OnceLock<Arc<Code>>,
+    plain: Form,
 }
 
 impl Executor {
@@ -32,7 +34,12 @@ impl Executor {
         let planner = Planner::new(&origin);
         let work = planner.fixed_work().filter(|_| origin.settings.forced_width.is_none());
         let trivial_items = work.map_or(0, |work| (TRIVIAL_WORK / work) as i64);
-        Self { origin: Arc::new(origin), planner: Mutex::new(planner), trivial_items, plain: OnceLock::new() }
+        Self {
+            origin: Arc::new(origin),
+            plain: planner.plain.clone(),
+            planner: Renewable::new(planner),
+            trivial_items,
+        }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -40,17 +47,13 @@ impl Executor {
     }
 
     #[inline]
-    fn plain_code(&self) -> Result<&Code, Error> {
-        if let Some(code) = self.plain.get() {
-            return Ok(code);
-        }
-        let code = lock(&self.planner).plain_code(&self.origin)?;
-        Ok(self.plain.get_or_init(|| code))
+    fn planner(&self) -> MutexGuard<'_, Planner> {
+        self.planner.lock(|| Planner::new(&self.origin))
     }
 
     /// Whether each element that is written has an address of its own.
     pub(super) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {
-        lock(&self.planner).layout.are_elements_apart(launch)
+        self.planner().layout.are_elements_apart(launch)
     }
 
     /// # Safety
@@ -62,7 +65,8 @@ impl Executor {
         // made for them.
         unsafe {
             if whole.items() > self.trivial_items {
-                let plan = lock(&self.planner).plan(origin, launch)?;
+                let plan = self.planner().plan(origin, launch)?;
+                plan.compile(origin, caller)?;
                 match plan.schedule {
                     Schedule::Brief => Worker::new(origin, &outcome, launch).run_chunk(&plan, whole, hooks),
                     Schedule::Shared { chunks, is_surely_long } => {
@@ -71,7 +75,7 @@ impl Executor {
                     Schedule::Cooperative => return cooperate(origin, &plan, launch, caller),
                 }
             } else if whole.items() > 0 {
-                Worker::new(origin, &outcome, launch).run(self.plain_code()?, whole, hooks);
+                Worker::new(origin, &outcome, launch).run(self.plain.compile(origin, caller)?, whole, hooks);
             }
         }
         outcome.finish(caller)
@@ -90,12 +94,13 @@ impl Executor {
     ) -> Result<(), Error> {
         let (launch, outcome) = (Launch { sizes: &[1], group: &[], words, stream: None }, Outcome::default());
         let fitted;
-        let code = if self.trivial_items > 0 {
-            self.plain_code()?
+        let form = if self.trivial_items > 0 {
+            &self.plain
         } else {
-            fitted = lock(&self.planner).code_for_call(&self.origin, launch)?;
+            fitted = self.planner().code_for_call(&self.origin, launch)?;
             &fitted
         };
+        let code = form.compile(&self.origin, caller)?;
         let mut attended = None;
         let on_poll = &mut || {
             if attended.get_or_insert_with(Instant::now).elapsed() > ATTENTION {
@@ -106,7 +111,7 @@ impl Executor {
         let (origin, floor, hooks) =
             (&*self.origin, heap.mark(), &mut Hooks { on_poll, on_barrier: &|| true });
         let mut listener =
-            Listener { origin, outcome: &outcome, hooks, words, heap, floor, caller: Some(caller) };
+            Listener { origin, outcome: &outcome, hooks, words, heap, floor, caller: Some(caller), spent: 0 };
         // SAFETY: our caller vouches for the words, and the code is made for them.
         unsafe { listener.run(code, [1; 3], Tile { start: [0; 3], end: [1; 3] }, &mut Scratch::default()) };
         outcome.finish(caller)
@@ -114,7 +119,7 @@ impl Executor {
 
     /// Describes the version that was made last, if there is one, as the parallel loop at `span`.
     pub(super) fn explain_latest(&self, span: Span) -> Result<Option<Explanation>, Error> {
-        let Some(version) = lock(&self.planner).latest() else { return Ok(None) };
+        let Some(version) = self.planner().latest() else { return Ok(None) };
         let (assembly, Choice { gang, .. }, mut remarks) = version.describe(&self.origin)?;
         let own = version.choice.gang.width;
         remarks.retain(|remark| remark.span != span || !remark.text.starts_with("scalar loop"));
@@ -126,14 +131,14 @@ impl Executor {
     }
 
     pub(super) fn explain(&self, launch: Launch<'_>) -> Result<Explanation, Error> {
-        let (origin, mut planner) = (&self.origin, lock(&self.planner));
+        let (origin, mut planner) = (&self.origin, self.planner());
         let sizes = if launch.sizes.is_empty() {
             planner.layout.likely_sizes(launch.words)
         } else {
             launch.sizes.to_vec()
         };
         let launch = Launch { sizes: &Vec::from_iter(sizes.iter().map(|&size| size.max(1))), ..launch };
-        let Fit { version, interior } = planner.fit(origin, launch);
+        let Fit { version, interior } = planner.fit(origin, launch)?;
         let (assembly, choice, remarks) = version.describe(origin)?;
         let (gang, settings, memory) = (choice.gang, origin.settings, &version.facts.memory);
         let mut summary = vec![

@@ -41,8 +41,7 @@ impl Offload {
         // It has had its multiply-adds fused.
         prepared.entry.is_strict = true;
         let entry = module.functions.push(prepared.entry);
-        let kernel =
-            Kernel { module, entry, rank: kernel.rank, arguments, remarks: Vec::new(), is_general: false };
+        let kernel = Kernel::new(module, entry, kernel.rank, arguments);
         match BuiltKernel::build(device, Arc::new(kernel)) {
             Err(Error::Limit(reason)) => Ok(Self::Host { reason, buffers }),
             built => built.map(Self::Device),

@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use treadle_ir::{Inlining, Op, Scope};
-use treadle_llvm::Code;
+
 use treadle_simd::Gang;
 
-use super::accumulate::Accumulator;
 use super::facts::Facts;
 use super::layout::Layout;
 use super::survey::{Survey, Work};
 use super::tile::{Chunks, TILE_ROWS, Tile};
-use super::version::{Origin, Role, Rows, Version};
+use super::version::{Form, Origin, Role, Rows, Version};
 use super::{LIMITS, within_limit};
+use crate::compilation::with_stack;
+use crate::fitting::array::Accumulator;
 use crate::fitting::memo::Memo;
-use crate::{Error, Launch};
+use crate::{Caller, Error, Launch};
 
 /// Work, in scalar operations, that is not worth compiling more code for: well under a microsecond.
 pub(super) const TRIVIAL_WORK: f64 = 1000.0;
@@ -33,16 +34,23 @@ const HEAVY_VERSIONS: usize = 24;
 const PATIENT_SURVEYS: u32 = 64;
 /// ...only one call in this many gets one.
 const UNSURVEYED_CALLS: u32 = 1024;
-const COMPILER_STACK: usize = 1 << 20;
 
 pub(super) struct Plan {
     pub(super) whole: Tile,
     /// Where the fast code may run, in whole gangs.
-    pub(super) interior: Option<(Tile, Gang, Arc<Code>)>,
+    pub(super) interior: Option<(Tile, Gang, Form)>,
     /// Code for any tile. There is none if the interior covers the launch.
-    pub(super) rest: Option<Arc<Code>>,
+    pub(super) rest: Option<Form>,
     pub(super) accumulators: Vec<Accumulator>,
     pub(super) schedule: Schedule,
+}
+
+impl Plan {
+    #[inline]
+    pub(super) fn compile(&self, origin: &Origin, caller: &dyn Caller) -> Result<(), Error> {
+        let mut forms = self.rest.iter().chain(self.interior.iter().map(|(_, _, form)| form));
+        forms.try_for_each(|form| form.compile(origin, caller).map(drop))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -60,12 +68,12 @@ pub(super) struct Planner {
     survey: Survey,
     memo: Memo<Arc<Plan>>,
     is_cooperative: bool,
-    plain: Version,
+    pub(super) plain: Form,
     versions: Vec<Arc<Version>>,
     /// How many surveys in a row have been of brief calls.
     brief_surveys: u32,
     unsurveyed_calls: u32,
-    unsurveyed: Option<(Facts, Arc<Code>)>,
+    unsurveyed: Option<(Facts, Form)>,
 }
 
 /// The fast version for a launch, and where it may run.
@@ -91,7 +99,7 @@ impl Planner {
         let survey = Survey::new(&kernel.entry, &layout.no_facts(), calls_loop);
         let memo = Memo::new(&mut layout, &survey);
         let is_cooperative = kernel.entry.contains(kernel.entry.body, &|op| op == Op::Barrier(Scope::Grid));
-        let plain = Version::plain(origin, layout.no_facts());
+        let plain = Arc::new(Version::plain(origin, layout.no_facts())).form(Rows::AnyLength);
         Self {
             layout,
             survey,
@@ -109,10 +117,6 @@ impl Planner {
         self.survey.fixed_work().filter(|_| !self.is_cooperative)
     }
 
-    pub(super) fn plain_code(&self, origin: &Origin) -> Result<Arc<Code>, Error> {
-        self.plain.code(origin, Rows::AnyLength)
-    }
-
     pub(super) fn latest(&self) -> Option<Arc<Version>> {
         self.versions.last().cloned()
     }
@@ -128,7 +132,7 @@ impl Planner {
 
     /// The code for a kernel that has one work-item.
     #[inline]
-    pub(super) fn code_for_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Code>, Error> {
+    pub(super) fn code_for_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Form, Error> {
         let plan = match self.memo.repeated(launch) {
             Some(plan) => plan,
             _ if self.unsurveyed_calls > 0 || origin.role == Role::RarePath => {
@@ -158,11 +162,11 @@ impl Planner {
         self.unsurveyed_calls = if self.brief_surveys > PATIENT_SURVEYS { UNSURVEYED_CALLS } else { 0 };
         let code = if work.is_bound && work.estimate <= TRIVIAL_CALL && origin.settings.forced_width.is_none()
         {
-            self.plain_code(origin)?
+            self.plain.clone()
         } else {
             let facts = self.layout.facts(launch, self.survey.proved(&ranges));
             let room = if work.estimate > HEAVY_WORK { HEAVY_VERSIONS } else { EXACT_VERSIONS };
-            self.version(origin, facts, room).code(origin, Rows::WholeGangs)?
+            self.version(origin, facts, room)?.form(Rows::WholeGangs)
         };
         Ok(Plan {
             whole,
@@ -174,7 +178,7 @@ impl Planner {
     }
 
     /// Code that relies only on what such calls have all had in common.
-    fn unsurveyed_code(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Arc<Code>, Error> {
+    fn unsurveyed_code(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Form, Error> {
         self.unsurveyed_calls = self.unsurveyed_calls.saturating_sub(1);
         if let Some((facts, code)) = &self.unsurveyed
             && self.layout.admits(facts, launch)
@@ -183,10 +187,7 @@ impl Planner {
         }
         let facts = self.layout.facts(launch, self.survey.nothing_proved());
         let facts = self.unsurveyed.as_ref().map_or(facts.clone(), |(known, _)| known.shared_with(&facts));
-        let compile = || {
-            Version::tuned(origin, facts.clone(), self.survey.answers(&facts)).code(origin, Rows::WholeGangs)
-        };
-        let code = with_stack(compile)?;
+        let code = Version::tuned(origin, facts.clone(), self.survey.answers(&facts))?.form(Rows::WholeGangs);
         self.unsurveyed = Some((facts, code.clone()));
         Ok(code)
     }
@@ -205,12 +206,12 @@ impl Planner {
             return Ok(Plan {
                 whole,
                 interior: None,
-                rest: Some(self.plain_code(origin)?),
+                rest: Some(self.plain.clone()),
                 accumulators: Vec::new(),
                 schedule: Schedule::Brief,
             });
         }
-        let Fit { version, mut interior } = self.fit(origin, launch);
+        let Fit { version, mut interior } = self.fit(origin, launch)?;
         let gang = version.choice.gang;
         if let Some(first) = self.layout.first_whole_line(launch.words, &version.facts.memory)
             && interior.extent(gang.dimension) < whole.extent(gang.dimension)
@@ -227,10 +228,10 @@ impl Planner {
                 < whole.items();
         let rest = match left {
             0 => None,
-            _ if is_trivial(left) || is_slight => Some(self.plain_code(origin)?),
+            _ if is_trivial(left) || is_slight => Some(self.plain.clone()),
             _ => {
                 let facts = self.layout.facts(launch, self.survey.proved(&ranges));
-                Some(self.version(origin, facts, EXACT_VERSIONS).code(origin, Rows::AnyLength)?)
+                Some(self.version(origin, facts, EXACT_VERSIONS)?.form(Rows::AnyLength))
             }
         };
         let first_gang = interior.map_or(0, |tile| tile.start[gang.dimension]);
@@ -241,37 +242,34 @@ impl Planner {
             schedule(origin, whole, version.gang(origin, rows), first_gang, work)
         };
         let accumulators = self.layout.accumulators(&self.layout.memory(launch));
-        let interior =
-            interior.map(|tile| Ok((tile, gang, version.code(origin, Rows::WholeGangs)?))).transpose()?;
+        let interior = interior.map(|tile| (tile, gang, version.form(Rows::WholeGangs)));
         Ok(Plan { whole, interior, rest, accumulators, schedule })
     }
 
     /// What is true of the middle of a launch is likely to be true of all but its borders.
-    pub(super) fn fit(&mut self, origin: &Origin, launch: Launch<'_>) -> Fit {
+    pub(super) fn fit(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Fit, Error> {
         let centre = origin.tile(launch).centre();
         let ranges = self.survey.ranges(launch, centre);
         let is_heavy = centre.items() as f64 * self.survey.work(&ranges).estimate > HEAVY_WORK;
         let facts = self.layout.facts(launch, self.survey.proved(&ranges));
-        let version = self.version(origin, facts, if is_heavy { HEAVY_VERSIONS } else { EXACT_VERSIONS });
-        Fit { interior: self.survey.interior(launch, &version.facts, centre, origin.tile(launch)), version }
+        let version = self.version(origin, facts, if is_heavy { HEAVY_VERSIONS } else { EXACT_VERSIONS })?;
+        Ok(Fit {
+            interior: self.survey.interior(launch, &version.facts, centre, origin.tile(launch)),
+            version,
+        })
     }
 
     /// A version that relies on no more than `facts`.
-    fn version(&mut self, origin: &Origin, facts: Facts, room: usize) -> Arc<Version> {
+    fn version(&mut self, origin: &Origin, facts: Facts, room: usize) -> Result<Arc<Version>, Error> {
         let facts = facts.among(self.versions.iter().map(|version| &version.facts), room);
         if let Some(version) = self.versions.iter().find(|version| version.facts == facts) {
-            return version.clone();
+            return Ok(version.clone());
         }
         let answers = self.survey.answers(&facts);
-        let version = Arc::new(Version::tuned(origin, facts, answers));
+        let version = Version::tuned(origin, facts, answers)?;
         self.versions.push(version.clone());
-        version
+        Ok(version)
     }
-}
-
-/// Deep in a recursion, there may be too little stack left to compile on.
-fn with_stack<T>(compile: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(COMPILER_STACK, 4 * COMPILER_STACK, compile)
 }
 
 fn schedule(origin: &Origin, whole: Tile, gang: Gang, first_gang: i64, work: Work) -> Schedule {

@@ -1,7 +1,7 @@
 //! A kernel on the CPU: an executor for each shape of group that it is launched with.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use smallvec::SmallVec;
 use treadle_ir::{Argument, Kernel};
@@ -10,14 +10,16 @@ use treadle_sanitize::Subject;
 use treadle_simd::{Bound, Group, GroupShape, Unstrided, bind_groups, has_strided_loop};
 
 use super::execute::Executor;
+use super::renewable::Renewable;
 use super::sanitize::Sanitized;
 use super::settings::Settings;
 use super::tile::Tile;
 use super::version::{Origin, Role};
-use super::worker::lock;
 use super::{LIMITS, within_limit};
+
+use crate::handles::get_or_make;
 use crate::layers::Layers;
-use crate::{Caller, Error, Explanation, Launch, Program};
+use crate::{Caller, Error, Explanation, Launch, Program, with_room_to_compile};
 
 const KEPT_SHAPES: usize = 32;
 /// Groups are merged up to this many work-items, for a grid-stride loop.
@@ -30,7 +32,7 @@ pub(super) struct CpuProgram {
     settings: Settings,
     private_bytes: u64,
     ungrouped: OnceLock<Executor>,
-    grouped: Mutex<VecDeque<Arc<Grouped>>>,
+    grouped: Renewable<VecDeque<Arc<Grouped>>>,
     has_strided_loop: OnceLock<bool>,
 }
 
@@ -68,7 +70,8 @@ impl CpuProgram {
         work: impl FnOnce(&Executor, Launch<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         if launch.group.is_empty() {
-            return work(self.ungrouped.get_or_init(|| self.executor(self.kernel.clone(), None)), launch);
+            let make = || Ok(self.executor(self.kernel.clone(), None));
+            return work(get_or_make(&self.ungrouped, make)?, launch);
         }
         let grouped = self.grouped(launch)?;
         let is_real = !launch.sizes.is_empty() && !launch.sizes.contains(&0);
@@ -104,12 +107,13 @@ impl CpuProgram {
     }
 
     fn grouped(&self, launch: Launch<'_>) -> Result<Arc<Grouped>, Error> {
-        let (shape, mut all) = (self.shape(launch), lock(&self.grouped));
+        let (shape, mut all) = (self.shape(launch), self.grouped.lock(VecDeque::new));
         if let Some(known) = all.iter().find(|known| known.shape == shape) {
             return Ok(known.clone());
         }
         self.check_limits(&shape, launch.words)?;
-        let Bound { kernel, group, unstrided } = bind_groups(&self.kernel, &shape);
+        let Bound { kernel, group, unstrided } =
+            with_room_to_compile(|| Ok::<_, Error>(bind_groups(&self.kernel, &shape)))?;
         // That form takes the trips of a loop to be independent, which is for `sanitize` to find out.
         let unstrided = unstrided.filter(|_| self.settings.judged_from.is_none());
         let unstrided = unstrided.map(|Unstrided { kernel, stops }| (self.executor(kernel, None), stops));

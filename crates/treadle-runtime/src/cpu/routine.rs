@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 use treadle_ir::{
-    Ambient, Argument, Binary, FuncId, Function, Kernel, NativeId, Op, Scalar, Span, Sweep, SweepId, Values,
+    Ambient, Argument, Binary, FuncId, Function, Kernel, NativeId, Op, Scalar, Span, Sweep, SweepId,
 };
 use treadle_opt::{Builder, prepare_for_host};
 use treadle_sanitize::Subject;
@@ -21,7 +21,7 @@ use super::touches::add_touches;
 use super::version::{Origin, Role};
 use crate::handles::get_or_make;
 use crate::layers::{self, Arguments, Call};
-use crate::{Caller, Device, Error, Explanation, Identity, Launch, Mirrors, Program};
+use crate::{Caller, Device, Error, Explanation, Identity, Launch, Mirrors, Program, with_room_to_compile};
 
 type Words = SmallVec<[u64; 64]>;
 
@@ -72,14 +72,14 @@ impl Routine {
             touch: (!device.is_host()).then(|| own.module.natives.push("touch".into())),
             kernel: own,
             settings: Settings::from_environment()?,
-            word_count: kernel.arguments.iter().flat_map(|argument| argument.words()).count(),
+            word_count: Argument::word_total(&kernel.arguments) as usize,
             natives: module.natives.values().map(find).collect::<Result<_, _>>()?,
             sweeps: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
             offloads: module.sweeps.keys().map(|_| OnceLock::new()).collect(),
             checked: module.sweeps.values().map(|sweep| is_checked(sweep).then(OnceLock::new)).collect(),
             rare_paths: module.functions.keys().map(|_| OnceLock::new()).collect(),
         });
-        Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine, Span::default()), family })
+        Ok(Self { main: family.part(kernel.entry, 0, &[], Role::Routine, Span::default())?, family })
     }
 
     /// Runs the routine, whose last word is the address at which it puts a word for each result. A buffer
@@ -145,7 +145,7 @@ impl Family {
         caller: &dyn Caller,
     ) -> Result<(), Error> {
         let sweep = &self.kernel.module.sweeps[id];
-        let make = || (self.part(sweep.function, sweep.rank, &sweep.arguments, Role::Sweep, span), span);
+        let make = || Ok((self.part(sweep.function, sweep.rank, &sweep.arguments, Role::Sweep, span)?, span));
         let (sizes, mut operands) = operands.split_at(sweep.rank);
         let all: [i64; 3] =
             std::array::from_fn(|axis| sizes.get(axis).map_or(1, |&size| (size as i64).max(0)));
@@ -176,7 +176,7 @@ impl Family {
                 }
             }
         }
-        let (executor, _) = self.sweeps[id.as_u32() as usize].get_or_init(make);
+        let (executor, _) = get_or_make(&self.sweeps[id.as_u32() as usize], make)?;
         let call = Call::Sweep { program: self.identity, name: executor.name(), sizes };
         let launch = Launch { sizes, group: &[], words: &words, stream: None };
         let program: &dyn Program = match &self.checked[id.as_u32() as usize] {
@@ -232,7 +232,7 @@ impl Family {
         words.extend_from_slice(&operands[..function.params().len()]);
         words.push(operands.as_mut_ptr().expose_provenance() as u64);
         // SAFETY: passed on to our caller.
-        unsafe { self.rare_paths[id.as_u32() as usize].get_or_init(make).call(&words, heap, caller) }
+        unsafe { get_or_make(&self.rare_paths[id.as_u32() as usize], make)?.call(&words, heap, caller) }
     }
 
     fn shared<'a>(&self, words: &'a [u64]) -> &'a [u64] {
@@ -246,15 +246,16 @@ impl Family {
         arguments: &[Argument],
         role: Role,
         span: Span,
-    ) -> Executor {
-        let mut kernel =
-            prepare_for_host(self.caller_of(id, rank, arguments, span), self.settings.isa.has_fma());
+    ) -> Result<Executor, Error> {
+        let prepare =
+            || prepare_for_host(self.caller_of(id, rank, arguments, span), self.settings.isa.has_fma());
+        let mut kernel = with_room_to_compile(|| Ok::<_, Error>(prepare()))?;
         kernel.is_coarse = self.kernel.module.sweeps.values().any(|it| it.function == id && it.is_coarse);
         if let Some(touch) = self.touch.filter(|_| role.runs_once()) {
             add_touches(&mut kernel, touch);
         }
         let family = Arc::downgrade(self);
-        Executor::new(Origin { kernel, group: None, settings: self.settings, role, family })
+        Ok(Executor::new(Origin { kernel, group: None, settings: self.settings, role, family }))
     }
 
     /// What the layers call it.
@@ -273,16 +274,10 @@ impl Family {
         let callee = &self.kernel.module.functions[id];
         let mut builder = Builder::new(&Function::new(self.name_of_part(rank, span)));
         builder.span = span;
-        let mut args: Values =
-            (0..rank as u8).map(|dimension| builder.ambient(Ambient::Id(dimension))).collect();
+        let mut args = builder.ambients(Ambient::Id, rank);
         let mut numbers = self.word_count as u32..;
-        let mut word = |builder: &mut Builder, scalar: Scalar| {
-            builder.compute(
-                Op::Ambient(Ambient::Word(numbers.next().unwrap_or_default())),
-                &[],
-                scalar.into(),
-            )
-        };
+        let mut word =
+            |builder: &mut Builder, scalar| builder.word(numbers.next().unwrap_or_default(), scalar);
         for &argument in arguments {
             for scalar in argument.words() {
                 args.push(word(&mut builder, scalar));
@@ -304,7 +299,7 @@ impl Family {
         let room =
             (rank == 0).then_some(Argument::Array { item_bytes: 8 * results.len().max(1) as u32, rank: 0 });
         let arguments = self.kernel.arguments.iter().chain(arguments).copied().chain(room).collect();
-        Kernel { module, entry, rank, arguments, remarks: Vec::new(), is_general: false }
+        Kernel::new(module, entry, rank, arguments)
     }
 }
 
@@ -313,7 +308,7 @@ fn as_word(builder: &mut Builder, value: treadle_ir::Value) -> treadle_ir::Value
     let bits = match builder.ty(value).scalar {
         Scalar::Ptr => return value,
         Scalar::Bool => value,
-        scalar => builder.bitcast(value, Scalar::int(scalar.bits(), false)),
+        scalar => builder.bitcast(value, scalar.unsigned()),
     };
     builder.cast(bits, Scalar::U64)
 }

@@ -1,5 +1,6 @@
 //! What the environment asks of the CPU.
 
+use treadle_environment::read;
 use treadle_ir::MessageId;
 use treadle_llvm::Isa;
 use treadle_simd::{Gang, Machine};
@@ -53,14 +54,6 @@ impl Settings {
 }
 
 pub(super) fn chosen_threads() -> Result<Option<usize>, Error> {
-    read("TREADLE_NUM_THREADS", &format!("a number from 1 to {MOST_THREADS}"), |text| {
-        text.parse().ok().filter(|threads| (1..=MOST_THREADS).contains(threads))
-    })
-}
-
-/// An empty variable counts as not set.
-fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
-    let Some(text) = std::env::var_os(name).filter(|text| !text.is_empty()) else { return Ok(None) };
-    let value = text.to_str().and_then(parse);
-    value.map(Some).ok_or_else(|| Error::Setting(format!("{name} must be {expected}, not {text:?}")))
+    let parse = |text: &str| text.parse().ok().filter(|threads| (1..=MOST_THREADS).contains(threads));
+    Ok(read("TREADLE_NUM_THREADS", &format!("a number from 1 to {MOST_THREADS}"), parse)?)
 }

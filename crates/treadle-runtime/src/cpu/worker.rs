@@ -1,9 +1,8 @@
 //! One thread's part in a launch, and what all of them have to tell the caller.
 #![expect(unsafe_code, reason = "calls into generated code")]
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::*};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use treadle_llvm::{Code, Scratch};
 
@@ -13,14 +12,8 @@ use super::listener::Listener;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::version::Origin;
+use crate::handles::lock;
 use crate::{Caller, Error, Launch};
-
-/// How often the caller is asked whether to stop, and handed what has been printed.
-pub(super) const ATTENTION: Duration = Duration::from_millis(20);
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Default)]
 pub(super) struct Outcome {
@@ -33,11 +26,7 @@ pub(super) struct Outcome {
 
 impl Outcome {
     pub(super) fn stop(&self, error: Error) {
-        let mut first = lock(&self.error);
-        // An interruption has used up a signal, so it must not be lost behind a fault.
-        if first.is_none() || matches!(error, Error::Interrupted) {
-            *first = Some(error);
-        }
+        lock(&self.error).get_or_insert(error);
         self.has_stopped.store(true, SeqCst);
     }
 
@@ -52,7 +41,9 @@ impl Outcome {
     pub(super) fn attend(&self, caller: &dyn Caller) {
         self.flush(caller);
         if caller.interrupted() {
-            self.stop(Error::Interrupted);
+            // It has used up a signal, so it must not be lost behind a fault.
+            *lock(&self.error) = Some(Error::Interrupted);
+            self.has_stopped.store(true, SeqCst);
         }
     }
 
@@ -100,14 +91,22 @@ impl<'a> Worker<'a> {
     pub(super) unsafe fn run(&mut self, code: &Code, tile: Tile, hooks: &mut Hooks<'_>) {
         let Self { origin, outcome, .. } = *self;
         let words = self.copies.as_ref().map_or(self.words, Copies::words);
-        let mut listener =
-            Listener { origin, outcome, hooks, words, heap: &mut self.heap, floor: 0, caller: None };
+        let mut listener = Listener {
+            origin,
+            outcome,
+            hooks,
+            words,
+            heap: &mut self.heap,
+            floor: 0,
+            caller: None,
+            spent: 0,
+        };
         // SAFETY: passed on to our caller.
         unsafe { listener.run(code, self.sizes, tile, &mut self.scratch) }
     }
 
     /// # Safety
-    /// The plan must have been made for the words, whose arrays must stay valid while the worker lives.
+    /// The plan must have been compiled, and made for the words, whose arrays must stay valid while the worker lives.
     pub(super) unsafe fn run_chunk(&mut self, plan: &Plan, chunk: Tile, hooks: &mut Hooks<'_>) {
         let fast = plan
             .interior
@@ -116,13 +115,17 @@ impl<'a> Worker<'a> {
         // SAFETY: the fast code gets whole gangs of the interior, and the other code is for any tile.
         unsafe {
             if self.copies.is_none() && !plan.accumulators.is_empty() {
-                self.copies = Some(Copies::new(&plan.accumulators, self.words));
+                // Without them the code's atomics would be lost, so nothing runs.
+                let Some(copies) = Copies::new(&plan.accumulators, self.words) else {
+                    return self.outcome.stop(Error::exhausted("for each thread's copy of an array"));
+                };
+                self.copies = Some(copies);
             }
             // In order, since a group may wait for the one before it.
             for piece in chunk.split_at(fast.map_or(chunk, |(inner, _)| inner)) {
                 let fast = fast.filter(|&(inner, _)| inner == piece).map(|(_, code)| code);
                 if let Some(code) = fast.or(plan.rest.as_ref()) {
-                    self.run(code, piece, hooks);
+                    self.run(code.compiled(), piece, hooks);
                 }
             }
         }

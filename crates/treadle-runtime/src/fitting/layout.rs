@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use treadle_ir::{Argument, Atomic, Constant, Function, Op, Scalar};
+use treadle_ir::{Argument, Constant, Function, Op, Scalar};
 use treadle_opt::Prepared;
 use treadle_opt::ranges::Interval;
 
+use super::array::{Accumulator, Array};
 use super::facts::{Facts, Memory, ORDINARY_EXTENT};
 use super::repeat::{Reach, Repeat};
 use super::tile::Tile;
@@ -15,8 +16,8 @@ use crate::Launch;
 
 /// An extent or a count up to this is a constant, and so is a stride of up to this many elements.
 const LARGEST_CONSTANT: i128 = 16;
-/// A thread's own copy of an array pays if the launch has this many work-items for each element...
-const ITEMS_PER_COPIED_ELEMENT: i128 = 16;
+/// A thread's own copy of an array pays if the launch has this many updates for each element...
+const UPDATES_PER_COPIED_ELEMENT: i128 = 4;
 /// ...and the copy stays in a cache.
 const LARGEST_COPY: i128 = 4 << 20;
 /// An output this large would not be found in a cache by whatever reads it next.
@@ -47,72 +48,6 @@ enum Role {
     },
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Array {
-    pub(crate) word: usize,
-    rank: usize,
-    item_bytes: u32,
-    is_written: bool,
-    /// Whether all that the kernel does with it is to store.
-    is_output: bool,
-    /// Set if all that the kernel does with it is this atomic, whose result it ignores.
-    update: Option<(Atomic, Scalar)>,
-}
-
-/// An array whose elements are aligned, and have the type that its one atomic operation works on.
-#[derive(Clone, Copy)]
-pub(crate) struct Accumulator {
-    pub(crate) array: Array,
-    pub(crate) op: Atomic,
-    pub(crate) scalar: Scalar,
-}
-
-impl Array {
-    fn extents<'a>(&self, words: &'a [u64]) -> &'a [u64] {
-        &words[self.word + 1..][..self.rank]
-    }
-
-    /// The extent and the stride of each axis.
-    fn axes(&self, words: &[u64]) -> impl Iterator<Item = (i128, i128)> {
-        let strides = &words[self.word + 1 + self.rank..];
-        self.extents(words)
-            .iter()
-            .zip(strides)
-            .map(|(&extent, &stride)| (extent.into(), (stride as i64).into()))
-    }
-
-    fn is_aligned(&self, words: &[u64]) -> bool {
-        let is_multiple = |bytes: i128| bytes % i128::from(self.item_bytes) == 0;
-        is_multiple(words[self.word].into())
-            && self.axes(words).all(|(extent, stride)| extent > 0 && is_multiple(stride))
-    }
-
-    /// The address and the strides.
-    fn places(&self) -> impl Iterator<Item = usize> + use<> {
-        std::iter::once(self.word).chain(self.word + 1 + self.rank..=self.word + 2 * self.rank)
-    }
-
-    /// A power of two that divides its places. It is no more than an item needs, so that most launches agree.
-    fn alignment(&self, words: &[u64]) -> u8 {
-        1 << self.places().fold(self.low_bits() + 1, |bits, word| bits | words[word]).trailing_zeros()
-    }
-
-    fn low_bits(&self) -> u64 {
-        (1 << (self.item_bytes | 8).trailing_zeros()) - 1
-    }
-
-    /// The addresses from its lowest byte to its highest.
-    pub(crate) fn bytes(&self, words: &[u64]) -> Range<i128> {
-        let first = i128::from(words[self.word]);
-        let mut bytes = first..first + i128::from(self.item_bytes);
-        for (extent, stride) in self.axes(words) {
-            let reach = (extent - 1).max(0) * stride;
-            *if reach < 0 { &mut bytes.start } else { &mut bytes.end } += reach;
-        }
-        bytes
-    }
-}
-
 impl Layout {
     pub(crate) fn new(kernel: &Prepared, group: [i64; 3]) -> Self {
         let types: Vec<Scalar> = kernel.arguments.iter().flat_map(|argument| argument.words()).collect();
@@ -129,7 +64,7 @@ impl Layout {
                 }
                 Argument::Array { item_bytes, rank } => {
                     let (word, rank) = (word as usize, rank as usize);
-                    let Usage { is_written, update, other_uses, stores, .. } = usage[word];
+                    let Usage { is_written, update, updates, other_uses, stores, .. } = usage[word];
                     let update = update.filter(|(_, scalar)| other_uses == 0 && scalar.bytes() == item_bytes);
                     arrays.push(Array {
                         word,
@@ -138,6 +73,7 @@ impl Layout {
                         is_written,
                         is_output: is_written && stores == other_uses,
                         update,
+                        updates,
                     });
                     roles.push(Role::Other(Scalar::Ptr));
                     roles.extend(
@@ -160,7 +96,7 @@ impl Layout {
             let mut found = false;
             function.walk(function.body, &mut |inst| {
                 let data = &function[inst];
-                let gives_buffer = function.types(&data.results).contains(&Scalar::Ptr.into());
+                let gives_buffer = function.has_buffer(&data.results);
                 found |= gives_buffer
                     && matches!(data.op, Op::Allocate { .. } | Op::Load | Op::Native(_) | Op::Call(_));
             });
@@ -266,7 +202,8 @@ impl Layout {
             && !(0..spans.len()).any(|array| self.arrays[array].is_written && overlaps_another(array));
         let items = if self.is_parallel { i128::from(Tile::whole(launch.sizes).items()) } else { 0 };
         let is_worth_copying = |(array, bytes): &(&Array, &Range<i128>)| {
-            let most = (items / ITEMS_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
+            let updates = items * i128::from(array.updates);
+            let most = (updates / UPDATES_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
             are_arrays_apart && bytes.end - bytes.start <= most && array.is_aligned(launch.words)
         };
         let updated = self.arrays.iter().zip(&spans).filter(|(array, _)| array.update.is_some());
@@ -394,6 +331,8 @@ fn integer_class(scalar: Scalar, values: Interval) -> Interval {
 fn extent_class(extent: i128, may_be_constant: bool) -> Interval {
     match extent {
         ..=LARGEST_CONSTANT if may_be_constant => Interval::point(extent),
+        // It is then known not to be broadcast, or empty.
+        ..=ORDINARY_EXTENT if may_be_constant => Interval::new(LARGEST_CONSTANT + 1, ORDINARY_EXTENT),
         ..=ORDINARY_EXTENT => Interval::new(0, ORDINARY_EXTENT),
         _ => Interval::new(0, i64::MAX.into()),
     }

@@ -29,20 +29,15 @@ pub fn build(device: &'static dyn Gpu, kernel: Arc<Kernel>) -> Result<Box<dyn Pr
 
 /// Takes away what `TREADLE_DEVICE_LACKS` lists, so that a kernel can be tried as a lesser device would run it.
 fn lessened(mut target: Target) -> Result<Target, Error> {
-    let list = std::env::var_os("TREADLE_DEVICE_LACKS").unwrap_or_default();
-    for feature in list.to_string_lossy().split(',').filter(|feature| !feature.is_empty()) {
-        match feature {
-            "float64" => target.has_float64 = false,
-            "atomics64" => target.has_atomics_64 = false,
-            "warps" => target.wave_size = None,
-            "simd" => target.is_cpu = false,
-            "large-grids" => target.largest_grid = [3, 2, 2],
-            _ => {
-                return Err(Error::Setting(format!(
-                    "TREADLE_DEVICE_LACKS may list float64, atomics64, warps, simd and large-grids, not {feature:?}"
-                )));
-            }
-        }
+    let features = ["float64", "atomics64", "warps", "simd", "large-grids"];
+    let [float64, atomics64, warps, simd, large_grids] =
+        treadle_environment::listed("TREADLE_DEVICE_LACKS", features)?;
+    target.has_float64 &= !float64;
+    target.has_atomics_64 &= !atomics64;
+    target.wave_size.take_if(|_| warps);
+    target.is_cpu &= !simd;
+    if large_grids {
+        target.largest_grid = [3, 2, 2];
     }
     Ok(target)
 }

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use smallvec::SmallVec;
 use treadle_gpu_source::{Dialect, Strides, Target, prepare, written_words};
 use treadle_ir::{Argument, Kernel};
-use treadle_opt::Prepared;
-use treadle_simd::{Group, spinning_loops};
+use treadle_opt::{Prepared, spinning_loops};
+use treadle_simd::Group;
 
 use super::plan::{Part, Plan, Planner};
 use super::shape::{FITTED_ITEMS, Grouping, Room, Shape, axes, choose_group, is_worth_fitting};
@@ -17,7 +17,7 @@ use super::{Gpu, unsupported, within_limit};
 use crate::fitting::layout::Layout;
 use crate::fitting::tile::Tile;
 use crate::layers::{Stage, compiling};
-use crate::{Caller, Device, Error, Explanation, Launch, Memory, Program, Stream};
+use crate::{Caller, Device, Error, Explanation, Launch, Memory, Program, Stream, with_room_to_compile};
 
 /// A CPU's runtime keeps a whole group's private memory on the stack of one thread.
 const CPU_GROUP_PRIVATE_BYTES: u64 = 2 << 20;
@@ -164,7 +164,8 @@ impl GpuProgram {
         }
         let mut compiled = Err(Error::Interrupted);
         let (device, name) = (Device::of(self.device), self.original.name());
-        let compile = || version.compile(self.device, &self.target, &self.original);
+        let compile =
+            || with_room_to_compile(|| version.compile(self.device, &self.target, &self.original, caller));
         caller.block_on(&mut || {
             compiled = compiling(device.unwrap_or(Device::CPU), name, Stage::Generate, compile)
         });

@@ -1,7 +1,9 @@
 //! Points in a queue's work.
 #![expect(unsafe_code, reason = "the vendors' handles are raw")]
 
+use std::io;
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::{Device, Keep, Queue, blocking};
@@ -12,7 +14,7 @@ use crate::{Caller, Error, Handle, Identity, Native};
 const ATTENTION: Duration = Duration::from_millis(20);
 /// A wait that has lasted this long is worth a sleep. It is short where the device needs the same cores.
 const GPU_SPIN: Duration = Duration::from_millis(2);
-const CPU_SPIN: Duration = Duration::from_micros(200);
+const CPU_SPIN: Duration = Duration::from_micros(100);
 /// A sleep is at most this fraction of the wait so far, which bounds how late a wait can end.
 const SLEEP_FRACTION: u32 = 64;
 
@@ -95,8 +97,9 @@ impl Event {
 
     /// Polls, since nothing can interrupt a vendor's own wait. Call it inside [`blocking`].
     pub(super) fn block(&self, caller: &dyn Caller) -> Result<(), Error> {
-        let spin = if self.device().properties().is_gpu { GPU_SPIN } else { CPU_SPIN };
-        let (start, mut attended) = (Instant::now(), Duration::ZERO);
+        let is_gpu = self.device().properties().is_gpu;
+        let spin = if is_gpu { GPU_SPIN } else { CPU_SPIN };
+        let (start, mut attended, mut lent) = (Instant::now(), Duration::ZERO, None);
         while !self.has_happened()? {
             let waited = start.elapsed();
             if waited - attended > ATTENTION {
@@ -105,13 +108,30 @@ impl Event {
                     return Err(Error::Interrupted);
                 }
             }
-            match waited < spin {
-                true => std::thread::yield_now(),
-                false => std::thread::sleep((waited / SLEEP_FRACTION).min(ATTENTION)),
+            if waited < spin {
+                thread::yield_now();
+            } else if !is_gpu && lent.get_or_insert_with(|| self.lend_thread()).is_ok() {
+                thread::park_timeout(ATTENTION);
+            } else {
+                thread::sleep((waited / SLEEP_FRACTION).min(ATTENTION));
             }
+        }
+        if let Some(Ok(lent)) = lent {
+            _ = lent.join();
         }
         // In OpenCL only a wait makes the work's writes visible.
         self.block_in_vendor()
+    }
+
+    /// Starts a thread that waits in the vendor's library and then wakes this one. Intel's runtime for CPUs
+    /// leaves a core to whoever waits there, and has it share the work.
+    fn lend_thread(&self) -> io::Result<JoinHandle<()>> {
+        let (event, sleeper) = (self.clone(), thread::current());
+        thread::Builder::new().name("treadle-waiter".into()).spawn(move || {
+            // The sleeper meets any error in its own wait.
+            _ = event.block_in_vendor();
+            sleeper.unpark();
+        })
     }
 
     pub(super) fn block_in_vendor(&self) -> Result<(), Error> {

@@ -68,13 +68,12 @@ pub(super) fn view_in(buffer: &Buffer, word: u64, shape: Shape) -> Result<View, 
 
 /// The number of the first word of each array, and its shape.
 pub(super) fn shapes(arguments: &[Argument], words: &[u64]) -> Result<Vec<(usize, Shape)>, Error> {
-    let (mut shapes, mut word) = (Vec::new(), 0);
-    for &argument in arguments {
+    let mut shapes = Vec::new();
+    for (word, argument) in Argument::numbered(arguments).map(|(word, argument)| (word as usize, argument)) {
         if let Argument::Array { item_bytes, rank } = argument {
             let (extents, strides) = words[word + 1..][..2 * rank as usize].split_at(rank as usize);
             shapes.push((word, Shape::from_words(item_bytes as usize, extents, strides)?));
         }
-        word += argument.words().count();
     }
     Ok(shapes)
 }

@@ -15,8 +15,6 @@ use super::{Buffer, BuiltKernel, Device, Queue, Shape, Storage, View, Work};
 use crate::{Caller, Error, MemoryKind, Native};
 
 const PAGE_BYTES: u64 = 4096;
-/// A mirror lies as far from a multiple of this as its original.
-const ALIGNMENT: u64 = 64;
 
 pub struct Mirrors {
     queue: Queue,
@@ -76,7 +74,7 @@ impl Mirrors {
     }
 
     fn lend(&mut self, span: &View, is_writable: bool, caller: &dyn Caller) -> Result<u64, Error> {
-        let (length, skew) = (span.shape().spanned_bytes(), span.address() % ALIGNMENT);
+        let (length, skew) = (span.shape().spanned_bytes(), span.address() % super::COPY_ALIGNMENT);
         if span.buffer().memory().kind == MemoryKind::Shared {
             self.kind = MemoryKind::Shared;
         }

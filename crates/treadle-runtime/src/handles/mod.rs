@@ -39,6 +39,9 @@ pub use view::{Shape, View};
 
 use crate::{Caller, Error};
 
+/// A copy of an array lies as far from a multiple of this as its original, so that it is aligned just as well or badly.
+const COPY_ALIGNMENT: u64 = 64;
+
 /// Something that is only kept alive. Any thread may be the one to drop it.
 pub type Keep = Arc<dyn Any + Send + Sync>;
 
@@ -47,7 +50,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// [`Caller::block_on`], for work that has a result.
-fn blocking<T: Send>(caller: &dyn Caller, work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn blocking<T: Send>(caller: &dyn Caller, work: impl FnOnce() -> T + Send) -> T {
     let (mut work, mut result) = (Some(work), None);
     caller.block_on(&mut || result = work.take().map(|work| work()));
     result.expect("a caller runs its work once")

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use treadle_ir::{Ambient, Argument, Binary, Function, Kernel, Module, Op, Scalar};
+use treadle_ir::{Ambient, Argument, Binary, Function, Kernel, Module, Scalar};
 use treadle_opt::Builder;
 
 use super::movement::{Axis, Movement, for_each_point};
@@ -80,7 +80,7 @@ impl Queue {
 fn kernel(unit: Scalar) -> Kernel {
     let mut builder = Builder::new(&Function::new("strided_copy"));
     let [to, from] = [0, WORDS_PER_ARRAY as u32].map(|first| {
-        let buffer = builder.compute(Op::Ambient(Ambient::Word(first)), &[], Scalar::Ptr.into());
+        let buffer = builder.word(first, Scalar::Ptr);
         let mut offset = builder.int(0);
         for axis in 0..RANK as u32 {
             let id = builder.ambient(Ambient::Id(axis as u8));
@@ -96,5 +96,5 @@ fn kernel(unit: Scalar) -> Kernel {
     let mut module = Module::default();
     let entry = module.functions.push(builder.finish());
     let array = Argument::Array { item_bytes: unit.bytes(), rank: RANK as u32 };
-    Kernel { module, entry, rank: RANK, arguments: vec![array; 2], remarks: Vec::new(), is_general: false }
+    Kernel::new(module, entry, RANK, vec![array; 2])
 }

@@ -8,11 +8,8 @@ use treadle_ir::Argument;
 use super::launch::{Reporting, shapes, view_in};
 use super::queue::Log;
 use super::staging::Staged;
-use super::{BuiltKernel, Device, Queue, Shape, Storage, View, Work, blocking};
+use super::{BuiltKernel, Device, Queue, Storage, View, Work, blocking};
 use crate::{Caller, Error, Native};
-
-/// A copy lies as far from a multiple of this as its original.
-const ALIGNMENT: u64 = 64;
 
 /// A caller that takes no prints.
 pub(crate) struct Muted<'a>(pub(crate) &'a dyn Caller);
@@ -45,16 +42,12 @@ impl Queue {
             if !together.iter().any(|&(_, (number, _))| is_written[number]) {
                 continue;
             }
-            let (skew, kind) = (span.address() % ALIGNMENT, span.buffer().memory().kind);
-            let room = Shape::new((skew + span.shape().spanned_bytes()) as usize, &[], &[])?;
-            let buffer = View::allocate(span.device(), kind, room, caller)?.buffer().clone();
-            let copy = View::new(buffer.clone(), skew as i64, span.shape().clone())?;
-            self.copy(&copy, &span, caller)?;
+            let copy = self.copy_span(&span, span.device(), span.buffer().memory().kind, caller)?;
             for (view, (number, word)) in together {
                 words[word] = copy.address() + view.distance_from(&span);
                 arrays[number] = match copy.device().is_host() {
                     true => Storage::Host { is_writable: true },
-                    false => Storage::Buffer { buffer: buffer.clone(), is_writable: true },
+                    false => Storage::Buffer { buffer: copy.buffer().clone(), is_writable: true },
                 };
             }
             copies.push(copy);

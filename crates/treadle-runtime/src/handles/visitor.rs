@@ -7,11 +7,8 @@ use std::sync::Arc;
 use treadle_ir::{Contents, Kernel};
 
 use super::launch::shapes;
-use super::{Device, blocking};
+use super::{COPY_ALIGNMENT, Device, blocking};
 use crate::{Caller, Error, Explanation, Heap, Launch, Memory, Place, Program, Transfer};
-
-/// A copy is aligned as its original is, up to this.
-const ALIGNMENT: u64 = 64;
 
 pub(super) struct Visitor {
     device: Device,
@@ -65,10 +62,10 @@ fn find_room(visits: &mut [Visit], heap: &mut Heap) -> Result<(), Error> {
             overlaps
         };
         let count = rest.iter().take_while(joins).count();
-        let bytes = end - start + ALIGNMENT;
+        let bytes = end - start + COPY_ALIGNMENT;
         let room =
             heap.allocate(bytes as usize, Contents::Unspecified).ok_or(Error::OutOfMemory { bytes })? as u64;
-        let copy = room + start.wrapping_sub(room) % ALIGNMENT;
+        let copy = room + start.wrapping_sub(room) % COPY_ALIGNMENT;
         let together;
         (together, rest) = rest.split_at_mut(count);
         together

@@ -14,20 +14,8 @@ pub struct Layers {
 
 impl Layers {
     pub fn from_environment() -> Result<Self, Error> {
-        let (mut layers, list) = (Self::default(), std::env::var_os("TREADLE_LAYERS").unwrap_or_default());
-        for name in list.to_string_lossy().split([',', ' ']).filter(|name| !name.is_empty()) {
-            match name {
-                "log" => layers.log = true,
-                "validate" => layers.validate = true,
-                "leaks" => layers.leaks = true,
-                "sanitize" => layers.sanitize = true,
-                _ => {
-                    return Err(Error::Setting(format!(
-                        "TREADLE_LAYERS may list log, validate, leaks and sanitize, not {name:?}"
-                    )));
-                }
-            }
-        }
-        Ok(layers)
+        let [log, validate, leaks, sanitize] =
+            treadle_environment::listed("TREADLE_LAYERS", ["log", "validate", "leaks", "sanitize"])?;
+        Ok(Self { log, validate, leaks, sanitize })
     }
 }

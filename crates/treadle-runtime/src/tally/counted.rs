@@ -4,8 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use treadle_ir::Kernel;
-use treadle_opt::prepare;
-use treadle_simd::spinning_loops;
+use treadle_opt::{prepare, spinning_loops};
 use treadle_tally::{Options, Sheet, instrument, written_arrays};
 
 use super::book::{Book, Entry, Totals};

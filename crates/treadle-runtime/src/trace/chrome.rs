@@ -42,7 +42,7 @@ struct Details<'a> {
     work_items: Option<u64>,
 }
 
-pub fn write_chrome(spans: &[Span], file: impl Write) -> io::Result<()> {
+pub(super) fn write_chrome(spans: &[Span], file: impl Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, file);
     let process =
         |pid, name: &str| json!({"name": "process_name", "ph": "M", "pid": pid, "args": {"name": name}});

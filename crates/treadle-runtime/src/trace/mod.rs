@@ -11,8 +11,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
-pub use chrome::write_chrome;
+use chrome::write_chrome;
 use rustc_hash::FxHashSet;
+
+use treadle_environment::variable;
 
 use crate::handles::lock;
 use crate::layers::{self, Call, Layer, Outcome, Stage};
@@ -59,9 +61,8 @@ static NAMES: LazyLock<Mutex<FxHashSet<&'static str>>> = LazyLock::new(Mutex::de
 
 /// `TREADLE_TRACE`, unless `TREADLE_TRACE_PROCESS` names another process: one that started this.
 static FILE: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    let process = std::env::var("TREADLE_TRACE_PROCESS");
-    let is_ours = !process.is_ok_and(|process| process != std::process::id().to_string());
-    std::path::absolute(std::env::var_os("TREADLE_TRACE").filter(|_| is_ours)?).ok()
+    let is_ours = variable("TREADLE_TRACE_PROCESS").is_none_or(|it| it == *std::process::id().to_string());
+    std::path::absolute(variable("TREADLE_TRACE").filter(|_| is_ours)?).ok()
 });
 
 /// The innermost span that a thread is in.

@@ -4,7 +4,7 @@
 //! its own. So a stamp is read back after it is stored: the other lanes then see their rival.
 
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Binary, Op, Scalar, Value, Values};
+use treadle_ir::{Ambient, Binary, Scalar, Value, Values};
 use treadle_opt::Builder;
 
 use super::Pass;
@@ -23,7 +23,7 @@ pub(super) struct Plane {
 
 impl Plane {
     fn buffer(self, builder: &mut Builder) -> Value {
-        builder.compute(Op::Ambient(Ambient::Word(self.word)), &[], Scalar::Ptr.into())
+        builder.word(self.word, Scalar::Ptr)
     }
 
     fn load(self, builder: &mut Builder, offset: Value) -> Value {

@@ -75,7 +75,7 @@ impl Clock {
     }
 
     fn latest(&self, builder: &mut Builder) -> Option<Value> {
-        self.warp_clock.map(|id| builder.compute(Op::Local(id), &[], Scalar::Ptr.into()))
+        self.warp_clock.map(|id| builder.local(id))
     }
 
     /// What a called function takes.
@@ -127,8 +127,7 @@ impl Clock {
             None => self.get(builder, Variable::Time),
         };
         if scope == Scope::Grid {
-            let counter =
-                builder.compute(Op::Ambient(Ambient::Word(self.counter_word)), &[], Scalar::Ptr.into());
+            let counter = builder.word(self.counter_word, Scalar::Ptr);
             let highest = builder.load(counter, start, Scalar::I64);
             let highest = builder.binary(Binary::Max, highest, time);
             builder.store(counter, start, highest);
@@ -158,11 +157,8 @@ impl Clock {
     }
 
     fn linear(&self, builder: &mut Builder, id: fn(u8) -> Ambient, size: fn(u8) -> Ambient) -> Value {
-        (0..self.rank).fold(builder.int(0), |number, dimension| {
-            let [id, size] = [id, size].map(|ambient| builder.ambient(ambient(dimension)));
-            let outer = builder.binary(Binary::Mul, number, size);
-            builder.binary(Binary::Add, outer, id)
-        })
+        let [ids, sizes]: [Values; 2] = [id, size].map(|kind| builder.ambients(kind, self.rank.into()));
+        builder.position(&ids, &sizes)
     }
 
     pub(super) fn group(&self, builder: &mut Builder) -> Value {
@@ -184,7 +180,7 @@ impl Clock {
 
     /// The least stamp of the launch.
     fn origin(&self, builder: &mut Builder) -> Value {
-        let word = builder.compute(Op::Ambient(Ambient::Word(self.origin_word)), &[], Scalar::F64.into());
+        let word = builder.word(self.origin_word, Scalar::F64);
         builder.bitcast(word, Scalar::I64)
     }
 

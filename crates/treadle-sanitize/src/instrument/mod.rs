@@ -2,16 +2,18 @@
 
 mod access;
 mod clock;
+mod waits;
 
 use smallvec::SmallVec;
 use treadle_ir::{
-    Ambient, Atomic, Binary, Compare, Function, Inst, LocalId, LocalMemory, Message, MessageId, Module, Op,
-    Piece, Reach, Scalar, Span, Value, Values,
+    Atomic, Binary, Compare, Function, Inst, LocalId, LocalMemory, Message, MessageId, Module, Op, Piece,
+    Reach, Scalar, Span, Value, Values,
 };
 use treadle_opt::{Builder, Copier, Prepared, Root, Roots, keep_in_registers};
 
 use self::access::{Plane, Test};
 use self::clock::Clock;
+use self::waits::Waits;
 use crate::judge::Event;
 use crate::lists::listed_buffers;
 use crate::phases::Phases;
@@ -91,16 +93,27 @@ struct Pass<'a> {
 impl Pass<'_> {
     /// A function that is called takes its caller's clock after its own parameters.
     fn function(&mut self, source: &Function, is_called: bool) -> Function {
-        let mut builder = Builder::new(source);
-        let body = builder.function.body;
-        let params: Values =
-            source.params().iter().map(|&it| builder.function.add_param(body, source.ty(it))).collect();
+        let (mut builder, params) = Builder::with_params(source);
         let clock = Clock::new(&mut builder, self, is_called);
         let (roots, uses) = (Roots::new(source, false), source.use_counts());
         let phases = Phases::new(source, is_called);
         let listed = listed_buffers(&self.subject.kernel, source);
+        // Groups with a grid barrier take turns.
+        let waits =
+            (!self.subject.features.has_grid_barriers).then(|| Waits::new(&mut builder, source)).flatten();
         let mut rule = |copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst| {
             let data = &source[inst];
+            if let Some(waits) = &waits
+                && let args = copier.args(builder, inst)
+                && let Some(is_stuck) = waits.watch(builder, inst, &args)
+            {
+                builder.when(is_stuck, |builder| {
+                    builder.mark_cold();
+                    let (site, event) = (self.site(builder, data.op), builder.int(Event::Deadlock as i64));
+                    let nothing = builder.int(0);
+                    self.tell(builder, &clock, event, site, nothing, &[]);
+                });
+            }
             let Some(class) = Class::of(data.op) else { return self.other(copier, builder, &clock, inst) };
             if self.subject.features.writes_to_lists && listed.contains(&data.args[0]) {
                 self.list_access(copier, builder, &clock, inst);
@@ -112,7 +125,7 @@ impl Pass<'_> {
         let results =
             Copier::new(source).inline(&mut builder, &mut rule, source.body, &params, &source.results);
         self.tell_evidence(&mut builder, &clock);
-        builder.leave(body, &results);
+        builder.leave(builder.function.body, &results);
         keep_in_registers(builder.finish())
     }
 
@@ -151,7 +164,7 @@ impl Pass<'_> {
                 let thread = clock.thread(builder)?;
                 // The call stays, since it keeps the iterations of one thread out of one gang.
                 builder.emit(op, &args, &results);
-                Some(Values::from_elem(thread, 1))
+                Some(thread.alone())
             }
             _ => None,
         }
@@ -174,12 +187,11 @@ impl Pass<'_> {
             let is_this = if roots.of(data.args[0]) == [memory.root] {
                 builder.number(Scalar::Bool, 1)
             } else {
-                let op = match memory.root {
-                    Root::Local(id) => Op::Local(id),
-                    Root::Word(word) => Op::Ambient(Ambient::Word(word)),
+                let buffer = match memory.root {
+                    Root::Local(id) => builder.local(id),
+                    Root::Word(word) => builder.word(word, Scalar::Ptr),
                     _ => continue,
                 };
-                let buffer = builder.compute(op, &[], Scalar::Ptr.into());
                 let expected = builder.bitcast(buffer, Scalar::I64);
                 builder.compare(Compare::Eq, start, expected)
             };

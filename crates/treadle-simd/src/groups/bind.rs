@@ -1,6 +1,6 @@
 //! Fits a kernel to one shape of group.
 
-use treadle_ir::{Ambient, Binary, Compare, Function, LocalMemory, Op, Scalar, Value, Values};
+use treadle_ir::{Ambient, Binary, Compare, Function, LocalMemory, Op, Scalar, Value};
 use treadle_opt::ranges::Interval;
 use treadle_opt::{Builder, Copier, Prepared, Specialization, keep, replace, specialize};
 
@@ -93,7 +93,7 @@ fn map(kernel: &Prepared, change: impl Fn(&Function) -> Function) -> Prepared {
 
 fn substitute(function: &Function, with: impl Fn(&mut Builder, Ambient) -> Option<Value>) -> Function {
     replace(function, |_, builder, inst| match function[inst].op {
-        Op::Ambient(ambient) => with(builder, ambient).map(|value| Values::from_elem(value, 1)),
+        Op::Ambient(ambient) => with(builder, ambient).map(Value::alone),
         _ => None,
     })
 }

@@ -2,22 +2,19 @@
 //!
 //! The whole group moves in step, so a barrier of the warp is a cut that checks nothing.
 
-use treadle_ir::{Atomic, Binary, Function, LocalMemory, Module, Op, Scalar, Scope, Value, Values};
+use treadle_ir::{Atomic, Binary, Function, LocalMemory, Module, Op, Scalar, Scope, Value};
 use treadle_opt::{Builder, replace};
 
 use super::Group;
 
-pub(super) fn lower(function: &Function, group: Group, module: &mut Module) -> Function {
-    let warps = (group.items() + Scope::WARP_SIZE - 1) / Scope::WARP_SIZE;
+pub(super) fn lower(function: &Function, group: Group, is_kept: impl Fn(Op) -> bool, module: &mut Module) -> Function {
+    let warps = group.warps() as i64;
     replace(function, |copier, builder, inst| {
         let op @ (Op::Shuffle | Op::Vote(_)) = function[inst].op else { return None };
+        (!is_kept(op)).then_some(())?;
         let args = copier.args(builder, inst);
         let mut allocate = |builder: &mut Builder, bytes: i64| {
-            builder.compute(
-                Op::Local(module.locals.push(LocalMemory::Bytes(bytes as u64))),
-                &[],
-                Scalar::Ptr.into(),
-            )
+            builder.local(module.locals.push(LocalMemory::Bytes(bytes as u64)))
         };
         let number = group.number(builder, 2);
         let warp = builder.binary_with(Binary::FloorDiv, number, Scope::WARP_SIZE.into());
@@ -35,8 +32,7 @@ pub(super) fn lower(function: &Function, group: Group, module: &mut Module) -> F
                 total(builder, args, scope)
             }
             _ => {
-                let scalar = builder.ty(args[0]).scalar;
-                let stored = if scalar == Scalar::Bool { Scalar::U8 } else { scalar };
+                let stored = builder.ty(args[0]).scalar.in_memory();
                 let values = allocate(builder, i64::from(stored.bytes()) * warps * Scope::WARP_SIZE);
                 let (own, value) = (
                     builder.binary_with(Binary::Mul, number, stored.bytes().into()),
@@ -51,7 +47,7 @@ pub(super) fn lower(function: &Function, group: Group, module: &mut Module) -> F
                 builder.load(values, offset, stored)
             }
         };
-        Some(Values::from_elem(builder.cast(result, function.scalar(function[inst].results[0])), 1))
+        Some(builder.cast(result, function.scalar(function[inst].results[0])).alone())
     })
 }
 

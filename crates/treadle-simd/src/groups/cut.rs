@@ -306,11 +306,7 @@ impl<'a> Cutter<'a> {
         driver.span = data.span;
         if self.needs.checks_barriers {
             self.skip_if_idle(driver, place);
-            let line = self
-                .module
-                .sources
-                .get(data.span.source)
-                .map_or(1, |source| source.line_number(data.span.start)) as i32;
+            let line = self.module.line_number(data.span) as i32;
             let error = self.barrier_error;
             self.sweep(driver, None, |segment: &mut Segment<'_, '_>, builder| {
                 let (is_active, skipped) =

@@ -9,8 +9,9 @@ use crate::{Choice, Context};
 /// The start and the end, in each dimension, of a box outside which the segment does nothing.
 pub(super) fn busy_limits(segment: &Function, context: Context<'_>, group: Group) -> [[i64; 2]; 3] {
     let mut limits = group.sizes.map(|size| [0, size]);
-    let tells_items_apart =
-        |op| matches!(op, Op::Ambient(Ambient::LocalId(_)) | Op::Atomic(_) | Op::Print(_) | Op::Call(_));
+    let tells_items_apart = |op| {
+        matches!(op, Op::Ambient(Ambient::LocalId(_)) | Op::Atomic(_) | Op::Vote(_) | Op::Print(_) | Op::Call(_))
+    };
     if !segment.contains(segment.body, &tells_items_apart) {
         return [[0, 1]; 3];
     }

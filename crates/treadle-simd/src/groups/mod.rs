@@ -10,10 +10,11 @@ mod spine;
 mod strided;
 mod tails;
 mod unstride;
+mod warps;
 
 pub use bind::{Bound, GroupShape, bind_device_groups, bind_groups};
 pub use strided::has_strided_loop;
-use treadle_ir::{Ambient, Binary, Function, Inlining, Op, Scalar, Value};
+use treadle_ir::{Ambient, Binary, Function, Inlining, Op, Scalar, Scope, Value};
 use treadle_opt::ranges::Interval;
 use treadle_opt::{Builder, Specialization, lower_some_loops, specialize};
 pub use unstride::Unstrided;
@@ -39,6 +40,10 @@ impl Group {
         self.sizes.iter().product()
     }
 
+    pub fn warps(self) -> u64 {
+        (self.items() as u64).div_ceil(Scope::WARP_SIZE as u64)
+    }
+
     /// The work-item's number in its group, counting along `fastest` first.
     pub fn number(self, builder: &mut Builder, fastest: usize) -> Value {
         let order = Gang::new(1, fastest).loop_order(3);
@@ -58,9 +63,15 @@ pub(crate) fn cut(
     result: &mut Vectorized,
 ) -> Function {
     let module = &mut result.module;
-    let function = strided::peel(collectives::lower(function, group, module), group);
+    let may_be_warps = warps::can_be_gangs(function, context, group);
+    let is_kept = |op| may_be_warps && warps::is_between_lanes(op);
+    let function = strided::peel(collectives::lower(function, group, is_kept, module), group);
     let function = tails::copy_tails(with_spine(function).0);
-    let fastest = choose(&function, Context { forced_width: None, ..context }).gang.dimension;
+    let has_warps = may_be_warps && warps::tells_warps(&function);
+    let fastest = match has_warps {
+        true => 2,
+        false => choose(&function, Context { forced_width: None, ..context }).gang.dimension,
+    };
     let (function, spine) = with_spine(function);
     let owners = Owners {
         count: group.items() as u32,
@@ -78,10 +89,15 @@ pub(crate) fn cut(
         let segment = module.functions[id].clone();
         let mut limits = extent::busy_limits(&segment, context, group);
         let mut choice = choose(&segment, Context { inputs: &within(context, limits), ..context });
-        extent::fit(&mut limits, &mut choice, group, context);
+        let is_warp = has_warps && warps::tells_warps(&segment);
+        match is_warp {
+            true => warps::fit(&mut limits, &mut choice),
+            false => extent::fit(&mut limits, &mut choice, group, context),
+        }
         let inputs = &within(context, limits);
         let segment =
             specialize(&segment, Specialization { inputs, answers: Default::default(), unrolls: false });
+        let segment = if is_warp { warps::split_off_lanes(&segment) } else { segment };
         let (mut widened, remarks) =
             widen(&segment, Context { inputs, ..context }, &choice, Sweep::Group(limits), module);
         widened.inlining =

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use treadle_ir::{
     Binary, Compare, Def, Exit, Function, Inst, LocalId, LocalMemory, Op, Region, Scalar, Value, Values,
 };
-use treadle_opt::{Builder, Copier, Rule};
+use treadle_opt::{Builder, Copier, Rule, Stretch};
 
 use super::cut::{Cutter, Table};
 
@@ -44,7 +44,7 @@ impl<'a> Cutter<'a> {
     pub(super) fn table(&mut self, builder: &mut Builder, table: Table) -> Value {
         let id =
             self.tables[table as usize].unwrap_or_else(|| self.allocate(4, matches!(table, Table::IsActive)));
-        builder.compute(Op::Local(*self.tables[table as usize].insert(id)), &[], Scalar::Ptr.into())
+        builder.local(*self.tables[table as usize].insert(id))
     }
 
     fn own_offset(&self, builder: &mut Builder, bytes: u32, is_shared: bool) -> Value {
@@ -60,7 +60,7 @@ impl<'a> Cutter<'a> {
         let is_shared = self.spine.shapes.is_uniform(value);
         let id = self.slots[value].expand().unwrap_or_else(|| self.allocate(stored.bytes(), is_shared));
         self.slots[value] = id.into();
-        let buffer = builder.compute(Op::Local(id), &[], Scalar::Ptr.into());
+        let buffer = builder.local(id);
         (buffer, self.own_offset(builder, stored.bytes(), is_shared), stored)
     }
 
@@ -80,7 +80,7 @@ impl<'a> Cutter<'a> {
     fn spend(&self, value: Value, budget: u32) -> Option<u32> {
         match (self.in_driver[value], self.source.def(value), self.source.producer(value)) {
             (Some(_), ..) | (_, Def::Constant(_), _) => Some(budget),
-            (_, _, Some((op, args))) if op.is_pure() || matches!(op, Op::Index { .. }) => {
+            (_, _, Some((op, args))) if op.is_repeatable() => {
                 let cost = u32::from(!args.is_empty());
                 args.iter().try_fold(budget.checked_sub(cost)?, |budget, &arg| self.spend(arg, budget))
             }
@@ -104,9 +104,7 @@ impl<'a> Cutter<'a> {
         {
             return copy;
         }
-        let is_arithmetic = |&(op, _): &(Op, _)| {
-            (op.is_pure() || matches!(op, Op::Index { .. })) && self.can_recompute(value)
-        };
+        let is_arithmetic = |&(op, _): &(Op, _)| op.is_repeatable() && self.can_recompute(value);
         let copy = if let Some((part, initial)) = self.in_driver[value] {
             let part = bring(builder, value, part);
             let initial = initial.map(|initial| self.recover(builder, initial, bring, done));
@@ -218,31 +216,20 @@ impl Segment<'_, '_> {
     /// Defines the earlier values that the segment uses, before it overwrites any of their slots.
     fn import(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, insts: &[Inst], ending: Ending<'_>) {
         let source = self.cutter.source;
-        let (mut used, mut defined) = (Vec::new(), cranelift_entity::EntitySet::new());
-        let mut note = |inst: Inst| {
-            used.extend(&source[inst].args);
-            defined.extend(source[inst].results.iter().copied());
-            for region in source[inst].op.regions() {
-                used.extend(source[region].exit.values());
-                defined.extend(source[region].params.iter().copied());
-            }
-        };
-        for &inst in insts {
-            note(inst);
-            source[inst].op.regions().into_iter().for_each(|region| source.walk(region, &mut note));
-        }
+        let stretch = Stretch::new(source, insts, None);
+        let mut used = Vec::from_iter(stretch.inputs());
         match ending {
             Ending::Plain => {}
             Ending::Fork { condition, .. } => used.push(condition),
             Ending::Enter(_, initial) => used.extend(initial),
             Ending::Exit(region) => used.extend(source[region].exit.values()),
         }
-        let (done, body) = (&mut FxHashMap::default(), builder.function.body);
+        let done = &mut FxHashMap::default();
         let mut bring = |builder: &mut Builder, value, part| {
             self.args.push(part);
-            builder.function.add_param(body, source.ty(value))
+            builder.param(source.ty(value))
         };
-        for value in used.into_iter().filter(|&value| !defined.contains(value)) {
+        for value in used.into_iter().filter(|&value| !stretch.defines(value)) {
             let copy = self.cutter.recover(builder, value, &mut bring, done);
             copier.bind(builder, &[value], &[copy]);
         }

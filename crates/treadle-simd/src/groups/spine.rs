@@ -24,6 +24,11 @@ pub(super) struct Places {
     pub(super) after: i32,
 }
 
+/// Votes and shuffles have become barriers, unless they stay within a gang.
+pub(super) fn is_cut(op: Op) -> bool {
+    matches!(op, Op::Barrier(_))
+}
+
 impl Spine {
     pub(super) fn new(function: &Function) -> Self {
         let shapes = super::shapes_in_group(function);
@@ -31,7 +36,7 @@ impl Spine {
         let mut spine = Self { shapes, insts, between, places, regions };
         let mut cuts = EntitySet::new();
         function
-            .walk(function.body, &mut |inst| cuts.extend(function[inst].op.is_collective().then_some(inst)));
+            .walk(function.body, &mut |inst| cuts.extend(is_cut(function[inst].op).then_some(inst)));
         let last = spine.number(function, function.body, &cuts, 0);
         spine.regions[function.body].after = last + 1;
         spine
@@ -50,7 +55,7 @@ impl Spine {
     /// that skip a barrier must not be waited for.
     pub(super) fn order(function: &Function, op: Op) -> Vec<Region> {
         let mut regions = op.regions().to_vec();
-        regions.sort_by_key(|&region| function.contains(region, &Op::is_collective));
+        regions.sort_by_key(|&region| function.contains(region, &is_cut));
         regions
     }
 

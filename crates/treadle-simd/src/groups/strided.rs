@@ -103,7 +103,7 @@ impl Rule for Peel {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         let source = copier.source;
         if source[inst].results.first().is_some_and(|result| self.passed.contains(result)) {
-            return Some(Values::from_elem(builder.number(Scalar::Bool, 0), 1));
+            return Some(builder.number(Scalar::Bool, 0).alone());
         }
         let Op::Loop(body) = source[inst].op else { return None };
         let Test { comparison, position, stop, step, .. } = test(source, body)?;

@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 use treadle_ir::{Function, Inst, Op, Region, Scope, Value, Values};
 use treadle_opt::{Builder, Copier, Rule, rewrite};
 
+use super::spine::is_cut;
 use crate::shapes::Shapes;
 
 /// `function` has no `For` around a barrier.
@@ -29,7 +30,7 @@ impl CopyTails {
         let insts = &function[region].insts;
         let Some(position) = insts
             .iter()
-            .rposition(|&inst| function[inst].op.is_collective() || holds(inst, Op::is_collective))
+            .rposition(|&inst| is_cut(function[inst].op) || holds(inst, is_cut))
         else {
             return false;
         };
@@ -68,7 +69,7 @@ impl Rule for CopyTails {
         self.places[*regions.first()?]?;
         if let [then, otherwise] = regions[..] {
             let condition = copier.args(builder, inst)[0];
-            let [then, otherwise] = if copier.source.contains(then, &Op::is_collective) {
+            let [then, otherwise] = if copier.source.contains(then, &is_cut) {
                 [otherwise, then]
             } else {
                 [then, otherwise]

@@ -1,7 +1,6 @@
 //! Kernels that are nothing but a grid-stride loop with independent trips. Their result does not depend on
 //! the grid, so each trip can be a work-item of its own, however small a grid was asked for.
 
-use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 use treadle_ir::{
     Ambient, Argument, Binary, Compare, Exit, Function, Inst, Op, Region, Scalar, Value, Values,
@@ -29,8 +28,7 @@ pub(super) fn unstride(kernel: &Prepared, group: Group) -> Option<Unstrided> {
         loops.push(level);
     }
     let innermost = loops.last()?;
-    let mut inside = EntitySet::new();
-    function.walk_regions(region, &mut |nested| inside.extend([nested]));
+    let inside = function.regions_in(region);
     let stays_inside = |nested: Region| match function[nested].exit {
         Exit::Leave(target, _) => inside.contains(target) || innermost.exit == Some(nested),
         Exit::Unreachable => true,
@@ -160,11 +158,11 @@ impl Rule for OneTrip<'_> {
             Op::Ambient(Ambient::Id(dimension) | Ambient::Size(dimension))
                 if dimension == level.dimension =>
             {
-                Some(Values::from_elem(builder.ambient(Ambient::GroupId(dimension)), 1))
+                Some(builder.ambient(Ambient::GroupId(dimension)).alone())
             }
             Op::Check(_) if is_step_check(source, data.args[0], level.step) => Some(Values::new()),
             Op::Compare(_) if level.comparison == Some(data.results[0]) => {
-                Some(Values::from_elem(builder.number(Scalar::Bool, 0), 1))
+                Some(builder.number(Scalar::Bool, 0).alone())
             }
             _ => None,
         })

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use treadle_ir::{Binary, Compare, Constant, Def, Inst, Op, Unary, Value};
-use treadle_opt::{Builder, control_args, for_each_flow, index_params};
+use treadle_opt::{Builder, for_each_flow};
 
 use super::trip::Trip;
 
@@ -111,7 +111,7 @@ impl Trip<'_> {
             for action in &self.actions {
                 let data = &self.function[action.inst];
                 let count =
-                    if data.op.regions().is_empty() { data.args.len() } else { control_args(data.op) };
+                    if data.op.regions().is_empty() { data.args.len() } else { data.op.control_args() };
                 if data.args[..count].iter().any(|&arg| chain.values.contains(arg))
                     && chain.links.insert(action.inst)
                 {
@@ -160,14 +160,14 @@ impl Trip<'_> {
         let data = &function[inst];
         let Some(&region) = data.op.regions().first() else { return false };
         let place = |value| {
-            let carried = &function[region].params[index_params(data.op)..];
+            let carried = &function[region].params[data.op.index_params()..];
             [&data.results[..], carried]
                 .into_iter()
                 .find_map(|list| list.iter().position(|&other| other == value))
         };
         let Some((first, second)) = place(pair.0).zip(place(pair.1)) else { return false };
         let leavers = data.op.regions().into_iter().flat_map(|region| &self.nest.leavers[region]);
-        let initial = Some(&data.args[control_args(data.op)..]).filter(|initial| !initial.is_empty());
+        let initial = Some(&data.args[data.op.control_args()..]).filter(|initial| !initial.is_empty());
         let mut incoming = leavers.map(|&leaver| function[leaver].exit.values()).chain(initial);
         incoming.all(|values| self.follows((values[first], values[second]), positions, chains, assumed))
     }

@@ -31,6 +31,8 @@ pub(super) enum Test {
     },
     /// A load stays in one place, which a store may pass. The trips that write there run alone.
     Crossing(Box<[Footprint; 2]>),
+    /// The first is no more than the size of the second.
+    Spans([Polynomial; 2]),
 }
 
 /// Two accesses meet, or may as far as a guard could tell.
@@ -105,10 +107,10 @@ fn surely_meet(first: &Footprint, second: &Footprint, may_read_ahead: bool) -> b
     if x.step != y.step {
         return !x.step.is_zero() && !y.step.is_zero();
     }
-    let distance = y.base.clone().minus(&x.base);
-    let Some((product, &coefficient)) = x.step.0.iter().next_back() else { return true };
-    let trips = distance.0.get(product).map_or(0, |&part| part.wrapping_div(coefficient));
-    let rest = distance.minus(&x.step.times(&Polynomial::constant(trips)));
+    if x.step.is_zero() {
+        return true;
+    }
+    let (trips, rest) = y.base.clone().minus(&x.base).divided(&x.step);
     let is_in_loop = !x.spreads.is_empty() || !y.spreads.is_empty();
     let is_near = trips != 0 && trips.unsigned_abs() < FAR_TRIPS as u64 && !(may_read_ahead && trips < 0);
     // An inner loop that moves as the trips do covers its neighbours' elements.

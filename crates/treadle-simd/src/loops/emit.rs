@@ -12,10 +12,14 @@ use treadle_opt::{Builder, Copier, Rule, hoist_loop_checks, rewrite};
 use super::carried::Carried;
 use super::dependence::Test;
 use super::guard::guard;
+use super::sieve::for_each_active;
 use super::trip::Trip;
-use super::{Nest, Plan, STRIP, stored, unchecked};
+use super::{Nest, Plan, STRIP, stagger, unchecked};
 use crate::widen::{Sweep, Trips, widen};
 use crate::{Choice, Vectorized};
+
+/// With this many active trips in a strip, branches are predicted well, and sifting stops.
+const DENSE_STRIP: i128 = STRIP as i128 * 15 / 16;
 
 pub(super) fn rewrite_loops<'a>(
     nest: &'a Nest<'a>,
@@ -34,7 +38,7 @@ pub(super) struct Loops<'a, 'm> {
     plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
     /// The widened functions of each loop: for whole gangs, and masked.
     gangs: SecondaryMap<Inst, [PackedOption<FuncId>; 2]>,
-    result: &'m mut Vectorized,
+    pub(super) result: &'m mut Vectorized,
     /// Loops that run one after another share these, which keeps the frame small.
     strip_buffers: Option<Values>,
     /// The tails that are being copied.
@@ -70,6 +74,9 @@ impl Rule for Loops<'_, '_> {
         };
         match self.plans[inst].clone() {
             Some(plan) => Some(self.widened(copier, builder, &plan)),
+            None if !self.has_inner_plan(body) && let Some(plan) = stagger::plan(self.nest, inst, body) => {
+                Some(self.staggered(copier, builder, &plan))
+            }
             None if let Some(trip) = unchecked::plan(self.nest, inst, body) => {
                 Some(self.unchecked(copier, builder, &Rc::new(trip)))
             }
@@ -90,8 +97,8 @@ impl Tail<'_> {
             let Some(position) = split.saved.iter().position(|&saved| saved == result) else {
                 return builder.number(scalar, 0);
             };
-            let offset = builder.binary_with(Binary::Mul, self.place, stored(scalar).bytes().into());
-            let value = builder.load(self.buffers[position], offset, stored(scalar));
+            let offset = builder.binary_with(Binary::Mul, self.place, scalar.in_memory().bytes().into());
+            let value = builder.load(self.buffers[position], offset, scalar.in_memory());
             builder.cast(value, scalar)
         };
         Some(source[inst].results.iter().map(fetch).collect())
@@ -163,12 +170,16 @@ impl<'a> Loops<'a, '_> {
         })
     }
 
+    fn has_inner_plan(&self, body: Region) -> bool {
+        self.nest.function[body].insts.iter().any(|&inst| self.plans[inst].is_some())
+    }
+
     /// The most values that the loops in a region save at one time.
     fn most_saved(&self, region: Region) -> usize {
         let function = self.nest.function;
         let saved = |&inst: &Inst| {
             let inner = function[inst].op.regions().into_iter().map(|inner| self.most_saved(inner)).max();
-            self.plans[inst].as_ref().map_or(0, |plan| plan.split.saved.len()) + inner.unwrap_or(0)
+            self.plans[inst].as_ref().map_or(0, |plan| plan.split.buffer_count()) + inner.unwrap_or(0)
         };
         function[region].insts.iter().map(saved).max().unwrap_or(0)
     }
@@ -249,34 +260,43 @@ impl<'a> Loops<'a, '_> {
         }
         let taken = self.tails.iter().map(|tail| tail.buffers.len()).sum();
         let buffers: Values =
-            self.strip_buffers.iter().flatten().skip(taken).take(split.saved.len()).copied().collect();
+            self.strip_buffers.iter().flatten().skip(taken).take(split.buffer_count()).copied().collect();
         let types = builder.function.types(start);
         builder.block(&types, |builder, after| {
             builder.repeat(start, |builder, again, state| {
                 let end = builder.binary_with(Binary::Add, state[0], STRIP.into());
                 let end = builder.binary(Binary::Min, end, whole);
                 let mut next = self.call_gangs(copier, builder, plan, end, &state, &buffers);
-                let range = [state[0], next[0], builder.int(1)];
                 let bounds = LoopBounds {
                     is_short: !source.has_loop(trip.body),
                     is_rising: true,
                     ..LoopBounds::default()
                 };
-                let results = builder.count(&[&range, &state[1..]].concat(), bounds, |builder, params| {
-                    let place = builder.binary(Binary::Sub, params[0], state[0]);
-                    let params = trip.params_at(copier, builder, params[0], &params[1..]);
+                let mut run = |builder: &mut Builder, place: Value, carried: &[Value]| {
+                    let number = builder.binary(Binary::Add, state[0], place);
+                    let params = trip.params_at(copier, builder, number, carried);
                     self.tails.push(Tail { plan: plan.clone(), buffers: buffers.clone(), place });
                     let next = copier.inline(builder, self, trip.body, &params, &types[1..]);
                     self.tails.pop();
                     next
-                });
+                };
+                let length = builder.binary(Binary::Sub, next[0], state[0]);
+                let mut has_stopped = builder.compare(Compare::Ne, next[0], end);
+                let results = if split.sieve.is_some() {
+                    let (count, results) = for_each_active(builder, buffers[0], length, &state[1..], bounds, run);
+                    let is_dense = builder.compare_with(Compare::Ge, count, DENSE_STRIP);
+                    has_stopped = builder.binary(Binary::Or, has_stopped, is_dense);
+                    results
+                } else {
+                    let range = [builder.int(0), length, builder.int(1)];
+                    builder.count(&[&range, &state[1..]].concat(), bounds, |builder, params| run(builder, params[0], &params[1..]))
+                };
                 for (position, _) in
                     split.carried.iter().enumerate().filter(|(_, kind)| **kind == Carried::InTail)
                 {
                     next[1 + position] = results[position];
                 }
-                let (has_stopped, is_last) =
-                    (builder.compare(Compare::Ne, next[0], end), builder.compare(Compare::Eq, end, whole));
+                let is_last = builder.compare(Compare::Eq, end, whole);
                 let is_over = builder.binary(Binary::Or, has_stopped, is_last);
                 builder.when(is_over, |builder| builder.leave(after, &next));
                 builder.leave(again, &next);
@@ -344,7 +364,11 @@ impl<'a> Loops<'a, '_> {
             widen(&lanes.function, context, choice, sweep, &mut self.result.module)
         });
         function.inlining = Inlining::Always;
-        let rest = if split.has_tail() { ", but for what each trip needs from the last" } else { "" };
+        let rest = match split.sieve {
+            Some(_) => ", to find the trips that do something",
+            None if split.has_tail() => ", but for what each trip needs from the last",
+            None => "",
+        };
         let text = format!("widened loop, gang width {}{rest}", choice.gang.width);
         self.result.remarks.extend(
             remarks
@@ -363,7 +387,7 @@ impl<'a> Loops<'a, '_> {
 }
 
 /// Where the last whole gang from `start` ends.
-fn whole_gangs(builder: &mut Builder, start: Value, limit: Value, width: u32) -> Value {
+pub(super) fn whole_gangs(builder: &mut Builder, start: Value, limit: Value, width: u32) -> Value {
     let length = builder.binary(Binary::Sub, limit, start);
     let length = builder.binary_with(Binary::And, length, -i128::from(width));
     builder.binary(Binary::Add, start, length)

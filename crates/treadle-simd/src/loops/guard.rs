@@ -55,6 +55,11 @@ pub(super) fn guard(
                 results.push(guard.builder.binary(Binary::FloorDiv, distance, step));
                 continue;
             }
+            Test::Spans(lengths) => {
+                let [width, stride] = lengths.each_ref().map(|length| guard.polynomial(length));
+                let size = guard.builder.unary(Unary::Abs, stride);
+                guard.builder.compare(Compare::Le, width, size)
+            }
             Test::Distinct(buffers) => {
                 let [x, y] = buffers.map(|buffer| guard.address(buffer));
                 guard.builder.compare(Compare::Ne, x, y)

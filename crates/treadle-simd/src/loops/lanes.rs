@@ -7,7 +7,6 @@ use treadle_opt::{Builder, Copier, Specialization, keep, specialize};
 use super::carried::{Carried, Fold};
 use super::interior::Outcome;
 use super::split::Split;
-use super::stored;
 use super::trip::Trip;
 use crate::Context;
 
@@ -27,12 +26,12 @@ impl Lanes {
         let (mut builder, mut copier) = (Builder::new(&Function::new("lanes")), Copier::new(source));
         builder.span = source[trip.inst].span;
         let passed = bring_in(trip, split, &mut copier, &mut builder);
-        let mut param = |scalar| builder.function.add_param(builder.function.body, scalar);
+        let mut param = |scalar| builder.param(scalar);
         let first = param(Scalar::I64);
-        let buffers: Values = split.saved.iter().map(|_| param(Scalar::Ptr)).collect();
+        let buffers: Values = (0..split.buffer_count()).map(|_| param(Scalar::Ptr)).collect();
 
         let bounds = source[body].bounds;
-        let is_long = source.has_loop(body)
+        let is_long = (source.has_loop(body) && split.sieve.is_none())
             || (!bounds.is_one_pass && trip.nest.most_trips(trip.inst) > UNPOLLED_TRIPS);
         if is_long && !bounds.is_short {
             let one = builder.int(1);
@@ -43,19 +42,25 @@ impl Lanes {
         for (variable, position) in
             (0..).zip(split.variables()).filter_map(|(variable, position)| Some((variable, position?)))
         {
-            carried[position] = builder.emit(Op::Get(variable), &[], &[types[position]])[0];
+            carried[position] = builder.get(variable, types[position]);
         }
         let params = trip.params_at(&copier, &mut builder, number, &carried);
+        let place = builder.binary(Binary::Sub, number, first);
+        if let Some(sieve) = &split.sieve {
+            let is_active = sieve.is_active(trip, &mut copier, &mut builder, &params);
+            let flag = builder.cast(is_active, Scalar::U8);
+            builder.store(buffers[0], place, flag);
+            builder.leave(builder.function.body, &[]);
+            return Self { function: builder.finish(), passed };
+        }
         let mut rule = |copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst| {
             let statement = source[body].insts.iter().position(|&other| other == inst);
-            let unit = trip.unit_strides.iter().find(|&&(stride, _)| source.def(stride) == Def::Result(inst));
-            match (statement, unit) {
-                (Some(statement), _) if split.is_in_tail[statement] => {
+            match trip.exits[inst] {
+                _ if statement.is_some_and(|statement| split.is_in_tail[statement]) => {
                     Some(builder.placeholders(&source.types(&source[inst].results)))
                 }
-                (_, Some(&(_, bytes))) => Some(Values::from_elem(builder.int(bytes.into()), 1)),
-                _ if let Some(staying) = trip.exits[inst] => Some(trip.stay(copier, builder, inst, staying)),
-                _ => trip.unguarded(copier, builder, inst),
+                Some(staying) => Some(trip.stay(copier, builder, inst, staying)),
+                None => trip.assumed(copier, builder, inst),
             }
         };
         let next = copier.inline(&mut builder, &mut rule, body, &params, &types);
@@ -66,19 +71,18 @@ impl Lanes {
                     (None, Some(key), Fold::Replace { op, .. }) => {
                         let (has_changed, earlier) = (
                             builder.compare(op, next[key], carried[key]),
-                            builder.emit(Op::Get(variable), &[], &[Scalar::I64.into()]),
+                            builder.get(variable, Scalar::I64),
                         );
-                        builder.select(has_changed, number, earlier[0])
+                        builder.select(has_changed, number, earlier)
                     }
                     _ => next[position.unwrap_or_default()],
                 };
-                builder.emit(Op::Set(variable), &[value], &[]);
+                builder.set(variable, value);
             }
         }
-        let place = builder.binary(Binary::Sub, number, first);
         for (&value, buffer) in split.saved.iter().zip(buffers).filter(|(value, _)| copier.is_bound(**value))
         {
-            let (scalar, copy) = (stored(source.scalar(value)), copier.value(&mut builder, value));
+            let (scalar, copy) = (source.scalar(value).in_memory(), copier.value(&mut builder, value));
             let (offset, copy) =
                 (builder.binary_with(Binary::Mul, place, scalar.bytes().into()), builder.cast(copy, scalar));
             builder.store(buffer, offset, copy);
@@ -129,7 +133,7 @@ fn bring_in(trip: &Trip<'_>, split: &Split, copier: &mut Copier<'_>, builder: &m
                 }
                 _ => {
                     passed.push(value);
-                    builder.function.add_param(builder.function.body, source.ty(value))
+                    builder.param(source.ty(value))
                 }
             };
         copier.bind(builder, &[value], &[copy]);
@@ -174,6 +178,14 @@ impl Trip<'_> {
             &[],
             &self.function.types(&data.results),
         )
+    }
+
+    /// What stands for an instruction in a gang, by what the guard has found.
+    pub(super) fn assumed(&self, copier: &Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
+        match self.unit_strides.iter().find(|&&(stride, _)| self.function.def(stride) == Def::Result(inst)) {
+            Some(&(_, bytes)) => Some(builder.int(bytes.into()).alone()),
+            None => self.unguarded(copier, builder, inst),
+        }
     }
 
     /// What is left of a test that the guard has made.

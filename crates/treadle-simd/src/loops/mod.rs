@@ -5,7 +5,7 @@
 //! those from a gang that would fail a check, which the gang finds out before it stores anything.
 //!
 //! What must be done in order, such as a sum of floats, stays in a scalar *tail*. The gangs then run a strip of
-//! trips at a time, and save for the tail what it needs.
+//! trips at a time, and save for the tail what it needs, or [which trips it needs to run](sieve).
 
 mod carried;
 mod dependence;
@@ -14,22 +14,25 @@ mod guard;
 mod interior;
 mod lanes;
 mod linear;
+mod sieve;
 mod split;
+mod stagger;
 mod trip;
 mod unchecked;
 
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Function, Inst, Op, Region, Remark, Scalar, Value};
-use treadle_opt::ranges::{Interval, Ranges, Tape};
+use treadle_ir::{Function, Inst, Op, Region, Remark, Value};
+use treadle_opt::ranges::{Interval, ValueRanges};
 use treadle_opt::{Roots, constant_trips};
 
 pub(crate) use self::carried::Fold;
 use self::lanes::Lanes;
 use self::split::Split;
 use self::trip::{Goal, Trip};
-use crate::choose::{MISPREDICTION, estimate, work};
+use crate::choose::estimate;
+use crate::cost::{MISPREDICTION, arm_share, likely_trips, scalar_work};
 use crate::{Choice, Context, Gang, USUAL_TRIPS, Vectorized};
 
 /// The trips whose saved values wait for the tail together.
@@ -42,6 +45,8 @@ const LEAST_GAIN: f64 = 0.85;
 const ENTRY: f64 = 20.0;
 /// Trips that cost more than this are not left to scalar code.
 const HEAVY_TRIP: f64 = 60.0;
+/// The guess for the share of trips that get through a sieve.
+const ACTIVE_SHARE: f64 = 0.4;
 /// A larger body would take too long to compile twice.
 const LARGEST_BODY: usize = 4000;
 
@@ -50,8 +55,7 @@ struct Nest<'a> {
     function: &'a Function,
     context: Context<'a>,
     roots: Roots,
-    tape: Tape,
-    ranges: Ranges,
+    ranges: ValueRanges,
     uses: SecondaryMap<Value, u32>,
     leavers: SecondaryMap<Region, Vec<Region>>,
 }
@@ -91,21 +95,20 @@ pub(crate) fn widened_cost(function: &Function, context: Context<'_>) -> Option<
 
 impl<'a> Nest<'a> {
     fn new(function: &'a Function, context: Context<'a>) -> Self {
-        let (tape, roots) = (Tape::new(function), Roots::new(function, context.are_arrays_apart));
-        let (ranges, uses, leavers) =
-            (tape.ranges(context.inputs), function.use_counts(), function.leavers());
-        Self { function, context, roots, tape, ranges, uses, leavers }
+        let roots = Roots::new(function, context.are_arrays_apart);
+        let ranges = ValueRanges::new(function, context.inputs);
+        Self { function, context, roots, ranges, uses: function.use_counts(), leavers: function.leavers() }
     }
 
     fn range(&self, value: Value) -> Interval {
         let known = self.function.as_int(value).map(Interval::point);
-        let found = self.tape.value(value).map(|node| self.ranges.of(node)).filter(|range| !range.is_empty());
+        let found = self.ranges.value(value).filter(|range| !range.is_empty());
         known.or(found).unwrap_or(Interval::of(self.function.scalar(value)))
     }
 
     /// The most trips that a `For` makes.
     fn most_trips(&self, inst: Inst) -> i128 {
-        self.tape.trips(inst).map_or(i64::MAX.into(), |node| self.ranges.of(node).high.min(i64::MAX.into()))
+        self.ranges.trips(inst).map_or(i64::MAX.into(), |trips| trips.high.min(i64::MAX.into()))
     }
 }
 
@@ -127,14 +130,12 @@ impl<'a> Planner<'a> {
             |region: Region| if function[region].is_cold { 0.0 } else { self.cost(&function[region].insts) };
         match function[inst].op {
             Op::If(then, otherwise) => {
-                let share = if function[otherwise].insts.is_empty() { 0.75 } else { 0.5 };
-                1.0 + MISPREDICTION + share * (region(then) + region(otherwise))
+                1.0 + MISPREDICTION + arm_share(function, otherwise) * (region(then) + region(otherwise))
             }
             Op::Block(body) => region(body),
             Op::Loop(body) => USUAL_TRIPS * region(body).max(self.latency(&function[body].params)),
             Op::For(body) => self.loop_cost(inst, body),
-            Op::Cast if !function.scalar(function[inst].results[0]).is_float() => 0.0,
-            op => work(op),
+            _ => scalar_work(function, inst),
         }
         .min(1e30)
     }
@@ -147,23 +148,24 @@ impl<'a> Planner<'a> {
     fn loop_cost(&mut self, inst: Inst, body: Region) -> f64 {
         let function = self.nest.function;
         let known = constant_trips(function, &function[inst].args);
-        let trips = known.map_or(USUAL_TRIPS, |trips| (trips as f64).min(1e4));
+        let trips = likely_trips(function, inst);
         let costs: Vec<f64> = function[body].insts.iter().map(|&inst| self.inst_cost(inst)).collect();
         let scalar = (1.0 + costs.iter().sum::<f64>()).max(self.latency(&function[body].params));
-        let refusal = match self.plan(inst, body, scalar, &costs) {
-            Ok((plan, widened)) => {
-                let left = known.map_or(0.0, |trips| (trips % i128::from(plan.choice.gang.width)) as f64);
-                let cost = ENTRY
-                    + (trips - left) * widened
-                    + left * plan.masked.as_ref().map_or(scalar, |_| 3.0 * widened);
-                // Of two loops that gain alike, the inner one takes less time to compile.
-                if cost < LEAST_GAIN * trips * scalar || self.nest.context.forced_width.is_some() {
-                    self.plans[inst] = Some(Rc::new(plan));
-                    return cost;
-                }
-                "SIMD would not pay"
+        let paying = |(plan, widened): (Plan<'a>, f64)| {
+            let left = known.map_or(0.0, |trips| (trips % i128::from(plan.choice.gang.width)) as f64);
+            let cost =
+                ENTRY + (trips - left) * widened + left * plan.masked.as_ref().map_or(scalar, |_| 3.0 * widened);
+            // Of two loops that gain alike, the inner one takes less time to compile.
+            let pays = cost < LEAST_GAIN * trips * scalar || self.nest.context.forced_width.is_some();
+            pays.then_some((plan, cost)).ok_or("SIMD would not pay")
+        };
+        let sifted = |refusal| self.sift(inst, body, scalar).and_then(|it| paying(it).ok()).ok_or(refusal);
+        let refusal = match self.plan(inst, body, scalar, &costs).and_then(paying).or_else(sifted) {
+            Ok((plan, cost)) => {
+                self.plans[inst] = Some(Rc::new(plan));
+                return cost;
             }
-            Err(reason) => reason,
+            Err(refusal) => refusal,
         };
         if !function.has_loop(body) && !function.contains(body, &|op| matches!(op, Op::Launch(_))) {
             self.refusals.push(Remark { span: function[inst].span, text: format!("scalar loop: {refusal}") });
@@ -204,9 +206,20 @@ impl<'a> Planner<'a> {
         let masked = (leaves_some && scalar - tail > HEAVY_TRIP).then(|| Choice { gang, ..choice.clone() });
         Ok((Plan { trip, split, lanes, choice, masked }, (cost + tail).max(waits)))
     }
-}
 
-/// The type that holds a value in memory.
-fn stored(scalar: Scalar) -> Scalar {
-    if scalar == Scalar::Bool { Scalar::U8 } else { scalar }
+    /// As `plan`, for gangs that only find the trips that do something.
+    fn sift(&self, inst: Inst, body: Region, scalar: f64) -> Option<(Plan<'a>, f64)> {
+        let function = self.nest.function;
+        let may_gain = function.contains(body, &|op| matches!(op, Op::If(..)))
+            && !function.contains(body, &|op| matches!(op, Op::For(_) | Op::Launch(_)));
+        (may_gain && function.size(body) <= sieve::LARGEST_BODY).then_some(())?;
+        let trip = Trip::new(self.nest, inst, body, Goal::Gangs).ok()?;
+        let split = Split::sifted(&trip)?;
+        let lanes = Lanes::new(&trip, &split);
+        let (choice, cost) = lanes.with_context(&trip, |context| estimate(&lanes.function, context));
+        let mut unsifted = MISPREDICTION;
+        lanes.function.walk(lanes.function.body, &mut |inst| unsifted += scalar_work(&lanes.function, inst));
+        let gains = choice.gang.width > 1 && (cost < unsifted || self.nest.context.forced_width.is_some());
+        gains.then_some((Plan { trip, split, lanes, choice, masked: None }, cost + ACTIVE_SHARE * scalar))
+    }
 }

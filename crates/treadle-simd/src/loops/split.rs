@@ -1,16 +1,16 @@
 //! Divides the statements of a loop's body between the gangs and the scalar tail.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Inst, Op, Piece, Scalar, Value};
-use treadle_opt::Root;
+use treadle_ir::{Inst, Op, Scalar, Value};
 
 use super::carried::{Carried, Chain, Fold};
 use super::dependence::{Conflict, Test};
 use super::linear::terms;
+use super::sieve::Sieve;
 use super::trip::{Action, Trip};
 
 /// A guard makes at most this many tests of memory.
-const MOST_TESTS: usize = 24;
+pub(super) const MOST_TESTS: usize = 24;
 /// Each takes a strip's worth of the stack.
 const MOST_SAVED: usize = 32;
 const MOST_ACCESSES: usize = 300;
@@ -25,6 +25,7 @@ pub(super) struct Split {
     pub(super) tests: Vec<Test>,
     /// Whether a gang that fails a check leaves its trips to the scalar loop, rather than report it.
     pub(super) replays: bool,
+    pub(super) sieve: Option<Sieve>,
 }
 
 /// For each statement, the values of the body that it uses, and for each of those the statement that defines it.
@@ -72,6 +73,7 @@ impl Split {
             recomputed: EntitySet::new(),
             tests: Vec::new(),
             replays: true,
+            sieve: None,
         };
         let is_opaque = |action: &&Action| trip.is_opaque(function[action.inst].op);
         if trip.actions.iter().any(|action| is_opaque(&action)) {
@@ -87,9 +89,7 @@ impl Split {
             }
         }
         // Only a gang can hand an exit to the scalar loop, and only if what it read ahead was there.
-        let is_unchecked = |op| matches!(op, Op::Index { checked: false, .. });
-        let is_blind = function[trip.body].bounds.is_blind || function.contains(trip.body, &is_unchecked);
-        if trip.has_exits() && (split.has_tail() || !split.replays || is_blind) {
+        if trip.has_exits() && (split.has_tail() || !split.replays || !trip.may_read_ahead()) {
             return Err("it may end early");
         }
         split.find_saved(trip, &uses)?;
@@ -105,6 +105,11 @@ impl Split {
         } else {
             Err("each trip depends on the last")
         }
+    }
+
+    /// Those that the gangs fill for the tail.
+    pub(super) fn buffer_count(&self) -> usize {
+        self.saved.len() + usize::from(self.sieve.is_some())
     }
 
     pub(super) fn has_tail(&self) -> bool {
@@ -179,7 +184,6 @@ impl Split {
     /// Whether the gangs can do all the loop's accesses. If so, notes what that needs.
     fn keep_stores(&mut self, trip: &Trip<'_>, accesses: &[Action]) -> bool {
         let function = trip.function;
-        let stores = || accesses.iter().filter(|action| trip.is_shared_store(action.inst));
         let is_felt = |action: &Action| trip.may_fail(action.inst) || trip.is_shared_access(action.inst);
         if trip.actions.iter().any(|action| self.is_in_tail[action.statement] && is_felt(action)) {
             return false;
@@ -187,11 +191,7 @@ impl Split {
         let is_independent = function[trip.body].bounds.is_independent;
         let replays =
             !trip.actions[trip.after_first_store()..].iter().any(|action| trip.may_fail(action.inst));
-        // If nobody sees the memory after an error, and every failure reads alike, their order cannot be told.
-        let is_unseen = |&root: &Root| trip.nest.context.memory().is_unseen_after_failure(function, root);
-        let are_stores_unseen =
-            stores().flat_map(|action| trip.nest.roots.of(function[action.inst].args[0])).all(is_unseen);
-        if !(replays || is_independent || (are_stores_unseen && fails_alike(trip))) {
+        if !(replays || is_independent || trip.may_fail_in_any_order()) {
             return false;
         }
         let mut tests = Vec::new();
@@ -280,14 +280,3 @@ impl Split {
     }
 }
 
-/// Whether all the checks that remain raise one exception with one text.
-fn fails_alike(trip: &Trip<'_>) -> bool {
-    let failing = trip.actions.iter().filter(|action| trip.may_fail(action.inst));
-    let mut messages = failing.map(|action| match trip.function[action.inst].op {
-        Op::Check(message) => Some(&trip.nest.context.kernel.module.messages[message]),
-        _ => None,
-    });
-    let first = messages.next().flatten();
-    first.is_some_and(|first| first.pieces.iter().all(|piece| matches!(piece, Piece::Text(_))))
-        && messages.all(|other| other == first)
-}

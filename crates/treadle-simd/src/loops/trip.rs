@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
-use treadle_ir::{Binary, Exit, Function, Inst, Op, Region, Scalar, Value};
+use treadle_ir::{Binary, Exit, Function, Inst, Op, Piece, Region, Scalar, Value};
 use treadle_opt::{Inside, Root, displaced, only_computes};
 
 use super::Nest;
@@ -142,8 +142,23 @@ impl<'a> Trip<'a> {
 
     /// Whether an instruction still tests something, once the guard has passed.
     pub(super) fn may_fail(&self, inst: Inst) -> bool {
-        let is_test = matches!(self.function[inst].op, Op::Check(_) | Op::Index { checked: true, .. });
-        (is_test && !self.guarded.contains(inst)) || self.exits[inst].is_some()
+        (self.function[inst].op.is_check() && !self.guarded.contains(inst)) || self.exits[inst].is_some()
+    }
+
+    /// If nobody sees the memory after an error, and every failure reads alike, their order cannot be told.
+    pub(super) fn may_fail_in_any_order(&self) -> bool {
+        let (function, context) = (self.function, self.nest.context);
+        let stores = self.actions.iter().filter(|action| self.is_shared_store(action.inst));
+        let mut written = stores.flat_map(|action| self.nest.roots.of(function[action.inst].args[0]));
+        let failing = self.actions.iter().filter(|action| self.may_fail(action.inst));
+        let mut messages = failing.map(|action| match function[action.inst].op {
+            Op::Check(message) => Some(&context.kernel.module.messages[message]),
+            _ => None,
+        });
+        let first = messages.next().flatten();
+        first.is_some_and(|first| first.pieces.iter().all(|piece| matches!(piece, Piece::Text(_))))
+            && messages.all(|other| other == first)
+            && written.all(|&root| context.memory().is_unseen_after_failure(function, root))
     }
 
     /// The first position in the list that may run after a shared store of the same trip.
@@ -167,10 +182,15 @@ impl<'a> Trip<'a> {
         self.exits.values().any(Option::is_some)
     }
 
+    /// Whether a gang would find out that it reads what is not there, on a trip that the loop never gets to.
+    pub(super) fn may_read_ahead(&self) -> bool {
+        let is_unchecked = |op| matches!(op, Op::Index { checked: false, .. });
+        !self.function[self.body].bounds.is_blind && !self.function.contains(self.body, &is_unchecked)
+    }
+
     /// Says whether each way out of the loop is a plain branch. Gangs then run ahead of it, so they must not loop.
     fn find_exits(&mut self) -> bool {
-        let (function, mut inner, mut is_plain) = (self.function, EntitySet::new(), true);
-        function.walk_regions(self.body, &mut |region| inner.extend([region]));
+        let (function, inner, mut is_plain) = (self.function, self.function.regions_in(self.body), true);
         let leaves =
             |arm: Region| matches!(function[arm].exit, Exit::Leave(target, _) if !inner.contains(target));
         let mut pending = vec![self.body];
@@ -200,7 +220,7 @@ impl<'a> Trip<'a> {
             let (op, mut inner) = (function[inst].op, Action { inst, ..place });
             self.actions.push(inner);
             inner.is_conditional |= matches!(op, Op::If(..));
-            if let Op::For(_) | Op::Loop(_) = op {
+            if op.is_loop() {
                 inner.inner_loop.get_or_insert(self.actions.len() - 1);
             }
             let is_exit = self.exits[inst].is_some();
@@ -228,7 +248,7 @@ impl<'a> Trip<'a> {
                         !written.iter().any(|&other| self.nest.roots.may_alias(data.args[0], other));
                     may_load && is_kept && !action.is_conditional && action.inner_loop.is_none()
                 }
-                op => op.is_pure() || matches!(op, Op::Index { .. }),
+                op => op.is_repeatable(),
             };
             if can_move && data.args.iter().all(|&arg| self.is_invariant(arg)) {
                 self.invariant.insert(data.results[0]);

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use treadle_ir::{Compare, Inst, Op, Region, Scalar, Type, Values};
+use treadle_ir::{Compare, Inst, Op, Region, Scalar, Type, Value, Values};
 use treadle_opt::{Builder, Copier, hoistable_checks};
 
 use super::Nest;
+use super::dependence::Test;
 use super::emit::{Loops, trip_count};
 use super::guard::guard;
 use super::trip::{Goal, Trip};
@@ -19,7 +20,7 @@ const INSTRUCTIONS_PER_CHECK: usize = 25;
 
 pub(super) fn plan<'a>(nest: &'a Nest<'a>, inst: Inst, body: Region) -> Option<Trip<'a>> {
     let function = nest.function;
-    let is_loop = |&statement: &Inst| matches!(function[statement].op, Op::For(_) | Op::Loop(_));
+    let is_loop = |&statement: &Inst| function[statement].op.is_loop();
     let has_checks = function.contains(body, &|op| matches!(op, Op::Index { .. } | Op::Check(_)));
     let is_outer = function[body].insts.iter().any(is_loop);
     (has_checks && !is_outer && nest.most_trips(inst) >= FEWEST_TRIPS && function.size(body) <= LARGEST_BODY)
@@ -33,12 +34,21 @@ pub(super) fn plan<'a>(nest: &'a Nest<'a>, inst: Inst, body: Region) -> Option<T
 }
 
 impl<'a> Loops<'a, '_> {
-    /// The loop as it was written runs twice, before the unchecked trips and after them.
-    pub(super) fn unchecked(
+    pub(super) fn unchecked(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, trip: &Rc<Trip<'a>>) -> Values {
+        self.between_borders(copier, builder, trip, &[], |this, copier, builder, state, end| {
+            [end].into_iter().chain(this.scalar_up_to(copier, builder, trip, end, state)).collect()
+        })
+    }
+
+    /// The loop as it was written runs twice, before the trips that pass the guard and after them. `middle` takes
+    /// the number of the first of those, with the carried values, and their end. It gives the same for where it stops.
+    pub(super) fn between_borders(
         &mut self,
         copier: &mut Copier<'_>,
         builder: &mut Builder,
         trip: &Rc<Trip<'a>>,
+        tests: &[Test],
+        middle: impl FnOnce(&mut Self, &mut Copier<'_>, &mut Builder, &[Value], Value) -> Values,
     ) -> Values {
         let args = copier.args(builder, trip.inst);
         let count = trip_count(builder, args[0], args[1], trip.step);
@@ -46,7 +56,7 @@ impl<'a> Loops<'a, '_> {
             builder.compare_with(Compare::Ge, count, FEWEST_TRIPS),
             [Scalar::Bool, Scalar::I64, Scalar::I64].map(Type::from),
         );
-        let test = |builder: &mut Builder| guard(trip, &[], copier, builder, count, 1);
+        let test = |builder: &mut Builder| guard(trip, tests, copier, builder, count, 1);
         let verdict = builder.choose(is_long, &types, test, |builder| builder.placeholders(&types));
         let (first, end) = (builder.select(verdict[0], verdict[1], count), verdict[2]);
         let start: Values = [first, builder.int(0)].into_iter().chain(args[3..].iter().copied()).collect();
@@ -54,14 +64,14 @@ impl<'a> Loops<'a, '_> {
             builder.repeat(&start, |builder, again, params| {
                 let (stop, state) = (params[0], &params[1..]);
                 let mut carried =
-                    self.as_remainder(true, |this| this.scalar_up_to(copier, builder, trip, stop, state));
+                    self.as_remainder(tests.is_empty(), |this| this.scalar_up_to(copier, builder, trip, stop, state));
                 let is_over = builder.compare(Compare::Eq, stop, count);
                 builder.when(is_over, |builder| builder.leave(after, &carried));
                 carried.insert(0, stop);
                 self.unguarded.push(trip.clone());
-                let mut next = self.scalar_up_to(copier, builder, trip, end, &carried);
+                let mut next = middle(self, copier, builder, &carried, end);
                 self.unguarded.pop();
-                next.insert_from_slice(0, &[count, end]);
+                next.insert(0, count);
                 builder.leave(again, &next);
             });
         })

@@ -1,12 +1,12 @@
 //! Atomics. Memory that only this thread can reach needs no locked instruction, and lanes that update one
 //! place are combined first.
 
-use treadle_ir::{Atomic, Binary, Compare, Inst, Op, Scalar, Value, Values};
+use treadle_ir::{Atomic, Binary, Inst, Op, Scalar, Unary, Value, Values};
 use treadle_opt::Builder;
 
 use super::Widener;
 use super::lanes::extract;
-use super::memory::{Access, is_aligned};
+use super::memory::Access;
 use crate::shapes::Shape;
 
 impl Widener<'_> {
@@ -37,7 +37,7 @@ impl Widener<'_> {
                     (Access { buffer, offset, scalar, stored: None }, self.affine(builder, offset));
                 let old = self.contiguous(builder, access, offset)[0];
                 let operands: Values = data.args[2..].iter().map(|&arg| self.vector(builder, arg)).collect();
-                let new = updated(builder, op, old, &operands);
+                let new = builder.updated(op, old, &operands);
                 self.contiguous(builder, Access { stored: Some(new), ..access }, offset);
                 return old;
             }
@@ -90,13 +90,10 @@ impl Widener<'_> {
         lane: Value,
     ) -> Value {
         if is_own {
-            let old = builder.load(args[0], args[1], scalar);
-            let new = updated(builder, op, old, &args[2..]);
-            builder.store(args[0], args[1], new);
-            return old;
+            return builder.update_unshared(op, args, scalar);
         }
         // A locked access that is not aligned may raise a signal.
-        let is_aligned = is_aligned(builder, args[0], args[1], scalar.bytes());
+        let is_aligned = builder.is_aligned(args[0], args[1], scalar.bytes());
         self.fail_unless(builder, is_aligned, Some(lane), self.context.kernel.messages.misaligned, |_, _| {
             Values::new()
         });
@@ -107,6 +104,9 @@ impl Widener<'_> {
     fn combined(&self, builder: &mut Builder, inst: Inst, op: Atomic, is_own: bool) -> Value {
         let data = &self.source[inst];
         let scalar = self.source.scalar(data.results[0]);
+        if op == Atomic::Add && scalar.is_int() && self.shapes.is_uniform(data.args[2]) {
+            return self.counted(builder, inst, is_own);
+        }
         let operands = self.operands(builder, data.args[2], op);
         let mut total = operands;
         for lanes in std::iter::successors(Some(self.gang.width / 2), |lanes| Some(lanes / 2))
@@ -119,7 +119,7 @@ impl Widener<'_> {
                 }
                 _ => builder.compute(Op::Pick { first, step: 1 }, &[total], scalar.lanes(lanes)),
             });
-            total = updated(builder, op, low, &[high]);
+            total = builder.updated(op, low, &[high]);
         }
         let args = [self.base(builder, data.args[0]), self.base(builder, data.args[1]), total];
         let first = self.first_lane(builder, self.mask);
@@ -133,38 +133,27 @@ impl Widener<'_> {
         let olds: Values = (0..self.gang.width).map(next_old).collect();
         builder.compute(Op::Pack, &olds, self.wide(scalar))
     }
-}
 
-/// What an atomic operation stores.
-pub fn updated(builder: &mut Builder, op: Atomic, old: Value, operands: &[Value]) -> Value {
-    let Some(&x) = operands.last() else { return old };
-    let scalar = builder.ty(old).scalar;
-    let (is_replaced, otherwise) = match op {
-        Atomic::Load | Atomic::Exchange => return x,
-        Atomic::Add => return builder.binary(Binary::Add, old, x),
-        Atomic::And => return builder.binary(Binary::And, old, x),
-        Atomic::Or => return builder.binary(Binary::Or, old, x),
-        Atomic::Xor => return builder.binary(Binary::Xor, old, x),
-        Atomic::Increment => {
-            let wraps = builder.compare(Compare::Ge, old, x);
-            let (zero, next) = (builder.number(builder.ty(old), 0), builder.binary_with(Binary::Add, old, 1));
-            return builder.select(wraps, zero, next);
-        }
-        Atomic::Decrement => {
-            let before = builder.binary_with(Binary::Sub, old, 1);
-            (builder.compare(Compare::Ge, before, x), before)
-        }
-        Atomic::CompareExchange => {
-            let [found, expected] =
-                [old, operands[0]].map(|value| builder.bitcast(value, Scalar::int(scalar.bits(), false)));
-            (builder.compare(Compare::Eq, found, expected), old)
-        }
-        Atomic::Min | Atomic::Max => {
-            let is_better =
-                builder.compare(if op == Atomic::Min { Compare::Lt } else { Compare::Gt }, x, old);
-            let is_nan = builder.compare(Compare::Ne, old, old);
-            (builder.binary(Binary::Or, is_better, is_nan), old)
-        }
-    };
-    builder.select(is_replaced, x, otherwise)
+    /// The same where every lane adds one amount, so that the mask's bits tell the total and each lane's part.
+    fn counted(&self, builder: &mut Builder, inst: Inst, is_own: bool) -> Value {
+        let data = &self.source[inst];
+        let scalar = self.source.scalar(data.results[0]);
+        let [buffer, offset, amount] = [0, 1, 2].map(|position| self.base(builder, data.args[position]));
+        let bits = builder.compute(Op::MaskBits, &[self.mask], Scalar::U64.into());
+        let times = |builder: &mut Builder, bits, amount| {
+            let count = builder.unary(Unary::CountOnes, bits);
+            let count = builder.cast(count, scalar);
+            builder.binary(Binary::Mul, count, amount)
+        };
+        let (total, first) = (times(builder, bits, amount), self.first_lane(builder, self.mask));
+        let old = self.update(builder, Atomic::Add, &[buffer, offset, total], scalar, is_own, first);
+        let bits = builder.cast(bits, Scalar::int(self.gang.width.max(32), false));
+        let [bits, old, amount] = [bits, old, amount].map(|value| self.splat(builder, value));
+        let (lane, ones) = (builder.compute(Op::Lane, &[], builder.ty(bits)), builder.number(builder.ty(bits), -1));
+        let from_own = builder.binary(Binary::Shl, ones, lane);
+        let below = builder.not(from_own);
+        let earlier = builder.binary(Binary::And, bits, below);
+        let part = times(builder, earlier, amount);
+        builder.binary(Binary::Add, old, part)
+    }
 }

@@ -79,10 +79,9 @@ impl Widener<'_> {
                 true => self.wrap_and_check(builder, [index, extent], axis, None),
                 false => builder.wrap_index(index, extent),
             };
-            Values::from_elem(wrapped, 1)
+            wrapped.alone()
         };
-        let result =
-            builder.choose(is_unusual, &[builder.ty(index)], wrapped, |_| Values::from_elem(index, 1))[0];
+        let result = builder.choose(is_unusual, &[builder.ty(index)], wrapped, |_| index.alone())[0];
         if shape == Shape::Uniform { Form::Uniform(result) } else { Form::Vector(result) }
     }
 

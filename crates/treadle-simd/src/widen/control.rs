@@ -8,7 +8,7 @@ use treadle_ir::{Binary, Exit, Inst, Op, Region, Scalar, Type, Unary, Value, Val
 use treadle_opt::Builder;
 
 use super::Widener;
-use crate::choose::work;
+use crate::cost::work;
 
 /// An arm of this much arithmetic runs even if no lane takes it: a test would cost as much.
 const UNGUARDED_WORK: f64 = 6.0;
@@ -109,16 +109,15 @@ impl Widener<'_> {
                 has_arrivals: false,
             });
             let nobody = builder.number(self.wide(Scalar::Bool), 0);
-            builder.emit(Op::Set(self.variables), &[nobody], &[]);
+            builder.set(self.variables, nobody);
             self.variables += 1 + join.types.len() as u32;
         }
         let mut values = emit(self, builder, &mut join);
         if let Some(Waiting { first_variable, .. }) = join.waiting {
             let variables = (first_variable + 1..).zip(&join.types);
-            values =
-                variables.map(|(variable, &ty)| builder.emit(Op::Get(variable), &[], &[ty])[0]).collect();
+            values = variables.map(|(variable, &ty)| builder.get(variable, ty)).collect();
             if loses_lanes {
-                self.mask = builder.emit(Op::Get(first_variable), &[], &[self.wide(Scalar::Bool)])[0];
+                self.mask = builder.get(first_variable, self.wide(Scalar::Bool));
                 self.may_be_idle = true;
             }
         } else if loses_lanes {
@@ -284,15 +283,15 @@ impl Widener<'_> {
         let is_first = !waiting.has_arrivals && waiting.loop_depth == self.loop_depth;
         for (variable, mut value) in (waiting.first_variable + 1..).zip(values) {
             if !is_first {
-                let earlier = builder.emit(Op::Get(variable), &[], &[builder.ty(value)])[0];
+                let earlier = builder.get(variable, builder.ty(value));
                 value = builder.select(self.overwritable.unwrap_or(self.mask), value, earlier);
             }
-            builder.emit(Op::Set(variable), &[value], &[]);
+            builder.set(variable, value);
         }
         if join.loses_lanes {
-            let earlier = builder.emit(Op::Get(waiting.first_variable), &[], &[builder.ty(self.mask)])[0];
+            let earlier = builder.get(waiting.first_variable, builder.ty(self.mask));
             let arrived = builder.binary(Binary::Or, earlier, self.mask);
-            builder.emit(Op::Set(waiting.first_variable), &[arrived], &[]);
+            builder.set(waiting.first_variable, arrived);
         }
         self.frames[depth].join.waiting = Some(Waiting { has_arrivals: true, ..waiting });
         self.skip(builder);

@@ -1,6 +1,6 @@
 //! Casts of vectors, with arithmetic in place of the conversions that a machine lacks.
 
-use treadle_ir::{Binary, Compare, Constant, Scalar, Unary, Value, Values};
+use treadle_ir::{Binary, Compare, Constant, Scalar, Unary, Value};
 use treadle_opt::Builder;
 
 use super::Widener;
@@ -25,11 +25,11 @@ impl Widener<'_> {
                     builder.mark_cold();
                     let double = builder.cast(vector, Scalar::F64);
                     let integer = float64_to_int64(builder, double);
-                    Values::from_elem(builder.cast(integer, to), 1)
+                    builder.cast(integer, to).alone()
                 };
                 builder.choose(has_large, &[self.wide(to)], large, |builder| {
                     let integer = builder.cast(vector, Scalar::I32);
-                    Values::from_elem(builder.cast(integer, to), 1)
+                    builder.cast(integer, to).alone()
                 })[0]
             }
             _ => builder.cast(vector, to),

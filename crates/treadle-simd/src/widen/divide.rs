@@ -1,6 +1,6 @@
 //! Division of vectors of 64-bit integers, for which no machine has an instruction.
 
-use treadle_ir::{Binary, Compare, Scalar, Unary, Value, Values};
+use treadle_ir::{Binary, Compare, Scalar, Unary, Value};
 use treadle_opt::Builder;
 
 use super::Widener;
@@ -33,9 +33,8 @@ impl Widener<'_> {
             }
             let sum = builder.binary_with(Binary::Add, result, EXACT);
             let bits = builder.bitcast(sum, ty.scalar);
-            Values::from_elem(builder.binary_with(Binary::Xor, bits, exponent), 1)
+            builder.binary_with(Binary::Xor, bits, exponent).alone()
         };
-        builder.choose(has_large, &[ty], |builder| Values::from_elem(builder.binary(op, x, y), 1), in_floats)
-            [0]
+        builder.choose(has_large, &[ty], |builder| builder.binary(op, x, y).alone(), in_floats)[0]
     }
 }

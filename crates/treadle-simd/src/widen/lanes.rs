@@ -77,12 +77,12 @@ impl Widener<'_> {
             }
             Form::Affine(affine) => affine,
         };
-        let within_piece = |builder: &mut Builder| Values::from_elem(self.ramp(builder, affine, to), 1);
+        let within_piece = |builder: &mut Builder| self.ramp(builder, affine, to).alone();
         builder.choose(affine.holds, &[self.wide(to)], within_piece, |builder| {
             builder.mark_cold();
             self.each_lane(builder, &[to.into()], |widener, builder, lane| {
                 let scalar = widener.in_lane(builder, &[value], lane)[0];
-                Values::from_elem(builder.cast(scalar, to), 1)
+                builder.cast(scalar, to).alone()
             })
         })[0]
     }
@@ -202,7 +202,7 @@ impl Widener<'_> {
             return body(self, builder, lane);
         }
         let start = builder.int(0);
-        let stored = |ty: &Type| if ty.scalar == Scalar::Bool { Scalar::U8 } else { ty.scalar };
+        let stored = |ty: &Type| ty.scalar.in_memory();
         let new_slot = |ty: &Type| {
             let slot =
                 builder.emit(Op::Stack(stored(ty).bytes() * self.gang.width), &[], &[Scalar::Ptr.into()])[0];

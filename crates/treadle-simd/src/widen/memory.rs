@@ -1,6 +1,6 @@
 //! Loads and stores, each in the cheapest form that its offset's shape allows.
 
-use treadle_ir::{Binary, Compare, Inst, Op, Scalar, Type, Value, Values};
+use treadle_ir::{Binary, Inst, Op, Scalar, Type, Value, Values};
 use treadle_opt::{Builder, displaced};
 
 use super::Widener;
@@ -68,8 +68,7 @@ impl Widener<'_> {
             self.remark(builder, &format!("{kind}: each lane has its own address"));
             return self.scattered(builder, access);
         };
-        let is_shuffled = (is_load || stride == Some(-bytes))
-            && self.is_unmasked(builder)
+        let is_shuffled = (is_load || (stride == Some(-bytes) && self.is_unmasked(builder)))
             && stride.is_some_and(|stride| is_shuffled(stride, bytes));
         if !(stride == Some(bytes) || (is_load && stride == Some(0)) || is_shuffled) {
             let distance = stride.map_or("a stride".into(), |stride| format!("{stride} bytes"));
@@ -84,7 +83,7 @@ impl Widener<'_> {
             Some(0) if is_load => {
                 let buffer = self.base(builder, access.buffer);
                 let scalar = builder.load(buffer, offset.base, access.scalar);
-                Values::from_elem(self.splat(builder, scalar), 1)
+                self.splat(builder, scalar).alone()
             }
             Some(_) if is_shuffled && let Some(stored) = access.stored => {
                 let last = self.gang.width - 1;
@@ -99,9 +98,7 @@ impl Widener<'_> {
                     None,
                 )
             }
-            Some(stride) if is_shuffled => {
-                Values::from_elem(self.shuffled_load(builder, inst, access, stride / bytes), 1)
-            }
+            Some(stride) if is_shuffled => self.shuffled_load(builder, inst, access, stride / bytes).alone(),
             _ => self.strided(builder, access, offset),
         };
         builder.choose(offset.holds, &self.results(access), within_piece, |builder| {
@@ -180,7 +177,7 @@ impl Widener<'_> {
         let is_whole = match access.stored {
             Some(value) if self.is_unmasked(builder) && self.is_streamed(access) => {
                 let buffer = self.base(builder, access.buffer);
-                let is_aligned = is_aligned(builder, buffer, offset.base, 16);
+                let is_aligned = builder.is_aligned(buffer, offset.base, 16);
                 let stream = |builder: &mut Builder| {
                     builder.emit(Op::StreamingStore, &[buffer, offset.base, value], &[])
                 };
@@ -217,13 +214,19 @@ impl Widener<'_> {
         let first = (-reach).max(0) + before;
         let [buffer, base] = [access.buffer, access.offset].map(|arg| self.base(builder, arg));
         let start = builder.binary_with(Binary::Sub, base, (first * i64::from(access.scalar.bytes())).into());
-        let block =
-            builder.load(buffer, start, access.scalar.lanes((before + reach.abs() + after) as u32 + 1));
-        builder.compute(
-            Op::Pick { first: first as u32, step: step as i32 },
-            &[block],
-            self.wide(access.scalar),
-        )
+        let count = (before + reach.abs() + after) as u32 + 1;
+        // The records of idle lanes may be read too, if they are in the array.
+        let is_inside = match self.is_unmasked(builder) {
+            true => Some(builder.number(Scalar::Bool, 1)),
+            false => self.context.kernel.holds(builder, buffer, start, count * access.scalar.bytes()),
+        };
+        let is_inside = is_inside.unwrap_or_else(|| self.is_full(builder));
+        let pick = |builder: &mut Builder| {
+            let block = builder.load(buffer, start, access.scalar.lanes(count));
+            builder.emit(Op::Pick { first: first as u32, step: step as i32 }, &[block], &self.results(access))
+        };
+        let offset = self.affine(builder, access.offset);
+        builder.choose(is_inside, &self.results(access), pick, |builder| self.strided(builder, access, offset))[0]
     }
 
     fn can_gather(&self, access: Access) -> bool {
@@ -321,13 +324,6 @@ impl Widener<'_> {
             access.in_lane(builder, place[0], place[1], lane)
         })
     }
-}
-
-pub fn is_aligned(builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Value {
-    let start = builder.bitcast(buffer, Scalar::I64);
-    let address = builder.binary(Binary::Add, start, offset);
-    let excess = builder.binary_with(Binary::Mod, address, bytes.into());
-    builder.compare_with(Compare::Eq, excess, 0)
 }
 
 impl Access {

@@ -12,23 +12,23 @@ mod control;
 mod convert;
 mod divide;
 mod fields;
+mod full_trips;
 mod lanes;
 mod memory;
 mod nest;
 mod trips;
+mod warps;
 
 use cranelift_entity::SecondaryMap;
 use treadle_ir::{
     Ambient, Binary, Function, Inst, Module, Op, Reach, Region, Remark, Scalar, Type, Value, Values,
 };
-use treadle_opt::{Builder, lower_division, lower_loops};
+use treadle_opt::{Builder, lower_division, lower_loops, wrap_or_divide};
 
-pub use self::atomics::updated;
 use self::control::Frame;
 use self::fields::Fields;
 pub(crate) use self::fields::is_shuffled;
 use self::lanes::{Affine, Form};
-pub use self::memory::is_aligned;
 pub(crate) use self::trips::Trips;
 use crate::narrow::narrow;
 use crate::private::{Owners, place_private};
@@ -63,6 +63,8 @@ pub(crate) fn widen(
     let placed =
         place_private(function, Owners { count: gang.width, number, spans_calls: false }, |_| true, module);
     let function = placed.as_ref().unwrap_or(function);
+    let split = lane_id.and_then(|lane_id| full_trips::split_off(function, lane_id, gang.width));
+    let function = split.as_ref().unwrap_or(function);
     let narrowed = lane_id.map(|lane_id| narrow(function, lane_id, context));
     let source = &lower_loops(narrowed.as_ref().unwrap_or(function));
     let shapes = lane_id.map_or_else(Shapes::default, |lane_id| Shapes::along(source, lane_id));
@@ -186,14 +188,16 @@ impl Widener<'_> {
             Op::Fence(_) | Op::Barrier(_) => return drop(builder.emit(data.op, &[], &[])),
             Op::Set(variable) => {
                 let vector = self.vector(builder, data.args[0]);
-                let old = builder.emit(Op::Get(variable), &[], &[builder.ty(vector)])[0];
+                let old = builder.get(variable, builder.ty(vector));
                 let vector = builder.select(self.mask, vector, old);
-                return drop(builder.emit(data.op, &[vector], &[]));
+                return builder.set(variable, vector);
             }
-            Op::Get(_) => {
-                Form::Vector(builder.emit(data.op, &[], &[self.wide(source.scalar(data.results[0]))])[0])
+            Op::Get(variable) => {
+                Form::Vector(builder.get(variable, self.wide(source.scalar(data.results[0]))))
             }
             Op::Load => self.load(builder, inst),
+            Op::Shuffle => self.shuffle(builder, inst),
+            Op::Vote(_) => self.vote(builder, inst),
             Op::Atomic(op) => {
                 let old = self.atomic(builder, inst, op);
                 self.carried_form(builder, data.results[0], old)
@@ -238,7 +242,8 @@ impl Widener<'_> {
             && scalar.bits() == 64
         {
             self.remark(builder, "serialised for numbers outside 0..2**52: 64-bit integer division");
-            return self.wide_division(builder, op, args[0], args[1]);
+            let divide = |builder: &mut Builder| self.wide_division(builder, op, args[0], args[1]);
+            return wrap_or_divide(builder, op, [args[0], args[1]], Some(self.mask), divide);
         }
         builder.compute(data.op, &args, self.wide(scalar))
     }

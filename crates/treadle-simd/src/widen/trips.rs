@@ -33,7 +33,7 @@ impl Widener<'_> {
             for &value in group {
                 let seed = fold.seed(builder, value);
                 let seeds = self.splat(builder, seed);
-                builder.emit(Op::Set(self.variables), &[seeds], &[]);
+                builder.set(self.variables, seeds);
                 self.variables += 1;
             }
         }
@@ -54,7 +54,7 @@ impl Widener<'_> {
         });
         let mut variables = 0..;
         for ((fold, scalars), initial) in reductions.iter().zip(initial) {
-            let get = |(&scalar, variable)| builder.emit(Op::Get(variable), &[], &[self.wide(scalar)])[0];
+            let get = |(&scalar, variable)| builder.get(variable, self.wide(scalar));
             let mut group: Values = scalars.iter().zip(&mut variables).map(get).collect();
             while builder.ty(group[0]).is_vector() {
                 let [low, high] = [0, 1].map(|half| {
@@ -85,7 +85,7 @@ fn half_of(builder: &mut Builder, vector: Value, half: u32) -> Value {
 
 fn combine(builder: &mut Builder, fold: Fold, first: &[Value], second: &[Value]) -> Values {
     let (op, breaks_ties) = match fold {
-        Fold::Binary(op) => return Values::from_elem(builder.binary(op, first[0], second[0]), 1),
+        Fold::Binary(op) => return builder.binary(op, first[0], second[0]).alone(),
         Fold::Replace { op, breaks_ties } => (op, breaks_ties),
     };
     let mut is_better = builder.compare(op, second[0], first[0]);

@@ -1,5 +1,6 @@
 //! Records a function on a tape.
 
+mod floats;
 mod loops;
 
 use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
@@ -17,6 +18,7 @@ pub(super) fn record(function: &Function) -> Tape {
         moving: EntitySet::new(),
         current: SecondaryMap::new(),
         replaced: Vec::new(),
+        ordered: Vec::new(),
         left_with: SecondaryMap::new(),
         leavers: function.leavers(),
         sums: SecondaryMap::new(),
@@ -40,6 +42,8 @@ struct Recorder<'a> {
     current: SecondaryMap<Value, PackedOption<NodeId>>,
     /// What `current` held before the enclosing branches narrowed it.
     replaced: Vec<(Value, PackedOption<NodeId>)>,
+    /// The comparisons of floats that hold at the current point.
+    ordered: Vec<(Compare, Value, Value)>,
     leavers: SecondaryMap<Region, Vec<Region>>,
     /// For a sum that a `For` gives: its initial value, and what the loop adds.
     sums: SecondaryMap<Value, Option<(Value, NodeId)>>,
@@ -65,7 +69,7 @@ impl Recorder<'_> {
                     | Node::Counting { .. }
                     | Node::Carried { .. }
             );
-            if is_source || node.operands().into_iter().any(|operand| self.moving.contains(operand)) {
+            if is_source || node.operands().into_iter().flatten().any(|operand| self.moving.contains(operand)) {
                 self.moving.insert(id);
             }
             id
@@ -115,6 +119,7 @@ impl Recorder<'_> {
                 | (Some((Op::Binary(Binary::Or), &[x, y])), false) => {
                     pending.extend([(x, truth), (y, truth)])
                 }
+                (Some((Op::Compare(op), &[x, y])), true) if !self.is_tracked(x) => self.ordered.push((op, x, y)),
                 (Some((Op::Compare(op), &[x, y])), _)
                     if let (Some(left), Some(right)) = (self.get(x), self.get(y)) =>
                 {
@@ -128,7 +133,7 @@ impl Recorder<'_> {
     }
 
     fn region(&mut self, region: Region, given: Option<(Value, bool)>) -> Trips {
-        let (function, outer) = (self.function, self.replaced.len());
+        let (function, outer, ordered) = (self.function, self.replaced.len(), self.ordered.len());
         if let Some((condition, truth)) = given {
             self.assume(condition, truth);
         }
@@ -142,6 +147,7 @@ impl Recorder<'_> {
             let earlier = self.left_with[*target].take();
             self.left_with[*target] = self.merge(earlier, Some(nodes));
         }
+        self.ordered.truncate(ordered);
         for (value, node) in self.replaced.drain(outer..).rev() {
             self.current[value] = node;
         }
@@ -237,8 +243,10 @@ impl Recorder<'_> {
         let zero = self.number(0);
         let node = match data.op {
             Op::Ambient(ambient) => Node::Input(ambient, scalar),
+            Op::Lane => Node::Fixed(Interval::new(0, 63)),
             Op::Unary(op) => Node::Unary(op, scalar, x?),
             Op::Select => Node::Select(x?, y?, z?),
+            Op::Cast if scalar == Scalar::I64 && self.function.scalar(data.args[0]).is_float() => self.whole_part(data.args[0])?,
             Op::Cast => {
                 if let Some((Op::Cast, &[inner])) = self.function.producer(data.args[0])
                     && let Some(inner) = x.and(self.get(inner))

@@ -12,9 +12,10 @@ use treadle_sanitize::{Instrumented, Judge, Scheme, Shadow, Subject};
 
 use self::arena::Arena;
 pub(super) use self::turns::Turns;
+use super::renewable::Renewable;
 use super::settings::Settings;
 use super::threads;
-use super::worker::lock;
+use crate::handles::lock;
 use crate::{Caller, Error, Explanation, Launch, Program};
 
 const KEPT_SCHEMES: usize = 32;
@@ -27,7 +28,7 @@ pub(super) struct Sanitized {
     build: Box<Build>,
     /// What would run without the layer, for explanations.
     unchecked: Box<dyn Program>,
-    variants: Mutex<VecDeque<Arc<Variant>>>,
+    variants: Renewable<VecDeque<Arc<Variant>>>,
 }
 
 struct Variant {
@@ -38,11 +39,11 @@ struct Variant {
 impl Sanitized {
     pub(super) fn new(subject: Subject, settings: Settings, build: Box<Build>) -> Result<Self, Error> {
         let unchecked = build(subject.kernel.clone(), settings)?;
-        Ok(Self { subject, settings, build, unchecked, variants: Mutex::default() })
+        Ok(Self { subject, settings, build, unchecked, variants: Renewable::default() })
     }
 
     fn variant(&self, scheme: &Scheme) -> Result<Arc<Variant>, Error> {
-        let mut all = lock(&self.variants);
+        let mut all = self.variants.lock(VecDeque::new);
         if let Some(known) = all.iter().find(|known| known.code.scheme == *scheme) {
             return Ok(known.clone());
         }

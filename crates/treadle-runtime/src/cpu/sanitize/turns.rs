@@ -2,7 +2,7 @@
 
 use std::sync::{Condvar, Mutex};
 
-use crate::cpu::worker::lock;
+use crate::handles::lock;
 
 pub(in crate::cpu) struct Turns {
     state: Mutex<State>,

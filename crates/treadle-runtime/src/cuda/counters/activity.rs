@@ -10,8 +10,9 @@ use treadle_counters::{Event, Kind, Reading};
 
 use super::cupti::{self, Cupti};
 use super::table::{Address, Handle};
-use super::{Failure, Gpu, Meter, Source, has_code, lock};
+use super::{Failure, Gpu, Meter, Source, has_code};
 use crate::Error;
+use crate::handles::lock;
 
 #[derive(Clone, Copy)]
 enum Total {

@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 
 use super::table::text_in;
-use super::{Failure, Vendor, lock};
+use super::{Failure, Vendor};
 use crate::cuda::device::Device;
+use crate::handles::lock;
 use crate::{Adapter, Backend, Error};
 
 #[derive(Clone, Copy)]

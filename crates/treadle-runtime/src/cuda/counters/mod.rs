@@ -22,7 +22,7 @@ mod smi;
 
 use std::ffi::c_char;
 use std::ptr::null;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use treadle_counters::{Component, Event, Reading};
 
@@ -112,8 +112,4 @@ fn has_code(error: &Error, status: i32) -> bool {
 /// Keeps what `make` gives. A failure is not kept, so the next use tries again.
 fn once<T>(kept: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
     kept.get().map_or_else(|| make().map(|made| kept.get_or_init(|| made)), Ok)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

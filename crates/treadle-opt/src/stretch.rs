@@ -3,7 +3,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Function, Inst, Region, Value};
 
-pub(super) struct Stretch {
+pub struct Stretch {
     defined: EntitySet<Value>,
     /// In order, once for each use.
     used: Vec<Value>,
@@ -11,7 +11,7 @@ pub(super) struct Stretch {
 
 impl Stretch {
     /// It includes the exit of the region that the instructions have `ended`.
-    pub(super) fn new(function: &Function, insts: &[Inst], ended: Option<Region>) -> Self {
+    pub fn new(function: &Function, insts: &[Inst], ended: Option<Region>) -> Self {
         let (mut defined, mut used) = (EntitySet::new(), Vec::new());
         let mut note = |inst: Inst| {
             defined.extend(function[inst].results.iter().copied());
@@ -30,13 +30,17 @@ impl Stretch {
         Self { defined, used }
     }
 
-    /// The values that it takes from earlier code.
-    pub(super) fn inputs(&self) -> impl Iterator<Item = Value> {
+    pub fn defines(&self, value: Value) -> bool {
+        self.defined.contains(value)
+    }
+
+    /// The values that it takes from earlier code, constants included, in order.
+    pub fn inputs(&self) -> impl Iterator<Item = Value> {
         self.used.chunk_by(Value::eq).map(|uses| uses[0]).filter(|&value| !self.defined.contains(value))
     }
 
     /// Whether other code uses `value` too. `uses` counts all its uses.
-    pub(super) fn is_outlived_by(&self, value: Value, uses: &SecondaryMap<Value, u32>) -> bool {
+    pub fn is_outlived_by(&self, value: Value, uses: &SecondaryMap<Value, u32>) -> bool {
         let own = self.used.partition_point(|&it| it <= value) - self.used.partition_point(|&it| it < value);
         own < uses[value] as usize
     }
