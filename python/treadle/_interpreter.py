@@ -16,25 +16,28 @@ class Mirrors:
     """Device arrays on the host, for one launch. Those that share a buffer share its copy."""
 
     def __init__(self) -> None:
-        self._copies: dict[object, tuple[Strided, NDArray[Any]]] = {}
+        self._copies: dict[object, NDArray[Any]] = {}
+        # The buffers that some array may write, whether or not it was the first to come.
+        self._written: dict[object, Strided] = {}
 
     def host(self, array: Strided) -> NDArray[Any]:
         if (host := array._on_host()) is not None:
             array.device.wait()
             return host
         native, offset, size = array._export()
-        if (key := (array.device, native, size)) not in self._copies:
-            whole, memory = array._view(-offset, np.dtype(np.uint8), [size], [1]), np.empty(size, np.uint8)
-            copy(memory, whole, None)
-            self._copies[key] = whole, memory
-        host = np.ndarray(array.shape, array.dtype, self._copies[key][1], offset, array.strides)
+        key, whole = (array.device, native, size), array._view(-offset, np.dtype(np.uint8), [size], [1])
+        if key not in self._copies:
+            self._copies[key] = np.empty(size, np.uint8)
+            copy(self._copies[key], whole, None)
+        if array._is_writable:
+            self._written[key] = whole
+        host = np.ndarray(array.shape, array.dtype, self._copies[key], offset, array.strides)
         host.flags.writeable = array._is_writable
         return host
 
     def copy_back(self) -> None:
-        for whole, memory in self._copies.values():
-            if whole._is_writable:
-                copy(whole, memory, None)
+        for key, whole in self._written.items():
+            copy(whole, self._copies[key], None)
 
 
 def interpret(

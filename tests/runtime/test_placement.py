@@ -187,3 +187,14 @@ def test_plain_python_runs_on_device_arrays():
     array = treadle.zeros(3)
     treadle.kernel_api.call_kernel(relay, Range(1), array[:2], array[1:])
     assert_array_equal(array, [0, 5, 10])
+
+
+def test_plain_python_keeps_a_write_to_memory_that_came_first_as_read_only():
+    def double(item, source, out):
+        out[0] = 2 * source[0]
+
+    array = treadle.ones(2)
+    read_only = treadle.dpjit(lambda a: np.broadcast_to(a, (2,)))(array)
+    assert not read_only.flags.writeable
+    treadle.kernel_api.call_kernel(double, Range(1), read_only, array)
+    assert_array_equal(array, [2, 1])
