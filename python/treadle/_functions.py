@@ -82,14 +82,11 @@ class Decorated(Function, Picklable):
 
     def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, object]) -> Self:
         definition = define(function)
-        listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
-        texts = [signature_text(signature) for signature in listed]
+        texts = [*map(signature_text, as_list(signatures))]
         check_options(options)
-        boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
-        settings: dict[str, Any] = {
+        settings = {
+            **shared_settings(options),
             "signatures": texts,
-            "boundscheck": boundscheck,
-            "promotes_as_numpy": options.get("promotion") == "numpy",
             "is_kernel": cls._is_kernel,
             "is_cuda": cls._is_cuda,
             "is_debuggable": cls._is_debuggable,
@@ -155,6 +152,19 @@ def check_options(options: Mapping[str, object]) -> None:
         if value not in _CHOICES[name]:
             choices = " or ".join(map(repr, _CHOICES[name]))
             raise UnsupportedError(f"in a kernel `{name}` can be {choices}, not {value!r}")
+
+
+def shared_settings(options: Mapping[str, object]) -> dict[str, Any]:
+    """What the native base of every kind of compiled function takes of its options."""
+    boundscheck = options.get("boundscheck")
+    return {
+        "boundscheck": None if boundscheck is None else bool(boundscheck),
+        "promotes_as_numpy": options.get("promotion") == "numpy",
+    }
+
+
+def as_list(signatures: Signatures) -> list[AnySignature]:
+    return [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
 
 
 def signature_text(signature: object) -> str:

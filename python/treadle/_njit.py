@@ -11,9 +11,11 @@ from ._functions import (
     Decorated,
     Picklable,
     Signatures,
+    as_list,
     check_options,
     decorate,
     define,
+    shared_settings,
     signature_text,
 )
 from ._native import Compiled, Strided, typeof
@@ -55,10 +57,8 @@ class Dispatcher(Compiled, Picklable):
 
     def __new__(cls, function: object, signatures: Signatures, options: Mapping[str, Any]) -> Self:
         check_function_options(options)
-        boundscheck = None if options.get("boundscheck") is None else bool(options["boundscheck"])
-        settings: dict[str, Any] = {
-            "boundscheck": boundscheck,
-            "promotes_as_numpy": options.get("promotion") == "numpy",
+        settings = {
+            **shared_settings(options),
             "is_debuggable": cls._is_debuggable,
             "follows_data": cls._follows_data,
             "is_generic": cls._is_generic,
@@ -68,7 +68,7 @@ class Dispatcher(Compiled, Picklable):
         self._settings = settings
         self.targetoptions = {"nopython": True, **options}
         self.locals = dict(self.targetoptions.pop("locals", None) or {})
-        listed = [] if signatures is None else signatures if isinstance(signatures, list) else [signatures]
+        listed = as_list(signatures)
         self._declared = dict.fromkeys(map(spell_signature, listed))
         self._is_closed = bool(listed)
         if not self._is_interpreted:

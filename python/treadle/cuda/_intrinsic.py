@@ -7,11 +7,7 @@ import numpy as np
 
 from .._native import typeof
 from ..types import BaseTuple, Type, as_dtype
-from ._jit import DeviceFunction, Kernel
-
-
-class _AlwaysCompiled(Kernel):
-    _is_debuggable = False
+from ._jit import AlwaysCompiled, DeviceFunction, Kernel
 
 
 class Intrinsic:
@@ -44,4 +40,4 @@ class Intrinsic:
             else:
                 outputs[0][0] = self(*args)
 
-        return _AlwaysCompiled(evaluate, None, {})
+        return AlwaysCompiled(evaluate, None, {})

@@ -202,6 +202,12 @@ class Kernel(CUDADispatcher):
         interpret(launch, self.py_func, lambda thread: args, _describe)
 
 
+class AlwaysCompiled(Kernel):
+    """A kernel that calls what only the compiler's library defines."""
+
+    _is_debuggable = False
+
+
 def _describe(thread: WorkItem) -> str:
     return f"threadIdx {thread.index[::-1]} of blockIdx {thread.group.index[::-1]}"
 
