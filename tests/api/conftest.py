@@ -1,10 +1,9 @@
 import importlib.util
-import os
-import subprocess
-import sys
 from textwrap import dedent
 
 import pytest
+
+from processes import check_python
 
 
 @pytest.fixture(params=["compiled", "interpreted"])
@@ -36,10 +35,6 @@ def run_script(tmp_path):
     def run(text, **environment):
         path = tmp_path / "script.py"
         path.write_text("import numpy as np, treadle\n" + dedent(text))
-        done = subprocess.run(
-            [sys.executable, path], env=os.environ | environment, capture_output=True, text=True, timeout=60
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        return check_python(path, variables=environment).stdout
 
     return run

@@ -1,7 +1,5 @@
 """Kernels in plain Python: turns, threads, tracebacks and debuggers."""
 
-import subprocess
-import sys
 import threading
 import traceback
 from textwrap import dedent
@@ -10,6 +8,7 @@ import numpy as np
 import pytest
 
 import treadle
+from processes import run_python
 from treadle import AtomicRef, NdRange, Range, group_barrier
 from treadle.kernel_api import call_kernel
 
@@ -129,9 +128,7 @@ def test_pdb_stops_in_any_thread(tmp_path):
         """)
     )
     commands = "break 9, i == 2\ncontinue\np 'first', i\ncontinue\np 'second', cuda.threadIdx.x\ncontinue\n"
-    done = subprocess.run(
-        [sys.executable, script], input=commands, capture_output=True, text=True, timeout=60
-    )
+    done = run_python(script, input=commands)
     for expected in "('first', 2)", "('second', 3)", "finished":
         assert expected in done.stdout, done.stdout + done.stderr
 

@@ -1,14 +1,13 @@
 import struct
-import subprocess
-import sys
 import zlib
 
 import numpy as np
 
+from processes import check_python
+
 
 def test_the_demo_draws_the_set_and_prints_its_speed(tmp_path):
-    command = [sys.executable, "-m", "treadle.demo", "--size", "101"]
-    output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    output = check_python("-m", "treadle.demo", "--size", "101", cwd=tmp_path).stdout
     assert "x faster" in output
 
     data = (tmp_path / "mandelbrot.png").read_bytes()

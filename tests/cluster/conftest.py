@@ -1,9 +1,8 @@
-import subprocess
-import sys
 from textwrap import dedent
 
 import pytest
 
+from processes import check_python
 from treadle._source import Definition
 
 
@@ -13,11 +12,7 @@ def script(tmp_path):
 
     def script(text, *options):
         (tmp_path / "script.py").write_text(dedent(text))
-        done = subprocess.run(
-            [sys.executable, *options, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout.splitlines()
+        return check_python(*options, "script.py", cwd=tmp_path).stdout.splitlines()
 
     return script
 

@@ -1,10 +1,9 @@
 import os
-import subprocess
-import sys
 import textwrap
 
 import pytest
 
+from processes import check_python
 from treadle import counters
 
 
@@ -25,9 +24,6 @@ def run(tmp_path):
         script = tmp_path / "script.py"
         script.write_text(f"from treadle import counters\n{textwrap.dedent(source)}")
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PAPI_")}
-        options = {"cwd": tmp_path, "env": environment | variables, "capture_output": True, "text": True}
-        done = subprocess.run([sys.executable, script], timeout=120, **options)
-        assert done.returncode == 0, done.stderr
-        return done
+        return check_python(script, cwd=tmp_path, env=environment | variables)
 
     return run

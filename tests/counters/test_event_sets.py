@@ -2,14 +2,13 @@
 
 import os
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
+from processes import run_python
 from treadle import counters, njit
 from treadle.counters import EventSet, define, measure
 
@@ -190,9 +189,7 @@ def test_a_notebook_gets_tables_whose_text_stays_text():
 
 def test_the_command_lists_each_event_with_its_reason():
     def command(*arguments):
-        return subprocess.run(
-            [sys.executable, "-m", "treadle", "counters", *arguments], capture_output=True, text=True
-        )
+        return run_python("-m", "treadle", "counters", *arguments)
 
     lines = command().stdout.splitlines()
     assert [line.split(":")[0] for line in lines if line[0] != " "] == counters.components()

@@ -2,11 +2,10 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 
+from processes import check_python
 from stand_in import VENDORS
 from treadle import counters
 
@@ -95,10 +94,8 @@ def test_papis_tool_reads_the_files(perf, papi, run, tmp_path):
     run(NESTED, PAPI_EVENTS="perf::TASK-CLOCK,perf:page-faults,user:rows,user:depth")
 
     def read(kind, notation):
-        tool = [sys.executable, PAPI / "bin/papi_hl_output_writer.py", "--source_dir", "papi_hl_output"]
-        return json.loads(
-            subprocess.check_output([*tool, "--type", kind, "--notation", notation], cwd=tmp_path)
-        )
+        tool = [PAPI / "bin/papi_hl_output_writer.py", "--source_dir", "papi_hl_output"]
+        return json.loads(check_python(*tool, "--type", kind, "--notation", notation, cwd=tmp_path).stdout)
 
     summary = read("summary", "derived")
     assert summary["outer"]["user:rows"] == 111

@@ -1,13 +1,10 @@
 """Which device a program gets, and what it loads on the way."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 import treadle
+from processes import check_python
 from treadle import cuda
 from treadle.errors import DeviceError
 
@@ -15,8 +12,7 @@ HAS_GPU = any(device.is_gpu for device in treadle.devices())
 
 
 def run(*arguments, **variables):
-    command, environment = [sys.executable, *arguments], os.environ | variables
-    return subprocess.run(command, check=True, env=environment, capture_output=True, text=True).stdout
+    return check_python(*arguments, variables=variables).stdout
 
 
 @pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
@@ -53,7 +49,7 @@ def test_importing_treadle_loads_none_of_this():
     check = (
         "import sys; from treadle import *; assert not {'treadle.arrays', 'treadle.cuda'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", check], check=True)
+    run("-c", check)
 
 
 def test_a_program_for_the_cpu_loads_no_vendors_library():

@@ -1,14 +1,12 @@
 """A process reads its layers once, and reports when it ends, so each test here runs a script."""
 
-import os
-import subprocess
-import sys
 from textwrap import dedent
 
 import pytest
 
 import stand_in
 import treadle
+from processes import run_python
 
 PRELUDE = """
 import numpy as np
@@ -33,14 +31,7 @@ class Script:
 
     def run(self, text, *command, **variables):
         self.path.write_text(PRELUDE + dedent(text))
-        return subprocess.run(
-            [sys.executable, *command, self.path],
-            cwd=self.path.parent,
-            env=os.environ | variables,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        return run_python(*command, self.path, cwd=self.path.parent, variables=variables)
 
     def line(self, comment):
         """The number of the line that ends with this comment."""

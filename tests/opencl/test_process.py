@@ -1,13 +1,11 @@
 """What a driver, which brings its own LLVM and threads, must not do to the user's process."""
 
-import os
-import subprocess
-import sys
 from textwrap import dedent
 
 import pytest
 
 import treadle
+from processes import check_python
 
 PRELUDE = """
 import os, signal, sys, treadle
@@ -31,14 +29,7 @@ def run(tmp_path):
     def run(text, **environment):
         script = tmp_path / "script.py"
         script.write_text(PRELUDE + dedent(text))
-        done = subprocess.run(
-            [sys.executable, script],
-            env=os.environ | environment,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        assert done.returncode == 0, done.stderr
+        done = check_python(script, variables=environment)
         return done.stdout.splitlines()
 
     return run

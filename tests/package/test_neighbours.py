@@ -1,11 +1,11 @@
 """Treadle in one process with other libraries that bring an LLVM, a C++ library or a pool of threads."""
 
 import subprocess
-import sys
 from importlib.util import find_spec
 
 import pytest
 
+from processes import check_python
 from treadle import _native
 
 PARTS = {
@@ -43,8 +43,7 @@ def test_either_order_of_imports(library, is_first):
         pytest.skip(f"{library} is not installed")
     order = [library, "treadle"] if is_first else ["treadle", library]
     script = "".join(["import numpy as np", *(PARTS[name] for name in order), TOGETHER])
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "together\n"), done.stderr
+    assert check_python("-c", script).stdout == "together\n"
 
 
 def test_the_extension_exports_only_its_entry():

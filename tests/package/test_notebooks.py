@@ -1,9 +1,8 @@
 """Cells typed into IPython's own shell, and sent to a real Jupyter kernel."""
 
-import subprocess
-import sys
-
 import pytest
+
+from processes import check_python
 
 CELLS = [
     "import numpy as np, treadle",
@@ -28,8 +27,7 @@ def settings(tmp_path, monkeypatch):
 def test_ipython():
     pytest.importorskip("IPython")
     typed = "".join(f"{cell}\n\n" for cell in [*CELLS, FAULTY])
-    command = [sys.executable, "-m", "IPython", "--simple-prompt", "--colors=nocolor"]
-    shown = subprocess.run(command, input=typed, capture_output=True, text=True, check=True).stdout
+    shown = check_python("-m", "IPython", "--simple-prompt", "--colors=nocolor", input=typed).stdout
     assert [text for text in PRINTED + FAULT if text not in shown] == [], shown
 
 

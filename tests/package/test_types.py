@@ -1,12 +1,11 @@
 """What a user's type checker sees."""
 
 import runpy
-import subprocess
-import sys
 from importlib import import_module
 from pathlib import Path
 
 import treadle
+from processes import check_python
 
 PROGRAM = Path(__file__).with_name("typed_program.py")
 MODULES = ["algorithms", "counters", "cuda", "cuda.random", "errors", "extending", "kernel_api", "typed"]
@@ -21,8 +20,7 @@ def public_names():
 
 
 def check(folder, *arguments):
-    done = subprocess.run([sys.executable, "-m", *arguments], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    check_python("-m", *arguments, cwd=folder, timeout=None)
 
 
 def test_strict_mypy_accepts_a_program_and_every_public_name(tmp_path):

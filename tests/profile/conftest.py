@@ -1,8 +1,6 @@
-import os
-import subprocess
-import sys
-
 import pytest
+
+from processes import run_python
 
 
 @pytest.fixture(scope="session")
@@ -10,13 +8,6 @@ def profile():
     """Runs `treadle profile` in a folder."""
 
     def profile(folder, *arguments, **environment):
-        return subprocess.run(
-            [sys.executable, "-m", "treadle", "profile", *arguments],
-            cwd=folder,
-            env=os.environ | environment,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-        )
+        return run_python("-m", "treadle", "profile", *arguments, cwd=folder, variables=environment)
 
     return profile

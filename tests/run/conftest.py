@@ -1,9 +1,8 @@
-import os
-import subprocess
-import sys
 from textwrap import dedent
 
 import pytest
+
+from processes import run_python
 
 
 @pytest.fixture
@@ -23,14 +22,7 @@ def python(tmp_path):
     """Runs the interpreter, and gives its exit status, output and errors."""
 
     def python(*arguments, **environment):
-        done = subprocess.run(
-            [sys.executable, *arguments],
-            cwd=tmp_path,
-            env=os.environ | environment,
-            capture_output=True,
-            text=True,
-            timeout=60,
-        )
+        done = run_python(*arguments, cwd=tmp_path, variables=environment)
         return done.returncode, done.stdout, done.stderr
 
     return python

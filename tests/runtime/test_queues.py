@@ -3,8 +3,6 @@
 import gc
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 import weakref
@@ -14,6 +12,7 @@ import numpy as np
 import pytest
 
 import treadle
+from processes import check_python
 from treadle import NdRange, Queue, Range, call_kernel, call_kernel_async, cuda
 from treadle.errors import DeviceError
 
@@ -192,7 +191,7 @@ def test_the_last_prints_and_faults_are_shown_at_exit():
         source = "@treadle.kernel\\ndef last(item, x):\\n    print(42)\\n    x[3] = 1"
         treadle.call_kernel_async(treadle.from_source(source).last, treadle.Range(1), [], treadle.zeros(1))
     """
-    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    ended = check_python("-c", program)
     assert ended.stdout == "42\n"
     assert "IndexError" in ended.stderr
 

@@ -1,7 +1,6 @@
 """The library's own parallel code. Its compiled forms last as long as a process, so this starts one."""
 
-import subprocess
-import sys
+from processes import check_python
 
 SCRIPT = """
 import numpy as np, pytest
@@ -27,7 +26,4 @@ with pytest.raises(errors.SanitizerError, match=r"(?s)script.py.*seen.value.*scr
 
 def test_algorithms_have_no_races_but_those_of_their_operators(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
-    done = subprocess.run(
-        [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=120
-    )
-    assert done.returncode == 0, done.stderr
+    check_python(tmp_path / "script.py")

@@ -3,8 +3,6 @@
 import gc
 import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +11,7 @@ import pytest
 import stand_in
 import stand_in.counters
 import treadle
+from processes import run_python
 from treadle import counters
 from vendors.test_failures import forked
 from vendors.test_libraries import is_installed
@@ -343,6 +342,8 @@ def test_each_failure_is_an_error_after_which_the_set_counts_right(
 @pytest.mark.parametrize(("device", "outcome"), [("cuda:1", "6 passed"), ("hip:0", "5 passed, 1 skipped")])
 def test_the_tests_for_real_gpus_pass(libraries, device, outcome):
     file = stand_in.REPOSITORY / "tests/gpu/test_counters.py"
-    variables = os.environ | libraries() | {"TREADLE_DEVICE": device, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", file]
-    assert outcome in subprocess.run(command, env=variables, capture_output=True, text=True).stdout
+    variables = libraries() | {"TREADLE_DEVICE": device, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert (
+        outcome
+        in run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", file, variables=variables).stdout
+    )
