@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import markdown
-from benchmarks.devices import Section
 from benchmarks.markdown import number
-from benchmarks.targets import Verdict, met_or_missed
+from benchmarks.verdicts import Section, Verdict, met_or_missed
 
 SIDE, BLOCKS, STEPS = 2048, 32, 4000
 BOUND = 1.7

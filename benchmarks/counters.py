@@ -6,10 +6,9 @@ import sys
 import timeit
 
 from benchmarks import markdown
-from benchmarks.devices import Section
 from benchmarks.environments import PAPI, UnavailableError, run
 from benchmarks.markdown import number, ratio
-from benchmarks.targets import Verdict, met_or_missed
+from benchmarks.verdicts import Section, Verdict, met_or_missed
 
 LIBRARY = PAPI.folder / "lib/libpapi.so"
 PAPI_VERSION = 0x0702_0000

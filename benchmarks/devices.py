@@ -2,20 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from benchmarks import latency, report, targets, throughput
 from benchmarks.case import Case
 from benchmarks.tools import NUMBA_CUDA, ON_CUDA
-
-
-class Section(NamedTuple):
-    """What a section adds to the report."""
-
-    blocks: list[str]
-    verdicts: list[targets.Verdict]
-    is_faulty: bool
-    """Whether Treadle failed, was wrong, or did not start where its peer did."""
+from benchmarks.verdicts import Section
 
 
 def _kernels(title: str, speeds: Sequence[targets.Speed], chosen: dict[str, Case], rounds: int) -> Section:

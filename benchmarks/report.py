@@ -7,9 +7,10 @@ from benchmarks.idiom_forms import BLOCKS, COMPUTATIONS, IDIOMS, Form
 from benchmarks.idioms import Idioms
 from benchmarks.latency import Latencies
 from benchmarks.markdown import number
-from benchmarks.targets import Verdict, speed
+from benchmarks.targets import speed
 from benchmarks.throughput import Row, Throughput
 from benchmarks.tools import DPEX, MEMORY, NUMBA, OPENCL, PEERS, Tool
+from benchmarks.verdicts import Verdict
 
 # In the order of the fields of `Latency`, with the unit of each.
 LATENCY_ROWS = (

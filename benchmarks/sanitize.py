@@ -2,8 +2,8 @@
 
 from benchmarks import report, targets, throughput
 from benchmarks.case import Case
-from benchmarks.devices import Section
 from benchmarks.tools import PRANGE, SANITIZED, SANITIZED_PRANGE, TREADLE
+from benchmarks.verdicts import Section
 
 MOST_SLOWDOWN = 50
 SPEEDS = [

@@ -1,13 +1,12 @@
 """A worker process for kernels, with the tool named on its command line."""
 
 import importlib
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from benchmarks import cases, exchange, idiom_forms
 from benchmarks.backends import Backend, Prepared
+from benchmarks.clock import best_time
 from benchmarks.replies import answer
 from benchmarks.tools import DEVICE_TOOLS, MEMORY, SANITIZE_TOOLS, TOOLS, Tool
 
@@ -43,24 +42,14 @@ class Server:
     def best_time(self, seconds: float) -> float:
         if clock := self.prepared.device_seconds:
             return min(clock() for _ in range(BATCHES_IN_A_TURN))
-        return _best_time(self.prepared.launch, seconds)
+        return best_time(self.prepared.launch, seconds)
 
     def idiom_fault(self, *form: Any) -> str:
         return idiom_forms.fault(importlib.import_module("treadle"), idiom_forms.Form(*form))
 
     def idiom_time(self, seconds: float, *form: Any) -> float:
         launch = idiom_forms.launcher(importlib.import_module("treadle"), idiom_forms.Form(*form))
-        return _best_time(launch, seconds)
-
-
-def _best_time(launch: Callable[[], object], seconds: float) -> float:
-    """The quickest of the launches that start within so many seconds."""
-    times: list[float] = []
-    while sum(times) < seconds:
-        start = time.perf_counter()
-        launch()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        return best_time(launch, seconds)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Treadle's speed targets, each judged from the figures of one run."""
 
 from collections.abc import Callable, Iterator, Sequence
-from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks import cases, tools
@@ -11,14 +10,7 @@ from benchmarks.idioms import Idioms
 from benchmarks.latency import Latencies
 from benchmarks.throughput import Row, Throughput
 from benchmarks.tools import DPEX, ISPC, MEMORY, NUMBA, OPENCL, PEERS, TREADLE, UNCHECKED, Tool
-
-
-class Verdict(NamedTuple):
-    """A line of the table of targets."""
-
-    target: str
-    figure: str = ""
-    outcome: str = "not measured"
+from benchmarks.verdicts import Verdict, met_or_missed, speed_beside, summarise
 
 
 class Speed(NamedTuple):
@@ -113,9 +105,7 @@ GPU_SPEEDS = (
 
 
 def speed(row: Row, rivals: Sequence[Tool], ours: Tool = TREADLE) -> float | None:
-    """How many times as fast Treadle is as the fastest of the rivals, if both were timed."""
-    times = [row.seconds[rival] for rival in rivals if rival in row.seconds]
-    return min(times) / row.seconds[ours] if times and ours in row.seconds else None
+    return speed_beside(row.seconds, rivals, ours)
 
 
 def judge_throughput(throughput: Throughput, speeds: Sequence[Speed] = SPEEDS) -> Iterator[Verdict]:
@@ -132,11 +122,7 @@ def _judge_speed(target: Speed, rows: list[Row]) -> Verdict:
     speeds = {row.name: ratio for row in rows if (ratio := speed(row, target.rivals, target.ours))}
     if not speeds:
         return Verdict(target.target)
-    if target.each:
-        worst = min(speeds, key=speeds.__getitem__)
-        value, remark = speeds[worst], f" ({worst})"
-    else:
-        value, remark = geometric_mean(speeds.values()), ""
+    value, remark = summarise(speeds, is_mean=not target.each)
     outcome = met_or_missed(value >= target.bound)
     total = sum(map(target.covers, cases.load_all().values()))
     if len(speeds) < total:
@@ -199,7 +185,3 @@ def judge_gpu_latency(latencies: Latencies) -> Iterator[Verdict]:
             yield Verdict(target, f"{ratio:.1f}x", met_or_missed(ratio >= bound))
         else:
             yield Verdict(target)
-
-
-def met_or_missed(met: bool) -> str:
-    return "met" if met else "missed"

@@ -4,7 +4,6 @@ import math
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from benchmarks import exchange
 from benchmarks.case import Case
 from benchmarks.environments import UnavailableError
 from benchmarks.tools import Tool
-from benchmarks.worker import Worker
+from benchmarks.worker import Worker, started
 
 TURN_SECONDS = 0.08
 
@@ -43,17 +42,8 @@ class Throughput:
 def measure(cases: dict[str, Case], tools: Sequence[Tool], rounds: int) -> Throughput:
     """Each tool's best time for each case, over so many turns."""
     outcome = Throughput()
-    with ExitStack() as stack:
-        workers = []
-        for tool in tools:
-            if not any(getattr(case, tool.form) for case in cases.values()):
-                continue
-            worker = stack.enter_context(closing(Worker(tool)))
-            try:
-                outcome.versions[tool] = worker.ask("version")
-                workers.append(worker)
-            except UnavailableError as error:
-                outcome.skipped[tool] = str(error)
+    needed = [tool for tool in tools if any(getattr(case, tool.form) for case in cases.values())]
+    with started(needed, outcome.versions, outcome.skipped) as workers:
         for name, case in cases.items():
             print(f"timing {name}", file=sys.stderr)
             row = Row(name, case)

@@ -9,10 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks import markdown
-from benchmarks.devices import Section
 from benchmarks.environments import UnavailableError, run
 from benchmarks.markdown import number
-from benchmarks.targets import Verdict, met_or_missed
+from benchmarks.verdicts import Section, Verdict, met_or_missed
 
 CALLS, BATCHES = 5000, 20
 BOUND = 1e-6

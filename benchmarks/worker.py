@@ -5,7 +5,8 @@ import select
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from benchmarks.environments import REPOSITORY, UnavailableError, last_words
@@ -68,3 +69,18 @@ class Worker:
             # If the coordinator is killed, the system hangs up on a suspended, orphaned group.
             process_group=0,
         )
+
+
+@contextmanager
+def started(
+    tools: Iterable[Tool], versions: dict[Tool, str], skipped: dict[Tool, str]
+) -> Iterator[list[Worker]]:
+    """The workers that start. Each tool gets its version noted, or why it has none."""
+    with ExitStack() as stack:
+        workers = [stack.enter_context(closing(Worker(tool))) for tool in tools]
+        for worker in workers:
+            try:
+                versions[worker.tool] = worker.ask("version")
+            except UnavailableError as error:
+                skipped[worker.tool] = str(error)
+        yield [worker for worker in workers if worker.tool in versions]

@@ -4,7 +4,6 @@ import math
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from benchmarks.algorithms.cases import CASES, DISTRIBUTIONS
 from benchmarks.algorithms.runners import MEMORY, TREADLE
 from benchmarks.environments import UnavailableError
 from benchmarks.tools import Tool
-from benchmarks.worker import Worker
+from benchmarks.worker import Worker, started
 
 SMALL, MEDIUM, LARGE = SIZES = (10**2, 10**4, 10**7)
 STREAMING = ("sum", "scan_i64", "scan_f64", "copy_if")
@@ -57,15 +56,7 @@ def problems(names: Iterable[str], sizes: Sequence[int], distributions: Sequence
 
 def measure(chosen: Iterable[Problem], tools: Sequence[Tool], rounds: int) -> Outcome:
     outcome = Outcome()
-    with ExitStack() as stack:
-        workers = []
-        for tool in tools:
-            worker = stack.enter_context(closing(Worker(tool)))
-            try:
-                outcome.versions[tool] = worker.ask("version")
-                workers.append(worker)
-            except UnavailableError as error:
-                outcome.skipped[tool] = str(error)
+    with started(tools, outcome.versions, outcome.skipped) as workers:
         for problem in chosen if workers else ():
             row = Row(problem)
             streams = problem.name in STREAMING and problem.size == LARGE

@@ -1,16 +1,14 @@
 """The two sections of the report, with their targets."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from statistics import geometric_mean
 
 from benchmarks import markdown
 from benchmarks.algorithms.cases import CASES, DISTRIBUTIONS
 from benchmarks.algorithms.measure import LARGE, SIZES, SMALL, STREAMING, Outcome, Row, measure, problems
 from benchmarks.algorithms.runners import CUPY, MEMORY, NUMPY, OMP, ON_CUDA, TBB, TREADLE
-from benchmarks.devices import Section
 from benchmarks.markdown import number
-from benchmarks.targets import Verdict, met_or_missed
 from benchmarks.tools import Tool
+from benchmarks.verdicts import Section, Verdict, met_or_missed, speed_beside, summarise
 
 PEERS = (NUMPY, OMP, TBB)
 SORTS = ("sort_u32", "sort_f64", "sort_by_key")
@@ -41,7 +39,7 @@ def on_gpu(rounds: int) -> Section:
         _judge(
             f"{CASES[name].title} on a GPU at least 0.9x CuPy",
             [row for row in outcome.rows if row.problem.name == name],
-            lambda row: _speed(row, [CUPY], ON_CUDA),
+            lambda row: speed_beside(row.seconds, [CUPY], ON_CUDA),
             0.9,
         )
         for name in ON_GPU
@@ -62,7 +60,7 @@ def _tables(outcome: Outcome, ours: Tool, peers: Sequence[Tool]) -> Iterator[str
                     CASES[row.problem.name].title,
                     row.problem.distribution,
                     *(number(row.seconds[tool] * scale) if tool in row.seconds else "" for tool in tools),
-                    markdown.ratio(_speed(row, peers, ours)),
+                    markdown.ratio(speed_beside(row.seconds, peers, ours)),
                 ]
                 for row in rows
             ),
@@ -80,7 +78,7 @@ def _cpu_verdicts(rows: list[Row]) -> Iterator[Verdict]:
         return [row for row in rows if row.problem.size == LARGE and row.problem.name in names]
 
     def against(*rivals: Tool) -> Callable[[Row], float | None]:
-        return lambda row: _speed(row, rivals, TREADLE)
+        return lambda row: speed_beside(row.seconds, rivals, TREADLE)
 
     def excess(row: Row) -> float | None:
         return (row.seconds[TREADLE] - row.seconds[NUMPY]) * 1e6 if NUMPY in row.seconds else None
@@ -117,16 +115,10 @@ def _judge(
     figures = {_label(row): value for row in rows if (value := figure(row)) is not None}
     if not figures:
         return Verdict(target)
-    worst = (max if is_limit else min)(figures, key=figures.__getitem__)
-    value, remark = (geometric_mean(figures.values()), "") if is_mean else (figures[worst], f" ({worst})")
+    value, remark = summarise(figures, is_mean=is_mean, is_limit=is_limit)
     return Verdict(
         target, form.format(value) + remark, met_or_missed(value <= bound if is_limit else value >= bound)
     )
-
-
-def _speed(row: Row, rivals: Sequence[Tool], ours: Tool) -> float | None:
-    times = [row.seconds[rival] for rival in rivals if rival in row.seconds]
-    return min(times) / row.seconds[ours] if times and ours in row.seconds else None
 
 
 def _label(row: Row) -> str:

@@ -1,7 +1,5 @@
 """A worker process for algorithms."""
 
-import math
-import time
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +8,7 @@ from benchmarks.algorithms import backends
 from benchmarks.algorithms.cases import CASES
 from benchmarks.algorithms.runners import MEMORY, RUNNERS
 from benchmarks.case import Array
+from benchmarks.clock import best_time
 from benchmarks.probe import peak_bytes
 from benchmarks.replies import answer
 
@@ -47,12 +46,7 @@ class Server:
         return max(self.growth, 0) / _bytes(self.inputs)
 
     def best_time(self, seconds: float) -> float:
-        """The quickest of the calls that start within so many seconds."""
-        best, deadline = math.inf, time.perf_counter() + seconds
-        while (start := time.perf_counter()) < deadline or best == math.inf:
-            self.call()
-            best = min(best, time.perf_counter() - start)
-        return best
+        return best_time(self.call, seconds)
 
 
 def _load(folder: Path) -> list[Array]:

@@ -6,10 +6,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import markdown
-from benchmarks.devices import Section
 from benchmarks.environments import UnavailableError, run
 from benchmarks.markdown import number
-from benchmarks.targets import Verdict, met_or_missed
+from benchmarks.verdicts import Section, Verdict, met_or_missed
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]

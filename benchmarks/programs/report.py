@@ -1,13 +1,13 @@
 """The section's tables, and its targets judged."""
 
 from collections.abc import Callable, Iterator
-from statistics import geometric_mean
+from functools import partial
 
 from benchmarks import markdown
 from benchmarks.markdown import number
 from benchmarks.programs.measure import Calls, Outcome, Pair
-from benchmarks.targets import Verdict, met_or_missed
 from benchmarks.tools import NUMBA, TREADLE
+from benchmarks.verdicts import Verdict, met_or_missed, summarise
 
 MILLISECOND, MEBIBYTE = 1e-3, 2**20
 # In the order of the fields of `Calls`: a title, its unit, the target, and the gain that meets it.
@@ -84,19 +84,16 @@ def verdicts(outcome: Outcome) -> Iterator[Verdict]:
 
 
 def _mean(target: str, pairs: dict[str, Pair], figure: str, bound: float) -> Verdict:
-    def assess(gains: dict[str, float]) -> tuple[str, bool]:
-        mean = geometric_mean(gains.values())
-        return markdown.ratio(mean), mean >= bound
-
-    return _judge(target, pairs, figure, assess)
+    return _judge(target, pairs, figure, partial(_assess, bound=bound, is_mean=True))
 
 
 def _worst(target: str, pairs: dict[str, Pair], figure: str, bound: float) -> Verdict:
-    def assess(gains: dict[str, float]) -> tuple[str, bool]:
-        worst = min(gains, key=gains.__getitem__)
-        return f"{markdown.ratio(gains[worst])} ({worst})", gains[worst] >= bound
+    return _judge(target, pairs, figure, partial(_assess, bound=bound, is_mean=False))
 
-    return _judge(target, pairs, figure, assess)
+
+def _assess(gains: dict[str, float], bound: float, *, is_mean: bool) -> tuple[str, bool]:
+    gain, remark = summarise(gains, is_mean=is_mean)
+    return markdown.ratio(gain) + remark, gain >= bound
 
 
 def _judge(
@@ -110,8 +107,8 @@ def _judge(
     shown, met = assess(gains) if gains else ("", False)
     if faults:
         return Verdict(target, shown, f"missed (no right result for {faults})")
-    partial = f" ({len(gains)} of {len(pairs)} timed)" if len(gains) < len(pairs) else ""
-    return Verdict(target, shown, met_or_missed(met) + partial)
+    untimed = f" ({len(gains)} of {len(pairs)} timed)" if len(gains) < len(pairs) else ""
+    return Verdict(target, shown, met_or_missed(met) + untimed)
 
 
 def _timed(pair: Pair) -> tuple[str, str]:
