@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 TARGETS = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"]
 HEADER = """\
 Treadle's libraries contain the software below. Each text follows the names of the parts that it covers.
-The source of each crate, at that version, is on crates.io. tools/list_licences.py writes this file.
+The source of each crate, at that version, is in Cargo's registry. tools/list_licences.py writes this file.
 """
 # Those of a crate's files that may cover code or data from elsewhere, which its own licence does not mention.
 FURTHER_NOTICES = ["COPYING.*", "NOTICE*", "**/LICENSE-UNICODE"]
