@@ -8,7 +8,8 @@ import linecache
 import sys
 import warnings
 from collections.abc import Iterator
-from itertools import count
+from functools import cached_property
+from itertools import accumulate, count
 from opcode import EXTENDED_ARG, opmap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -23,6 +24,8 @@ CARRIED_TEXTS, CARRIED_OVERLOADS = "__treadle_texts__", "__treadle_overloads__"
 
 _ALLOW_TOP_LEVEL_AWAIT = 0x2000
 _FUTURE_ANNOTATIONS = 0x1000000
+# Code objects are equal whatever their files.
+_SILENT_FILE = "<text that treadle checks>"
 
 
 class Definition:
@@ -38,14 +41,12 @@ class Definition:
         for version in self._versions:
             if position := version.find(self.function):
                 first, last, column = position
-                lines = version.text.split("\n")
                 if column is None:
                     raise UnsupportedError("Treadle needs the columns that `-X no_debug_ranges` removes")
                 if column == 0 and code.co_name != "<lambda>":
-                    return file, first, "\n".join(lines[first - 1 : last]) + "\n", 0
+                    return file, first, "\n".join(version.rows[first - 1 : last]) + "\n", 0
                 # Anything but a top-level `def` parses only with the text around it.
-                offset = sum(len(line.encode()) + 1 for line in lines[: first - 1]) + column
-                return file, 1, version.text, offset
+                return file, 1, version.text, version.offsets[first - 1] + column
 
         name = f"`{code.co_name}` ({file}:{code.co_firstlineno})"
         if self._versions and not file.startswith("<"):
@@ -84,19 +85,29 @@ class _Version:
         self.text = "".join(lines).replace("\r\n", "\n")
         self._indexes: dict[object, dict[CodeType, _Position]] = {}
 
+    @cached_property
+    def rows(self) -> list[str]:
+        """The lines that Python counts, without their ends."""
+        return self.text.split("\n")
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        """The byte at which each row starts."""
+        return [0, *accumulate(len(row.encode()) + 1 for row in self.rows)]
+
     def find(self, function: FunctionType) -> _Position | None:
         code = function.__code__
         key = _comparable(code)
         flags = code.co_flags & _FUTURE_ANNOTATIONS | _ALLOW_TOP_LEVEL_AWAIT
         for split in (_whole_file, _rewritten_by_pytest, _statement_by_statement):
             if (split, flags) not in self._indexes:
+                # The text gave its warnings when it was first compiled. `catch_warnings` is not safe in threads.
+                warnings.filterwarnings("ignore", module=_SILENT_FILE)
                 try:
-                    # The text gave its warnings when it was first compiled.
-                    with warnings.catch_warnings(action="ignore"):
-                        modules = [
-                            compile(unit, code.co_filename, "exec", flags, dont_inherit=True)
-                            for unit in split(self.text, function.__globals__)
-                        ]
+                    modules = [
+                        compile(unit, _SILENT_FILE, "exec", flags, dont_inherit=True)
+                        for unit in split(self.text, function.__globals__)
+                    ]
                 except (SyntaxError, ValueError):
                     modules = []
                 self._indexes[split, flags] = dict(pair for module in modules for pair in _functions(module))
@@ -113,7 +124,7 @@ def _rewritten_by_pytest(text: str, namespace: dict[str, Any]) -> Iterator[Any]:
     if rewriter := namespace.get("@pytest_ar"):
         import ast
 
-        tree = ast.parse(text)
+        tree = ast.parse(text, _SILENT_FILE)
         config = getattr(namespace.get("__loader__"), "config", None)
         rewriter.rewrite_asserts(tree, text.encode(), namespace.get("__file__"), config)
         yield tree
@@ -123,7 +134,7 @@ def _statement_by_statement(text: str, namespace: dict[str, Any]) -> Iterator[An
     """As IPython runs a cell. The bytecode differs, because it depends on the imports in sight."""
     import ast
 
-    for statement in ast.parse(text).body:
+    for statement in ast.parse(text, _SILENT_FILE).body:
         yield ast.Module([statement], [])
 
 
@@ -152,12 +163,13 @@ def _comparable(constant: Any) -> Any:
     return (..., repr(constant)) if constant != constant else constant
 
 
-# Newest first.
+# Newest first. Each definition keeps its own, so these serve only functions that are yet to be decorated.
 _versions_by_file: dict[str, tuple[_Version, ...]] = {}
+_MOST_FILES, _MOST_VERSIONS = 256, 16
 
 
 def remember_file(function: FunctionType) -> tuple[_Version, ...]:
-    """Reads the file of `function` if it has changed, and gives every version of it that has been read."""
+    """Reads the file of `function` if it has changed, and gives the versions of it that have been read."""
     code = function.__code__
     if carried := function.__globals__.get(CARRIED_TEXTS, {}).get(code.co_filename):
         return tuple(carried.values())
@@ -170,8 +182,11 @@ def remember_file(function: FunctionType) -> tuple[_Version, ...]:
     if not lines and file == "<string>" and sys.argv[:1] == ["-c"]:
         lines = _command_lines()
     versions = _versions_by_file.get(file, ())
-    if lines and not (versions and versions[0].lines == lines):
-        versions = _versions_by_file[file] = (_Version(lines), *versions)
+    if lines and not (versions and (versions[0].lines is lines or versions[0].lines == lines)):
+        versions = _versions_by_file[file] = (_Version(lines), *versions)[:_MOST_VERSIONS]
+        for oldest in [*_versions_by_file][:-_MOST_FILES]:
+            _versions_by_file.pop(oldest, None)
+            linecache.checkcache(oldest)  # It forgets a file that is gone.
     return versions
 
 

@@ -7,7 +7,7 @@ use once_cell::race::OnceBox;
 
 /// A number that changes in the child of each `fork`. It is cheaper than the process's id.
 #[inline]
-pub(crate) fn generation() -> u32 {
+pub fn generation() -> u32 {
     static FORKS: AtomicU32 = AtomicU32::new(0);
     static IS_WATCHED: AtomicBool = AtomicBool::new(false);
     extern "C" fn count_fork() {

@@ -32,6 +32,11 @@ pub trait Host {
         positional: &[Type],
         keywords: &[(Arc<str>, Type)],
     ) -> Result<Option<Handle>, Diagnostic>;
+
+    /// Comes before each statement, and at the end. Once it has failed it must go on failing, and so must the compilation.
+    fn attend(&mut self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
 }
 
 /// An object of the host. The same object always has the same handle.

@@ -62,7 +62,7 @@ impl From<treadle_runtime::Error> for Error {
                 Self::Value(message)
             }
             Runtime::Unavailable(_) | Runtime::Driver { .. } => Self::Device(error.to_string()),
-            Runtime::OutOfMemory { .. } => Self::Memory(error.to_string()),
+            Runtime::OutOfMemory { .. } | Runtime::Exhausted(_) => Self::Memory(error.to_string()),
             Runtime::Unsupported { what, .. } => Diagnostic::new(DiagnosticKind::Unsupported, what).into(),
             Runtime::Internal(_) => Diagnostic::new(DiagnosticKind::Internal, error.to_string()).into(),
         }

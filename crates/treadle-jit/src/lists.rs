@@ -5,11 +5,14 @@ use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
 use treadle_front::{ArrayType, Layout, Type};
 use treadle_ir::Contents;
-use treadle_runtime::Heap;
+use treadle_runtime::{Heap, has_headroom};
 
 use crate::arguments::spell;
 use crate::conversion::{convert, distance};
 use crate::{Arguments, Token};
+
+/// A boxed number, and the growing vectors that hold it and its word.
+const HOST_BYTES_FOR_A_WORD: usize = 72;
 
 /// Gathers the items of a list or a set, which must have one type.
 #[derive(Default)]
@@ -32,6 +35,13 @@ impl Packer {
     /// One that converts each item to `item`.
     pub fn of(item: &Type) -> Self {
         Self { tokens: spell(std::slice::from_ref(item)), is_declared: true, ..Self::default() }
+    }
+
+    /// Says whether there is memory to take `item`.
+    #[inline]
+    pub fn reserve(&mut self, item: &Arguments) -> bool {
+        // An array gains a word, and a real number may become a complex one.
+        self.words.try_reserve(2 * item.words.len() + 1).is_ok()
     }
 
     /// Moves the one value out of `item`, and says whether its type fits. The host must be able to touch it.
@@ -81,7 +91,8 @@ impl Packer {
     pub fn finish(self, is_set: bool, heap: &mut Heap, arguments: &mut Arguments) -> Option<Packed> {
         let part_bytes =
             if let [Token::Number(number)] = self.tokens[..] { number.part().bytes() } else { 8 };
-        let mut first_items = Vec::with_capacity(self.words.len() * part_bytes as usize);
+        let mut first_items = Vec::new();
+        first_items.try_reserve_exact(self.words.len() * part_bytes as usize).ok()?;
         for word in &self.words {
             first_items.extend_from_slice(&word.to_le_bytes()[..part_bytes as usize]);
         }
@@ -179,11 +190,12 @@ impl Packed {
     }
 }
 
-/// The length of a list or a set, and the words of its items, one after another.
+/// The length of a list or a set, and the words of its items, one after another, unless there is no memory for
+/// them and for the host's objects.
 ///
 /// # Safety
 /// `address` must be that of a value of type `ty`, in the living heap of a call that has ended.
-pub unsafe fn unpack(ty: &Type, address: u64) -> (usize, Vec<u64>) {
+pub unsafe fn unpack(ty: &Type, address: u64) -> Option<(usize, Vec<u64>)> {
     // SAFETY: passed on to our caller.
     let [length, capacity, items] = unsafe { header(address) };
     let (item, tag_bytes, places) = match ty {
@@ -192,11 +204,12 @@ pub unsafe fn unpack(ty: &Type, address: u64) -> (usize, Vec<u64>) {
         _ => unreachable!("{ty} has no items"),
     };
     let width = item.parts().len();
+    has_headroom((length as usize + 1).saturating_mul(width.max(1) * HOST_BYTES_FOR_A_WORD)).then_some(())?;
     let part_bytes = item.number().filter(|_| tag_bytes == 0).map_or(8, |it| it.part().bytes() as usize);
     let place_bytes = (tag_bytes + width * part_bytes).max(part_bytes);
     // SAFETY: the header says that there are this many places.
     let places = unsafe { memory(items, places as usize * place_bytes) }.chunks(place_bytes);
     let used = places.filter(|place| tag_bytes == 0 || word(&place[..8]) == 1);
     let words = used.flat_map(|place| place[tag_bytes..].chunks(part_bytes).take(width).map(word));
-    (length as usize, words.collect())
+    Some((length as usize, words.collect()))
 }

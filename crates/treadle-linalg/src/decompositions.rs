@@ -32,6 +32,22 @@ impl Decomposition {
     pub const ALL: [Self; 6] =
         [Self::Lu, Self::Cholesky, Self::Qr, Self::Singular, Self::Hermitian, Self::Eigen];
 
+    /// At most what [`Decomposition::compute`] allocates.
+    pub fn spare_bytes(self, is_complex: bool, matrix: Matrix, results: &[Matrix]) -> usize {
+        let (copies, copied) = match is_complex {
+            true => (2, matrix.copied_bytes::<c64>()),
+            false => (1, matrix.copied_bytes::<f64>()),
+        };
+        let largest = results.iter().map(|result| result.size()).fold(matrix.size(), usize::max);
+        // As measured, in matrices of that size.
+        let matrices = match self {
+            Self::Lu | Self::Cholesky => 3,
+            Self::Qr => 6,
+            Self::Singular | Self::Hermitian | Self::Eigen => 12,
+        };
+        largest.saturating_mul(matrices * copies * size_of::<f64>()).saturating_add(copied)
+    }
+
     /// Whether the matrix has this decomposition, and it converged.
     ///
     /// # Safety

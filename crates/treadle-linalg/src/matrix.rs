@@ -32,6 +32,15 @@ impl Matrix {
         Self { address: self.address_of(rows.start, 0), rows: rows.len(), ..self }
     }
 
+    pub(crate) fn size(self) -> usize {
+        self.rows.saturating_mul(self.columns)
+    }
+
+    /// What [`Matrix::read`] allocates.
+    pub(crate) fn copied_bytes<T>(self) -> usize {
+        if self.contiguous_steps::<T>().is_some() { 0 } else { self.size().saturating_mul(size_of::<T>()) }
+    }
+
     pub(crate) fn is_empty(self) -> bool {
         self.rows == 0 || self.columns == 0
     }
@@ -41,9 +50,9 @@ impl Matrix {
     /// # Safety
     /// Its elements must be of type `T`, and not be written while the result lives.
     pub(crate) unsafe fn read<T: ComplexField + Copy>(self, spare: &mut Option<Mat<T>>) -> MatRef<'_, T> {
-        match self.steps::<T>() {
+        match self.contiguous_steps::<T>() {
             // SAFETY: the elements are aligned, and the caller vouches for the rest.
-            Some((down, across)) if down == 1 || across == 1 => unsafe {
+            Some((down, across)) => unsafe {
                 MatRef::from_raw_parts(self.address as *const T, self.rows, self.columns, down, across)
             },
             _ => {
@@ -65,6 +74,10 @@ impl Matrix {
         Some(unsafe {
             MatMut::from_raw_parts_mut(self.address as *mut T, self.rows, self.columns, down, across)
         })
+    }
+
+    fn contiguous_steps<T>(self) -> Option<(isize, isize)> {
+        self.steps::<T>().filter(|&(down, across)| down == 1 || across == 1)
     }
 
     /// The strides in elements, if there are elements and they are aligned.

@@ -13,7 +13,6 @@ use crate::{Error, Isa, Unit, emit};
 pub struct Code {
     entry: Piece,
     deferred: Option<Box<Deferred>>,
-    scratch_bytes: u64,
     recurses: bool,
 }
 
@@ -21,6 +20,14 @@ pub struct Code {
 pub struct Piece {
     linked: Linked,
     sites: Vec<Site>,
+    /// What the whole unit needs.
+    scratch_bytes: u64,
+}
+
+/// A piece as text. It borrows nothing, so any thread can compile it.
+pub struct Draft {
+    emitted: emit::Emitted,
+    isa: Isa,
 }
 
 /// The pieces that are compiled when they are first called, and what they are made from.
@@ -59,14 +66,14 @@ impl Scratch {
     /// Makes room for `code`, and says whether there was enough memory.
     #[inline]
     pub fn reserve(&mut self, code: &Code) -> bool {
-        code.scratch_bytes <= 64 * self.0.len() as u64 || self.grow(code)
+        code.entry.scratch_bytes <= 64 * self.0.len() as u64 || self.grow(code)
     }
 
     fn grow(&mut self, code: &Code) -> bool {
         if self.0.is_empty() {
             self.0 = SPARE.try_with(Cell::take).unwrap_or_default();
         }
-        let lines = self.0.len().max(code.scratch_bytes.div_ceil(64) as usize);
+        let lines = self.0.len().max(code.entry.scratch_bytes.div_ceil(64) as usize);
         let has_room = self.0.try_reserve_exact(lines - self.0.len()).is_ok();
         if has_room {
             self.0.resize(lines, CacheLine([0; 64]));
@@ -96,7 +103,7 @@ pub trait Observer {
     fn synchronize(&mut self) -> bool;
 
     /// Compiles a piece that has been reached for the first time. `None` stops the code.
-    fn compile(&mut self, work: &dyn Fn() -> Result<Piece, Error>) -> Option<Piece>;
+    fn compile(&mut self, draft: &dyn Fn() -> Result<Draft, Error>) -> Option<Piece>;
 }
 
 /// What every generated function takes first. Generated code reads the fields before `observer`.
@@ -124,8 +131,8 @@ const FIRST_FUEL: u64 = 256;
 const STACK_RESERVE: usize = 256 << 10;
 
 impl Code {
-    /// Code shaped for an instruction set that this machine lacks is made of the instructions that it has.
-    pub fn compile(unit: Unit<'_>) -> Result<Self, Error> {
+    /// `entry` is what the unit's [`Draft::of_entry`] has become.
+    pub fn new(unit: Unit<'_>, entry: Piece) -> Self {
         let Unit { called, module, isa, are_arrays_apart, .. } = unit;
         let deferred = unit.deferred().next().map(|_| {
             let pieces = module.functions.keys().map(|_| OnceLock::new()).collect();
@@ -139,8 +146,7 @@ impl Code {
         });
         let mut functions = called.iter().map(|&id| &module.functions[id]).chain([unit.entry]);
         let recurses = functions.any(|function| function.contains(function.body, &|op| op == Op::HasStack));
-        let (entry, scratch_bytes) = Piece::compile(unit, None)?;
-        Ok(Self { entry, deferred, scratch_bytes, recurses })
+        Self { entry, deferred, recurses }
     }
 
     /// Runs a box of work-items, and says whether all of them ended well.
@@ -181,12 +187,25 @@ impl Code {
     }
 }
 
-impl Piece {
-    /// Also gives the scratch memory that the whole unit needs.
-    fn compile(unit: Unit<'_>, piece: Option<FuncId>) -> Result<(Self, u64), Error> {
+impl Draft {
+    pub fn of_entry(unit: Unit<'_>) -> Result<Self, Error> {
+        Self::new(unit, None)
+    }
+
+    /// Code shaped for an instruction set that this machine lacks is made of the instructions that it has.
+    fn new(unit: Unit<'_>, piece: Option<FuncId>) -> Result<Self, Error> {
         let isa = if unit.isa.runs_here() { unit.isa } else { Isa::native() };
-        let emit::Emitted { text, sites, scratch_bytes } = emit::emit(unit, piece, llvm::ENTRY)?;
-        Ok((Self { linked: llvm::load(&text, isa)?, sites }, scratch_bytes))
+        Ok(Self { emitted: emit::emit(unit, piece, llvm::ENTRY)?, isa })
+    }
+
+    /// LLVM's time and memory grow with this.
+    pub fn text_bytes(&self) -> usize {
+        self.emitted.text.len()
+    }
+
+    pub fn compile(self) -> Result<Piece, Error> {
+        let emit::Emitted { text, sites, scratch_bytes } = self.emitted;
+        Ok(Piece { linked: llvm::load(&text, self.isa)?, sites, scratch_bytes })
     }
 }
 
@@ -202,7 +221,7 @@ impl Deferred {
                 are_arrays_apart: self.are_arrays_apart,
             };
             // A lock that was held all this while could be left behind by a `fork`.
-            let _ = slot.set(observer.compile(&|| Ok(Piece::compile(unit, Some(id))?.0))?);
+            let _ = slot.set(observer.compile(&|| Draft::new(unit, Some(id)))?);
         }
         slot.get()
     }

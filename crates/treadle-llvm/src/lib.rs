@@ -5,10 +5,11 @@
 
 mod code;
 mod emit;
+mod gate;
 mod isa;
 mod llvm;
 
-pub use code::{Code, Observer, Piece, Scratch, Site, assembly};
+pub use code::{Code, Draft, Observer, Piece, Scratch, Site, assembly};
 pub use isa::Isa;
 
 use treadle_ir::{FuncId, Function, Inlining, Module};

@@ -15,7 +15,7 @@ use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 use llvm_sys::transforms::pass_builder::*;
 
-use crate::{Error, Isa};
+use crate::{Error, Isa, gate};
 
 /// Our own passes have done the algebra. `instcombine` is left out on purpose: it would turn masks
 /// back into vectors of single bits, which are slow wherever masks live in vector registers.
@@ -49,6 +49,7 @@ static IDLE_MACHINES: Mutex<Vec<(Isa, Owned<LLVMOpaqueTargetMachine>)>> = Mutex:
 /// Compiles the text, unless the cache has its object file, and links it. The text holds no address of
 /// this process: code reaches its arguments and callbacks through its context, and the rest by name.
 pub(crate) fn load(text: &str, isa: Isa) -> Result<Linked, Error> {
+    let _inside = gate::enter();
     let (mut major, mut minor, mut patch) = (0, 0, 0);
     // SAFETY: it only fills the three numbers.
     unsafe { LLVMGetVersion(&raw mut major, &raw mut minor, &raw mut patch) };
@@ -59,6 +60,7 @@ pub(crate) fn load(text: &str, isa: Isa) -> Result<Linked, Error> {
 }
 
 pub(crate) fn compile(text: &str, isa: Isa, output: Output) -> Result<Vec<u8>, Error> {
+    let _inside = gate::enter();
     let idle = || IDLE_MACHINES.lock().unwrap_or_else(PoisonError::into_inner);
     let reused = idle().extract_if(.., |(other, _)| *other == isa).next();
     let machine = reused.map_or_else(|| target_machine(isa), |(_, machine)| Ok(machine))?;
@@ -140,6 +142,7 @@ unsafe impl Sync for Linked {}
 
 impl Drop for Linked {
     fn drop(&mut self) {
+        let _inside = gate::enter();
         // SAFETY: the tracker is ours, and nobody can be running the code of a value that is dropped.
         unsafe {
             let _ = succeeded(LLVMOrcResourceTrackerRemove(self.tracker));
@@ -175,7 +178,7 @@ fn link(object: &[u8]) -> Result<Linked, Error> {
     }
 }
 
-/// The process's one linker. It starts no threads, so it survives a `fork`.
+/// The process's one linker. It starts no threads, so it survives a `fork` that the gate has let through.
 fn jit() -> Result<LLVMOrcLLJITRef, Error> {
     extern "C" fn jit_link(
         _: *mut c_void,

@@ -9,6 +9,7 @@ use treadle_runtime::Device;
 
 use crate::bindings::Bindings;
 use crate::errors::at_edge;
+use crate::exit::protect_thread;
 use crate::function::Function;
 use crate::host::PythonHost;
 use crate::placement::default_device;
@@ -91,6 +92,7 @@ impl Compiled {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, function) = (slf.py(), slf.as_super().get());
         if function.is_interpreted {
+            protect_thread();
             return function.py_func.bind(py).call(args, kwargs);
         }
         let mut call = Call::default();
@@ -206,6 +208,7 @@ impl Compiled {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, is_short) = (slf.py(), kwargs.is_none() && push_plain(args, call));
         let Some(found) = is_short.then(|| shortcuts.find(&call.arguments, Device::CPU)).flatten() else {
+            protect_thread();
             return slf.call_method(intern!(py, "_call"), args, kwargs);
         };
         let Shortcut { function, finish } = &found.code;

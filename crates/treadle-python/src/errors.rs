@@ -24,6 +24,7 @@ import_exception!(treadle.errors, UnsupportedGroupWorkItemSizeError);
 /// Runs the work of one call from Python.
 #[inline]
 pub(crate) fn at_edge<T>(py: Python<'_>, work: impl FnOnce(&Pending) -> Result<T, Error>) -> PyResult<T> {
+    crate::exit::protect_thread();
     if treadle_runtime::layers::any() {
         crate::layers::prepare(py);
     }

@@ -12,7 +12,7 @@ use treadle_front::{
     Overload, OverloadId, Role, Type,
 };
 use treadle_ir::Source;
-use treadle_jit::{Arguments, Token, Value};
+use treadle_jit::{Arguments, Error, Token, Value};
 
 use crate::bindings::{Bindings, Place, PlaceId};
 use crate::errors::Pending;
@@ -278,5 +278,17 @@ impl Host for PythonHost<'_, '_> {
         let chosen = (!chosen.is_none()).then(|| self.handle(&chosen));
         self.selections.insert(selection, chosen);
         Ok(chosen)
+    }
+
+    fn attend(&mut self) -> Result<(), Diagnostic> {
+        if !self.pending.is_set()
+            && let Err(exception) = self.py.check_signals()
+        {
+            self.pending.hold(exception);
+        }
+        match self.pending.is_set() {
+            true => Err(Diagnostic::new(DiagnosticKind::Interrupted, Error::Interrupted.to_string())),
+            false => Ok(()),
+        }
     }
 }

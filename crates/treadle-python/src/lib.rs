@@ -14,6 +14,7 @@ mod devices;
 mod dlpack;
 mod dtypes;
 mod errors;
+mod exit;
 mod function;
 mod groups;
 mod host;
@@ -86,6 +87,7 @@ mod _native {
         let folders = module.py().import("sys")?.getattr("path")?.try_iter()?;
         let folders = folders.filter_map(|folder| folder.ok()?.extract::<std::ffi::OsString>().ok());
         treadle_runtime::cuda::search_wheels_in(folders.map(Into::into).collect());
+        crate::exit::watch(module.py());
         crate::vectorcall::add_call_kernel(module)
     }
 

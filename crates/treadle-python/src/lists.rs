@@ -1,6 +1,7 @@
 //! Lists and sets as arguments. A call works on copies, and what it changes is copied back.
 
 use numpy::PyUntypedArray;
+use pyo3::exceptions::PyMemoryError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyList, PyMemoryView, PySet};
@@ -91,7 +92,10 @@ impl<'py> Call<'py> {
                     return Err(inside(Refusal(what)));
                 }
                 with_caller(object.py(), |caller| self.arguments.wait(caller))
-                    .inspect_err(|error| self.device_error = Some(error.clone_ref(object.py()).into()))?;
+                    .inspect_err(|error| self.blameless = Some(error.clone_ref(object.py()).into()))?;
+            }
+            if !packer.reserve(&self.arguments) {
+                return Err(self.exhausted(kind));
             }
             if !packer.take(&mut self.arguments) {
                 return Err(Refusal(format!("{kind} whose items do not have one type")));
@@ -100,10 +104,17 @@ impl<'py> Call<'py> {
         let copies = self.copies.get_or_insert_default();
         copies.depth -= 1;
         let packed = packer.finish(is_set, &mut copies.heap, &mut self.arguments);
-        let packed = packed.ok_or_else(|| Refusal(format!("{kind} that there is no memory to copy")))?;
+        let Some(packed) = packed else { return Err(self.exhausted(kind)) };
         copies.known.insert(object.as_ptr().addr(), (packed.address, std::mem::take(&mut self.arguments)));
         copies.originals.insert(packed.address, (object.clone(), packed));
         Ok(())
+    }
+
+    #[cold]
+    fn exhausted(&mut self, kind: &str) -> Refusal {
+        let message = format!("there is not enough memory to copy {kind}");
+        self.blameless = Some(PyMemoryError::new_err(message.clone()).into());
+        Refusal(message)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use treadle_front::{Handle, Type};
 use treadle_jit::{Arguments, Error, Specialization, Table, boundscheck_by_default};
-use treadle_runtime::Device;
+use treadle_runtime::{Device, with_room_to_compile};
 
 use crate::bindings::Bindings;
 use crate::errors::Pending;
@@ -82,7 +82,7 @@ pub(crate) trait Callee<'py> {
         }
         host.unchecked = (!boundscheck_by_default()?).then_some(handle);
         let types = host.types(arguments, held);
-        let code = self.translate(&mut host, handle, (arguments, types), device)?;
+        let code = with_room_to_compile(|| self.translate(&mut host, handle, (arguments, types), device))?;
         Ok(self.table().insert(arguments, device, code, host.bindings))
     }
 }

@@ -1,6 +1,7 @@
 //! The words that a routine gives, as Python objects.
 
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyComplex, PyList, PySet, PyTuple};
@@ -192,7 +193,9 @@ impl<'a, 'py> Reader<'a, 'py> {
         let mut items = Vec::new();
         if !is_unchanged || has_lists(item) {
             // SAFETY: as above, and the address came with this type.
-            let (length, words) = unsafe { unpack(ty, address) };
+            let (length, words) = unsafe { unpack(ty, address) }.ok_or_else(|| {
+                PyMemoryError::new_err("there is not enough memory to give a list or a set to Python")
+            })?;
             let mut words = &words[..];
             items = (0..length).map(|_| self.read(item, &mut words)).collect::<PyResult<_>>()?;
         }

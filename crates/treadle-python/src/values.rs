@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyModule, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
+use treadle_front::limits::{TUPLE_DEPTH, TUPLE_ITEMS};
 use treadle_front::{ArrayType, Element, Layout, Number};
 use treadle_ir::{Constant, Scalar};
 use treadle_jit::{Arguments, Error, Value};
@@ -20,7 +21,7 @@ use crate::names::has_class_named;
 use crate::strided::Strided;
 
 /// Every stage of the compiler recurses over tuples and records, on the caller's stack.
-pub(crate) const MAX_DEPTH: u32 = 32;
+pub(crate) const MAX_DEPTH: u32 = TUPLE_DEPTH as u32;
 
 /// Why an object cannot enter a kernel, in words that follow "it is".
 pub(crate) struct Refusal(pub String);
@@ -51,8 +52,8 @@ pub(crate) struct Call<'py> {
     /// Whether it takes lists, sets and bytes.
     pub takes_collections: bool,
     pub copies: Option<Box<Copies<'py>>>,
-    /// What a device raised while it took another library's array. That is no fault of the argument's.
-    pub device_error: Option<Box<PyErr>>,
+    /// What was raised through no fault of an argument's: by a device, or for lack of memory.
+    pub blameless: Option<Box<PyErr>>,
 }
 
 impl<'py> Call<'py> {
@@ -64,14 +65,14 @@ impl<'py> Call<'py> {
     /// Whether it has nothing to drop.
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
-        let holds_nothing = self.held.is_empty() && self.copies.is_none() && self.device_error.is_none();
+        let holds_nothing = self.held.is_empty() && self.copies.is_none() && self.blameless.is_none();
         holds_nothing && self.arguments.is_plain()
     }
 
     /// What to raise when an argument has been refused with `error`.
     #[cold]
     pub(crate) fn blame(&mut self, error: Error, pending: &Pending) -> Error {
-        self.device_error.take().map_or(error, |exception| pending.hold(*exception))
+        self.blameless.take().map_or(error, |exception| pending.hold(*exception))
     }
 
     /// Most arguments are plain arrays and numbers, and this route is about twice as quick for them.
@@ -115,8 +116,7 @@ impl<'py> Call<'py> {
             }
             let py = object.py();
             let inner = exchanged(object).inspect_err(|error| {
-                self.device_error =
-                    error.is_instance_of::<DeviceError>(py).then(|| error.clone_ref(py).into());
+                self.blameless = error.is_instance_of::<DeviceError>(py).then(|| error.clone_ref(py).into());
             });
             return self.push_inner(inner?.ok_or_else(|| foreign(object))?, depth);
         };
@@ -148,6 +148,7 @@ impl<'py> Call<'py> {
 fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
     static RECORD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static AS_RECORD: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     if is_plain(object) {
         return Ok(None);
     }
@@ -159,7 +160,7 @@ fn inner_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
     }
     // The class is known by its name, since `numpy.random` is slow to import.
     if object.get_type().name()? == "Generator" && object.hasattr(intern!(py, "bit_generator"))? {
-        return py.import("treadle._generators")?.call_method1("as_record", (object,)).map(Some);
+        return AS_RECORD.import(py, "treadle._generators", "as_record")?.call1((object,)).map(Some);
     }
     let is_record = object.get_type().is_subclass(RECORD.import(py, "numpy", "void")?)?;
     is_record.then(|| AS_ARRAY.import(py, "numpy", "asarray")?.call1((object,))).transpose()
@@ -230,7 +231,19 @@ pub(crate) fn items<'py>(
     if depth >= MAX_DEPTH {
         return Err(Refusal(format!("tuples nested more than {MAX_DEPTH} deep")));
     }
-    Ok(tuple.cast::<PyTuple>().map_err(PyErr::from)?.iter())
+    let tuple = tuple.cast::<PyTuple>().map_err(PyErr::from)?;
+    if depth == 0 && room_after(tuple, TUPLE_ITEMS, MAX_DEPTH).is_none() {
+        return Err(Refusal(format!("a tuple of more than {TUPLE_ITEMS} items, with those of its tuples")));
+    }
+    Ok(tuple.iter())
+}
+
+/// A tuple that holds another twice may be small in Python, and yet have no end of items.
+fn room_after(tuple: &Bound<'_, PyTuple>, room: usize, levels: u32) -> Option<usize> {
+    tuple.iter_borrowed().try_fold(room.checked_sub(tuple.len())?, |room, item| match item.cast() {
+        Ok(inner) if levels > 0 => room_after(&inner, room, levels - 1),
+        _ => Some(room),
+    })
 }
 
 /// `None` for an object that is no kind of value: a module, a list.
@@ -329,7 +342,7 @@ fn scalar(object: &Bound<'_, PyAny>, number: Number) -> PyResult<Value<'static>>
 /// The numpy crate finds the class again for each cast.
 #[inline(always)]
 #[expect(unsafe_code, reason = "the class is compared by hand")]
-fn as_plain_array<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUntypedArray>> {
+pub(crate) fn as_plain_array<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUntypedArray>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let class = CLASS.get_or_init(object.py(), || object.py().get_type::<PyUntypedArray>().unbind());
     // SAFETY: the object is of that class.
@@ -342,6 +355,11 @@ fn array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal>
             "a masked array, whose mask a kernel would not see; pass its `.data`".to_owned(),
         ));
     }
+    plain_array(array)
+}
+
+#[inline(always)]
+pub(crate) fn plain_array<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Result<Value<'a>, Refusal> {
     let (ty, address) = type_and_address(array, element("an array of", &array.dtype())?);
     Ok(Value::Array { ty, address, extents: array.shape(), strides: array.strides(), placement: None })
 }

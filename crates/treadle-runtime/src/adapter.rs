@@ -1,6 +1,7 @@
 //! What every kind of device provides.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use treadle_ir::Remark;
 
@@ -73,6 +74,9 @@ pub struct Stream<'a> {
     pub buffers: &'a [Option<Memory>],
     pub journal: &'a Mutex<Journal>,
 }
+
+/// How often a [`Caller`] is asked whether to stop, and handed what has been printed.
+pub(crate) const ATTENTION: Duration = Duration::from_millis(20);
 
 /// The program that waits for a launch. Every method is called on the thread that launched.
 pub trait Caller: Sync {

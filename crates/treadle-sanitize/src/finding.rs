@@ -5,7 +5,7 @@ use treadle_ir::Span;
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub headline: String,
-    /// The two accesses of a race, in the order in which they ran, or the one read of uninitialised memory.
+    /// The two accesses of a race, in the order in which they ran, or else the one that is wrong.
     pub accesses: Vec<Access>,
     /// Why it is wrong, and a way forward.
     pub advice: &'static str,

@@ -24,9 +24,11 @@ pub(crate) enum Event {
     Update,
     /// The detail is whether it reaches beyond the group.
     Fence,
+    /// An atomic in a loop that has long been idle. It has no detail.
+    Deadlock,
 }
 
-const EVENTS: [Event; 8] = [
+const EVENTS: [Event; 9] = [
     Event::GlobalAccess,
     Event::LocalAccess,
     Event::UnsetAccess,
@@ -35,6 +37,7 @@ const EVENTS: [Event; 8] = [
     Event::Observation,
     Event::Update,
     Event::Fence,
+    Event::Deadlock,
 ];
 
 /// The judge of one launch.
@@ -84,6 +87,7 @@ impl<'a> Judge<'a> {
                     );
                     self.finding = self.weigh(Event::GlobalAccess, now, detail, &rivals);
                 }
+                Event::Deadlock => self.finding = self.deadlock(stamp),
                 Event::Accusation => {
                     self.finding =
                         self.race(detail, stamp + self.code.scheme.format.accuser.of(detail), false)
@@ -144,6 +148,15 @@ impl<'a> Judge<'a> {
             headline: "read of uninitialised local memory".into(),
             accesses: vec![self.access(read)?],
             advice: "no work-item of its group has written this element",
+        })
+    }
+
+    /// A lone work-item can only be waiting for the host, which may yet answer.
+    fn deadlock(&self, wait: u64) -> Option<Finding> {
+        self.sizes.iter().any(|&size| size > 1).then_some(Finding {
+            headline: "a wait that does not end".into(),
+            accesses: vec![self.access(wait)?],
+            advice: "the checker runs work-items in order, as any device may, so none can wait for a later one; use a barrier",
         })
     }
 

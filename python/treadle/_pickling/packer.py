@@ -40,6 +40,9 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return self._function(value)
         if isinstance(value, portable) and not is_importable(value):
             return portable, (value.__wrapped__,)
+        if isinstance(value, tuple) and hasattr(value, "_fields") and not is_importable(type(value)):
+            # A method of its class may reach it, and then the class has no `__new__` yet.
+            return _bare_tuple, (type(value), tuple(value)), getattr(value, "__dict__", None) or None
         reduced = super().reducer_override(value)
         if reduced is not NotImplemented and isinstance(value, type) and _is_described(value):
             make, arguments, state, _, _, fill = reduced
@@ -67,6 +70,10 @@ class Unpacker(pickle.Unpickler):
     def persistent_load(self, pid: Any) -> object:
         kind, items = pid
         return kind(items)
+
+
+def _bare_tuple(cls: type[tuple[Any, ...]], items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple.__new__(cls, items)
 
 
 def _bare_compiled(cls: type[Any], function: FunctionType, settings: dict[str, Any]) -> Any:

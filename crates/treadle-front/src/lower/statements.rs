@@ -22,6 +22,7 @@ impl Lowering<'_, '_> {
     }
 
     fn statement(&mut self, statement: &Stmt) -> Flow<()> {
+        self.compiler.host.attend()?;
         match statement {
             Stmt::Pass(_) => Ok(()),
             Stmt::Expr(statement) => self.nullable(&statement.value).map(drop),

@@ -16,7 +16,7 @@ impl Emitter<'_> {
         put!(self, "br {fails}, label %failed, label %b{next}, !prof !0\nb{next}:");
     }
 
-    pub(super) fn address_of(&mut self, callee: FuncId) -> String {
+    fn address_of(&mut self, callee: FuncId) -> String {
         if self.unit.module.functions[callee].inlining != Inlining::Deferred {
             if !self.shared.callees.contains(&callee) {
                 self.shared.callees.push(callee);
@@ -30,17 +30,33 @@ impl Emitter<'_> {
         self.bitcast(address, Ty::PTR).bare().to_string()
     }
 
-    pub(super) fn call(&mut self, callee: &str, args: &[Operand], results: &[Value]) {
+    pub(super) fn call(&mut self, id: FuncId, args: &[Operand], results: &[Value]) {
+        let callee = self.address_of(id);
+        // Or a tree of calls whose loops are all short would never run out.
+        let shares_fuel = self.copies_fuel && self.unit.module.functions[id].inlining != Inlining::Always;
+        if shares_fuel {
+            self.return_fuel();
+        }
         let result_type = self.result_type(&self.function.types(results));
         let args: String = args.iter().map(|arg| format!(", {arg}")).collect();
         let all = value!(self, Ty::PTR, "call fastcc {result_type} {callee}(ptr %context{args})").bare();
         let status = value!(self, Ty::I32, "extractvalue {result_type} {all}, 0");
         self.fail_if("ne", status);
+        if shares_fuel {
+            self.take_fuel();
+        }
         for (position, &result) in results.iter().enumerate() {
             let ty = self.ty(self.function.ty(result));
             self.operands[result] =
                 Some(value!(self, ty, "extractvalue {result_type} {all}, {}", position + 1));
         }
+    }
+
+    /// See [`treadle_ir::BY_ADDRESS`].
+    pub(super) fn call_address(&mut self, args: &[Operand], result: Value) {
+        let (callee, ty) = (self.bitcast(args[0], Ty::PTR).bare(), self.ty(self.function.ty(result)));
+        let args = Vec::from_iter(args[1..].iter().map(Operand::to_string)).join(", ");
+        self.operands[result] = Some(value!(self, ty, "call {ty} {callee}({args}) nounwind"));
     }
 
     /// Leaves an instruction to the host.
@@ -79,31 +95,46 @@ impl Emitter<'_> {
         }
     }
 
+    /// A recursion counts as the trip of a loop.
     pub(super) fn has_stack(&mut self) -> Operand {
+        self.poll(Operand::bits(Ty::I64, 1));
         let limit = self.read_field(Ty::PTR, offset_of!(Context<'_>, stack_limit));
         let top = value!(self, Ty::PTR, "call ptr @llvm.stacksave.p0()");
         value!(self, Ty::I1, "icmp ugt {top}, {}", limit.bare())
     }
 
-    pub(super) fn poll(&mut self, trips: Operand) {
-        let (cold, next) = (self.name(), self.name());
+    pub(super) fn take_fuel(&mut self) {
+        let tank = self.field(offset_of!(Context<'_>, fuel));
+        let fuel = value!(self, Ty::I64, "load i64, {tank}");
+        put!(self, "store {fuel}, ptr %fuel");
+    }
+
+    pub(super) fn return_fuel(&mut self) {
+        let tank = self.field(offset_of!(Context<'_>, fuel));
         let fuel = value!(self, Ty::I64, "load i64, ptr %fuel");
+        put!(self, "store {fuel}, {tank}");
+    }
+
+    pub(super) fn poll(&mut self, trips: Operand) {
+        let tank = match self.copies_fuel {
+            true => "ptr %fuel".to_owned(),
+            false => self.field(offset_of!(Context<'_>, fuel)).to_string(),
+        };
+        let (cold, next) = (self.name(), self.name());
+        let fuel = value!(self, Ty::I64, "load i64, {tank}");
         // LLVM would make this of a subtraction and a comparison, and go through the whole function again for each.
         let both =
             value!(self, Ty::I64, "call {{i64, i1}} @llvm.usub.with.overflow.i64({fuel}, {trips})").bare();
         let left = value!(self, Ty::I64, "extractvalue {{i64, i1}} {both}, 0");
         let is_empty = value!(self, Ty::I1, "extractvalue {{i64, i1}} {both}, 1");
-        put!(
-            self,
-            "store {left}, ptr %fuel\nbr {is_empty}, label %b{cold}, label %b{next}, !prof !0\nb{cold}:"
-        );
+        put!(self, "store {left}, {tank}\nbr {is_empty}, label %b{cold}, label %b{next}, !prof !0\nb{cold}:");
         let poll = self.read_field(Ty::PTR, offset_of!(Context<'_>, poll)).bare();
         let more = value!(
             self,
             Ty::I64,
             "call i64 {poll}(ptr %context) nounwind willreturn memory(inaccessiblemem: readwrite)"
         );
-        put!(self, "store {more}, ptr %fuel");
+        put!(self, "store {more}, {tank}");
         self.fail_if("eq", more);
         put!(self, "br label %b{next}\nb{next}:");
     }

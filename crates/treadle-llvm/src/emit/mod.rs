@@ -63,7 +63,7 @@ pub(crate) fn emit(unit: Unit<'_>, piece: Option<FuncId>, symbol: &str) -> Resul
             .function("internal fastcc", &id.to_string())?;
         done += 1;
     }
-    for (id, bytes) in &unit.module.data {
+    for (id, bytes) in unit.module.data.iter() {
         let escaped: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
         text += &format!("@{id} = private constant [{} x i8] c\"{escaped}\", align 16\n", bytes.len());
     }

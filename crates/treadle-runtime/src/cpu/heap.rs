@@ -10,7 +10,7 @@ use std::sync::Mutex;
 
 use treadle_ir::Contents;
 
-use crate::Mirrors;
+use crate::{Mirrors, has_headroom};
 
 const ALIGNMENT: usize = 64;
 /// A block up to this size is not worth aligning, nor keeping.
@@ -22,6 +22,8 @@ const SMALL_BYTES: usize = 16 << 10;
 const SPARE_BLOCKS: usize = 16;
 /// Looking at this many blocks and words costs about as much as an allocation.
 const CHEAP_TRACE: usize = 64;
+/// What `malloc` adds to a block, or a collection needs for one.
+const OVERHEAD_BYTES: usize = 64;
 
 /// Blocks of these sizes are kept between calls, since the system would take their pages back...
 const SHELVED: RangeInclusive<usize> = 64 << 10..=32 << 20;
@@ -56,8 +58,15 @@ impl Block {
                 let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
                 libc::madvise(start.add(start.align_offset(page)), bytes - page, libc::MADV_HUGEPAGE);
             }
-            (!start.is_null()).then(|| Self { start, bytes, traced_words: 0 })
+            // Small blocks could take the last of the memory, and leave none for the error.
+            let block = (!start.is_null()).then(|| Self { start, bytes, traced_words: 0 });
+            block.filter(|_| has_headroom(bytes.min(HUGE_BYTES) + OVERHEAD_BYTES))
         }
+    }
+
+    /// A block of no heap, whose contents are not set.
+    pub fn allocate(bytes: usize) -> Option<Self> {
+        (bytes > SMALL_BYTES).then(|| Self::shelved(bytes)).flatten().or_else(|| Self::new(bytes, false))
     }
 
     /// A block from the shelf. If none fits, the shelf makes way for a new one.
@@ -146,12 +155,12 @@ impl Heap {
         }
         let mut block = used.or_else(|| Block::new(bytes, is_zeroed))?;
         self.blocks.try_reserve(1).ok()?;
-        block.traced_words = if contents == Contents::Buffers { bytes / 8 } else { 0 };
+        block.traced_words = if contents.holds_buffers() { bytes / 8 } else { 0 };
         self.traced_words += block.traced_words;
         self.credit += 2 * (1 + block.traced_words) + bytes / 64;
         let address = block.address();
         self.blocks.push(block);
-        if let Some(mirrors) = self.mirrors.as_mut().filter(|_| contents != Contents::Buffers) {
+        if let Some(mirrors) = self.mirrors.as_mut().filter(|_| !contents.holds_buffers()) {
             mirrors.add(address as u64, bytes as u64, is_zeroed);
         }
         Some(address)
@@ -180,7 +189,7 @@ impl Heap {
         let (young, cost) = (self.blocks.len() - mark, self.traced_words + self.blocks.len() + CHEAP_TRACE);
         if self.traced_words == 0 && young <= CHEAP_TRACE {
             self.free_unless(mark, |_, block| kept.contains(&(block.address() as u64)));
-        } else if young > 0 && cost <= self.credit {
+        } else if young > 0 && cost <= self.credit && has_headroom(self.blocks.len() * OVERHEAD_BYTES) {
             let reached = self.trace(mark, kept);
             self.free_unless(mark, |position, _| reached[position]);
             // The rest is kept, or a callee's collections could always come before its caller's.

@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use super::plan::Plan;
 use super::tile::{Chunks, Tile};
 use super::version::Origin;
-use super::worker::{ATTENTION, Hooks, Outcome, Worker};
+use super::worker::{Hooks, Outcome, Worker};
 use super::{pool, threads};
+use crate::adapter::ATTENTION;
 use crate::{Caller, Error, Launch};
 
 /// A launch that has run this long is worth more threads.

@@ -5,20 +5,25 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use treadle_ir::{MessageId, Op, Span};
-use treadle_llvm::{Code, Observer, Piece, Scratch, Site};
+use treadle_llvm::{Code, Draft, Observer, Piece, Scratch, Site};
 
+use super::generate::generate;
 use super::heap::Heap;
-use super::native::Environment;
+use super::native::{Environment, raise};
 use super::routine::Family;
 use super::threads;
 use super::tile::Tile;
 use super::version::Origin;
 use super::worker::{Hooks, Outcome};
 use crate::layers::{Stage, compiling};
-use crate::{Caller, Device, Error, Fault, message};
+use crate::{Caller, Device, Error, Fault, message, with_room_to_compile};
 
 /// Loop trips between two polls.
 const FUEL: u64 = 4096;
+/// The same for the operations that code leaves to its host, of which one trip may have any number.
+const HOST_FUEL: u64 = 1 << 20;
+/// What a parallel loop counts for. One that is long attends to the caller by itself.
+const LAUNCH_WORK: u64 = HOST_FUEL / 16;
 
 pub(super) struct Listener<'a, 'h> {
     pub(super) origin: &'a Origin,
@@ -29,6 +34,8 @@ pub(super) struct Listener<'a, 'h> {
     /// The mark of what the heap held before this code started.
     pub(super) floor: usize,
     pub(super) caller: Option<&'a dyn Caller>,
+    /// Of [`HOST_FUEL`].
+    pub(super) spent: u64,
 }
 
 impl Observer for Listener<'_, '_> {
@@ -45,9 +52,11 @@ impl Observer for Listener<'_, '_> {
         (self.hooks.on_barrier)()
     }
 
-    fn compile(&mut self, work: &dyn Fn() -> Result<Piece, treadle_llvm::Error>) -> Option<Piece> {
-        let piece = compiling(Device::CPU, &self.origin.kernel.entry.name, Stage::Generate, work);
-        piece.map_err(|error| self.outcome.stop(Error::Internal(error.to_string()))).ok()
+    fn compile(&mut self, draft: &dyn Fn() -> Result<Draft, treadle_llvm::Error>) -> Option<Piece> {
+        let Self { origin, outcome, .. } = *self;
+        let compile = || with_room_to_compile(|| generate(draft()?, &mut || self.poll() == 0));
+        let piece = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Generate, compile);
+        piece.map_err(|error| outcome.stop(error)).ok()
     }
 }
 
@@ -58,9 +67,7 @@ impl<'a> Listener<'a, '_> {
     pub(super) unsafe fn run(&mut self, code: &Code, sizes: [i64; 3], tile: Tile, scratch: &mut Scratch) {
         let outcome = self.outcome;
         if !scratch.reserve(code) {
-            outcome.stop(Error::Limit(
-                "there is not enough memory for the kernel's local and private arrays".into(),
-            ));
+            outcome.stop(Error::exhausted("for the kernel's local and private arrays"));
         }
         // SAFETY: passed on to our caller.
         let is_done = outcome.has_stopped.load(Relaxed)
@@ -84,8 +91,7 @@ impl<'a> Listener<'a, '_> {
                 let bytes = u128::from(words[0]) * u128::from(item_bytes);
                 let address =
                     usize::try_from(bytes).ok().and_then(|bytes| self.heap.allocate(bytes, contents));
-                let refuse =
-                    || self.environment(span).raise("MemoryError", format!("cannot allocate {bytes} bytes"));
+                let refuse = || raise("MemoryError", format!("cannot allocate {bytes} bytes"), span);
                 words[0] = address.ok_or_else(refuse)? as u64;
             }
             // SAFETY: the library passes each native function what it documents.
@@ -94,7 +100,9 @@ impl<'a> Listener<'a, '_> {
                 let mirrors = self.heap.mirrors.as_mut();
                 if let Some(native) = family.natives.get(id.as_u32() as usize) {
                     mirrors.map_or(Ok(()), |mirrors| mirrors.fetch_whole(Some(words), caller))?;
-                    words[0] = native(words, &mut self.environment(span))?;
+                    let threads = self.caller.map_or(1, |_| threads::allowed(self.origin.settings));
+                    let spend = &mut |work| self.spend(work);
+                    words[0] = native(words, &mut Environment { threads, span, spend })?;
                 } else if let (Some(mirrors), &mut [buffer, offset, length, is_written]) = (mirrors, words) {
                     let first = buffer.wrapping_add(offset);
                     let bytes = if length == 0 { 0..u64::MAX } else { first..first + length };
@@ -105,6 +113,7 @@ impl<'a> Listener<'a, '_> {
             Op::Launch(id) => unsafe {
                 let (family, caller) = (self.family()?, self.hand_over());
                 family.launch(id, span, self.words, words, self.heap.mirrors.as_deref_mut(), caller)?;
+                self.spend(LAUNCH_WORK)?;
             },
             // SAFETY: as above.
             Op::Call(id) => unsafe {
@@ -120,8 +129,13 @@ impl<'a> Listener<'a, '_> {
         self.origin.family.upgrade().ok_or_else(|| Error::Internal("a kernel called into the runtime".into()))
     }
 
-    fn environment(&self, span: Span) -> Environment {
-        Environment { threads: self.caller.map_or(1, |_| threads::allowed(self.origin.settings)), span }
+    fn spend(&mut self, work: u64) -> Result<(), Error> {
+        self.spent = self.spent.saturating_add(work);
+        if self.spent < HOST_FUEL {
+            return Ok(());
+        }
+        self.spent = 0;
+        if self.poll() == 0 { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     /// The caller of a part, who has been given all that was printed before it.

@@ -5,11 +5,12 @@
 //! *facts*. The resulting *plan* runs that version on the interior of the launch, where the facts hold,
 //! and more careful code on the rest.
 
-mod allowance;
 mod accumulate;
+mod allowance;
 mod cooperate;
 mod driver;
 mod execute;
+mod generate;
 mod heap;
 mod job;
 mod listener;
@@ -18,6 +19,7 @@ mod offload;
 mod plan;
 mod pool;
 mod program;
+mod renewable;
 mod routine;
 mod sanitize;
 mod settings;

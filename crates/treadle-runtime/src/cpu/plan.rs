@@ -1,6 +1,7 @@
 //! Decides which code runs which work-items of a launch.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use treadle_ir::{Inlining, Op, Scope};
 
@@ -14,6 +15,7 @@ use super::version::{Form, Origin, Role, Rows, Version};
 use super::{LIMITS, within_limit};
 use crate::compilation::with_stack;
 use crate::fitting::array::Accumulator;
+use crate::fitting::drift::Spans;
 use crate::fitting::memo::Memo;
 use crate::{Caller, Error, Launch};
 
@@ -30,6 +32,8 @@ const EXACT_VERSIONS: usize = 6;
 /// A launch of this much work, some milliseconds, repays a version of its own for longer.
 const HEAVY_WORK: f64 = 2e7;
 const HEAVY_VERSIONS: usize = 24;
+/// A call is brief, too, if it comes within the time of this many surveys after the last.
+const SURVEYS_PER_CALL: u32 = 10;
 /// When this many brief calls have each needed a survey, which costs more than it saves them...
 const PATIENT_SURVEYS: u32 = 64;
 /// ...only one call in this many gets one.
@@ -43,9 +47,27 @@ pub(super) struct Plan {
     pub(super) rest: Option<Form>,
     pub(super) accumulators: Vec<Accumulator>,
     pub(super) schedule: Schedule,
+    work: Work,
 }
 
 impl Plan {
+    fn brief(whole: Tile, code: Form, work: Work) -> Self {
+        Self { whole, interior: None, rest: Some(code), accumulators: Vec::new(), schedule: Schedule::Brief, work }
+    }
+
+    /// Whether its code is right for the launches that differ within `spans`, and its schedule about right.
+    fn serves(&self, survey: &Survey, launch: Launch<'_>, spans: &Spans) -> bool {
+        let ranges = survey.ranges_over(launch, spans, self.whole);
+        let work = survey.work(&ranges);
+        let holds_inside = |(tile, _, form): &(Tile, Gang, Form)| {
+            survey.proves(&form.version.facts, &survey.ranges_over(launch, spans, *tile))
+        };
+        work.is_bound == self.work.is_bound
+            && work.estimate <= 2.0 * self.work.estimate
+            && self.rest.iter().all(|form| survey.proves(&form.version.facts, &ranges))
+            && self.interior.iter().all(holds_inside)
+    }
+
     #[inline]
     pub(super) fn compile(&self, origin: &Origin, caller: &dyn Caller) -> Result<(), Error> {
         let mut forms = self.rest.iter().chain(self.interior.iter().map(|(_, _, form)| form));
@@ -72,6 +94,7 @@ pub(super) struct Planner {
     versions: Vec<Arc<Version>>,
     /// How many surveys in a row have been of brief calls.
     brief_surveys: u32,
+    last_survey: Option<Instant>,
     unsurveyed_calls: u32,
     unsurveyed: Option<(Facts, Form)>,
 }
@@ -108,6 +131,7 @@ impl Planner {
             plain,
             versions: Vec::new(),
             brief_surveys: 0,
+            last_survey: None,
             unsurveyed_calls: 0,
             unsurveyed: None,
         }
@@ -148,17 +172,21 @@ impl Planner {
         launch: Launch<'_>,
         make: impl FnOnce(&mut Self) -> Result<Plan, Error>,
     ) -> Result<Arc<Plan>, Error> {
-        self.memo.recall(&self.layout, launch).or_else(|key| {
+        self.memo.recall(&self.layout, launch).or_else(|mut key| {
             let plan = Arc::new(with_stack(|| make(self))?);
+            self.memo.stretch(&self.layout, launch, &mut key, |spans| plan.serves(&self.survey, launch, spans));
             Ok(self.memo.keep(&self.layout, launch, key, plan))
         })
     }
 
     fn new_call(&mut self, origin: &Origin, launch: Launch<'_>) -> Result<Plan, Error> {
-        let whole = origin.tile(launch);
+        let (whole, start) = (origin.tile(launch), Instant::now());
         let ranges = self.survey.ranges(launch, whole);
         let work = self.survey.work(&ranges);
-        self.brief_surveys = if work.estimate < SERIAL_WORK { self.brief_surveys + 1 } else { 0 };
+        // The estimate only guesses at loops whose trips come from data.
+        let between = self.last_survey.replace(start).map(|last| start - last);
+        let is_brief = work.estimate < SERIAL_WORK || between.is_some_and(|between| between < SURVEYS_PER_CALL * start.elapsed());
+        self.brief_surveys = if is_brief { self.brief_surveys + 1 } else { 0 };
         self.unsurveyed_calls = if self.brief_surveys > PATIENT_SURVEYS { UNSURVEYED_CALLS } else { 0 };
         let code = if work.is_bound && work.estimate <= TRIVIAL_CALL && origin.settings.forced_width.is_none()
         {
@@ -168,13 +196,7 @@ impl Planner {
             let room = if work.estimate > HEAVY_WORK { HEAVY_VERSIONS } else { EXACT_VERSIONS };
             self.version(origin, facts, room)?.form(Rows::WholeGangs)
         };
-        Ok(Plan {
-            whole,
-            interior: None,
-            rest: Some(code),
-            accumulators: Vec::new(),
-            schedule: Schedule::Brief,
-        })
+        Ok(Plan::brief(whole, code, work))
     }
 
     /// Code that relies only on what such calls have all had in common.
@@ -203,13 +225,7 @@ impl Planner {
         let is_trivial =
             |items: i64| !is_forced && work.is_bound && items as f64 * work.estimate <= TRIVIAL_WORK;
         if is_trivial(whole.items()) {
-            return Ok(Plan {
-                whole,
-                interior: None,
-                rest: Some(self.plain.clone()),
-                accumulators: Vec::new(),
-                schedule: Schedule::Brief,
-            });
+            return Ok(Plan::brief(whole, self.plain.clone(), work));
         }
         let Fit { version, mut interior } = self.fit(origin, launch)?;
         let gang = version.choice.gang;
@@ -243,7 +259,7 @@ impl Planner {
         };
         let accumulators = self.layout.accumulators(&self.layout.memory(launch));
         let interior = interior.map(|tile| (tile, gang, version.form(Rows::WholeGangs)));
-        Ok(Plan { whole, interior, rest, accumulators, schedule })
+        Ok(Plan { whole, interior, rest, accumulators, schedule, work })
     }
 
     /// What is true of the middle of a launch is likely to be true of all but its borders.

@@ -1,10 +1,9 @@
 //! A kernel compiled for some facts.
 
-use std::convert::Infallible;
 use std::sync::{Arc, OnceLock, Weak};
 
 use treadle_ir::{Function, Remark, verify};
-use treadle_llvm::{Code, Unit};
+use treadle_llvm::{Code, Draft, Unit};
 use treadle_opt::ranges::Answers;
 use treadle_opt::{
     Prepared, Specialization, forward_loads, hoist_checks, keep_in_registers, keep_off_heap,
@@ -13,11 +12,13 @@ use treadle_opt::{
 use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
 use super::facts::Facts;
+use super::generate::{generate, is_long};
 use super::routine::Family;
 use super::settings::Settings;
 use super::tile::Tile;
+use crate::handles::blocking;
 use crate::layers::{Stage, compiling};
-use crate::{Device, Error, Launch};
+use crate::{Caller, Device, Error, Launch, with_room_to_compile};
 
 /// What all the versions of a kernel are made from.
 pub(super) struct Origin {
@@ -91,7 +92,7 @@ pub(super) struct Version {
     forced_width: Option<u32>,
     function: Function,
     /// For whole gangs, and then for any tile.
-    codes: [OnceLock<Arc<Code>>; 2],
+    codes: [OnceLock<Code>; 2],
 }
 
 /// Which of a version's two forms.
@@ -102,11 +103,46 @@ pub(super) enum Rows {
     AnyLength,
 }
 
+/// A version in one of its forms. It is compiled outside every lock, since its caller runs meanwhile.
+#[derive(Clone)]
+pub(super) struct Form {
+    pub(super) version: Arc<Version>,
+    rows: Rows,
+}
+
+impl Form {
+    #[inline]
+    pub(super) fn compile(&self, origin: &Origin, caller: &dyn Caller) -> Result<&Code, Error> {
+        self.slot().get().map_or_else(|| self.compile_first(origin, caller), Ok)
+    }
+
+    #[inline]
+    pub(super) fn compiled(&self) -> &Code {
+        self.slot().get().expect("a plan is compiled before it runs")
+    }
+
+    #[inline]
+    fn slot(&self) -> &OnceLock<Code> {
+        &self.version.codes[self.rows as usize]
+    }
+
+    #[cold]
+    fn compile_first(&self, origin: &Origin, caller: &dyn Caller) -> Result<&Code, Error> {
+        let build = |unit: Unit<'_>| {
+            let draft = Draft::of_entry(unit)?;
+            let (is_long, work) = (is_long(&draft), || generate(draft, &mut || caller.interrupted()));
+            Ok(Code::new(unit, if is_long { blocking(caller, work) } else { work() }?))
+        };
+        let compile = || with_room_to_compile(|| self.version.with_unit(origin, self.rows, build));
+        let code = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Generate, compile)?.0;
+        Ok(self.slot().get_or_init(|| code))
+    }
+}
+
 impl Version {
-    pub(super) fn tuned(origin: &Origin, facts: Facts, answers: Answers) -> Self {
-        let tune = || Ok::<_, Infallible>(Self::tune(origin, facts, answers));
-        let Ok(version) = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Specialize, tune);
-        version
+    pub(super) fn tuned(origin: &Origin, facts: Facts, answers: Answers) -> Result<Arc<Self>, Error> {
+        let tune = || with_room_to_compile(|| Ok(Arc::new(Self::tune(origin, facts, answers))));
+        compiling(Device::CPU, &origin.kernel.entry.name, Stage::Specialize, tune)
     }
 
     fn tune(origin: &Origin, facts: Facts, answers: Answers) -> Self {
@@ -156,27 +192,22 @@ impl Version {
         }
     }
 
-    pub(super) fn code(&self, origin: &Origin, rows: Rows) -> Result<Arc<Code>, Error> {
-        let rows = if self.choice.gang.width == 1 { Rows::WholeGangs } else { rows };
-        let slot = &self.codes[rows as usize];
-        if let Some(code) = slot.get() {
-            return Ok(code.clone());
-        }
-        let compile = || self.with_unit(origin, rows, Code::compile);
-        let code = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Generate, compile)?.0;
-        Ok(slot.get_or_init(|| Arc::new(code)).clone())
+    pub(super) fn form(self: Arc<Self>, rows: Rows) -> Form {
+        Form { rows: if self.choice.gang.width == 1 { Rows::WholeGangs } else { rows }, version: self }
     }
 
     /// The assembly for whole gangs, its widest gang, and the vectoriser's remarks on it.
     pub(super) fn describe(&self, origin: &Origin) -> Result<(String, Choice, Vec<Remark>), Error> {
-        self.with_unit(origin, Rows::WholeGangs, treadle_llvm::assembly)
+        with_room_to_compile(|| {
+            self.with_unit(origin, Rows::WholeGangs, |unit| Ok(treadle_llvm::assembly(unit)?))
+        })
     }
 
     fn with_unit<T>(
         &self,
         origin: &Origin,
         rows: Rows,
-        compile: impl FnOnce(Unit<'_>) -> Result<T, treadle_llvm::Error>,
+        compile: impl FnOnce(Unit<'_>) -> Result<T, Error>,
     ) -> Result<(T, Choice, Vec<Remark>), Error> {
         let (isa, choice) =
             (origin.settings.isa, Choice { gang: self.gang(origin, rows), ..self.choice.clone() });
@@ -189,10 +220,6 @@ impl Version {
             verify(module, function).map_err(Error::Internal)?;
         }
         let unit = Unit { entry, called, module, isa, are_arrays_apart: self.facts.memory.are_arrays_apart };
-        Ok((
-            compile(unit).map_err(|error| Error::Internal(error.to_string()))?,
-            result.widest,
-            result.remarks,
-        ))
+        Ok((compile(unit)?, result.widest, result.remarks))
     }
 }

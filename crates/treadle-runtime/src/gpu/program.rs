@@ -2,7 +2,7 @@
 #![expect(unsafe_code, reason = "the words hold raw addresses")]
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 use treadle_gpu_source::{Dialect, Strides, Target, prepare, written_words};
@@ -16,6 +16,7 @@ use super::version::{Code, Version};
 use super::{Gpu, unsupported, within_limit};
 use crate::fitting::layout::Layout;
 use crate::fitting::tile::Tile;
+use crate::handles::lock;
 use crate::layers::{Stage, compiling};
 use crate::{Caller, Device, Error, Explanation, Launch, Memory, Program, Stream, with_room_to_compile};
 
@@ -119,10 +120,6 @@ impl GpuProgram {
         )
     }
 
-    fn planners(&self) -> MutexGuard<'_, Vec<Planner>> {
-        self.planners.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The launch must have work-items.
     fn plan(&self, launch: Launch<'_>) -> Result<Plan, Error> {
         let spread;
@@ -131,7 +128,7 @@ impl GpuProgram {
             spread = self.spread_out(launch.words, stream);
             launch.words = &spread;
         }
-        let mut planners = self.planners();
+        let mut planners = lock(&self.planners);
         if let Some(plan) = planners.first().and_then(|planner| planner.repeated(launch)) {
             return Ok(plan.clone());
         }
@@ -188,7 +185,7 @@ impl Program for GpuProgram {
                 if shape.grouping == Grouping::Fitted { FITTED_ITEMS } else { shape.group.items() } as u64;
             if items > most && shape.grouping != Grouping::Given {
                 self.largest_chosen.fetch_min(most as i64, Relaxed);
-                self.planners().iter_mut().for_each(Planner::forget_last);
+                lock(&self.planners).iter_mut().for_each(Planner::forget_last);
                 // SAFETY: passed on to our caller.
                 return unsafe { self.launch(launch, caller) };
             }

@@ -11,8 +11,9 @@ use treadle_opt::ranges::Answers;
 use super::journal::Table;
 use super::shape::{Grouping, Shape};
 use super::{Gpu, Loaded, unsupported, within_limit};
-use crate::Error;
+use crate::compilation::{aside, before_exit};
 use crate::fitting::facts::Facts;
+use crate::{Caller, Error};
 
 pub(super) struct Version {
     pub(super) kernel: Arc<Prepared>,
@@ -67,6 +68,7 @@ impl Version {
         device: &'static dyn Gpu,
         target: &Target,
         original: &Arc<Kernel>,
+        caller: &dyn Caller,
     ) -> Result<Code, Error> {
         let Source { text, inputs, sites, local_bytes, grid_barrier, .. } = self.source(target)?;
         within_limit(
@@ -77,11 +79,11 @@ impl Version {
         let parameter_bytes = inputs.iter().map(|input| input.bytes(target.dialect)).sum();
         within_limit(parameter_bytes, target.parameter_bytes, "bytes of arguments")?;
 
-        let compiler = device.compiler()?;
+        let (compiler, source) = (device.compiler()?, text.clone());
         let loaded = treadle_cache::get_or_make(
             &[compiler.identity()?.as_bytes(), text.as_bytes()],
-            || compiler.compile(&text),
-            |binary| device.load(binary, ENTRY, local_bytes),
+            || aside(move || compiler.compile(&source), &mut || caller.interrupted())?,
+            |binary| before_exit(|| device.load(binary, ENTRY, local_bytes)),
         )?;
         let table = Arc::new(Table {
             kernel: original.clone(),

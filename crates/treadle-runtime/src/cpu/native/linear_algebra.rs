@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use treadle_linalg::{Decomposition, Element, Matrix, Product};
 
 use super::Environment;
-use crate::Error;
 use crate::cpu::pool;
+use crate::{Error, require_headroom};
 
 /// Waiting for the other threads' parts any longer than this is worth a sleep.
 const SPIN: Duration = Duration::from_micros(200);
@@ -25,10 +25,20 @@ pub(super) unsafe fn multiply(operands: &[u64], environment: &mut Environment) -
         (true, _) => Element::Complex128,
     };
     let [out, left, right] = [2, 7, 12].map(|start| matrix(&operands[start..]));
-    let product = Product::new(element, out, left, right, environment.threads);
+    // SAFETY: the caller vouches for it.
+    unsafe { compute(&Product::new(element, out, left, right, environment.threads), environment) }.map(|()| 0)
+}
+
+/// A long product is cut up, so that it can be stopped.
+unsafe fn compute(product: &Product, environment: &mut Environment) -> Result<(), Error> {
+    if let Some(halves) = product.halves() {
+        // SAFETY: passed on to our caller.
+        return halves.iter().try_for_each(|half| unsafe { compute(half, environment) });
+    }
+    require_headroom(product.spare_bytes(), "to multiply these matrices")?;
     // SAFETY: each part is computed once, and the caller vouches for the rest.
     share(product.parts(), |part| unsafe { product.compute(part) });
-    Ok(0)
+    (environment.spend)(product.work() as u64)
 }
 
 /// Takes a position in [`Decomposition::ALL`], whether the matrix is complex, the matrix, and three results, of
@@ -36,10 +46,14 @@ pub(super) unsafe fn multiply(operands: &[u64], environment: &mut Environment) -
 ///
 /// # Safety
 /// As for [`Decomposition::compute`].
-pub(super) unsafe fn decompose(operands: &[u64], _: &mut Environment) -> Result<u64, Error> {
+pub(super) unsafe fn decompose(operands: &[u64], environment: &mut Environment) -> Result<u64, Error> {
     let [input, results @ ..] = [2, 7, 12, 17].map(|start| matrix(&operands[start..]));
+    let (decomposition, is_complex) = (Decomposition::ALL[operands[0] as usize], operands[1] != 0);
+    let bytes = decomposition.spare_bytes(is_complex, input, &results);
+    require_headroom(bytes, "to decompose this matrix")?;
     // SAFETY: the caller vouches for it.
-    Ok(unsafe { Decomposition::ALL[operands[0] as usize].compute(operands[1] != 0, input, &results) }.into())
+    let has_succeeded = unsafe { decomposition.compute(is_complex, input, &results) };
+    (environment.spend)(bytes as u64).map(|()| has_succeeded.into())
 }
 
 fn matrix(words: &[u64]) -> Matrix {

@@ -8,7 +8,7 @@ use crate::Error;
 
 /// # Safety
 /// The operands are a target, a source and a number of bytes that both have. They may overlap.
-pub(super) unsafe fn move_bytes(operands: &[u64], _: &mut Environment) -> Result<u64, Error> {
+pub(super) unsafe fn move_bytes(operands: &[u64], environment: &mut Environment) -> Result<u64, Error> {
     let [target, source, bytes] = [0, 1, 2].map(|position| operands[position] as usize);
     // An empty list may have no buffer.
     if bytes > 0 {
@@ -17,5 +17,5 @@ pub(super) unsafe fn move_bytes(operands: &[u64], _: &mut Environment) -> Result
             std::ptr::copy::<u8>(with_exposed_provenance(source), with_exposed_provenance_mut(target), bytes)
         };
     }
-    Ok(0)
+    (environment.spend)(bytes as u64).map(|()| 0)
 }

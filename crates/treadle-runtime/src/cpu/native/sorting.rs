@@ -26,8 +26,8 @@ pub(super) unsafe fn sort(operands: &[u64], environment: &mut Environment) -> Re
     let threads = Threads { count, share: &|parts, run| share(parts, run) };
     // SAFETY: the caller vouches for it.
     match unsafe { sort(operands, threads) } {
-        Ok(()) => Ok(0),
-        Err(_) => Err(environment.raise("MemoryError", "there is not enough memory to sort".to_owned())),
+        Ok(()) => (environment.spend)(operands[2]).map(|()| 0),
+        Err(_) => Err(Error::exhausted("to sort")),
     }
 }
 
@@ -52,7 +52,7 @@ unsafe fn sort_rows<B: Bits>(operands: &[u64], threads: Threads) -> Outcome {
 /// # Safety
 /// Both arrays must be aligned and writable. The keys are unsigned integers, or of 16 bytes and [`Pair`]s. The
 /// places are `u64`s.
-pub(super) unsafe fn select(operands: &[u64], _: &mut Environment) -> Result<u64, Error> {
+pub(super) unsafe fn select(operands: &[u64], environment: &mut Environment) -> Result<u64, Error> {
     let select = match operands[1] {
         1 => select_in_rows::<u8>,
         2 => select_in_rows::<u16>,
@@ -70,7 +70,7 @@ pub(super) unsafe fn select(operands: &[u64], _: &mut Environment) -> Result<u64
         places.sort_unstable();
         select(address, count, length, places);
     }
-    Ok(0)
+    (environment.spend)(count as u64).map(|()| 0)
 }
 
 unsafe fn select_in_rows<K: Key>(address: usize, count: usize, length: usize, places: &[u64]) {

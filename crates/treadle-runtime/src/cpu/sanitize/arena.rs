@@ -27,9 +27,7 @@ impl Arena {
         }
         let mut heap = Heap::default();
         heap.allocate(bytes as usize, Contents::Zeros);
-        let refuse = || {
-            Error::Limit(format!("there is not enough memory for the {bytes} bytes that `sanitize` needs"))
-        };
+        let refuse = || Error::exhausted(&format!("for the {bytes} bytes that `sanitize` needs"));
         let block = heap.drain().next().ok_or_else(refuse)?;
         Ok(Self { block, bytes, generation: 1, is_shared })
     }
