@@ -98,7 +98,7 @@ class Runner(Part):
         def evaluate(*inputs: object) -> Any:
             outputs = new_outputs(inputs, plan)
             self(*inputs, *outputs)
-            return outputs
+            return outputs[0] if len(outputs) == 1 else outputs
 
         evaluate.__name__ = self.__name__
         return Part(evaluate, None, {"nogil": True})
@@ -106,10 +106,7 @@ class Runner(Part):
     @cached_property
     def _kernel(self) -> Any:
         from .cuda import grid
-        from .cuda._jit import Kernel
-
-        class Undebuggable(Kernel):
-            _is_debuggable = False
+        from .cuda._jit import AlwaysCompiled
 
         function, plan = self._function, self._plan
 
@@ -117,7 +114,7 @@ class Runner(Part):
             apply_generalized(function, operands, plan, grid(1))
 
         apply.__name__ = self.__name__
-        return Undebuggable(apply, None, {})
+        return AlwaysCompiled(apply, None, {})
 
 
 class GUFunc(Family):
@@ -193,8 +190,9 @@ class GUFunc(Family):
         key = out is None and axis is None and axes is None and not keepdims and describe(args)
         if known := self._direct.get(key):
             evaluate = cast(Part, cast(Runner, known.function).evaluate)
-            self._add_shortcut(args, evaluate, _unpacked)
-            return _unpacked(evaluate(*args))
+            made = evaluate(*args)
+            self._add_shortcut(args, evaluate, None if _unpacked(made) is made else _unpacked)
+            return _unpacked(made)
 
         outputs = self._outputs(args, out)
         given = [*map(as_operand, args[: self.nin])]
@@ -268,11 +266,11 @@ def apart(operand: Any, dtype: np.dtype[Any], outputs: Sequence[Any]) -> Any:
     return np.array(operand, dtype, subok=True) if is_shared else np.asanyarray(operand, dtype)
 
 
-def _unpacked(results: tuple[Any, ...]) -> Any:
-    """New outputs, as a call gives them."""
-    if len(results) == 1:
-        return results[0] if results[0].ndim else results[0][()]
-    return tuple(it if it.ndim else it[()] for it in results) or None
+def _unpacked(made: Any) -> Any:
+    """One new output or a tuple of them, as a call gives them: the same object if that will do."""
+    if not isinstance(made, tuple):
+        return made if made.ndim else made[()]
+    return (made if all(it.ndim for it in made) else tuple(map(_unpacked, made))) or None
 
 
 def _device_of(operand: Any) -> Any:

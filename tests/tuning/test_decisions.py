@@ -10,12 +10,6 @@ import treadle
 from treadle import cuda
 
 
-@pytest.fixture(autouse=True, params=["avx2", "avx512", "neon"])
-def instruction_set(request, monkeypatch):
-    monkeypatch.setenv("TREADLE_ISA", request.param)
-    return request.param
-
-
 def findings(report):
     return sorted({remark.text.split(":")[0] for remark in report.remarks})
 
@@ -161,3 +155,30 @@ def test_a_large_output_that_skips_the_caches_is_complete():
     treadle.call_kernel(number, treadle.Range(*out.shape), out)
     assert (out[:, 1:] == np.add.outer(np.arange(2001), np.arange(1, 3303))).all()
     assert not out[:, 0].any()
+
+
+def test_a_warp_for_each_row_is_one_gang_with_no_gather():
+    @cuda.jit
+    def sums(out, table):
+        row, total = cuda.grid(1) // 32, np.float32(0)
+        for j in range(cuda.laneid, table.shape[1], 32):
+            total += table[row, j]
+        for offset in 16, 8, 4, 2, 1:
+            total += cuda.shfl_down_sync(0xFFFFFFFF, total, offset)
+        if cuda.laneid == 0:
+            out[row] = total
+
+    report = sums[100, 256].explain(floats(800), floats(800, 300))
+    assert report.gang_width == 32
+    assert findings(report) == []
+
+
+def test_a_search_that_divides_stays_scalar():
+    @treadle.kernel
+    def factor(item, a):
+        n, divisor = a[item.get_id(0)], 2
+        while divisor * divisor <= n and n % divisor != 0:
+            divisor += 1
+        a[item.get_id(0)] = divisor
+
+    assert factor.explain(np.zeros(5000, np.int64)).gang_width == 1

@@ -43,7 +43,8 @@ pub fn wrap_or_divide(
         Some((Op::Cast, &[inner])) => inner,
         _ => x,
     };
-    let is_product = |&term: &Value| matches!(builder.function.producer(term), Some((Op::Binary(Binary::Mul), _)));
+    let is_product =
+        |&term: &Value| matches!(builder.function.producer(term), Some((Op::Binary(Binary::Mul), _)));
     let is_sum = matches!(builder.function.producer(uncast), Some((Op::Binary(Binary::Add | Binary::Sub), terms)) if !terms.iter().any(is_product));
     // A division by a constant is two multiplications, where the machine has them.
     let is_cheap = builder.function.as_constant(y).is_some() && !(ty.is_vector() && ty.scalar.bits() == 64);
@@ -55,7 +56,8 @@ pub fn wrap_or_divide(
     let wrapped = builder.select(is_above, lowered, x);
     let wrapped = if ty.scalar.is_signed() { builder.select(is_below, raised, wrapped) } else { wrapped };
     // With a positive divisor neither sum overflows. With any other, no number passes these tests.
-    let (is_low, is_high) = (builder.compare_with(Compare::Lt, wrapped, 0), builder.compare(Compare::Ge, wrapped, y));
+    let (is_low, is_high) =
+        (builder.compare_with(Compare::Lt, wrapped, 0), builder.compare(Compare::Ge, wrapped, y));
     let mut is_far = builder.binary(Binary::Or, is_low, is_high);
     if ty.is_vector() {
         let lanes = mask.map_or(is_far, |mask| builder.binary(Binary::And, mask, is_far));
@@ -82,7 +84,12 @@ fn divide(builder: &mut Builder, op: Binary, x: Value, y: Value) -> Value {
     let signs = builder.binary(Binary::Or, x, y);
     let are_natural = builder.compare_with(Compare::Ge, signs, 0);
     let unsigned = ty.scalar.unsigned();
-    builder.choose(are_natural, &[ty], |builder| divide(builder, unsigned), |builder| divide(builder, ty.scalar))[0]
+    builder.choose(
+        are_natural,
+        &[ty],
+        |builder| divide(builder, unsigned),
+        |builder| divide(builder, ty.scalar),
+    )[0]
 }
 
 fn floor_divide(builder: &mut Builder, x: Value, y: Value) -> Value {

@@ -100,8 +100,13 @@ fn totals(function: &Function, context: Context<'_>, dimension: usize) -> Totals
     let placed = place_private(function, owners, |_| true, &mut Module::default());
     let narrowed = narrow(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
     let shapes = Shapes::along(&narrowed, context.lane_id(dimension));
-    let mut estimate =
-        Estimate { function: &narrowed, shapes, uses: narrowed.use_counts(), totals: Totals::default(), has_idle_lanes: false };
+    let mut estimate = Estimate {
+        function: &narrowed,
+        shapes,
+        uses: narrowed.use_counts(),
+        totals: Totals::default(),
+        has_idle_lanes: false,
+    };
     estimate.region(narrowed.body, 1.0, 1.0);
     estimate.totals
 }
@@ -187,7 +192,7 @@ impl Totals {
         let carried = self.carried_bytes.div_ceil(lane_bytes);
         match carried {
             _ if self.size > LARGE_KERNEL => (1, "more would take long to compile"),
-            0 if self.has_counter => (4, "four registers share each turn at its counter"),
+            0 if self.has_counter => (8, "eight registers share each turn at its counter"),
             0 if self.has_branches && per_register < 60.0 => {
                 (4, "four registers share the tests of its branches")
             }

@@ -71,12 +71,18 @@ impl Lowering<'_, '_> {
             let is_negative = ir.compare_with(Compare::Lt, x, 0);
             return ir.select(is_negative, when_less, ir.compare(op, ir.cast(x, Scalar::U64), y));
         }
-        // Rounding keeps order, so only a tie needs the integers. Then `y` is whole, and fits unless
+        // Rounding keeps order, so only a tie needs the integers. Then `y` is `rounded`, which fits unless
         // it is one past the type's greatest value.
         let (integer, rounded, y) = (ir.scalar(x), ir.cast(x, Scalar::F64), ir.cast(y, Scalar::F64));
-        let is_beyond = ir.compare_with(Compare::Ge, y, integer.limits().1 + 1);
-        let on_tie = ir.select(is_beyond, when_less, ir.compare(op, x, ir.cast(y, integer)));
-        ir.select(ir.compare(Compare::Eq, rounded, y), on_tie, ir.compare(op, rounded, y))
+        let is_beyond = ir.compare_with(Compare::Ge, rounded, integer.limits().1 + 1);
+        let on_tie = ir.select(is_beyond, when_less, ir.compare(op, x, ir.cast(rounded, integer)));
+        // Most integers are known to be too small to be rounded, and then passes drop the rest.
+        let exact = 1 << f64::MANTISSA_DIGITS;
+        let [below, above] = [(Compare::Lt, (-exact).max(integer.limits().0)), (Compare::Gt, exact)]
+            .map(|(op, limit)| ir.compare_with(op, x, limit));
+        let is_rounded = ir.binary(Binary::Or, below, above);
+        let is_tie = ir.binary(Binary::And, is_rounded, ir.compare(Compare::Eq, rounded, y));
+        ir.select(is_tie, on_tie, ir.compare(op, rounded, y))
     }
 
     /// Compares in the type of `x`, with the nearest value of that type on the side that matters.

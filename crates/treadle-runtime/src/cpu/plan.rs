@@ -52,7 +52,14 @@ pub(super) struct Plan {
 
 impl Plan {
     fn brief(whole: Tile, code: Form, work: Work) -> Self {
-        Self { whole, interior: None, rest: Some(code), accumulators: Vec::new(), schedule: Schedule::Brief, work }
+        Self {
+            whole,
+            interior: None,
+            rest: Some(code),
+            accumulators: Vec::new(),
+            schedule: Schedule::Brief,
+            work,
+        }
     }
 
     /// Whether its code is right for the launches that differ within `spans`, and its schedule about right.
@@ -174,7 +181,8 @@ impl Planner {
     ) -> Result<Arc<Plan>, Error> {
         self.memo.recall(&self.layout, launch).or_else(|mut key| {
             let plan = Arc::new(with_stack(|| make(self))?);
-            self.memo.stretch(&self.layout, launch, &mut key, |spans| plan.serves(&self.survey, launch, spans));
+            self.memo
+                .stretch(&self.layout, launch, &mut key, |spans| plan.serves(&self.survey, launch, spans));
             Ok(self.memo.keep(&self.layout, launch, key, plan))
         })
     }
@@ -185,7 +193,8 @@ impl Planner {
         let work = self.survey.work(&ranges);
         // The estimate only guesses at loops whose trips come from data.
         let between = self.last_survey.replace(start).map(|last| start - last);
-        let is_brief = work.estimate < SERIAL_WORK || between.is_some_and(|between| between < SURVEYS_PER_CALL * start.elapsed());
+        let is_brief = work.estimate < SERIAL_WORK
+            || between.is_some_and(|between| between < SURVEYS_PER_CALL * start.elapsed());
         self.brief_surveys = if is_brief { self.brief_surveys + 1 } else { 0 };
         self.unsurveyed_calls = if self.brief_surveys > PATIENT_SURVEYS { UNSURVEYED_CALLS } else { 0 };
         let code = if work.is_bound && work.estimate <= TRIVIAL_CALL && origin.settings.forced_width.is_none()

@@ -162,19 +162,24 @@ impl Layout {
         facts
     }
 
+    /// The value of a word that is an integer.
+    pub(super) fn number(&self, word: usize, words: &[u64]) -> i128 {
+        let scalar = match self.roles[word] {
+            Role::Other(scalar) | Role::Integer(scalar) | Role::Count(scalar) => scalar,
+            Role::Extent | Role::Stride { .. } => Scalar::I64,
+        };
+        Constant::from_bits(scalar, words[word]).as_int().unwrap_or_default()
+    }
+
     /// The bounds on a word that are worth compiling for.
     pub(super) fn class(&self, word: usize, words: &[u64]) -> Interval {
-        let exact = |scalar| Constant::from_bits(scalar, words[word]).as_int().unwrap_or_default();
+        let exact = self.number(word, words);
         match self.roles[word] {
             Role::Other(scalar) => Interval::of(scalar),
-            Role::Count(scalar) if (0..=LARGEST_CONSTANT).contains(&exact(scalar)) => {
-                Interval::point(exact(scalar))
-            }
-            Role::Integer(scalar) | Role::Count(scalar) => {
-                integer_class(scalar, Interval::point(exact(scalar)))
-            }
-            Role::Extent => extent_class(exact(Scalar::I64), true),
-            Role::Stride { item_bytes } => match exact(Scalar::I64) {
+            Role::Count(scalar) if (0..=LARGEST_CONSTANT).contains(&exact) => Interval::point(exact),
+            Role::Integer(scalar) | Role::Count(scalar) => integer_class(scalar, Interval::point(exact)),
+            Role::Extent => extent_class(exact, true),
+            Role::Stride { item_bytes } => match exact {
                 stride if stride.abs() <= LARGEST_CONSTANT * i128::from(item_bytes) => {
                     Interval::point(stride)
                 }
@@ -203,7 +208,8 @@ impl Layout {
         let items = if self.is_parallel { i128::from(Tile::whole(launch.sizes).items()) } else { 0 };
         let is_worth_copying = |(array, bytes): &(&Array, &Range<i128>)| {
             let updates = items * i128::from(array.updates);
-            let most = (updates / UPDATES_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
+            let most =
+                (updates / UPDATES_PER_COPIED_ELEMENT * i128::from(array.item_bytes)).min(LARGEST_COPY);
             are_arrays_apart && bytes.end - bytes.start <= most && array.is_aligned(launch.words)
         };
         let updated = self.arrays.iter().zip(&spans).filter(|(array, _)| array.update.is_some());
@@ -263,18 +269,9 @@ impl Layout {
 
     /// Whether facts that rely on no survey hold for a launch that has one work-item.
     pub(crate) fn admits(&self, facts: &Facts, launch: Launch<'_>) -> bool {
-        let is_within = |(word, role): (usize, &Role)| match *role {
-            Role::Other(_) => true,
-            Role::Integer(scalar) | Role::Count(scalar) => {
-                let number = Constant::from_bits(scalar, launch.words[word]).as_int();
-                Interval::point(number.unwrap_or_default()).is_within(facts.bounds[word])
-            }
-            Role::Extent | Role::Stride { .. } => {
-                Interval::point(launch.words[word] as i64).is_within(facts.bounds[word])
-            }
-        };
+        let is_within = |word| Interval::point(self.number(word, launch.words)).is_within(facts.bounds[word]);
         let (needed, memory) = (&facts.memory, self.memory(launch));
-        self.roles.iter().enumerate().all(is_within)
+        self.classified_words().all(is_within)
             && memory.are_arrays_apart >= needed.are_arrays_apart
             && memory.has_small_offsets >= needed.has_small_offsets
     }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 use treadle_opt::ranges::Interval;
 
+use super::drift::{Drift, Spans};
 use super::facts::Memory;
 use super::layout::Layout;
 use super::repeat::Repeat;
@@ -21,15 +22,21 @@ pub(crate) struct Memo<Plan> {
     /// The plan of the launches that `repeat` matches.
     last: Option<Plan>,
     repeat: Repeat,
+    drift: Drift,
 }
 
 /// All that a plan depends on.
-#[derive(PartialEq, Eq)]
 pub(crate) struct Key {
     sizes: [i64; 3],
     words: SmallVec<[Interval; 16]>,
     alignments: SmallVec<[u8; 16]>,
     memory: Memory,
+}
+
+impl Key {
+    fn is_like(&self, other: &Self) -> bool {
+        self.sizes == other.sizes && self.alignments == other.alignments && self.memory == other.memory
+    }
 }
 
 impl<Plan: Clone> Memo<Plan> {
@@ -38,7 +45,13 @@ impl<Plan: Clone> Memo<Plan> {
         survey.counts().for_each(|word| layout.mark_as_count(word));
         let key_words =
             layout.classified_words().map(|word| (word, survey.words().any(|read| read == word))).collect();
-        Self { key_words, recent: VecDeque::new(), last: None, repeat: Repeat::default() }
+        Self {
+            key_words,
+            recent: VecDeque::new(),
+            last: None,
+            repeat: Repeat::default(),
+            drift: Drift::default(),
+        }
     }
 
     /// The plan of the last launch, if this one is just like it.
@@ -55,7 +68,7 @@ impl<Plan: Clone> Memo<Plan> {
     #[expect(clippy::result_large_err, reason = "a miss is followed by a survey, which costs far more")]
     pub(crate) fn recall(&mut self, layout: &Layout, launch: Launch<'_>) -> Result<Plan, Key> {
         let word = |&(word, is_exact): &(usize, bool)| match is_exact {
-            true => Interval::point(launch.words[word]),
+            true => Interval::point(layout.number(word, launch.words)),
             false => layout.class(word, launch.words),
         };
         let key = Key {
@@ -64,8 +77,38 @@ impl<Plan: Clone> Memo<Plan> {
             alignments: layout.array_alignments(launch.words),
             memory: layout.memory(launch),
         };
-        let plan = self.recent.iter().find(|(other, _)| *other == key).map(|(_, plan)| plan.clone());
+        let covers = |kept: &Key| {
+            let mut words = self.key_words.iter().zip(key.words.iter().zip(&kept.words));
+            words.all(
+                |(&(_, is_exact), (&word, &kept))| if is_exact { word.is_within(kept) } else { word == kept },
+            ) && kept.is_like(&key)
+        };
+        let plan = self.recent.iter().find(|(kept, _)| covers(kept)).map(|(_, plan)| plan.clone());
         plan.map(|plan| self.note(layout, launch, plan)).ok_or(key)
+    }
+
+    /// If only some integers have changed since the last plan, makes `key` cover the values that they are heading
+    /// for, provided that its plan `serves` those.
+    pub(crate) fn stretch(
+        &mut self,
+        layout: &Layout,
+        launch: Launch<'_>,
+        key: &mut Key,
+        serves: impl FnOnce(&Spans) -> bool,
+    ) {
+        let Some((last, _)) = self.recent.front().filter(|(last, _)| last.is_like(key)) else { return };
+        let (mut words, mut spans) = (key.words.clone(), Spans::new());
+        for ((&(word, is_exact), values), &before) in self.key_words.iter().zip(&mut words).zip(&last.words) {
+            if is_exact && !values.is_within(before) {
+                *values = self.drift.ahead(before, values.low);
+                spans.push((word, *values));
+            }
+        }
+        let keeps_class =
+            |&(word, values): &(usize, Interval)| values.is_within(layout.class(word, launch.words));
+        if !spans.is_empty() && self.drift.attempt(|| spans.iter().all(keeps_class) && serves(&spans)) {
+            key.words = words;
+        }
     }
 
     pub(crate) fn keep(&mut self, layout: &Layout, launch: Launch<'_>, key: Key, plan: Plan) -> Plan {

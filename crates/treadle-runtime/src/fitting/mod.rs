@@ -1,6 +1,7 @@
 //! What every device finds out about a launch, so as to fit code to it.
 
 pub(crate) mod array;
+pub(crate) mod drift;
 pub(crate) mod facts;
 pub(crate) mod layout;
 pub(crate) mod memo;

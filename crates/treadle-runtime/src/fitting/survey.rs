@@ -4,6 +4,7 @@ use treadle_ir::{Ambient, Constant, Function, Op, Region, Scalar};
 use treadle_opt::ranges::{Answers, Interval, NodeId, Question, Ranges, Tape};
 use treadle_simd::{USUAL_TRIPS, work};
 
+use super::drift::Spans;
 use super::facts::Facts;
 use super::tile::Tile;
 use crate::Launch;
@@ -75,7 +76,15 @@ impl Survey {
     }
 
     pub(crate) fn ranges(&self, launch: Launch<'_>, tile: Tile) -> Ranges {
+        self.ranges_over(launch, &Spans::new(), tile)
+    }
+
+    /// For all the launches that differ from this one only within `spans`.
+    pub(crate) fn ranges_over(&self, launch: Launch<'_>, spans: &Spans, tile: Tile) -> Ranges {
         let input = |ambient, scalar: Scalar| match ambient {
+            Ambient::Word(word) if let Some(span) = spans.iter().find(|span| span.0 == word as usize) => {
+                span.1
+            }
             Ambient::Word(word) => Interval::point(
                 Constant::from_bits(scalar, launch.words[word as usize]).as_int().unwrap_or_default(),
             ),
@@ -102,6 +111,10 @@ impl Survey {
         self.assumed(facts).chain(&self.settled).collect()
     }
 
+    pub(crate) fn proves(&self, facts: &Facts, ranges: &Ranges) -> bool {
+        self.assumed(facts).all(|question| ranges.proves(question))
+    }
+
     fn assumed(&self, facts: &Facts) -> impl Iterator<Item = &Question> {
         self.questions
             .iter()
@@ -111,10 +124,7 @@ impl Survey {
 
     /// Grows `tile`, on which the facts are proved, as far as they can be.
     pub(crate) fn interior(&self, launch: Launch<'_>, facts: &Facts, mut tile: Tile, whole: Tile) -> Tile {
-        let holds = |tile| {
-            let ranges = self.ranges(launch, tile);
-            self.assumed(facts).all(|question| ranges.proves(question))
-        };
+        let holds = |tile| self.proves(facts, &self.ranges(launch, tile));
         if holds(whole) {
             return whole;
         }

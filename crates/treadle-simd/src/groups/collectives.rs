@@ -7,7 +7,12 @@ use treadle_opt::{Builder, replace};
 
 use super::Group;
 
-pub(super) fn lower(function: &Function, group: Group, is_kept: impl Fn(Op) -> bool, module: &mut Module) -> Function {
+pub(super) fn lower(
+    function: &Function,
+    group: Group,
+    is_kept: impl Fn(Op) -> bool,
+    module: &mut Module,
+) -> Function {
     let warps = group.warps() as i64;
     replace(function, |copier, builder, inst| {
         let op @ (Op::Shuffle | Op::Vote(_)) = function[inst].op else { return None };

@@ -10,7 +10,10 @@ use crate::{Choice, Context};
 pub(super) fn busy_limits(segment: &Function, context: Context<'_>, group: Group) -> [[i64; 2]; 3] {
     let mut limits = group.sizes.map(|size| [0, size]);
     let tells_items_apart = |op| {
-        matches!(op, Op::Ambient(Ambient::LocalId(_)) | Op::Atomic(_) | Op::Vote(_) | Op::Print(_) | Op::Call(_))
+        matches!(
+            op,
+            Op::Ambient(Ambient::LocalId(_)) | Op::Atomic(_) | Op::Vote(_) | Op::Print(_) | Op::Call(_)
+        )
     };
     if !segment.contains(segment.body, &tells_items_apart) {
         return [[0, 1]; 3];

@@ -83,9 +83,9 @@ pub(crate) fn cut(
 
     let (function, spine) = with_spine(function);
 
-    let first = module.functions.len();
+    let first = module.functions.next_key();
     let driver = cut::cut(&function, &spine, group, fastest, context.kernel.messages.barrier, module);
-    for id in Vec::from_iter(module.functions.keys().skip(first)) {
+    for id in module.functions.keys_from(first) {
         let segment = module.functions[id].clone();
         let mut limits = extent::busy_limits(&segment, context, group);
         let mut choice = choose(&segment, Context { inputs: &within(context, limits), ..context });

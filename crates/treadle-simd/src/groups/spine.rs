@@ -35,8 +35,7 @@ impl Spine {
         let (insts, between, places, regions) = Default::default();
         let mut spine = Self { shapes, insts, between, places, regions };
         let mut cuts = EntitySet::new();
-        function
-            .walk(function.body, &mut |inst| cuts.extend(is_cut(function[inst].op).then_some(inst)));
+        function.walk(function.body, &mut |inst| cuts.extend(is_cut(function[inst].op).then_some(inst)));
         let last = spine.number(function, function.body, &cuts, 0);
         spine.regions[function.body].after = last + 1;
         spine

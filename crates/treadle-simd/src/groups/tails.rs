@@ -28,9 +28,7 @@ impl CopyTails {
             function[inst].op.regions().into_iter().any(|nested| function.contains(nested, &test))
         };
         let insts = &function[region].insts;
-        let Some(position) = insts
-            .iter()
-            .rposition(|&inst| is_cut(function[inst].op) || holds(inst, is_cut))
+        let Some(position) = insts.iter().rposition(|&inst| is_cut(function[inst].op) || holds(inst, is_cut))
         else {
             return false;
         };
@@ -69,11 +67,8 @@ impl Rule for CopyTails {
         self.places[*regions.first()?]?;
         if let [then, otherwise] = regions[..] {
             let condition = copier.args(builder, inst)[0];
-            let [then, otherwise] = if copier.source.contains(then, &is_cut) {
-                [otherwise, then]
-            } else {
-                [then, otherwise]
-            };
+            let [then, otherwise] =
+                if copier.source.contains(then, &is_cut) { [otherwise, then] } else { [then, otherwise] };
             let is_taken = if then == regions[0] { condition } else { builder.not(condition) };
             builder.when(is_taken, |builder| drop(self.finish(copier, builder, then, 0)));
             return Some(self.finish(copier, builder, otherwise, 0));

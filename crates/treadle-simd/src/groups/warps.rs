@@ -75,7 +75,8 @@ fn lanes_in(function: &Function, value: Value, depth: u32) -> Option<u32> {
     if let Some(number) = function.as_int(value) {
         return (number % WARP == 0).then_some(0);
     }
-    let depth = depth.checked_sub(1).filter(|_| matches!(function.scalar(value), Scalar::I64 | Scalar::U64))?;
+    let depth =
+        depth.checked_sub(1).filter(|_| matches!(function.scalar(value), Scalar::I64 | Scalar::U64))?;
     let inner = |value| lanes_in(function, value, depth);
     match function.producer(value)? {
         (Op::Ambient(Ambient::LocalId(2)), _) => Some(1),

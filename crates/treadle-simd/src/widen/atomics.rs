@@ -149,7 +149,8 @@ impl Widener<'_> {
         let old = self.update(builder, Atomic::Add, &[buffer, offset, total], scalar, is_own, first);
         let bits = builder.cast(bits, Scalar::int(self.gang.width.max(32), false));
         let [bits, old, amount] = [bits, old, amount].map(|value| self.splat(builder, value));
-        let (lane, ones) = (builder.compute(Op::Lane, &[], builder.ty(bits)), builder.number(builder.ty(bits), -1));
+        let (lane, ones) =
+            (builder.compute(Op::Lane, &[], builder.ty(bits)), builder.number(builder.ty(bits), -1));
         let from_own = builder.binary(Binary::Shl, ones, lane);
         let below = builder.not(from_own);
         let earlier = builder.binary(Binary::And, bits, below);

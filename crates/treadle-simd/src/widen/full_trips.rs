@@ -18,7 +18,8 @@ pub(super) fn split_off(function: &Function, lane_id: Ambient, width: u32) -> Op
             return None;
         };
         let bounds = function[body].bounds;
-        let is_staggered = shapes.of(start) == Shape::LANE && shapes.is_uniform(stop) && shapes.is_uniform(step);
+        let is_staggered =
+            shapes.of(start) == Shape::LANE && shapes.is_uniform(stop) && shapes.is_uniform(step);
         let is_plain = bounds.is_rising && !function.has_loop(body) && function.size(body) <= LARGEST_BODY;
         (is_staggered && is_plain).then_some(())?;
         has_split = true;
@@ -29,7 +30,8 @@ pub(super) fn split_off(function: &Function, lane_id: Ambient, width: u32) -> Op
         let stop = builder.binary_with(Binary::Max, args[1], i128::from(i64::MIN) + last);
         let stop = builder.binary_with(Binary::Sub, stop, last);
         // It also carries the first lane's next index.
-        let full: Values = [first, stop, args[2], first].into_iter().chain(args[3..].iter().copied()).collect();
+        let full: Values =
+            [first, stop, args[2], first].into_iter().chain(args[3..].iter().copied()).collect();
         let after = builder.count(&full, bounds, |builder, mut params| {
             let index = params.remove(0);
             params[0] = builder.binary(Binary::Add, index, lane);
@@ -39,7 +41,11 @@ pub(super) fn split_off(function: &Function, lane_id: Ambient, width: u32) -> Op
         });
         args[0] = builder.binary(Binary::Add, after[0], lane);
         args[3..].copy_from_slice(&after[1..]);
-        Some(builder.count(&args, bounds, |builder, params| copier.inline(builder, &mut keep, body, &params, &types)))
+        Some(
+            builder.count(&args, bounds, |builder, params| {
+                copier.inline(builder, &mut keep, body, &params, &types)
+            }),
+        )
     });
     has_split.then_some(split)
 }

@@ -29,6 +29,24 @@ impl Affine {
     }
 }
 
+/// A vector of numbers on the stack. LLVM would put it there anew for each lane that a loop extracts.
+#[derive(Clone, Copy)]
+pub(super) struct Spilled(Value, Scalar);
+
+impl Spilled {
+    pub(super) fn new(builder: &mut Builder, vector: Value) -> Self {
+        let (ty, start) = (builder.ty(vector), builder.int(0));
+        let slot = builder.emit(Op::Stack(ty.scalar.bytes() * ty.lanes), &[], &[Scalar::Ptr.into()])[0];
+        builder.store(slot, start, vector);
+        Self(slot, ty.scalar)
+    }
+
+    pub(super) fn lane(self, builder: &mut Builder, lane: Value) -> Value {
+        let offset = builder.binary_with(Binary::Mul, lane, self.1.bytes().into());
+        builder.load(self.0, offset, self.1)
+    }
+}
+
 /// One lane of a vector. A scalar is the same in all.
 pub(super) fn extract(builder: &mut Builder, value: Value, lane: Value) -> Value {
     let ty = builder.ty(value);

@@ -5,10 +5,12 @@ use treadle_opt::{Builder, displaced};
 
 use super::Widener;
 use super::fields::{Fields, is_shuffled};
-use super::lanes::{Affine, Form, extract};
+use super::lanes::{Affine, Form, Spilled, extract};
 use crate::shapes::Shape;
 
 const PREFETCH_BYTES: u32 = 768;
+/// In a gang this wide, a loop over the active lanes saves more than its mispredicted end costs.
+const SPARSE_WIDTH: u32 = 32;
 
 /// A load or a store.
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ impl Widener<'_> {
         let (buffer, offset, scalar) = (data.args[0], data.args[1], self.source.scalar(data.results[0]));
         if self.shapes.is_uniform(data.results[0]) {
             let [buffer, offset] = [buffer, offset].map(|arg| self.base(builder, arg));
-            return Form::Uniform(builder.load(buffer, offset, scalar));
+            return Form::Uniform(builder.load(buffer, offset, self.source.ty(data.results[0])));
         }
         Form::Vector(self.access(builder, inst, Access { buffer, offset, scalar, stored: None })[0])
     }
@@ -226,7 +228,9 @@ impl Widener<'_> {
             builder.emit(Op::Pick { first: first as u32, step: step as i32 }, &[block], &self.results(access))
         };
         let offset = self.affine(builder, access.offset);
-        builder.choose(is_inside, &self.results(access), pick, |builder| self.strided(builder, access, offset))[0]
+        builder
+            .choose(is_inside, &self.results(access), pick, |builder| self.strided(builder, access, offset))
+            [0]
     }
 
     fn can_gather(&self, access: Access) -> bool {
@@ -290,6 +294,18 @@ impl Widener<'_> {
                 &[displacement, offsets],
                 Some(self.mask),
             );
+        }
+        if let Some(stored) = access.stored
+            && self.gang.width >= SPARSE_WIDTH
+            && !self.is_unmasked(builder)
+        {
+            let [offsets, stored] = [offsets, stored].map(|vector| Spilled::new(builder, vector));
+            return self.each_lane(builder, &[], |widener, builder, lane| {
+                let (buffer, offset) = (widener.base(builder, access.buffer), offsets.lane(builder, lane));
+                let (offset, value) = (builder.cast(offset, Scalar::I64), stored.lane(builder, lane));
+                let offset = builder.binary(Binary::Add, offset, displacement);
+                builder.emit(Op::Store, &[buffer, offset, value], &[])
+            });
         }
         // Idle lanes do again what an active one does.
         let (offsets, stored) =

@@ -69,7 +69,8 @@ impl Recorder<'_> {
                     | Node::Counting { .. }
                     | Node::Carried { .. }
             );
-            if is_source || node.operands().into_iter().flatten().any(|operand| self.moving.contains(operand)) {
+            if is_source || node.operands().into_iter().flatten().any(|operand| self.moving.contains(operand))
+            {
                 self.moving.insert(id);
             }
             id
@@ -119,7 +120,9 @@ impl Recorder<'_> {
                 | (Some((Op::Binary(Binary::Or), &[x, y])), false) => {
                     pending.extend([(x, truth), (y, truth)])
                 }
-                (Some((Op::Compare(op), &[x, y])), true) if !self.is_tracked(x) => self.ordered.push((op, x, y)),
+                (Some((Op::Compare(op), &[x, y])), true) if !self.is_tracked(x) => {
+                    self.ordered.push((op, x, y))
+                }
                 (Some((Op::Compare(op), &[x, y])), _)
                     if let (Some(left), Some(right)) = (self.get(x), self.get(y)) =>
                 {
@@ -246,7 +249,9 @@ impl Recorder<'_> {
             Op::Lane => Node::Fixed(Interval::new(0, 63)),
             Op::Unary(op) => Node::Unary(op, scalar, x?),
             Op::Select => Node::Select(x?, y?, z?),
-            Op::Cast if scalar == Scalar::I64 && self.function.scalar(data.args[0]).is_float() => self.whole_part(data.args[0])?,
+            Op::Cast if scalar == Scalar::I64 && self.function.scalar(data.args[0]).is_float() => {
+                self.whole_part(data.args[0])?
+            }
             Op::Cast => {
                 if let Some((Op::Cast, &[inner])) = self.function.producer(data.args[0])
                     && let Some(inner) = x.and(self.get(inner))
