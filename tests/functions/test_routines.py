@@ -48,6 +48,7 @@ TRAPEZOID = getattr(np, "trapezoid", None) or np.trapz
     lambda a: (np.ravel_multi_index((a % 2, a % 3), (2, 3)), np.ravel_multi_index((1, 2), a.shape)),
     lambda a: (np.allclose(a, a + 1e-9), np.allclose(a, 1), np.array_equal(a, a + 0), np.array_equal(a, a.T)),
     lambda a: (np.select((a > 3, a > 0), (a, a * 0.5), -1), np.iscomplexobj(a), np.isreal(a * 1j + 1)),
+    lambda a: (np.select((a[0] > 3, a > 0), (a[1], a[0]), a[2]), np.select((a[0] > 3,), (a[0],), a)),
     lambda a: (np.polyval(a[0], a), np.polyval([1, 2.5], 3), np.vander(a[0]), np.vander(a[0] * 1.0, 2, True)),
     lambda a: (
         sliding_window_view(a, (2, 3)),

@@ -59,7 +59,9 @@ def select_first(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     require(isinstance(condlist, (tuple, list)) and isinstance(choicelist, (tuple, list)))
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError("select needs as many choices as conditions, and at least one")
-    shape = np.broadcast_shapes(np.shape(condlist[0]), np.shape(choicelist[0]))
+    shape = np.broadcast_shapes(np.shape(default), np.shape(condlist[0]), np.shape(choicelist[0]))
+    for condition, choice in zip(condlist, choicelist, strict=False):
+        shape = np.broadcast_shapes(shape, np.shape(condition), np.shape(choice))
     result = np.full(shape, default, chosen_type(choicelist, default))
     for condition, choice in zip(condlist[::-1], choicelist[::-1], strict=False):
         require(condition.dtype.kind == "b")
