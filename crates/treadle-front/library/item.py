@@ -1,5 +1,7 @@
 """The methods of work-items and groups."""
 
+import math
+
 from .intrinsics import (
     Group,
     Item,
@@ -35,13 +37,6 @@ def linear(ids: tuple[int, ...], sizes: tuple[int, ...]) -> int:
     return position
 
 
-def volume(sizes: tuple[int, ...]) -> int:
-    count = 1
-    for size in sizes:
-        count *= size
-    return count
-
-
 @overload_method("get_id")
 def get_id(item: Item, dim: int) -> int:
     require(isinstance(item, Item))
@@ -63,7 +58,7 @@ def get_linear_id(item: Item) -> int:
 @overload_method("get_linear_range")
 def get_linear_range(item: Item) -> int:
     require(isinstance(item, Item))
-    return volume(global_sizes())
+    return math.prod(global_sizes())
 
 
 @overload_method("get_global_id")
@@ -87,7 +82,7 @@ def get_global_linear_id(item: NdItem) -> int:
 @overload_method("get_global_linear_range")
 def get_global_linear_range(item: NdItem) -> int:
     require(isinstance(item, NdItem))
-    return volume(global_sizes())
+    return math.prod(global_sizes())
 
 
 @overload_method("get_local_id")
@@ -111,7 +106,7 @@ def get_local_range(owner: NdItem | Group, dim: int) -> int:
 @overload_method("get_local_linear_range")
 def get_local_linear_range(owner: NdItem | Group) -> int:
     require(isinstance(owner, NdItem | Group))
-    return volume(local_sizes())
+    return math.prod(local_sizes())
 
 
 @overload_method("get_group")
@@ -141,7 +136,7 @@ def get_group_linear_id(group: Group) -> int:
 @overload_method("get_group_linear_range")
 def get_group_linear_range(group: Group) -> int:
     require(isinstance(group, Group))
-    return volume(group_counts())
+    return math.prod(group_counts())
 
 
 @overload_attribute("leader")

@@ -22,6 +22,10 @@ def may_overlap(target: Any, source: Any) -> bool:
     return (source_start < target_end) & (target_start < source_end)
 
 
+def apart_from(target: Any, source: Any) -> Any:
+    return source.copy() if may_overlap(target, source) else source
+
+
 def is_in_step(target: Any, source: Any) -> Any:
     """Whether the elements of two arrays of one shape are all the same distance apart."""
     in_step = target.itemsize == source.itemsize
@@ -34,13 +38,23 @@ def is_same(x: Any, y: Any) -> Any:
     return (address(x) == address(y)) & is_in_step(x, y)
 
 
+def is_woven(x: Any, y: Any) -> Any:
+    """Whether the elements of one lie in the gaps between those of the other, as two columns of a matrix do."""
+    period = abs(x.strides[-1])
+    is_regular = is_in_step(x, y) & (period > x.itemsize)
+    for stride in x.strides[:-1]:
+        is_regular &= stride % max(period, 1) == 0
+    distance = abs(address(x) - address(y))
+    return is_regular & (x.itemsize <= distance) & (distance <= period - x.itemsize)
+
+
 def is_clobbered(target: Any, source: Any) -> bool:
     """Whether writing an element of the target may change what the source has for another."""
     found = False
     for leaf in leaves(source):
         # Two records are the same or apart.
         if leaf.ndim > 0 and may_overlap(target, leaf):
-            found |= (target.size > 0) & (not is_same(target, leaf))
+            found |= (target.size > 0) & (not is_same(target, leaf)) & (not is_woven(target, leaf))
     return found
 
 

@@ -1,5 +1,6 @@
 """NumPy's sums, products, means and counts, of a whole array or along axes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from .intrinsics import (
     select,
     uint64,
 )
-from .routines.support import double_type
+from .routines.support import double_type, float_type
 
 
 def as_array(a: Any) -> Any:
@@ -35,10 +36,7 @@ def reduced_axes(terms: Any, axis: Any) -> tuple[int, ...]:
 
 def term_count(terms: Any, axis: Any) -> int:
     """How many terms go into each result."""
-    count = int64(1)
-    for extent in picked(terms.shape, reduced_axes(terms, axis)):
-        count *= extent
-    return count
+    return math.prod(picked(terms.shape, reduced_axes(terms, axis)))
 
 
 def with_kept_axes(result: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
@@ -93,9 +91,12 @@ def total_type(a: Any, dtype: Any) -> Any:
     return widest(a.dtype.type(0)).dtype if a.dtype.kind in "biu" else a.dtype
 
 
+def term(x: Any, dtype: Any, for_nan: Any) -> Any:
+    return dtype.type(x) if for_nan is None else select(x != x, dtype.type(for_nan), dtype.type(x))
+
+
 def wide_term(x: Any, dtype: Any, for_nan: Any) -> Any:
-    term = widest(dtype.type(x))
-    return term if for_nan is None else select(x != x, term.dtype.type(for_nan), term)
+    return widest(term(x, dtype, for_nan))
 
 
 def accumulate(
@@ -145,7 +146,7 @@ def average(array: Any, count: float, dtype: Any, axis: Any, keepdims: bool) -> 
 @overload_method("mean")
 def mean(a: Lazy, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     array = as_array(a)
-    own = double_type(array.dtype) if array.dtype.kind in "biu" else array.dtype
+    own = float_type(array.dtype)
     return average(array, term_count(array, axis), np.dtype(own if dtype is None else dtype), axis, keepdims)
 
 

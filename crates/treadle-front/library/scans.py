@@ -9,8 +9,8 @@ from treadle import pndindex
 from .axes import other_axes, permuted
 from .extremes import chooser, worst
 from .folds import Combine
-from .intrinsics import Lazy, elementwise, overload, overload_method, require, result_of, select, unchecked
-from .reductions import as_array, total_type
+from .intrinsics import Lazy, elementwise, overload, overload_method, require, result_of, unchecked
+from .reductions import as_array, term, total_type
 from .shapes import axis_number
 
 
@@ -41,10 +41,6 @@ def scan(terms: Any, combine: Combine, start: Any, axis: int | None) -> Any:
         for index in pndindex(out.shape[1:]):
             out[i][index] = combine(out[i - 1][index] if i > 0 else start, rows[i][index])
     return result
-
-
-def term(x: Any, dtype: Any, for_nan: Any) -> Any:
-    return dtype.type(x) if for_nan is None else select(x != x, dtype.type(for_nan), dtype.type(x))
 
 
 def accumulate(a: Any, combine: Combine, neutral: int, skips_nan: bool, axis: int | None, dtype: Any) -> Any:

@@ -30,7 +30,7 @@ from .intrinsics import (
     uint64,
     unchecked,
 )
-from .overlaps import is_clobbered, may_overlap
+from .overlaps import apart_from, is_clobbered
 from .reductions import as_array, count_nonzero
 from .shapes import axis_number
 
@@ -110,10 +110,6 @@ def set_each(array: Any, mask: Any, values: Any) -> None:
         if mask[index]:
             array[index] = values[found]
             found += 1
-
-
-def apart_from(target: Any, source: Any) -> Any:
-    return source.copy() if may_overlap(target, source) else source
 
 
 def selected_shape(view: Any, positions: tuple[Any, ...], place: int) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .containers import lists
 from .intrinsics import int64, is_constant, overload, overload_method, require, select, uint64
 
 
@@ -58,6 +59,8 @@ def contains(items: Any, wanted: Any) -> bool:
 
 @overload("operator.eq")
 def are_equal(x: Any, y: Any) -> bool:
+    if isinstance(x, list):
+        return lists.are_equal(x, y)
     require(isinstance(x, tuple) and isinstance(y, tuple))
     if len(x) != len(y):
         return False
@@ -73,6 +76,8 @@ def are_different(x: Any, y: Any) -> bool:
 
 
 def precedes(x: Any, y: Any, on_tie: bool) -> Any:
+    if isinstance(x, list):
+        return lists.precedes(x, y, on_tie)
     require(isinstance(x, tuple) and isinstance(y, tuple))
     # From the last pair to the first, with no branch for a sort or a heap to mispredict.
     result, count = on_tie if len(x) == len(y) else len(x) < len(y), min(len(x), len(y))

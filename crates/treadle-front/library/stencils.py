@@ -19,7 +19,7 @@ from .intrinsics import (
     unchecked,
     unpack,
 )
-from .overlaps import may_overlap
+from .overlaps import apart_from
 
 
 @overload("treadle.stencil", "treadle._stencil.stencil")
@@ -77,9 +77,7 @@ def apart(arguments: Any, out: Any) -> Any:
     """The arguments, with a copy of each that `out` may overwrite."""
     if len(arguments) == 0:
         return ()
-    first = arguments[0]
-    if isinstance(first, np.ndarray) and may_overlap(out, first):
-        first = first.copy()
+    first = apart_from(out, arguments[0]) if isinstance(arguments[0], np.ndarray) else arguments[0]
     return (first, *apart(arguments[1:], out))
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from .. import _devices
 from .._native import adapter, current_gpu, limits, select_gpu
+from .._scheduler import WARP_SIZE
 from ..errors import CudaSupportError, DeviceError
 from ._streams import Stream, event
 
@@ -29,7 +30,7 @@ class Device:
     MAX_GRID_DIM_Y = MAX_GRID_DIM_Z = 2**16 - 1
     MAX_THREADS_PER_MULTI_PROCESSOR = 2048
     MAX_REGISTERS_PER_BLOCK = MAX_REGISTERS_PER_MULTIPROCESSOR = TOTAL_CONSTANT_MEMORY = 64 * 1024
-    WARP_SIZE = 32
+    WARP_SIZE = WARP_SIZE
     supports_float16 = True
     CAN_MAP_HOST_MEMORY = CONCURRENT_MANAGED_ACCESS = MANAGED_MEMORY = UNIFIED_ADDRESSING = 1
     ASYNC_ENGINE_COUNT = COMPUTE_MODE = CONCURRENT_KERNELS = GPU_OVERLAP = KERNEL_EXEC_TIMEOUT = 0

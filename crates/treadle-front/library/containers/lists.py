@@ -284,15 +284,9 @@ def first_difference(x: Any, y: Any) -> int:
     return -1
 
 
-@overload("operator.eq")
 def are_equal(x: Any, y: Any) -> bool:
     require(isinstance(x, list) and isinstance(y, list))
     return len(x) == len(y) and first_difference(x, y) < 0
-
-
-@overload("operator.ne")
-def are_different(x: Any, y: Any) -> bool:
-    return not are_equal(x, y)
 
 
 def precedes(x: Any, y: Any, on_tie: bool) -> Any:
@@ -300,23 +294,3 @@ def precedes(x: Any, y: Any, on_tie: bool) -> Any:
     if position >= 0:
         return load_item(x, position) < load_item(y, position)
     return on_tie if len(x) == len(y) else len(x) < len(y)
-
-
-@overload("operator.lt")
-def is_less(x: Any, y: Any) -> Any:
-    return precedes(x, y, False)
-
-
-@overload("operator.le")
-def is_less_or_equal(x: Any, y: Any) -> Any:
-    return precedes(x, y, True)
-
-
-@overload("operator.gt")
-def is_greater(x: Any, y: Any) -> Any:
-    return precedes(y, x, False)
-
-
-@overload("operator.ge")
-def is_greater_or_equal(x: Any, y: Any) -> Any:
-    return precedes(y, x, True)

@@ -23,7 +23,7 @@ from ..intrinsics import (
     with_shape,
 )
 from ..overlaps import may_overlap
-from ..routines.support import common_type, flat, stored
+from ..routines.support import common_type, flat, stored, with_rank
 from .decompositions import check_square
 
 # A product of up to this many multiply-adds is quicker in line than by a call.
@@ -144,7 +144,7 @@ def kron(a: Any, b: Any) -> Any:
         return np.multiply(a, b)
     require(isinstance(a, np.ndarray) and isinstance(b, np.ndarray))
     rank = max(a.ndim, b.ndim)
-    left, right = a[(*(None,) * (rank - a.ndim), ...)], b[(*(None,) * (rank - b.ndim), ...)]
+    left, right = with_rank(a, rank), with_rank(b, rank)
     blocks = np.array(left[(slice(None), None) * rank] * right[(None, slice(None)) * rank], order="C")
     shape: tuple[int, ...] = ()
     for outer_extent, inner_extent in zip(left.shape, right.shape, strict=False):

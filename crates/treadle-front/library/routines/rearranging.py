@@ -8,7 +8,7 @@ from ..arrays import write
 from ..axes import axis_numbers, checked_shape
 from ..intrinsics import int64, overload, overload_method, position, refuse, require, unchecked, with_shape
 from ..shapes import axis_number
-from .support import cut, flat, integers, replaced, vector
+from .support import cut, flat, integers, replaced, vector, with_rank
 
 BACKWARDS = slice(None, None, -1)
 
@@ -98,7 +98,7 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 @overload("numpy.tile")
 def tile(A: Any, reps: Any) -> Any:
     array, counts = np.asarray(A), checked_shape(reps)
-    array = array[(*(None,) * max(len(counts) - array.ndim, 0), ...)]
+    array = with_rank(array, len(counts))
     # Each axis of the result is two at first: of the copies, and within one.
     split: tuple[int, ...] = ()
     shape: tuple[int, ...] = ()
@@ -149,7 +149,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
         if not -length <= place <= length:
             raise IndexError(f"index {place} is out of bounds for axis {number} with size {length}")
         places[i] = place + length * (place < 0)
-    new = new[(*(None,) * max(array.ndim - new.ndim, 0), ...)]
+    new = with_rank(new, array.ndim)
     # For one place, NumPy takes the values' first axis as the one that is inserted along.
     rows = new if isinstance(obj, int) else np.moveaxis(new, number, 0)
     if len(places) == 1:

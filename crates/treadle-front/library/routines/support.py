@@ -26,6 +26,11 @@ def vector(a: Any) -> Any:
     return array
 
 
+def with_rank(a: Any, rank: int) -> Any:
+    """A view with axes of one element in front, if it has too few."""
+    return a[(*(None,) * max(rank - a.ndim, 0), ...)]
+
+
 def integers(a: Any) -> Any:
     """One integer or several, as a new vector of int64."""
     array = flat(a)

@@ -8,7 +8,7 @@ from treadle import pndindex
 
 from ..axes import axis_numbers, other_axes, permuted
 from ..intrinsics import int64, overload, overload_method, read_only, require, select, strided, unchecked
-from .support import flat, vector
+from .support import double_type, flat, vector
 
 
 def diagonal_of(a: Any, offset: int) -> Any:
@@ -33,9 +33,7 @@ def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 @overload_method("trace")
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     items = diagonal(a, offset, axis1, axis2)
-    return np.sum(
-        items, -1, np.float64 if a.dtype.kind == "f" else np.complex128 if a.dtype.kind == "c" else None
-    )
+    return np.sum(items, -1, double_type(a.dtype) if a.dtype.kind in "fc" else None)
 
 
 @overload("numpy.diag")
