@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::sync::{Mutex, PoisonError};
 
-use treadle::counters::{self, Count, EventSet, Region, Value};
+use treadle::counters::{self, Count, EventSet, Region};
 
 use crate::handles::{Object, create, find, release};
 use crate::pointers::{check, items, text};
@@ -51,9 +51,9 @@ unsafe fn read(
             check(out, "`counts`")?;
         }
         for (index, &Count { value, .. }) in reader(set)?.iter().enumerate() {
-            let real = value.as_float();
-            let integer = if let Value::Integer(exact) = value { exact } else { real.round() as i64 };
-            unsafe { out.add(index).write(treadle_count { integer, real }) };
+            unsafe {
+                out.add(index).write(treadle_count { integer: value.as_integer(), real: value.as_float() })
+            };
         }
         Ok(())
     })

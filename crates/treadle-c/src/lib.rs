@@ -1,6 +1,5 @@
 //! libtreadle: conversions between C and the `treadle` crate. The comments on public items go into the
-//! header, and
-//! `cbindgen.toml` has the rules that hold for every call.
+//! header, and `cbindgen.toml` has the rules that hold for every call.
 #![expect(unsafe_code, reason = "every function takes C's pointers")]
 #![expect(non_camel_case_types, reason = "the names are C's")]
 #![expect(clippy::missing_safety_doc, reason = "one rule for pointers is at the top of the header")]

@@ -11,6 +11,13 @@ pub enum Value {
 }
 
 impl Value {
+    /// A float is rounded.
+    pub fn as_integer(self) -> i64 {
+        match self {
+            Self::Integer(value) => value,
+            Self::Float(value) => value.round() as i64,
+        }
+    }
     #[inline]
     pub fn as_float(self) -> f64 {
         match self {

@@ -89,6 +89,12 @@ pub struct Transfer {
     pub from_pitch: u64,
 }
 
+impl Transfer {
+    pub(crate) fn run(to: Place, from: Place, bytes: u64) -> Self {
+        Self { to, from, row_bytes: bytes, rows: 1, to_pitch: bytes, from_pitch: bytes }
+    }
+}
+
 /// # Safety
 /// The unsafe calls need handles that this device made, or adopted, and has not released. Memory that a
 /// queued call names must hold the bytes named, and stay valid until the queue has passed the call.

@@ -7,7 +7,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::Record;
 use crate::machine::{cpu_field, megahertz};
 use crate::registry::resolve;
-use crate::{Event, Kind, Value};
+use crate::{Event, Kind};
 
 pub(super) fn write(out: &mut dyn Write, events: &[Event], threads: &[Vec<Record>]) -> io::Result<()> {
     let (least, most) = (megahertz("min"), megahertz("max"));
@@ -73,13 +73,10 @@ fn fields<'a>(
         ("cycles", (nanoseconds * u128::from(rate) / 1000).to_string()),
         ("real_time_nsec", nanoseconds.to_string()),
     ];
-    fixed.into_iter().chain(events.iter().zip(&record.counts).map(|(event, count)| {
-        let whole = match count.value {
-            Value::Integer(value) => value,
-            Value::Float(value) => value.round() as i64,
-        };
-        (event.name.as_str(), whole.to_string())
-    }))
+    let counts = events.iter().zip(&record.counts);
+    fixed
+        .into_iter()
+        .chain(counts.map(|(event, count)| (event.name.as_str(), count.value.as_integer().to_string())))
 }
 
 fn is_estimated(record: &Record) -> bool {

@@ -10,6 +10,7 @@ use super::api::Api;
 use super::constants::{self, HipProperties};
 use super::rtc::Rtc;
 use super::table::{Constant, Handle, text_in};
+use crate::handles::get_or_make;
 use crate::{Error, Limits, Properties};
 
 pub(super) struct Device {
@@ -125,13 +126,11 @@ impl Device {
     /// The primary context, which PyTorch, CuPy and Numba use too. It takes much of the device's memory, so
     /// it is made only when needed.
     pub(super) fn context(&self) -> Result<Handle, Error> {
-        if let Some(&context) = self.context.get() {
-            return Ok(context);
-        }
         let mut context = 0;
         // SAFETY: the pointer is to a local.
-        unsafe { call!(self.api, retain_context(&mut context, self.handle)) }?;
-        Ok(*self.context.get_or_init(|| context))
+        let retain =
+            || unsafe { call!(self.api, retain_context(&mut context, self.handle)) }.map(|()| context);
+        get_or_make(&self.context, retain).copied()
     }
 
     /// Runs `work` with this device current, and then makes current what was before.

@@ -1,15 +1,15 @@
 //! Modules and launches.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::ptr::{from_ref, null};
-use std::sync::PoisonError;
 
 use smallvec::SmallVec;
 
 use super::device::Device;
 use super::table::Handle;
 use super::{Vendor, constants, hiprtc, nvrtc};
-use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter};
+use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter, c_string};
+use crate::handles::{get_or_make, lock};
 use crate::{Error, Identity, Native};
 
 /// What CUDA gives a kernel that does not ask for more.
@@ -17,20 +17,17 @@ const USUAL_LOCAL_BYTES: u64 = 48 << 10;
 
 impl Gpu for Device {
     fn compiler(&self) -> Result<&dyn Compiler, Error> {
-        if let Some(compiler) = self.compiler.get() {
-            return Ok(compiler);
-        }
-        let compiler = match self.api.vendor {
-            Vendor::Nvidia => nvrtc::find(&self.target, self.api.version()?.0)?,
+        let find = || match self.api.vendor {
+            Vendor::Nvidia => nvrtc::find(&self.target, self.api.version()?.0),
             Vendor::Amd => {
-                hiprtc::find(&self.target, &self.properties.architecture, self.api.file.as_deref())?
+                hiprtc::find(&self.target, &self.properties.architecture, self.api.file.as_deref())
             }
         };
-        Ok(self.compiler.get_or_init(|| compiler))
+        Ok(get_or_make(&self.compiler, find)?)
     }
 
     fn load(&self, binary: &[u8], entry: &str, local_bytes: u64) -> Result<Loaded, Error> {
-        let entry = CString::new(entry).map_err(|error| Error::Internal(error.to_string()))?;
+        let entry = c_string(entry)?;
         // PTX ends at a zero.
         let image = [binary, &[0]].concat();
         let mut module = 0;
@@ -39,14 +36,14 @@ impl Gpu for Device {
             call!(api, load(&mut module, image.as_ptr()))?;
             self.prepare(module, &entry, local_bytes).inspect_err(|_| drop(call!(api, unload(module))))
         })?;
-        self.images.lock().unwrap_or_else(PoisonError::into_inner).insert(module, image);
+        lock(&self.images).insert(module, image);
         Ok(loaded)
     }
 
     unsafe fn unload(&self, Loaded { module: Native(module), .. }: Loaded) -> Result<(), Error> {
         self.enter(|api| {
             // Taken first, because another thread may be given the same handle as soon as it is free.
-            let _image = self.images.lock().unwrap_or_else(PoisonError::into_inner).remove(&module);
+            let _image = lock(&self.images).remove(&module);
             // SAFETY: the caller's promise.
             unsafe { call!(api, unload(module)) }
         })

@@ -6,18 +6,19 @@ use std::ffi::{OsStr, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use libloading::os::unix;
 
 use super::Vendor;
 use super::table::Function;
+use crate::handles::lock;
 
 static PACKAGE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Names the folders in which the vendors' wheels may be unpacked, such as those of Python's `sys.path`.
 pub fn search_wheels_in(folders: Vec<PathBuf>) {
-    *PACKAGE_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner) = folders;
+    *lock(&PACKAGE_FOLDERS) = folders;
 }
 
 pub(super) struct Library(ManuallyDrop<unix::Library>);
@@ -100,7 +101,7 @@ fn installations(vendor: Vendor) -> Vec<PathBuf> {
         ),
         Vendor::Amd => (&["_rocm_sdk_core/lib"], ["ROCM_PATH", "HIP_PATH"], "/opt/rocm"),
     };
-    let packages = PACKAGE_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let packages = lock(&PACKAGE_FOLDERS);
     let wheels = packages.iter().flat_map(|folder| wheels.iter().map(|wheel| folder.join(wheel)));
     let homes = variables.into_iter().chain(["CONDA_PREFIX"]).filter_map(env::var_os).chain([usual.into()]);
     let inside = ["lib64", "lib", "extras/CUPTI/lib64"];

@@ -1,6 +1,6 @@
 //! What NVRTC and hipRTC have in common.
 
-use std::ffi::{CString, c_char};
+use std::ffi::c_char;
 use std::path::PathBuf;
 use std::ptr::null;
 
@@ -10,7 +10,7 @@ use super::Vendor;
 use super::library::Library;
 use super::table::{Function, Handle, Status, text_at, text_in};
 use crate::Error;
-use crate::gpu::Compiler;
+use crate::gpu::{Compiler, c_string};
 
 functions!(Functions {
     describe: "nvrtcGetErrorString" "hiprtcGetErrorString" (Status) -> *const c_char;
@@ -63,9 +63,8 @@ impl Compiler for Rtc {
     }
 
     fn compile(&self, source: &str) -> Result<Vec<u8>, Error> {
-        let terminated = |text: &str| CString::new(text).map_err(|error| Error::Internal(error.to_string()));
-        let source = terminated(source)?;
-        let options = self.options.iter().map(|option| terminated(option)).collect::<Result<Vec<_>, _>>()?;
+        let source = c_string(source)?;
+        let options = self.options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>, _>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         let (toolchain, functions) = (&self.toolchain, &self.toolchain.functions);
         let mut program = 0;

@@ -1,8 +1,6 @@
 //! Hands a launch to the vendor.
 #![expect(unsafe_code, reason = "the vendors' handles and addresses are raw")]
 
-use std::sync::PoisonError;
-
 use smallvec::SmallVec;
 use treadle_gpu_source::{Dialect, Input, JOURNAL_WORD, TICKET_WORD};
 use treadle_ir::Scalar;
@@ -11,6 +9,7 @@ use super::plan::Part;
 use super::program::GpuProgram;
 use super::version::Code;
 use super::{Call, Parameter, within_limit};
+use crate::handles::lock;
 use crate::{Error, Launch, Memory, Stream};
 
 impl GpuProgram {
@@ -25,8 +24,7 @@ impl GpuProgram {
     ) -> Result<(), Error> {
         let is_cooperative = cooperates(part, code)?;
         // Held until the launch is queued, so that no drain comes between.
-        let lock = || stream.journal.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut journal = code.table.as_ref().map(|table| (lock(), table));
+        let mut journal = code.table.as_ref().map(|table| (lock(stream.journal), table));
         // SAFETY: the stream's journal is that of its queue.
         let entry = journal.as_mut().map(|(it, table)| unsafe { it.enter(self.device, stream.queue, table) });
         let (journal_memory, ticket) = entry.transpose()?.unzip();

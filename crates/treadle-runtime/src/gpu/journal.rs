@@ -161,11 +161,9 @@ pub(crate) unsafe fn read_words(
     let mut words = vec![0u64; count as usize];
     if count > 0 {
         let (to, from) = (Place::Host(words.as_mut_ptr() as usize), Place::Device(memory, offset));
-        let bytes = count * 8;
-        let transfer = Transfer { to, from, row_bytes: bytes, rows: 1, to_pitch: bytes, from_pitch: bytes };
         // SAFETY: passed on to our caller. The words outlive the copy, even one that may not have ended.
         unsafe {
-            device.copy(queue, transfer)?;
+            device.copy(queue, Transfer::run(to, from, count * 8))?;
             if let Err(error) = device.finish(queue) {
                 std::mem::forget(words);
                 return Err(error);

@@ -11,6 +11,7 @@ mod shape;
 mod vendor;
 mod version;
 
+use std::ffi::CString;
 use std::sync::Arc;
 
 pub(crate) use journal::read_words;
@@ -40,6 +41,10 @@ fn lessened(mut target: Target) -> Result<Target, Error> {
         target.largest_grid = [3, 2, 2];
     }
     Ok(target)
+}
+
+pub(crate) fn c_string(text: &str) -> Result<CString, Error> {
+    CString::new(text).map_err(|error| Error::Internal(error.to_string()))
 }
 
 fn within_limit(count: u64, limit: u64, what: &str) -> Result<(), Error> {

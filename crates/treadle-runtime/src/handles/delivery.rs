@@ -1,8 +1,8 @@
 //! Words that a queue's work so far leaves on its device. Taking them is not a wait, so it reports no fault or print.
 
-use super::{Buffer, Event, Queue};
+use super::{Buffer, Event, Queue, Unattended};
+use crate::Error;
 use crate::gpu::read_words;
-use crate::{Caller, Error};
 
 pub(crate) struct Delivery {
     buffer: Buffer,
@@ -20,7 +20,7 @@ impl Delivery {
     }
 
     pub(crate) fn block(&self) -> Result<(), Error> {
-        self.arrival.block(&Patient)
+        self.arrival.block(&Unattended { deadline: None })
     }
 
     #[expect(unsafe_code, reason = "the vendors' handles are raw")]
@@ -30,18 +30,4 @@ impl Delivery {
         // SAFETY: the queue and the memory are the device's, and the memory has these words.
         unsafe { read_words(device.driver()?, device.side_queue()?.handle(), self.buffer.memory(), 0, count) }
     }
-}
-
-struct Patient;
-
-impl Caller for Patient {
-    fn block_on(&self, work: &mut (dyn FnMut() + Send)) {
-        work();
-    }
-
-    fn interrupted(&self) -> bool {
-        false
-    }
-
-    fn print(&self, _: &str) {}
 }

@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::{Mutex, OnceLock};
+
+use treadle_counters::fork_generation;
 
 use super::pool::Pool;
 use super::schedule::Schedule;
@@ -12,8 +13,6 @@ use crate::cpu::Cpu;
 use crate::layers::Call;
 use crate::{Caller, Driver, Error, Identity, Native, Properties};
 
-/// How many `fork`s lie between this process and the first that registered a device.
-static FORKS: AtomicU32 = AtomicU32::new(0);
 static HOST: State = State::new("cpu", 0, &Cpu, 0);
 
 /// It lasts as long as the process, and displays as its id: `cuda:0`.
@@ -24,6 +23,7 @@ pub(super) struct State {
     backend: &'static str,
     number: u32,
     driver: &'static dyn Driver,
+    /// The [`fork_generation`] that opened it.
     forks: u32,
     default_queue: OnceLock<Queue>,
     pub(super) side_queue: OnceLock<Queue>,
@@ -64,17 +64,10 @@ impl Device {
 
     /// Makes the handle of a device that an adapter has listed.
     pub(crate) fn register(backend: &'static str, number: u32, driver: &'static dyn Driver) -> Self {
-        static WATCH: Once = Once::new();
-        extern "C" fn count_fork() {
-            FORKS.fetch_add(1, Relaxed);
-        }
         if backend == HOST.backend {
             return Self::CPU;
         }
-        #[expect(unsafe_code, reason = "no driver survives a fork")]
-        // SAFETY: the handler only adds to an atomic.
-        WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(count_fork)) });
-        Self(Box::leak(Box::new(State::new(backend, number, driver, FORKS.load(Relaxed)))))
+        Self(Box::leak(Box::new(State::new(backend, number, driver, fork_generation()))))
     }
 
     /// The name of its adapter, and of its overload target.
@@ -121,7 +114,7 @@ impl Device {
 
     /// Ask before taking any of the device's locks, which a `fork` may have left held.
     pub(crate) fn driver(self) -> Result<&'static dyn Driver, Error> {
-        if self.0.forks != FORKS.load(Relaxed) && !self.is_host() {
+        if !self.is_host() && self.0.forks != fork_generation() {
             return Err(Error::Unavailable(format!(
                 "{self} was opened before this process was forked, and its driver does not survive that; \
                  start processes with the 'spawn' method"

@@ -7,6 +7,7 @@
 //! - No lock is held across a call to a [`Caller`], or while a [`Keep`] is dropped.
 
 mod buffer;
+mod callers;
 mod copy;
 mod delivery;
 mod device;
@@ -28,13 +29,13 @@ use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use buffer::Buffer;
+pub(crate) use callers::{Muted, Unattended};
 pub(crate) use delivery::Delivery;
 pub use device::Device;
 pub use event::Event;
 pub use launch::{BuiltKernel, Storage, Work};
 pub use mirrors::Mirrors;
 pub use queue::Queue;
-pub(crate) use rehearsal::Muted;
 pub use view::{Shape, View};
 
 use crate::{Caller, Error};
@@ -56,7 +57,7 @@ pub(crate) fn blocking<T: Send>(caller: &dyn Caller, work: impl FnOnce() -> T + 
     result.expect("a caller runs its work once")
 }
 
-/// Threads may each make one, and all but one are dropped.
+/// A failure is not kept. Threads may each make one, and all but one are dropped.
 pub(crate) fn get_or_make<T>(
     cell: &OnceLock<T>,
     make: impl FnOnce() -> Result<T, Error>,

@@ -8,11 +8,8 @@ use treadle_ir::Argument;
 use super::launch::{Reporting, shapes, view_in};
 use super::queue::Log;
 use super::staging::Staged;
-use super::{BuiltKernel, Device, Queue, Storage, View, Work, blocking};
+use super::{BuiltKernel, Device, Muted, Queue, Storage, View, Work, blocking};
 use crate::{Caller, Error, Native};
-
-/// A caller that takes no prints.
-pub(crate) struct Muted<'a>(pub(crate) &'a dyn Caller);
 
 impl Queue {
     /// Puts a copy in the place of each array that `is_written`, and of those that overlap one. The copies
@@ -85,16 +82,4 @@ impl Queue {
             )
         })
     }
-}
-
-impl Caller for Muted<'_> {
-    fn block_on(&self, work: &mut (dyn FnMut() + Send)) {
-        self.0.block_on(work);
-    }
-
-    fn interrupted(&self) -> bool {
-        self.0.interrupted()
-    }
-
-    fn print(&self, _: &str) {}
 }

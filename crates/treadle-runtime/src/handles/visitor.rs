@@ -90,12 +90,9 @@ impl Program for Visitor {
             let copied = visits.iter().filter(|visit| visit.is_written || !is_return).try_for_each(|visit| {
                 let Range { start, end } = visit.bytes;
                 let host = Place::Host(visit.base.wrapping_add(start) as usize);
-                let (device, row_bytes) = (Place::Device(visit.memory, start), end - start);
+                let device = Place::Device(visit.memory, start);
                 let (to, from) = if is_return { (device, host) } else { (host, device) };
-                driver.copy(
-                    queue,
-                    Transfer { to, from, row_bytes, rows: 1, to_pitch: row_bytes, from_pitch: row_bytes },
-                )
+                driver.copy(queue, Transfer::run(to, from, end - start))
             });
             copied.and(driver.finish(queue))
         };

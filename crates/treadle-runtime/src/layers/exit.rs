@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{LEAKS, LOG, ON, TRACE, leaks, log};
-use crate::{Caller, Device, trace};
+use crate::handles::Unattended;
+use crate::{Device, trace};
 
 /// How long the exit waits for devices. A kernel that was given up may never end.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -14,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// this before it takes them apart.
 pub fn settle() {
     if ON.load(Relaxed) & (LEAKS | TRACE) != 0 {
-        let leaving = Leaving(Instant::now());
+        let leaving = Unattended { deadline: Some(Instant::now() + PATIENCE) };
         // A device that has failed has nothing more to end.
         Device::in_use().for_each(|device| drop(device.settle(&leaving)));
     }
@@ -49,18 +50,4 @@ pub(super) fn watch_process() {
         libc::atexit(at_exit);
         libc::pthread_atfork(None, None, Some(in_child));
     });
-}
-
-struct Leaving(Instant);
-
-impl Caller for Leaving {
-    fn block_on(&self, work: &mut (dyn FnMut() + Send)) {
-        work();
-    }
-
-    fn interrupted(&self) -> bool {
-        self.0.elapsed() > PATIENCE
-    }
-
-    fn print(&self, _: &str) {}
 }

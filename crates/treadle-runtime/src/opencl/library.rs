@@ -2,13 +2,14 @@
 
 use std::error::Error as _;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use libloading::Library;
+use treadle_counters::fork_generation;
 
 use super::ADVICE;
 use super::api::*;
+use crate::handles::lock;
 use crate::{Error, Native};
 
 /// One of [`Api`]'s functions.
@@ -58,15 +59,15 @@ pub(super) fn make_threads_take_turns() {
 }
 
 pub(super) fn take_turn() -> Option<MutexGuard<'static, ()>> {
-    TURNS.get().map(|turns| turns.lock().unwrap_or_else(PoisonError::into_inner))
+    TURNS.get().map(lock)
 }
 
-/// Whether this process was forked from one that had loaded OpenCL.
-static IS_FORKED: AtomicBool = AtomicBool::new(false);
+/// The [`fork_generation`] that loaded OpenCL.
+static LOADED_IN: OnceLock<u32> = OnceLock::new();
 
 /// A driver's threads do not survive a `fork`, so a call in the child would wait for ever.
 pub(super) fn refuse_if_forked() -> Result<(), Error> {
-    if IS_FORKED.load(Ordering::Relaxed) {
+    if LOADED_IN.get().is_some_and(|&generation| generation != fork_generation()) {
         let reason = "OpenCL cannot be used after a fork from a process that has used it: \
                       start processes with \"spawn\" or \"forkserver\"";
         return Err(Error::Unavailable(reason.into()));
@@ -84,16 +85,13 @@ pub(super) fn find<F>(name: &str, field: fn(&Api) -> Option<F>) -> Result<F, Err
 
 /// The library's symbols stay local, as do ours, so a driver's own LLVM never meets the one linked in here.
 fn load() -> Result<Api, String> {
-    extern "C" fn mark_child() {
-        IS_FORKED.store(true, Ordering::Relaxed);
-    }
-    // SAFETY: this is the loader's standard name, and the handler only stores to an atomic.
+    // SAFETY: this is the loader's standard name.
     unsafe {
         let library = Library::new("libOpenCL.so.1").map_err(|error| {
             let cause = error.source().unwrap_or(&error);
             format!("{cause}: {ADVICE}, and the loader (ocl-icd-libopencl1)")
         })?;
-        libc::pthread_atfork(None, None, Some(mark_child));
+        LOADED_IN.get_or_init(fork_generation);
         Ok(Api::of(Box::leak(Box::new(library))))
     }
 }

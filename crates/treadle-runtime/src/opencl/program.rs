@@ -1,6 +1,5 @@
 //! A device's programs: compiling, loading and launching.
 
-use std::ffi::CString;
 use std::ptr::{null, null_mut};
 
 use treadle_gpu_source::Target;
@@ -8,7 +7,7 @@ use treadle_gpu_source::Target;
 use super::api::*;
 use super::device::Device;
 use super::library::{Answer, ask, call, create};
-use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter};
+use crate::gpu::{Call, Compiler, Gpu, Loaded, Parameter, c_string};
 use crate::{Error, Handle, Identity, Native};
 
 impl Device {
@@ -42,7 +41,7 @@ impl Device {
     }
 
     unsafe fn find_kernel(&self, program: Native, entry: &str) -> Result<Loaded, Error> {
-        let entry = CString::new(entry).map_err(|error| Error::Internal(error.to_string()))?;
+        let entry = c_string(entry)?;
         // SAFETY: the caller made the program for this device.
         unsafe {
             self.build_program(program)?;

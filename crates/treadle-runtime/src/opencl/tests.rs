@@ -13,13 +13,9 @@ fn devices() -> &'static [Device] {
     })
 }
 
-fn whole(to: Place, from: Place, bytes: u64) -> Transfer {
-    Transfer { to, from, row_bytes: bytes, rows: 1, to_pitch: bytes, from_pitch: bytes }
-}
-
 fn read(device: &Device, queue: Handle, memory: Memory, bytes: u64) -> Vec<u8> {
     let mut host = vec![0; bytes as usize];
-    let transfer = whole(Place::Host(host.as_mut_ptr() as usize), Place::Device(memory, 0), bytes);
+    let transfer = Transfer::run(Place::Host(host.as_mut_ptr() as usize), Place::Device(memory, 0), bytes);
     unsafe { device.copy(queue, transfer).and_then(|()| device.finish(queue)).unwrap() };
     host
 }
@@ -44,7 +40,7 @@ fn rows_are_copied_within_one_buffer_up_to_its_last_byte() {
             let (to, from) = (Place::Device(memory, to), Place::Device(memory, from));
             unsafe {
                 let host = Place::Host(before.as_ptr() as usize);
-                device.copy(queue, whole(Place::Device(memory, 0), host, BYTES)).unwrap();
+                device.copy(queue, Transfer::run(Place::Device(memory, 0), host, BYTES)).unwrap();
                 device
                     .copy(queue, Transfer { to, from, row_bytes: 3, rows: 5, to_pitch, from_pitch })
                     .unwrap();

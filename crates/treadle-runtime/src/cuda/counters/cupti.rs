@@ -7,8 +7,9 @@ use std::sync::OnceLock;
 
 use super::library::Library;
 use super::table::{Address, Handle, Status};
-use super::{Gpu, Vendor, failed, once, words_for};
+use super::{Gpu, Vendor, failed, words_for};
 use crate::Error;
+use crate::handles::get_or_make;
 
 pub(super) type Lend = unsafe extern "C" fn(*mut *mut u64, *mut usize, *mut usize);
 pub(super) type TakeBack = unsafe extern "C" fn(Handle, u32, *mut u8, usize, usize);
@@ -186,7 +187,7 @@ pub(super) struct Cupti {
 impl Cupti {
     /// A driver serves any CUPTI whose major release is not above its own.
     pub(super) fn load(gpu: Gpu) -> Result<&'static Self, Error> {
-        once(&CUPTI, || {
+        get_or_make(&CUPTI, || {
             let (names, wheel): (&[&str], _) = match gpu.0.api.version()? {
                 (..=12, _) => (&["libcupti.so.12"], "nvidia-cuda-cupti-cu12"),
                 _ => (&["libcupti.so.13", "libcupti.so.12"], "nvidia-cuda-cupti"),
@@ -213,7 +214,7 @@ impl Cupti {
             // SAFETY: the pointer is to a temporary.
             unsafe { call!(self, initialise(&mut Initialise::new())) }
         };
-        once(&self.profiler, start).copied()
+        get_or_make(&self.profiler, start).copied()
     }
 
     pub(super) fn failure(&self, call: &'static str, code: Status) -> Error {

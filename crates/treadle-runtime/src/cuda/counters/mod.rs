@@ -22,7 +22,7 @@ mod smi;
 
 use std::ffi::c_char;
 use std::ptr::null;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use treadle_counters::{Component, Event, Reading};
 
@@ -107,9 +107,4 @@ fn words_for(
 
 fn has_code(error: &Error, status: i32) -> bool {
     matches!(error, Error::Driver { code, .. } if *code == status)
-}
-
-/// Keeps what `make` gives. A failure is not kept, so the next use tries again.
-fn once<T>(kept: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
-    kept.get().map_or_else(|| make().map(|made| kept.get_or_init(|| made)), Ok)
 }

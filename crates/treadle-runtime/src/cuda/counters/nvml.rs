@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 use super::gauges::{self, Monitor, Quantity, Read, ask, level};
 use super::library::Library;
 use super::table::{Handle, Status, text_at};
-use super::{Gpu, Vendor, failed, once};
+use super::{Gpu, Vendor, failed};
 use crate::Error;
+use crate::handles::get_or_make;
 
 pub(super) const GAUGES: &[(Quantity, Read<Nvml>)] = &[
     (gauges::ENERGY, |nvml| ask!(nvml, energy()).map(u64::cast_signed)),
@@ -59,7 +60,7 @@ pub(super) struct Nvml {
 impl Monitor for Nvml {
     fn open(gpu: Gpu) -> Result<Self, Error> {
         static API: OnceLock<Api> = OnceLock::new();
-        let api = once(&API, Api::start)?;
+        let api = get_or_make(&API, Api::start)?;
         let (name, mut device) = (gpu.bus_name()? + "\0", 0);
         // SAFETY: the pointers are to locals, and the name ends with a zero.
         unsafe { call!(api, device(name.as_ptr(), &mut device)) }?;

@@ -5,8 +5,9 @@ use treadle_counters::{Event, Kind, Reading};
 use super::gpu::Claim;
 use super::rocprofiler::{self, Agent, Api, CounterInfo, Record};
 use super::table::{Handle, text_at};
-use super::{Failure, Gpu, Meter, Source, has_code, once};
+use super::{Failure, Gpu, Meter, Source, has_code};
 use crate::Error;
+use crate::handles::get_or_make;
 
 /// A counter has a record for each part of the GPU that has it. The room for them grows between these.
 const FEWEST_RECORDS: usize = 1 << 10;
@@ -83,7 +84,7 @@ fn counters<'a>(api: &Api, agent: &'a Agent) -> Result<&'a Vec<(Handle, Event)>,
         let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
         Ok((counter, Event::new(&name, &description, "", if adds_up { Kind::Total } else { Kind::Level })))
     };
-    once(&agent.counters, || api.counters(agent)?.into_iter().map(described).collect())
+    get_or_make(&agent.counters, || api.counters(agent)?.into_iter().map(described).collect())
 }
 
 struct Counting {

@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 use super::gauges::{self, Monitor, Quantity, Read, ask, level};
 use super::library::Library;
 use super::table::Status;
-use super::{Gpu, Vendor, failed, once, words_for};
+use super::{Gpu, Vendor, failed, words_for};
 use crate::Error;
+use crate::handles::get_or_make;
 
 pub(super) const GAUGES: &[(Quantity, Read<Smi>)] = &[
     (gauges::ENERGY, Smi::energy),
@@ -55,7 +56,7 @@ pub(super) struct Smi {
 impl Monitor for Smi {
     fn open(gpu: Gpu) -> Result<Self, Error> {
         static API: OnceLock<Api> = OnceLock::new();
-        let (api, mut count) = (once(&API, Api::start)?, 0);
+        let (api, mut count) = (get_or_make(&API, Api::start)?, 0);
         // SAFETY: the pointer is to a local.
         unsafe { call!(api, count_devices(&mut count)) }?;
         let placed = |device| {
