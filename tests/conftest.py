@@ -17,7 +17,7 @@ TESTS = Path(__file__).parent
 CPU = "cpu:0"
 VECTORISED = [TESTS / "language", TESTS / "simd"]
 UNSAMPLED = [TESTS / "runtime", TESTS / "algorithms"]
-CONFORMANCE = [*VECTORISED, TESTS / "maths", *UNSAMPLED]
+CONFORMANCE = [*VECTORISED, TESTS / "differential", TESTS / "maths", *UNSAMPLED]
 # This share of the vectorised cases also runs under the race checker. With TREADLE_LAYERS=sanitize, all do.
 SANITIZED_ONE_IN = 8
 

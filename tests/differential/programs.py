@@ -1,0 +1,213 @@
+"""Writes whole programs: a function `f`, with the helpers that it calls. Each is valid, and has no race."""
+
+from textwrap import indent
+from typing import NamedTuple
+
+from .choices import part
+from .expressions import LONG, SHORT, Counter, Scope
+from .nests import Nest
+from .statements import CARRIED, IN_FUNCTIONS, IN_KERNELS, IN_ORDER, IN_PRANGE, Statements, mentioned
+from .whole_arrays import WholeArrays
+
+# By how often each is drawn. Groups and whole arrays take longest to compile.
+FORMS = {"range": 15, "serial": 14, "prange": 4, "groups": 4, "strided": 1, "nest": 3, "arrays": 2}
+SCALARS = ("n", "m", "k", "whole", "real")
+
+HELPERS = {
+    "across": """def across(group, local, l, value, peer):
+    local[l] = value
+    WAIT
+    value = local[peer]
+    WAIT
+    return int64(value)
+""",
+    "unwound": """def unwound(x, depth):
+    if depth <= 0:
+        return x[:3].astype(float64)
+    own = x[:3].astype(float64) + depth
+    return unwound(x, depth - 1) + own
+""",
+}
+PADDED_SHARE = 0.003
+# Loops that never run, but make a function so large that it is compiled in pieces.
+PADDING = "if k > 1000:\n" + "".join(
+    f"    for i in range(n):\n        y0[i] = math.exp(x0[i]) / (x1[i + {shift}] + {shift})\n"
+    for shift in range(50)
+)
+LOOPS = [
+    "n",
+    "n",
+    "1, n",
+    "1, n - 1",
+    "k, n",
+    "n - 1, -1, -1",
+    "0, n, 2",
+    "1, n, k + 1",
+    "min(n, len({floats}))",
+]
+
+
+class Program(NamedTuple):
+    form: str
+    text: str
+    promotion: str
+    error_model: str
+    # Of each parameter after the item and local memory.
+    types: dict[str, str]
+    # For each array and axis, expressions for the lengths that its indices fit.
+    needs: dict[str, dict[int, set[str]]]
+    # The names of the launch's sizes.
+    dimensions: tuple[str, ...]
+    local_type: str | None
+    is_ordered: bool
+    # Whether elements that are written may share an address.
+    may_overlap_itself: bool
+
+
+class Writer(Statements):
+    def __init__(self, choices):
+        super().__init__(choices)
+        self.types["zeros"] = "int64"
+        self.dimensions, self.options = (), []
+
+    def choose_owners(self, *others):
+        self.owners = self.pick(*[(LONG,)] * 5, *others)
+        return self.owners
+
+    def rows(self, scope):
+        """If the owners are rows, each has a loop over its columns."""
+        if LONG in scope.counters:
+            return self.trip(scope)
+        inner = scope._replace(counters=(*scope.counters, LONG), exits=(*scope.exits, "break", "continue"))
+        return indent(f"for i in range(n):\n{self.trip(inner)}", "    ")
+
+    def kernel_head(self, getter):
+        self.private_array = "PrivateArray(4, int64, fill_zeros=True)"
+        owners = self.owners[::-1] if self.chance(0.2) else self.owners
+        self.dimensions = tuple(counter.end for counter in owners)
+        return "".join(f"    {counter.name} = item.{getter}({axis})\n" for axis, counter in enumerate(owners))
+
+    @part
+    def range(self):
+        self.choose_kinds([], IN_KERNELS)
+        owners = self.choose_owners((SHORT, LONG), (SHORT, LONG), (SHORT,), (Counter("z", "2"), SHORT, LONG))
+        scope = Scope(owners, exits=("return",))
+        return self.kernel_head("get_id") + self.rows(scope)
+
+    @part
+    def groups(self):
+        self.choose_kinds([], IN_KERNELS)
+        scope = Scope(self.choose_owners((SHORT, LONG), (SHORT, LONG)), exits=("return",), may_wait=True)
+        head = """    group = item.get_group()
+    g, l, size = group.get_group_id(0), item.get_local_linear_id(), group.get_local_linear_range()
+    shared, local[l] = k, l
+    WAIT
+"""
+        return self.kernel_head("get_global_id") + head + self.trip(scope)
+
+    @part
+    def strided(self):
+        """A grid-stride loop. A trip that returned would take the work-item's later ones with it."""
+        self.choose_kinds([], IN_KERNELS)
+        self.owners = (LONG,)
+        head, self.dimensions = self.kernel_head("get_global_id"), ("grid",)
+        trip = self.trip(Scope(self.owners, exits=(self.pick("continue", "continue", "break"),)))
+        return head.replace(" i =", " first =") + indent(
+            f"for i in range(first, n, item.get_global_range(0)):\n{trip}", "    "
+        )
+
+    @part
+    def prange(self):
+        self.choose_kinds(["reduce"] * self.pick(1, 0, 2), IN_PRANGE | IN_FUNCTIONS)
+        self.options.append("parallel=True")
+        scope = Scope(self.choose_owners((SHORT,), (SHORT,)), exits=("continue",))
+        (owner,) = self.owners
+        bounds = self.pick("", "", "1, ", "k, ") + owner.end
+        return self.function(f"for {owner.name} in prange({bounds}):\n{self.rows(scope)}")
+
+    @part
+    def serial_loop(self, is_nested):
+        variables = tuple(CARRIED) if self.chance(0.15) else ()
+        counters = (LONG, SHORT) if is_nested else (LONG,)
+        scope = Scope(counters, variables, ("return RESULTS", "break", "continue"))
+        head = f"for i in range({self.fill(self.pick(*LOOPS), scope)}):"
+        if self.chance(0.05):
+            head = self.fill("for i, _ in enumerate({floats}[:n]):", scope)
+        heads = [head, "for j in range(m):"][: len(counters)]
+        text = self.trip(scope)
+        for position, head in enumerate(heads[:: self.pick(1, 1, -1)]):
+            text = f"{head}\n{indent(text, '    ' * position)}"
+        return text
+
+    @part
+    def serial(self):
+        self.choose_kinds([self.pick("store", "sum", "count", "best", "filter")], IN_ORDER | IN_FUNCTIONS)
+        count = self.choices.count("serial_loop", *[1] * 9, 2)
+        text = "\n".join(self.serial_loop(self.chance(0.2)) for _ in range(count))
+        if self.chance(PADDED_SHARE):
+            text = PADDING + text
+            for name in "x0", "x1", "y0":
+                self.needs[name][0].add("1")
+        return self.function(text)
+
+    @part
+    def nest(self):
+        self.neighbours = Nest(self)
+        return self.function(self.neighbours.text())
+
+    def field(self, name, argument, scope, depth):
+        if name in ("near", "edge", "mix"):
+            return self.neighbours.field(name, scope)
+        return super().field(name, argument, scope, depth)
+
+    @part
+    def arrays(self):
+        self.options += ["parallel=True"] * self.chance(0.25)
+        return WholeArrays(self).body()
+
+    def function(self, loops):
+        used = mentioned(loops)
+        results = [name for name in CARRIED if name in used]
+        before = [f"{name} = {self.types[name]}({CARRIED[name]})" for name in results]
+        if "found" in used:
+            before, results = [*before, "found = [int64(7)]"], [*results, "found"]
+        if used & {"old", "new", "kept"}:
+            before += ["old, new = np.zeros(5, float64) + 1.0, np.zeros(5, float64)", "kept = [old]"]
+            results += ["old", "new"]
+        text = indent("\n".join([*before, loops, "return RESULTS"]), "    ")
+        return text.replace("RESULTS", f"({''.join(f'{name}, ' for name in results).strip()})")
+
+    def program(self, forms):
+        self.form = self.pick(*(form for form in forms for _ in range(FORMS[form])))
+        self.private_array, is_kernel = "np.zeros(4, int64)", self.form in ("range", "groups", "strided")
+        error_model = "kernel" if is_kernel else "numpy" if self.chance(0.2) else "python"
+        body = getattr(self, self.form)()
+        helpers = [*(text for name, text in HELPERS.items() if f"{name}(" in body), *self.helpers]
+        used = mentioned(body)
+        names = [name for name in (*sorted(self.needs), *SCALARS) if name in used]
+        parameters = ["item"] * is_kernel + ["local"] * (self.form == "groups") + names
+
+        shared = ['promotion="numpy"'] * (self.promotion == "numpy")
+        options = [
+            *shared,
+            *self.options,
+            *['error_model="numpy"'] * (error_model == "numpy"),
+            "boundscheck=CHECKS",
+        ]
+        decorator = "kernel" if is_kernel else "parallel_jit" if "parallel=True" in options else "njit"
+        text = "".join(
+            f"@{'device_func' if is_kernel else 'njit'}({''.join(shared)})\n{it}" for it in helpers
+        )
+        text += f"@{decorator}({', '.join(options)})\ndef f({', '.join(parameters)}):\n{body}\n"
+        return Program(
+            form=self.form,
+            text=text.replace("WAIT", "group_barrier(group)"),
+            promotion=self.promotion,
+            error_model=error_model,
+            types={name: self.types[name] for name in names},
+            needs={name: dict(self.needs[name]) for name in names if name in self.needs},
+            dimensions=self.dimensions,
+            local_type=self.types["local"] if self.form == "groups" else None,
+            is_ordered=not self.owners,
+            may_overlap_itself=self.form in ("serial", "nest") and "slice" not in self.kinds,
+        )

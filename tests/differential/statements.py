@@ -1,0 +1,325 @@
+"""Writes statements from templates, whose fields `Expressions.field` and `Statements.field` explain.
+
+A trip of a loop, or a work-item, has the variables in `PRIVATE`. Those in `CARRIED` outlive their loops.
+"""
+
+import re
+from textwrap import indent
+
+from .choices import part
+from .expressions import LONG, Counter, Expressions
+
+PRIVATE = ("e", "t", "u", "v")
+CARRIED = {"s": "0.0", "h": "0.0", "best": "0.5", "c": "0", "place": "-1"}
+
+# fmt: off
+ANYWHERE = {
+    "store": [
+        *["{cell} = {int}", "{slot} = {x}"] * 2, "{slot} += {x}", "{cell} += {int}",
+        "{cell} ^= {int}", "{cell}, {slot} = {int}, {x}",
+    ],
+    "assign": [
+        "e = {as:e}", "e += {as:e}", "e ^= {as:e}", "t = {as:t}", "t += {x}", "u = {as:u}", "v = {as:v}",
+        "u, e = {type:u}(e), int64(u)",
+        "if {unknown}:\n    t = joined({x}, float64)",
+        "if {unknown}:\n    e = joined({int}, int64)",
+        "maybe = {as:u} if {test} else None\nif maybe is not None:\n    u = maybe",
+        "e, u = ({as:e}, {as:u}) if {test} else ({as:e}, u)",
+        "t += ({as:t}, {as:t}, t)[{int} % 3]",
+    ],
+    "branch": [
+        "if {test}:\n{block}", "if {test}:\n{block}\nelse:\n{block}",
+        "if {test}:\n{block}\nelif {test}:\n{block}",
+    ],
+    "loop": [
+        "{for}", "{for}", "{for}", "{while}", "{for}\nelse:\n{block}", "{while}\nelse:\n{block}",
+        "t, e = {as:t}, int64(0)\nwhile abs(t) > 2 and e < 5:\n    t, e = t * 0.5, e + 1",
+        "for d in range({As:e}, {As:e} + min(k, 9223372036854775807 - max({As:e}, 0))):\n    e ^= d",
+        "e = {as:e} & 1023\nwhile e > 9:\n    e, u = e // 3, {type:u}(u + e)",
+        "e = int64(0)\nwhile True:\n    e += 1\n    if e > 3 or {floats:4}[e] > 0:\n        break",
+    ],
+    "exit": ["if {test}:\n    {exit}", "if {rare}:\n    {exit}", "if {test}:\n{block}\n    {exit}"],
+    "raise": [
+        "if {rare}:\n    raise ValueError('large')", "assert not {rare}, 'odd'",
+        "if {rare}:\n    raise ValueError(e)", "if not {rare}:\n    {Fresh} = {as:e}\ne = {Fresh}",
+    ],
+    "call": ["e = {call}", "{cell} = {call}", "if {test}:\n    t += {call}"],
+    "guard": [
+        "if {I} + k < n:\n    t += {floats}[{I} + k]",
+        "if {I} > 0 and {I} < n - 1:\n    {slot} = {Floats}[{I} - 1] - {Floats}[{I} + 1]",
+        "e = {as:e}\nif e < 0 or e >= len({Integers}):\n    {exit}\nu = {type:u}({Integers}[e])",
+        "e = {as:e}\nif 0 <= e < n:\n    {cell} = {integers}[e]",
+        "u = {as:u}\nif u < len({Floats}) and u >= -2:\n    t += {Floats}[u]",
+        "for d in range(-2, 3):\n    if 0 <= {I} + d < n:\n        t += {floats}[{I} + d]",
+        "for d in range(max({I} - 2, 0), min({I} + 3, n)):\n    e += int64({integers}[d])",
+        "e = {as:e} % n\nfor d in range(e, e + k):\n    t += {floats:n + k - 1}[d]",
+        "e = {as:e} & 7\nwhile e > 0:\n    e -= 1\n    t += {floats:7}[e]",
+    ],
+    "view": [
+        "for x in {floats}[{I} : {I} + 3]:\n    t += x",
+        "t += {floats}[::-1][{i} % n]", "{cell} = {pair}[{i} % n]",
+        "t += ({Floats:n + 1}[1:] if {test} else {Floats:n + 1}[::-1])[{i} % n]",
+        "{cell} = {integers:n + 1}[1:][::2][{i} % n // 2]",
+        "if len({Floats}[: {Int} & 7]) > 5:\n    t += {Floats}[: {Int} & 7][5]",
+        "{cell} = {integers}[{I} : {I} + k].sum()",
+        "e += len({floats}[{int} % 9 : {int} : k + 1])",
+    ],
+    "private": [
+        "own[{int} & 3] = {int}\ne += own[{int} & 3]", "own[k & 3] += {as:e}\n{cell} = own[1] - own[-1]",
+    ],
+    "complex": [
+        "{own:pairs} = complex({as:t}, {as:t})", "{own:pairs} += {own:pairs}.conjugate()",
+        "t += {own:pairs}.imag",
+    ],
+    "rough": [
+        "{own:rough} = abs({as:rough}) * abs({as:rough}) + abs({as:rough})",
+        "{own:rough} = abs({as:rough}) * abs({as:rough}) + abs({as:rough})",
+        *(f"{{own:rough}} = math.{name}({{as:rough}})" for name in ("exp", "log", "sin", "tanh")),
+    ],
+}
+IN_FUNCTIONS = {
+    "temporary": [
+        "small = np.zeros(3, float64)\nsmall[{int} % 3] = {x}\n{slot} = small[0] - small[2]",
+        "small = np.array(({as:t}, {as:t}))\n{slot} = small[{i} & 1]",
+        "small = np.zeros(1 + ({as:e} & 511), float64)\nsmall[-1] += {x}\nt += small[0]",
+        "small = {Floats:6}[:3].astype(float64) - {Floats:6}[3:6]\n{slot} = small[0] + small[-1]",
+        "{slot} = unwound({floats:3}, {i} & 3)[1]",
+    ],
+}
+IN_ORDER = {
+    "sum": ["s += {x}", "s = s * 0.5 + {x}", "h += {as:h}", "s = {as:s}", "s += {x}\n{slot} = s"],
+    "count": [
+        "c += {as:c}", "if {test}:\n    c += {i}", "c ^= {as:c}", "c -= {as:c}", "c |= {as:c}",
+        "c *= {as:c} | 1", "c = max(c, {as:c})", "c = min(c, {as:c})",
+    ],
+    "counter": [
+        "place += 1", "place += k\n{slot} = {floats:n * k}[place]", "place += 1\n{integers}[place] = {int}",
+        "if {test}:\n    place += 1\n    {floats}[place] = {x}",
+    ],
+    "filter": [
+        "if {test}:\n    place += 1\n    {integers}[place] = {int}", "if {test}:\n    found.append({as:e})",
+        "if {Floats}[{i} % n] > 20:\n    place += 1\n    {Floats}[place] = {x}",
+        "if {integers}[{i} % n] > 30:\n{block}\n    s = s * 0.5 + {x}",
+        "if {rare}:\n    found.append({as:e})\n    if len(found) > 9:\n        {exit}",
+        "if {test}:\n    continue\nc = c * 3 + {as:c}",
+        "if {Integers}[{i} % n] > c:\n    c = int64({Integers}[{i} % n]) & 31\n    found.append(c)",
+    ],
+    "best": [
+        "best = max(best, abs({as:t}))", "best = min(best, {as:t})",
+        "t = {as:t}\nif t < best:\n    best, place = t, {i}",
+        "t = {as:t}\nif t >= best:\n    best, place = t, {i}",
+        "t, e = {as:t}, {as:e}\nif t > best:\n    best, place, s = t, e, -t",
+        "t, e = {as:t}, place if {test} else {i}\nif t < best:\n    best, place = t, e",
+        "t = {as:t}\nif t > best:\n    best, c, place = t, place & 15, {i}",
+        "t = {as:t}\nif {test} and t > best:\n    best, s = t, {as:s}",
+        "e = {as:e}\nif e > c:\n    c, s = e, {as:s}",
+    ],
+    "window": [
+        "e, t = {as:e} % n, {as:t}\nfor d in range(k + 8):\n    {floats:n + k + 7}[e + d] += t",
+        "for d in range(-2, 3):\n    if 0 <= {I} + d < n:\n        {floats}[{I} + d] = {x}",
+        "if {I} + k < len({Floats}):\n    {Floats}[{I} + k] = {x}",
+    ],
+    "slice": [
+        "{floats}[{I} : {I} + 2] = {x}", "{Floats:20}[1:20] = {Floats:20}[:19]",
+        "{Integers:8}[:4] += {Integers:8}[5:1:-1]",
+    ],
+    "carry": [
+        "new, old = old, new", "old = new\nnew = np.zeros(5, float64)\nnew[{i} % 5] = old[{int} & 3] + {x}",
+        "if {test}:\n    new = old + 1.5", "old = new if {test} else np.zeros(5, float64)",
+        "kept.append(new * 0.5)\nold = kept[{int} % len(kept)]",
+        "kept[-1] = new - old\ns += kept[0][{i} % 5]",
+    ],
+}
+# Sums of floats are of numbers that any order adds exactly.
+IN_PRANGE = {
+    "reduce": [
+        "c += {as:c}", "s += ({as:c} & 1023) * 0.25", "if {test}:\n    c -= {as:c}", "place &= {as:c}",
+        "h += float32({int} & 63)", "best = max(best, float64({int}))", "{tally} += {as:tally}",
+    ],
+}
+IN_KERNELS = {
+    "atomic": [
+        "{update}", "{update}", "e = int64({atomic}.fetch_add({as:cells}))",
+        "u = {type:u}({atomic}.exchange({as:cells}))", "{cell} = {atomic}.fetch_min({as:cells})",
+    ],
+}
+# Each leaves the group past a barrier that follows its reads. `shared` is the same in all of a group.
+IN_STEP = [
+    "local[l] = {int}\nWAIT\ne += int64(local[{peer}])\nWAIT",
+    "local[l] = {int}\nWAIT\n{cell} = local[{peer}]\nWAIT",
+    "shared = (shared + int64(local[0])) & 7\nWAIT",
+    "e = across(group, local, l, {as:local}, {peer})",
+    "AtomicRef(local, {peer}).fetch_add({as:local})\nWAIT\nu = {type:u}(local[l])\nWAIT",
+    "half = size // 2\nwhile half > 0:\n"
+    "    if l < half:\n        local[l] += local[l + half]\n    WAIT\n    half //= 2",
+    "if l == 0:\n    local[0] = local[size - 1] + {int}\nWAIT\n{cell} = local[0]\nWAIT",
+    "if {agreed} & 1:\n{steps}", "if {agreed} & 1:\n{steps}\nelse:\n{steps}",
+    "if {agreed} % 3 == 0:\n    {leave}",
+    "for _ in range({agreed} & 3):\n{rounds}",
+    "{Fresh} = {agreed} & 3\nwhile {Fresh} > 0:\n    {Fresh} -= 1\n{rounds}",
+    "for d in range({start}, n + 9, {stride}):\n    e += int64({integers:n + 9}[d])",
+]
+# The bounds of an inner loop, and the end of its counter.
+BOUNDS = [
+    ("3", "3"), ("k", "k"), ("{int} & 3", "3"), ("k, -1, -1", "k + 1"), ("0, 5, k + 1", "5"),
+    ("{int} & 3, 0, -1", "4"), ("@, @ + 3", "# + 2"), ("max(@ - 1, 0), min(@ + 2, #)", "#"),
+    ("@, #, 50", "#"), ("{int} & 1, {int} & 7, 2", "7"),
+]
+# fmt: on
+
+
+def mentioned(text):
+    return set(re.findall(r"\b[a-z]\w*", text))
+
+
+class Statements(Expressions):
+    def __init__(self, choices):
+        super().__init__(choices)
+        self.helpers, self.names_made = [], 0
+        self.kinds, self.templates = [], {}
+        self.update = self.pick("add", "add", "min", "max", "xor", "or", "and", "sub", "floats")
+
+    def choose_kinds(self, usual, special):
+        """A few for each program: one that had every kind would seldom be widened."""
+        self.templates = ANYWHERE | special
+        common = [
+            "branch",
+            "branch",
+            "loop",
+            "loop",
+            "exit",
+            "guard",
+            "guard",
+            "assign",
+            "call",
+            *special,
+            *special,
+        ]
+        drawn = [self.pick(*common, *ANYWHERE) for _ in range(3)]
+        self.kinds = ["store", "store", "assign", *usual, *drawn]
+
+    def fresh(self, letter):
+        self.names_made += 1
+        return f"{letter}{self.names_made}"
+
+    def field(self, name, argument, scope, depth):
+        inner = scope._replace(depth=scope.depth + 1)
+        # Work-items that may have parted ways cannot leave a loop that has barriers.
+        apart = inner._replace(exits=scope.exits[:1] if scope.may_wait else scope.exits, may_wait=False)
+        match name:
+            case "cell" | "slot":
+                letters = "yqyqb" if self.owners else "yqyqyqbbxpa"
+                return self.element(self.pick(*self.names(name == "cell", letters)), scope).text
+            case "own":
+                return self.subscript(argument, self.own(argument, scope)).text
+            case "block":
+                return self.block(apart)
+            case "exit":
+                return self.fill(self.pick(*apart.exits[::-1]), scope._replace(exits=()), 0)
+            case "for" | "while":
+                return self.loop(name, apart)
+            case "call":
+                return self.call(apart)
+            case "tally":
+                return self.subscript("tally", [self.bucket(scope)]).text
+            case "atomic":
+                indices = self.subscript("cells", self.own("cells", scope)).text[len("cells[") : -1]
+                return f"AtomicRef(cells, ({indices}))"
+            case "update":
+                return self.atomic_update(scope)
+            case "peer":
+                return self.fill(self.pick("0", "size - 1 - l", "(l + 1) % size", "{int} % size"), scope, 0)
+            case "agreed":
+                # With `zeros` the group agrees too, but no compiler can tell.
+                self.needs["zeros"][0].add("size")
+                return self.pick("k", "g", "shared", "(shared + g)", "(g + zeros[l])", "(k + zeros[l])")
+            case "steps":
+                return self.block(inner)
+            case "rounds":
+                return self.block(inner._replace(exits=(scope.exits[0], "break", "continue")))
+            case "leave":
+                return self.pick(*scope.exits)
+            case "fresh":
+                return self.fresh("w")
+            case "start":
+                return self.pick("l", "i", "2 * l + k")
+            case "stride":
+                return self.pick("size", "n", "40")
+        return super().field(name, argument, scope, depth)
+
+    def bucket(self, scope):
+        text, need = self.pick(("0", "1"), ("{int} & 15", "16"), ("{i} % 5", "5"), ("{i} // 16 % 8", "8"))
+        return self.fill(text, scope, 0), need
+
+    def atomic_update(self, scope):
+        """All those of a program are of one kind, so their order does not matter."""
+        index, need = self.bucket(scope)
+        self.needs["tally"][0].add(need)
+        if self.update == "floats":
+            self.types["tally"] = self.types["real"]
+            return self.fill(f"AtomicRef(tally, {index}).fetch_add({{int}} & 63)", scope)
+        return self.fill(f"AtomicRef(tally, {index}).fetch_{self.update}({{as:tally}})", scope)
+
+    @part
+    def loop(self, keyword, scope):
+        name, outer = self.fresh("o"), self.counter(scope)
+        if keyword == "while":
+            head, end = f"{name} = int64(0)\nwhile {name} < {{int}} & 3:\n    {name} += 1", "4"
+        else:
+            bounds, end = (
+                it.replace("@", outer.name).replace("#", f"({outer.end})") for it in self.pick(*BOUNDS)
+            )
+            head = f"for {name} in range({bounds}):"
+        exits = (scope.exits[0], "break", "continue")
+        inner = scope._replace(counters=(*scope.counters, Counter(name, end)), exits=exits)
+        return f"{self.fill(head, scope, 0)}\n{self.block(inner)}"
+
+    @part
+    def call(self, scope):
+        """A helper takes what it uses by value, but leaves reductions to its caller."""
+        kinds, self.kinds = self.kinds, [kind for kind in self.kinds if kind in ANYWHERE and kind != "call"]
+        body = self.block(scope._replace(exits=("return {as:e}",)))
+        body += "\n    return " + self.fill("{as:e}", scope)
+        self.kinds = kinds
+        known = {*self.types, *self.needs, "own", *(counter.name for counter in scope.counters)}
+        call = f"{self.fresh('helper')}({', '.join(sorted(mentioned(body) & known))})"
+        self.helpers.append(f"def {call}:\n{body}\n")
+        return call
+
+    @part
+    def statement(self, scope):
+        if scope.may_wait and self.chance(0.6):
+            templates = [it for it in IN_STEP if scope.depth < 2 or not re.search("{(steps|rounds)}", it)]
+        else:
+            is_deep = scope.depth >= 2 + self.extra_depth
+            kinds = [it for it in self.kinds if not (is_deep and it in ("branch", "loop", "exit", "call"))]
+            templates = self.templates[self.pick(*kinds)]
+        return self.fill(self.pick(*templates), scope, self.pick(1, 1, 2, 0) + self.extra_depth)
+
+    @part
+    def block(self, scope):
+        count = self.choices.count(
+            "statement", *((1, 1, 1, 2) if scope.depth > self.extra_depth else (1, 2, 2, 3))
+        )
+        return indent("\n".join(self.statement(scope) for _ in range(count)) or "pass", "    ")
+
+    @part
+    def trip(self, scope):
+        """A block that starts its private variables, and at its end stores those that it has set."""
+        body = self.block(scope._replace(variables=(*scope.variables, *PRIVATE)))
+        used = mentioned(body)
+        before = [f"{name} = {self.first_value(name, scope)}" for name in PRIVATE if name in used]
+        before += [f"own = {self.private_array}"] * ("own" in used)
+        after = []
+        for name in PRIVATE:
+            if re.search(rf"^ *(\w+, )?{name}(, \w+)? [-+^]?= ", body, re.MULTILINE):
+                self.types[f"last_{name}"] = self.types[name]
+                inner = [LONG] * (LONG in scope.counters and LONG not in (self.owners or scope.counters[:1]))
+                after.append(
+                    f"{self.subscript(f'last_{name}', self.own('last', scope) + inner).text} = {name}"
+                )
+        return "\n".join([*(f"    {line}" for line in before), body, *(f"    {line}" for line in after)])
+
+    @part
+    def first_value(self, name, scope):
+        return self.typed(self.types[name], scope, 0).text
