@@ -1,6 +1,7 @@
 """The section's table, and its targets judged."""
 
 import tempfile
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import geometric_mean
@@ -11,6 +12,7 @@ from benchmarks.corners.measure import Row, measure, started
 from benchmarks.verdicts import Section, Verdict, met_or_missed
 
 LEAST, MEAN = 0.9, 2.0
+LONGEST_REASON = 300
 WAYS = [(size, layout) for size in SIZES for layout in LAYOUTS]
 
 
@@ -57,7 +59,7 @@ def tables(rows: Sequence[Row]) -> Iterator[str]:
             faults.setdefault(fault, []).append(" ".join(row.variant))
     if faults:
         yield markdown.bullets(
-            f"{tool}, on {first}{f' and {len(rest)} more' if rest else ''}: {reason}"
+            f"{tool}, on {first}{f' and {len(rest)} more' if rest else ''}: {textwrap.shorten(reason, LONGEST_REASON)}"
             for (tool, reason), (first, *rest) in faults.items()
         )
 

@@ -108,3 +108,32 @@ def test_a_plan_for_the_next_time_steps_ends_with_the_array(step):
             treadle.call_kernel(kernel, treadle.Range(600), u[:100], t)
     assert t == (100 if step > 0 else -101)
     assert (u[:100] == 1 + (np.arange(100) == 0)[:, None] * (step < 0)).all() and not u[100:].any()
+
+
+@pytest.mark.parametrize("shift", [2, 3])
+def test_only_the_true_count_of_bits_is_taken_for_one(shift):
+    ones, pairs, nibbles, units = (np.uint64((2**64 - 1) // n) for n in (3, 5, 17, 255))
+    one, second, four, top = map(np.uint64, (1, shift, 4, 56))
+
+    def kernel(item, out, words):
+        x = words[item.get_id(0)]
+        x -= (x >> one) & ones
+        x = ((x >> second) & pairs) + (x & pairs)
+        out[item.get_id(0)] = ((x + (x >> four)) & nibbles) * units >> top
+
+    words = np.random.default_rng(0).integers(2**64, size=100, dtype=np.uint64)
+    out = np.zeros(100, int)
+    launch(kernel, 100, out, words)
+    assert (out.tolist() == [int(word).bit_count() for word in words]) == (shift == 2)
+
+
+@pytest.mark.parametrize("start", [1, 2, 3, 4])
+def test_views_that_are_woven_together_or_nearly(start):
+    def kernel(item, a, start):
+        a[start : start + 57 : 3] += 2 * a[:57:3]
+
+    a = np.arange(64)
+    expected = a.copy()
+    expected[start : start + 57 : 3] += 2 * a[:57:3]
+    launch(kernel, 1, a, start)
+    np.testing.assert_array_equal(a, expected)

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 use treadle_ir::{Binary, Compare, Constant, Function, Op, Scalar, Type, Unary, Value, Values, evaluate};
 
 use crate::Builder;
+use crate::count_ones::counted_word;
 
 impl Builder {
     pub(crate) fn put_constant_last(&self, op: Op, args: &mut Values) -> Op {
@@ -104,6 +105,11 @@ impl Builder {
             And if is_all_ones => x,
             Or if is_all_ones => y,
             Sub => self.binary_with(Add, x, -c),
+            Shr if c == 56
+                && let Some(word) = counted_word(&self.function, x) =>
+            {
+                self.unary(Unary::CountOnes, word)
+            }
             FloorDiv | Quotient if is_power_of_two => self.binary_with(Shr, x, c.ilog2().into()),
             Mod if is_power_of_two => self.binary_with(And, x, c - 1),
             Add | Mul if let Some((inner, first)) = self.with_constant(x, op) => {

@@ -24,7 +24,18 @@ pub(crate) fn unroll(
             Some(args[0]),
             args[3..].into(),
         ),
-        _ => (simulate(copier, builder, body, &args)?, None, args.clone()),
+        _ => {
+            let initial = args.iter().map(|&value| builder.function.as_constant(value)).collect();
+            let outer = |value| {
+                let copy = copier.is_bound(value).then(|| copier.value(builder, value))?;
+                builder.function.as_constant(copy)
+            };
+            (
+                simulate(copier.source, |region| copier.leavers(region), body, initial, outer)?,
+                None,
+                args.clone(),
+            )
+        }
     };
     if trips > 1 && (trips > MOST_TRIPS || trips * unrolled_size(copier.source, body) > LARGEST) {
         return None;
@@ -45,26 +56,38 @@ pub(crate) fn unroll(
     Some(carried)
 }
 
-/// How often the body of a `Loop` starts, if constants decide an exit from it, as in `while step > 0`.
-fn simulate(copier: &Copier<'_>, builder: &mut Builder, body: Region, initial: &[Value]) -> Option<usize> {
-    let source = copier.source;
-    let mut carried: Vec<_> = initial.iter().map(|&value| builder.function.as_constant(value)).collect();
-    let has_one_latch = copier.leavers(body) == [body];
+/// The most times that the body of a `Loop` starts, if constants decide an exit from it, as in `while step > 0`.
+pub fn fixed_trips<'a>(
+    function: &Function,
+    leavers: impl Fn(Region) -> &'a [Region],
+    inst: Inst,
+) -> Option<usize> {
+    let Op::Loop(body) = function[inst].op else { return None };
+    let initial = function[inst].args.iter().map(|&value| function.as_constant(value)).collect();
+    simulate(function, leavers, body, initial, |value| function.as_constant(value))
+}
+
+/// As [`fixed_trips`]. `outer` gives the constants among the values from outside the loop.
+fn simulate<'a>(
+    source: &Function,
+    leavers: impl Fn(Region) -> &'a [Region],
+    body: Region,
+    mut carried: Vec<Option<Constant>>,
+    mut outer: impl FnMut(Value) -> Option<Constant>,
+) -> Option<usize> {
+    let has_one_latch = leavers(body) == [body];
     for trips in (1..=MOST_TRIPS).take_while(|_| has_one_latch) {
         let mut values: FxHashMap<Value, Option<Constant>> =
             source[body].params.iter().copied().zip(carried).collect();
         let mut get = |values: &FxHashMap<_, _>, value| match values.get(&value) {
             Some(&constant) => constant,
-            None => copier
-                .is_bound(value)
-                .then(|| copier.value(builder, value))
-                .and_then(|copy| builder.function.as_constant(copy)),
+            None => outer(value),
         };
         for data in source[body].insts.iter().map(|&inst| &source[inst]) {
             let args: Option<Vec<_>> = data.args.iter().map(|&arg| get(&values, arg)).collect();
             if let (Op::If(then, _), Some(&[condition])) = (data.op, args.as_deref())
                 && condition.bits() != 0
-                && copier.leavers(then).is_empty()
+                && leavers(then).is_empty()
                 && matches!(source[then].exit, Exit::Leave(..))
             {
                 return Some(trips);

@@ -136,7 +136,7 @@ impl Narrow<'_> {
             .args
             .last()
             .and_then(|&arg| self.function.as_int(arg))
-            .is_some_and(|factor| factor.count_ones() <= 2);
+            .is_some_and(|factor| (factor & !1).count_ones() <= 1);
         match data.op {
             Op::Cast | Op::Binary(Binary::FloorDiv | Binary::Mod) => true,
             Op::Binary(Binary::Mul) if !is_shift => true,

@@ -176,7 +176,7 @@ impl Layout {
         let exact = self.number(word, words);
         match self.roles[word] {
             Role::Other(scalar) => Interval::of(scalar),
-            Role::Count(scalar) if (0..=LARGEST_CONSTANT).contains(&exact) => Interval::point(exact),
+            Role::Count(_) if (0..=LARGEST_CONSTANT).contains(&exact) => Interval::point(exact),
             Role::Integer(scalar) | Role::Count(scalar) => integer_class(scalar, Interval::point(exact)),
             Role::Extent => extent_class(exact, true),
             Role::Stride { item_bytes } => match exact {

@@ -1,6 +1,7 @@
 //! What can be proved about one launch, and how much work it is.
 
-use treadle_ir::{Ambient, Constant, Function, Op, Region, Scalar};
+use treadle_ir::{Ambient, Constant, Function, Inst, Op, Region, Scalar};
+use treadle_opt::fixed_trips;
 use treadle_opt::ranges::{Answers, Interval, NodeId, Question, Ranges, Tape};
 use treadle_simd::{USUAL_TRIPS, work};
 
@@ -31,6 +32,8 @@ pub(crate) struct Survey {
 struct Nest {
     work: f64,
     loops: Vec<(Option<NodeId>, Nest)>,
+    /// Those of the `while` whose body it is, if constants decide them.
+    fixed_trips: Option<usize>,
     /// Whether it calls a function, which may loop.
     calls: bool,
 }
@@ -52,7 +55,9 @@ impl Survey {
         let questions: Vec<_> = tape.questions.iter().filter(is_open).copied().collect();
         let settled = tape.questions.iter().filter(|question| ranges.proves(question)).copied().collect();
         let (mut body, mut roots) = (Nest::default(), Vec::new());
-        body.add(function, function.body, &tape, &mut roots);
+        let leavers = function.leavers();
+        let fixed = &|inst| fixed_trips(function, |region| &leavers[region], inst);
+        body.add(function, function.body, &tape, fixed, &mut roots);
         body.calls = calls_loop;
         let slice = tape.slice(questions.iter().map(|question| question.node).chain(roots.iter().copied()));
         Self { slice, trips: tape.slice(roots), tape, questions, settled, body, group: no_facts.group }
@@ -165,19 +170,28 @@ impl Survey {
 }
 
 impl Nest {
-    fn add(&mut self, function: &Function, region: Region, tape: &Tape, roots: &mut Vec<NodeId>) {
+    fn add(
+        &mut self,
+        function: &Function,
+        region: Region,
+        tape: &Tape,
+        fixed: &dyn Fn(Inst) -> Option<usize>,
+        roots: &mut Vec<NodeId>,
+    ) {
         self.work += 1.0;
         for &inst in &function[region].insts {
             match function[inst].op {
                 Op::Loop(body) | Op::For(body) => {
-                    let mut inner = Self::default();
-                    inner.add(function, body, tape, roots);
+                    let mut inner = Self { fixed_trips: fixed(inst), ..Self::default() };
+                    inner.add(function, body, tape, fixed, roots);
                     roots.extend(tape.trips(inst));
                     self.loops.push((tape.trips(inst), inner));
                 }
                 op => {
                     self.work += work(op);
-                    op.regions().into_iter().for_each(|nested| self.add(function, nested, tape, roots));
+                    op.regions()
+                        .into_iter()
+                        .for_each(|nested| self.add(function, nested, tape, fixed, roots));
                 }
             }
         }
@@ -186,6 +200,7 @@ impl Nest {
     fn work(&self, ranges: &Ranges) -> Work {
         self.loops.iter().fold(Work { estimate: self.work, is_bound: !self.calls }, |sum, (trips, inner)| {
             let trips = trips.map(|node| ranges.of(node).high).filter(|&trips| trips < CREDIBLE_TRIPS);
+            let trips = trips.or(inner.fixed_trips.map(|trips| trips as i128));
             let inner = inner.work(ranges);
             Work {
                 estimate: (sum.estimate
