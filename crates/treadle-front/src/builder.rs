@@ -107,6 +107,10 @@ impl Builder {
         self.binary(Binary::Add, start, self.binary(Binary::Mul, count, step))
     }
 
+    pub(crate) fn product(&self, first: u32, factors: impl IntoIterator<Item = Part>) -> Part {
+        factors.into_iter().fold(self.int(first), |x, y| self.binary(Binary::Mul, x, y))
+    }
+
     pub(crate) fn compare(&self, op: Compare, x: Part, y: Part) -> Part {
         self.compute(Op::Compare(op), &[x, y], Scalar::Bool)
     }

@@ -203,6 +203,16 @@ impl Value {
         self.ty.tuple_items().map(|_| self.items())
     }
 
+    /// The items of a tuple, or else the value alone.
+    pub(crate) fn one_or_many(&self) -> Vec<Self> {
+        self.as_tuple().unwrap_or_else(|| vec![self.clone()])
+    }
+
+    /// The type of a number, or of the elements of an array.
+    pub(crate) fn element(&self) -> Option<Number> {
+        self.ty.array_like().map_or_else(|| self.ty.number(), |array| array.element.number())
+    }
+
     pub(crate) fn as_str(&self) -> Option<&str> {
         if let Ty::Static(Static::Str(text)) = &self.ty { Some(text) } else { None }
     }

@@ -95,11 +95,7 @@ impl Lowering<'_, '_> {
             && scalar.is_int()
             && !self.is_library()
         {
-            let (part, (least, greatest)) = (value.parts[0], scalar.limits());
-            let holds = |op, limit| self.compare_reals(op, part, self.ir.number(scalar, limit));
-            let fits = self.ir.binary(Binary::And, holds(Compare::Ge, least), holds(Compare::Le, greatest));
-            let message = [value.clone(), Value::string(format!(" is out of bounds for {scalar}"))];
-            self.check_with(fits, "OverflowError", &message)?;
+            self.check_range(value, scalar, format!(" is out of bounds for {scalar}"))?;
         }
         self.convert(value, to)
     }

@@ -1,13 +1,12 @@
 //! The functions of `library/intrinsics.pyi` that make arrays, views and expressions.
 
-use treadle_ir::{Binary, Contents, Op, Scalar};
+use treadle_ir::{Contents, Op, Scalar};
 
-use super::arrays::{Array, Axis};
+use super::arrays::{Array, Axis, require_rank};
 use super::classes::as_dtype;
 use super::fusion::leaves;
-use super::{Flow, Lowering, Stop, over_limit};
+use super::{Flow, Lowering, Stop};
 use crate::compiler::Launch;
-use crate::limits::RANK;
 use crate::value::{Group, Part, Ty, Value};
 use crate::{Diagnostic, DiagnosticKind, Layout};
 
@@ -44,8 +43,7 @@ impl Lowering<'_, '_> {
             }
             ("address", [array]) => {
                 let array = Array::of(array)?;
-                let start = self.ir.compute(Op::Bitcast, &[array.buffer], Scalar::I64);
-                Ok(Value::int(self.ir.binary(Binary::Add, start, array.offset)))
+                Ok(Value::int(self.address_in(array.buffer, array.offset)))
             }
             ("may_alias", [target, other]) => {
                 let buffers = [Array::of(target)?.buffer, Array::of(other)?.buffer];
@@ -55,7 +53,7 @@ impl Lowering<'_, '_> {
             ("allocate", [shape, element, is_zeroed]) => {
                 self.require_heap()?;
                 let (element, extents) = (dtype(element)?, self.extents(shape)?);
-                let count = extents.iter().fold(self.ir.int(1), |x, &y| self.ir.binary(Binary::Mul, x, y));
+                let count = self.ir.product(1, extents.iter().copied());
                 let contents =
                     if self.known_truth(is_zeroed)? { Contents::Zeros } else { Contents::Unspecified };
                 let op = Op::Allocate { item_bytes: element.bytes(), contents };
@@ -88,9 +86,7 @@ impl Lowering<'_, '_> {
     /// A tuple with an integer for each axis.
     fn extents(&self, shape: &Value) -> Flow<Vec<Part>> {
         let items = shape.ty.tuple_items().filter(|items| items.iter().all(Ty::is_integral));
-        if items.ok_or(Stop::Declined)?.len() > RANK {
-            return Err(over_limit("this array has too many dimensions", RANK));
-        }
+        require_rank(items.ok_or(Stop::Declined)?.len())?;
         Ok(shape.parts.iter().map(|&part| self.ir.cast(part, Scalar::I64)).collect())
     }
 

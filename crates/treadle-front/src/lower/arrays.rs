@@ -2,7 +2,8 @@
 
 use treadle_ir::{Binary, Op, Scalar};
 
-use super::{Flow, Lowering, Stop, typing};
+use super::{Flow, Lowering, Stop, over_limit, typing};
+use crate::limits::RANK;
 use crate::value::{Part, Static, Ty, Value};
 use crate::{ArrayType, Element, Layout, Number};
 
@@ -53,6 +54,10 @@ impl Array {
     fn strides(&self) -> impl Iterator<Item = Part> {
         self.axes.iter().map(|axis| axis.stride)
     }
+}
+
+pub(super) fn require_rank(rank: usize) -> Flow<()> {
+    if rank > RANK { Err(over_limit("this array has too many dimensions", RANK)) } else { Ok(()) }
 }
 
 impl ArrayType {
@@ -136,8 +141,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn array_attribute(&self, mut array: Array, name: &str) -> Option<Value> {
         let ArrayType { element, rank, .. } = array.ty;
-        let product =
-            |first: u32| array.extents().fold(self.ir.int(first), |x, y| self.ir.binary(Binary::Mul, x, y));
+        let product = |first| self.ir.product(first, array.extents());
         Some(match (name, element) {
             ("shape", _) => Value::int_tuple(array.extents()),
             ("strides", _) => Value::int_tuple(array.strides()),

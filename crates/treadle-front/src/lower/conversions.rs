@@ -141,6 +141,14 @@ impl Lowering<'_, '_> {
         Ok(self.ir.cast(part, Scalar::I64))
     }
 
+    /// Raises an `OverflowError`, with `words` after the number, unless the integer fits the type `to`.
+    pub(super) fn check_range(&mut self, value: &Value, to: Scalar, words: String) -> Flow<()> {
+        let (least, greatest) = to.limits();
+        let holds = |op, limit| self.compare_reals(op, value.parts[0], self.ir.number(to, limit));
+        let fits = self.ir.binary(Binary::And, holds(Compare::Ge, least), holds(Compare::Le, greatest));
+        self.check_with(fits, "OverflowError", &[value.clone(), Value::string(words)])
+    }
+
     /// The narrower integer that `part` is an exact copy of, or else `part` itself.
     pub(super) fn before_widening(&self, part: Part) -> Part {
         if let Some((Op::Cast, args)) = self.ir.producer(part) {

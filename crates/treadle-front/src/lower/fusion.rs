@@ -15,7 +15,7 @@ use crate::{ArrayType, Layout};
 
 impl Ty {
     /// The type of an array, or of the one that an expression stands for.
-    pub(super) fn array_like(&self) -> Option<ArrayType> {
+    pub(crate) fn array_like(&self) -> Option<ArrayType> {
         match *self {
             Self::Array(array) | Self::Group(Group::Expression { array, .. }, _) => Some(array),
             _ => None,

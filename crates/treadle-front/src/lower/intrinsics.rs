@@ -2,7 +2,7 @@
 
 use treadle_ir::{Binary, Op, Scalar, Unary};
 
-use super::binding::Arguments;
+use super::overloads::cannot_take;
 use super::{Flow, Lowering, Stop, typing};
 use crate::Number;
 use crate::value::{Group, Part, Static, Ty, Value};
@@ -15,10 +15,7 @@ impl Lowering<'_, '_> {
             return result;
         }
         match self.group_intrinsic(name, arguments).unwrap_or_else(|| self.apply_intrinsic(name, arguments)) {
-            Err(Stop::Declined) if self.is_maths() => Err(typing(format!(
-                "`{name}` cannot take ({})",
-                Arguments::from(arguments.to_vec()).describe()
-            ))),
+            Err(Stop::Declined) if self.is_maths() => Err(cannot_take(name, &arguments.to_vec().into())),
             result => result,
         }
     }

@@ -2,12 +2,13 @@
 
 use treadle_ir::{Ambient, Binary, Op, Scalar};
 
+use super::arrays::require_rank;
 use super::binding::Arguments;
 use super::classes::as_dtype;
 use super::{Flow, Lowering, Stop, over_limit, typing};
 use crate::Element;
 use crate::compiler::Launch;
-use crate::limits::{ARRAY_BYTES, RANK};
+use crate::limits::ARRAY_BYTES;
 use crate::shared::SharedMemory;
 use crate::value::{Part, Value};
 
@@ -74,7 +75,7 @@ impl Lowering<'_, '_> {
     fn fixed(&mut self, shape: &Value, dtype: &Value) -> Flow<Fixed> {
         let element = as_dtype(&dtype.ty).ok_or_else(|| typing(format!("{} is not a dtype", dtype.ty)))?;
         let (mut extents, mut count) = (Vec::new(), 1);
-        for extent in shape.as_tuple().unwrap_or_else(|| vec![shape.clone()]) {
+        for extent in shape.one_or_many() {
             if !extent.ty.is_integral() {
                 return Err(typing(format!(
                     "a shape must be an integer or a tuple of them, not {}",
@@ -89,9 +90,7 @@ impl Lowering<'_, '_> {
             count = extent.saturating_mul(count);
             extents.push(self.ir.int(extent));
         }
-        if extents.len() > RANK {
-            return Err(over_limit("this array has too many dimensions", RANK));
-        }
+        require_rank(extents.len())?;
         if count.saturating_mul(element.bytes().into()) > ARRAY_BYTES as i128 {
             return Err(over_limit("this array has too many bytes", ARRAY_BYTES));
         }

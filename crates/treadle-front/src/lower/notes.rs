@@ -1,6 +1,6 @@
 //! Notes for what counts a kernel's work. Each is a block that does nothing, so the first pass drops it.
 
-use treadle_ir::{Amount, Binary, Exit, Op, Region, Values, Worth};
+use treadle_ir::{Amount, Exit, Op, Region, Values, Worth};
 
 use super::arrays::Array;
 use super::{Flow, Lowering, Stop};
@@ -24,9 +24,7 @@ impl Lowering<'_, '_> {
         let [flops, arrays @ ..] = arguments else { return Err(Stop::Declined) };
         for (position, array) in arrays.iter().enumerate() {
             let array = Array::of(array)?;
-            let item_bytes = self.ir.int(array.ty.element.bytes());
-            let bytes =
-                array.extents().fold(item_bytes, |bytes, extent| self.ir.binary(Binary::Mul, bytes, extent));
+            let bytes = self.ir.product(array.ty.element.bytes(), array.extents());
             self.note(if position == 0 { Amount::Written } else { Amount::Read }, &[bytes, array.buffer]);
             if let Some(number) = array.ty.element.number().filter(|it| position == 0 && it.part().is_float())
             {

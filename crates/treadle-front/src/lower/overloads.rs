@@ -8,7 +8,7 @@ use super::{Flow, Lowering, Stop, typing, unsupported};
 use crate::library::{self, Member};
 use crate::public::short_name;
 use crate::value::{FunctionId, Static, Ty, Value};
-use crate::{Callee, Diagnostic, DiagnosticKind, OverloadId, Target};
+use crate::{Callee, Diagnostic, DiagnosticKind, Handle, OverloadId, Target};
 
 /// Why no overload was called.
 pub(super) struct Refusal {
@@ -156,16 +156,24 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// The function that a user's selector gives for the types of `arguments`.
+    pub(super) fn select_overload(
+        &mut self,
+        id: OverloadId,
+        arguments: &Arguments,
+    ) -> Result<Option<Handle>, Diagnostic> {
+        let positional = arguments.positional.iter().map(|value| value.ty.public()).collect();
+        let keywords = arguments.keywords.iter().map(|(name, value)| (name.clone(), value.ty.public()));
+        self.compiler.select((id, positional, keywords.collect()))
+    }
+
     fn call_user_overload(
         &mut self,
         id: OverloadId,
         arguments: &Arguments,
         reasons: &mut Vec<Diagnostic>,
     ) -> Flow {
-        let positional = arguments.positional.iter().map(|value| value.ty.public()).collect();
-        let keywords =
-            arguments.keywords.iter().map(|(name, value)| (name.clone(), value.ty.public())).collect();
-        match self.compiler.select((id, positional, keywords)) {
+        match self.select_overload(id, arguments) {
             Ok(Some(function)) => self.call_function(FunctionId::User(function), arguments),
             Ok(None) => Err(Stop::Declined),
             Err(error) if matches!(error.kind, DiagnosticKind::Interrupted | DiagnosticKind::Internal) => {
@@ -206,9 +214,7 @@ impl Lowering<'_, '_> {
                 typing(format!("{} has no method `{name}` that takes ({})", receiver(), rest.describe()))
             }
             Callee::Function { name, .. } if refusal.was_tried => {
-                refuse_operands(name, &arguments.positional).unwrap_or_else(|| {
-                    typing(format!("`{}` cannot take ({})", short_name(name), arguments.describe()))
-                })
+                refuse_operands(name, &arguments.positional).unwrap_or_else(|| cannot_take(name, arguments))
             }
             Callee::Function { name, .. } if !others.is_empty() => {
                 typing(format!("`{}` has no overload for the target \"{target}\"", short_name(name)))
@@ -231,6 +237,10 @@ impl Lowering<'_, '_> {
         }
         stop
     }
+}
+
+pub(super) fn cannot_take(name: &str, arguments: &Arguments) -> Stop {
+    typing(format!("`{}` cannot take ({})", short_name(name), arguments.describe()))
 }
 
 fn makes_array(attempt: &Flow) -> bool {

@@ -109,13 +109,7 @@ impl Lowering<'_, '_> {
 
     /// Called for each `base[...] = value`. A sum of fractions that is cut at each step depends on its order.
     pub(super) fn check_reduced_store(&self, base: &Expr, array: &Value, value: &Value) -> Flow<()> {
-        let is_integral = |value: &Value| {
-            value
-                .ty
-                .array_like()
-                .map_or(value.ty.number(), |it| it.element.number())
-                .is_some_and(|it| Ty::Number(it).is_integral())
-        };
+        let is_integral = |value: &Value| value.element().is_some_and(|it| Ty::Number(it).is_integral());
         let names =
             if is_integral(array) && !is_integral(value) { Mentions::of(base).names } else { Vec::new() };
         match self.reduced_names.iter().find(|(name, _)| names.first() == Some(&name)) {

@@ -4,6 +4,7 @@ use std::mem::{replace, take};
 
 use super::arrays::Array;
 use super::binding::Arguments;
+use super::overloads::cannot_take;
 use super::{Flow, Lowering, Stop, typing};
 use crate::Role;
 use crate::compiler::Callable;
@@ -13,19 +14,11 @@ impl Lowering<'_, '_> {
     /// Calls `callable` as its role says, unless that is to run its source on these arguments.
     pub(super) fn call_in_role(&mut self, callable: &Callable, arguments: &Arguments) -> Option<Flow> {
         match callable.role {
-            Role::Generic(selector) => {
-                let positional = arguments.positional.iter().map(|value| value.ty.public()).collect();
-                let keywords = arguments.keywords.iter().map(|(name, it)| (name.clone(), it.ty.public()));
-                Some(match self.compiler.select((selector, positional, keywords.collect())) {
-                    Ok(Some(chosen)) => self.call_function(FunctionId::User(chosen), arguments),
-                    Ok(None) => Err(typing(format!(
-                        "`{}` cannot take ({})",
-                        callable.definition.name,
-                        arguments.describe()
-                    ))),
-                    Err(error) => Err(error.into()),
-                })
-            }
+            Role::Generic(selector) => Some(match self.select_overload(selector, arguments) {
+                Ok(Some(chosen)) => self.call_function(FunctionId::User(chosen), arguments),
+                Ok(None) => Err(cannot_take(&callable.definition.name, arguments)),
+                Err(error) => Err(error.into()),
+            }),
             Role::Elementwise
                 if arguments.values().any(|value| value.ty.array_like().is_some() || value.is_none()) =>
             {

@@ -68,11 +68,7 @@ impl Lowering<'_, '_> {
     /// Raises unless an integer from the host fits the integer type that a signature gives it.
     pub(super) fn require_room(&mut self, value: &Value, to: &Ty) -> Flow<()> {
         let Some(to) = to.scalar().filter(|to| to.is_int() && value.ty.is_integral()) else { return Ok(()) };
-        let holds = |op, limit| self.compare_reals(op, value.parts[0], self.ir.number(to, limit));
-        let fits =
-            self.ir.binary(Binary::And, holds(Compare::Ge, to.limits().0), holds(Compare::Le, to.limits().1));
-        let message = [value.clone(), Value::string(format!(" does not fit the signature's {to}"))];
-        self.check_with(fits, "OverflowError", &message)
+        self.check_range(value, to, format!(" does not fit the signature's {to}"))
     }
 
     /// Whether this runs on the CPU under a routine, so that it can allocate, recurse and call natives.

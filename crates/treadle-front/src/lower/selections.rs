@@ -4,7 +4,6 @@ use treadle_ir::Scalar;
 
 use super::arrays::Array;
 use super::fusion::leaves;
-use super::subscripts::indices;
 use super::{Flow, Lowering, Stop, counted, typing};
 use crate::value::{Group, Part, Static, Ty, Value};
 use crate::{ArrayType, Layout, Number};
@@ -17,7 +16,7 @@ fn mask_rank(index: &Value) -> Option<usize> {
 
 /// Whether `index` picks elements that no view could.
 pub(super) fn is_selection(index: &Value) -> bool {
-    indices(index).iter().any(|item| item.ty.array_like().is_some() || is_sequence(item))
+    index.one_or_many().iter().any(|item| item.ty.array_like().is_some() || is_sequence(item))
 }
 
 pub(super) fn is_sequence(item: &Value) -> bool {
@@ -67,7 +66,7 @@ impl Lowering<'_, '_> {
     /// arrays index moved first; those arrays; the numbers that their axes had; and where their shape goes in
     /// the result's.
     fn selection(&mut self, array: Array, index: &Value) -> Flow<Vec<Value>> {
-        let mut items = indices(index);
+        let mut items = index.one_or_many();
         for item in &mut items {
             *item = self.sequence_as_array(item.clone()).and_then(|item| self.force(item))?;
         }

@@ -29,8 +29,7 @@ impl Lowering<'_, '_> {
         if index.as_real().is_some_and(|part| self.ir.as_int(part).is_none()) {
             return Err(super::unsupported(super::lacking::RUN_TIME_STRING));
         }
-        let chosen = self.index_tuple(&characters, index)?;
-        let pieces = chosen.as_tuple().unwrap_or_else(|| vec![chosen]);
+        let pieces = self.index_tuple(&characters, index)?.one_or_many();
         pieces.iter().map(Value::as_str).collect::<Option<String>>().map(Value::string).ok_or(Stop::Declined)
     }
 }

@@ -4,10 +4,9 @@ use ruff_python_ast::{Expr, ExprSubscript};
 use ruff_text_size::Ranged;
 use treadle_ir::{Binary, Op, Scalar};
 
-use super::arrays::{Array, Axis};
+use super::arrays::{Array, Axis, require_rank};
 use super::selections::is_selection;
-use super::{Flow, Lowering, Stop, counted, over_limit, typing};
-use crate::limits::RANK;
+use super::{Flow, Lowering, Stop, counted, typing};
 use crate::value::{Group, Part, Static, Ty, Value};
 use crate::{ArrayType, Callee, Layout};
 
@@ -22,7 +21,7 @@ impl Lowering<'_, '_> {
         }
         if let Ty::Array(array) = operands[0].ty
             && !array.is_record()
-            && let given = consumed_axes(&indices(&operands[1]))
+            && let given = consumed_axes(&operands[1].one_or_many())
             && given > array.rank.into()
         {
             let (rank, given) = (array.rank, counted(given, "index", "indices"));
@@ -131,7 +130,7 @@ impl Lowering<'_, '_> {
             let is_element = field.axes.is_empty();
             return Ok((field, is_element));
         }
-        let mut indices = indices(index);
+        let mut indices = index.one_or_many();
         let spare = array.axes.len().checked_sub(consumed_axes(&indices)).ok_or(Stop::Declined)?;
         let ellipses = indices.iter().filter(|index| index.ty == Ty::Static(Static::Ellipsis)).count();
         match ellipses {
@@ -172,9 +171,7 @@ impl Lowering<'_, '_> {
                 }
             }
         }
-        if axes.len() > RANK {
-            return Err(over_limit("this array has too many dimensions", RANK));
-        }
+        require_rank(axes.len())?;
         // A Fortran array stays contiguous in the same way, from its other end.
         let is_last_cut = |(last, rest): (&Value, &[Value])| {
             let is_plain = last.ty.is_integral() || last.items().get(2).is_some_and(Value::is_none);
@@ -220,10 +217,6 @@ impl Lowering<'_, '_> {
         bounds.push(Value::int(length));
         self.call_named("treadle.slice_span", bounds)?.parts[..].try_into().map_err(|_| Stop::Declined)
     }
-}
-
-pub(super) fn indices(index: &Value) -> Vec<Value> {
-    index.as_tuple().unwrap_or_else(|| vec![index.clone()])
 }
 
 fn consumed_axes(indices: &[Value]) -> usize {

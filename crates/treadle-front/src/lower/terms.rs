@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::binding::Arguments;
+use super::overloads::cannot_take;
 use super::{Flow, Lowering, Stop, typing};
 use crate::compiler::Callable;
 use crate::library::{self, Member};
-use crate::public::short_name;
 use crate::syntax::Definition;
 use crate::value::{FunctionId, Group, Static, Ty, Value};
 
@@ -66,8 +66,4 @@ impl Lowering<'_, '_> {
             definition.parameters.iter().map(|parameter| &parameter.name().id).chain(&definition.free);
         self.group(Group::Closure(id), slots.map(|name| find(name).unwrap_or(Value::UNBOUND)).collect())
     }
-}
-
-fn cannot_take(name: &str, arguments: &Arguments) -> Stop {
-    typing(format!("`{}` cannot take ({})", short_name(name), arguments.describe()))
 }

@@ -18,7 +18,7 @@ impl Lowering<'_, '_> {
             (Ty::Group(Group::Slice, _), &[step]) if self.ir.as_int(step) == Some(1) => Ok(true),
             _ => Err(Stop::Declined),
         };
-        let axes = index.as_tuple().unwrap_or_else(|| vec![index.clone()]);
+        let axes = index.one_or_many();
         let layout = match axes.iter().map(is_unit).collect::<Flow<Vec<_>>>()?[..] {
             [.., true] => Layout::C,
             [true, ..] => Layout::Fortran,

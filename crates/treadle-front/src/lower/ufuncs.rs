@@ -57,11 +57,6 @@ fn numpy(name: &str) -> Value {
     Static::Named { name: format!("numpy.{name}").into(), kind: "ufunc".into(), handle: None }.into()
 }
 
-/// The type of a number, or of the elements of an array.
-fn element(value: &Value) -> Option<Number> {
-    value.ty.array_like().map_or_else(|| value.ty.number(), |array| array.element.number())
-}
-
 fn is_integral(number: Number) -> bool {
     Ty::Number(number).is_integral()
 }
@@ -72,7 +67,7 @@ impl Lowering<'_, '_> {
         let takes_sequences = self.has_heap()
             && !self.is_library()
             && matches!(callee, Callee::Function { name, .. } if name.starts_with("numpy."));
-        let is_array = |value: &Value| value.ty.array_like().is_some() && element(value).is_some();
+        let is_array = |value: &Value| value.ty.array_like().is_some() && value.element().is_some();
         if !arguments.values().any(|value| is_array(value) || (takes_sequences && is_sequence(value))) {
             return self.call_on_mixed_numbers(callee, arguments);
         }
@@ -128,7 +123,7 @@ impl Lowering<'_, '_> {
 
     /// `operand` with elements of this type. It may be the same array.
     fn cast_elements(&mut self, operand: Value, number: Number) -> Flow {
-        if element(&operand) == Some(number) {
+        if operand.element() == Some(number) {
             return Ok(operand);
         }
         self.elementwise(Static::NumberClass(number).into(), vec![operand])
@@ -149,7 +144,7 @@ impl Lowering<'_, '_> {
             operands = self.in_numba_types(name, operands)?;
         }
         // As library code declines, so that the error names the arrays and not their elements.
-        let first = element(&operands[0]);
+        let first = operands[0].element();
         let mut result = self.elementwise(numpy(name), operands).map_err(|stop| match stop {
             Stop::Error(error) if error.kind == DiagnosticKind::Typing && error.location.is_none() => {
                 Stop::Declined
@@ -158,16 +153,18 @@ impl Lowering<'_, '_> {
         })?;
         // Bounds do not widen what they clip, unless they have fractions that it could not hold.
         if let ("clip", Promotion::Numba, Some(first), Some(own)) =
-            (name, self.function.promotion, first, element(&result))
+            (name, self.function.promotion, first, result.element())
             && is_integral(first) == is_integral(own)
         {
             result = self.cast_elements(result, first)?;
         }
         let Some(out) = out.filter(|out| !out.is_none()) else { return Ok(result) };
         let out = self.force(out)?;
-        if let (Some(from), Some(to)) = (element(&result), element(&out))
-            // Numba casts to any output.
-&& (self.function.promotion == Promotion::NumPy || !self.has_heap()) && is_integral(to) && !is_integral(from)
+        // Numba casts to any output.
+        if let (Some(from), Some(to)) = (result.element(), out.element())
+            && (self.function.promotion == Promotion::NumPy || !self.has_heap())
+            && is_integral(to)
+            && !is_integral(from)
         {
             return Err(typing(format!("cannot store the {from} result of `{name}` in an array of {to}")));
         }
@@ -184,7 +181,7 @@ impl Lowering<'_, '_> {
 
     /// Under Numba's rules, integers take the type of the floats that they meet, and short ones divide as float32.
     fn in_numba_types(&mut self, name: &str, operands: Vec<Value>) -> Flow<Vec<Value>> {
-        let (Some(x), Some(y)) = (element(&operands[0]), element(&operands[1])) else { return Ok(operands) };
+        let (Some(x), Some(y)) = (operands[0].element(), operands[1].element()) else { return Ok(operands) };
         if self.function.promotion != Promotion::Numba || EXACT.contains(&name) {
             return Ok(operands);
         }
@@ -195,7 +192,7 @@ impl Lowering<'_, '_> {
             None if divides && x.bytes().max(y.bytes()) <= 2 => Number::Real(Scalar::F32),
             None => return Ok(operands),
         };
-        let cast = |operand: Value| match element(&operand) {
+        let cast = |operand: Value| match operand.element() {
             Some(Number::Real(scalar)) if !scalar.is_float() => self.cast_elements(operand, float),
             _ => Ok(operand),
         };
