@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use treadle_front::{Diagnostic, DiagnosticKind, Signature, Type};
 
-use crate::arguments::spell;
 use crate::conversion::{convert, distance};
 use crate::report::list;
 use crate::table::lock;
+use crate::token::spell;
 use crate::{Arguments, Error, Executable, Range, Space, Specialization, Table, Token};
 
 /// No lock is held while anything is compiled or launched.

@@ -20,8 +20,9 @@ mod settings;
 mod signature;
 mod space;
 mod table;
+mod token;
 
-pub use arguments::{Arguments, Placement, Token, Value, layout_of};
+pub use arguments::{Arguments, Placement, Value, layout_of};
 pub use dispatcher::{Dialect, Dispatcher};
 pub use error::{Error, catch_panic};
 pub use executable::{Executable, target};
@@ -35,3 +36,4 @@ pub use settings::{boundscheck_by_default, is_jit_disabled};
 pub use signature::{parse_signature, parse_type};
 pub use space::{Space, cuda_limits};
 pub use table::{Specialization, Table};
+pub use token::Token;

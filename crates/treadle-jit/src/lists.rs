@@ -7,8 +7,8 @@ use treadle_front::{ArrayType, Layout, Type};
 use treadle_ir::Contents;
 use treadle_runtime::{Heap, has_headroom};
 
-use crate::arguments::spell;
 use crate::conversion::{convert, distance};
+use crate::token::spell;
 use crate::{Arguments, Token};
 
 /// A boxed number, and the growing vectors that hold it and its word.

@@ -1,0 +1,93 @@
+//! Types spelt as tokens, which a launch can compare with no allocation.
+
+use std::slice::from_ref;
+
+use treadle_front::{ArrayType, Element, Number, Object, Type};
+
+/// A piece of a type, in prefix order. Lists of types are equal if their tokens are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Token {
+    None,
+    Number(Number),
+    Array(ArrayType),
+    Local(ArrayType),
+    Tuple(usize),
+    /// The class of the tuple that comes next.
+    NamedTuple(usize),
+    /// The class of the member whose value comes next.
+    Member(usize),
+    /// A string of this many bytes, which come next.
+    Str(usize),
+    Byte(u8),
+    Item(u8),
+    NdItem(u8),
+    Group(u8),
+    NumberClass(Number),
+    DType(Element),
+    Function(usize),
+    /// A list, the type of whose items is in this many tokens.
+    List(usize),
+    Set,
+    /// The next argument is given by keyword, for the parameter with this number.
+    Keyword(usize),
+}
+
+pub(crate) fn next_type(
+    tokens: &mut impl Iterator<Item = Token>,
+    object: &dyn Fn(usize) -> Object,
+) -> Option<Type> {
+    Some(match tokens.next()? {
+        Token::None => Type::None,
+        Token::Number(number) => Type::Number(number),
+        Token::Array(array) => Type::Array(array),
+        Token::Tuple(length) => Type::Tuple((0..length).map_while(|_| next_type(tokens, object)).collect()),
+        Token::Local(array) => Type::LocalAccessor(array),
+        Token::NamedTuple(identity) => match (object(identity), next_type(tokens, object)?) {
+            (Object::NamedTupleClass { class, name, fields }, Type::Tuple(items)) => {
+                Type::NamedTuple { class, name, fields: fields.into_iter().zip(items).collect() }
+            }
+            other => unreachable!("{other:?} is not a class and its tuple"),
+        },
+        Token::Member(identity) => match object(identity) {
+            Object::Member(class, _) => Type::Member(class, next_type(tokens, object)?.into()),
+            other => unreachable!("{other:?} is not of an enum"),
+        },
+        Token::Str(length) => {
+            let byte = |token| if let Token::Byte(byte) = token { Some(byte) } else { None };
+            let bytes: Vec<u8> = tokens.take(length).filter_map(byte).collect();
+            Type::Str(String::from_utf8_lossy(&bytes).into())
+        }
+        Token::List(_) => Type::List(next_type(tokens, object)?.into()),
+        Token::Set => Type::Set(next_type(tokens, object)?.into()),
+        Token::Keyword(_) => next_type(tokens, object)?,
+        Token::Byte(_) => unreachable!("a string takes its own bytes"),
+        Token::Item(rank) => Type::Item(rank),
+        Token::NdItem(rank) => Type::NdItem(rank),
+        Token::Group(rank) => Type::Group(rank),
+        Token::NumberClass(number) => Type::NumberClass(number),
+        Token::DType(element) => Type::DType(element),
+        Token::Function(identity) => match object(identity) {
+            Object::Function(handle) => Type::Function(handle),
+            other => unreachable!("{other:?} is not a function"),
+        },
+    })
+}
+
+/// The tokens of the types in a signature.
+pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
+    let spell_one = |ty: &Type| match ty {
+        Type::None | Type::Opaque(_) => vec![Token::None],
+        Type::Number(number) => vec![Token::Number(*number)],
+        Type::Array(array) => vec![Token::Array(*array)],
+        Type::Tuple(items) => [vec![Token::Tuple(items.len())], spell(items)].concat(),
+        Type::Item(rank) => vec![Token::Item(*rank)],
+        Type::NdItem(rank) => vec![Token::NdItem(*rank)],
+        Type::Group(rank) => vec![Token::Group(*rank)],
+        Type::LocalAccessor(array) => vec![Token::Local(*array)],
+        Type::Optional(ty) => spell(from_ref(ty)),
+        Type::List(item) => [vec![Token::List(spell(from_ref(item)).len())], spell(from_ref(item))].concat(),
+        Type::Set(item) => [vec![Token::Set], spell(from_ref(item))].concat(),
+        _ => unreachable!("no signature can name {ty}"),
+    };
+    types.iter().flat_map(spell_one).collect()
+}
