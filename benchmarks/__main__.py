@@ -14,6 +14,7 @@ from benchmarks import (
     idioms,
     latency,
     machine,
+    memory,
     report,
     sanitize,
     targets,
@@ -26,6 +27,7 @@ from benchmarks.native import section as native
 from benchmarks.programs import measure as programs
 from benchmarks.programs import report as programs_report
 from benchmarks.programs.runners import STUMPY
+from benchmarks.scaling import section as scaling
 from benchmarks.tools import TOOLS, TREADLE, UNCHECKED
 from benchmarks.verdicts import Verdict
 
@@ -39,6 +41,8 @@ OWN_SECTIONS = {
     "dask": cluster.section,
     "tracing": tracing.section,
     "native": native.section,
+    "memory": memory.section,
+    "scaling": scaling.section,
 }
 
 
@@ -83,7 +87,7 @@ def main() -> int:
     for name in options.sections or (
         []
         if options.kernels
-        else ["algorithms", "corners", "tracing", "native", "dask", "sanitize", "opencl"]
+        else ["algorithms", "corners", "tracing", "native", "dask", "sanitize", "scaling", "opencl"]
     ):
         if name in OWN_SECTIONS:
             section = OWN_SECTIONS[name](options.rounds)

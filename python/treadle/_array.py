@@ -2,6 +2,7 @@
 
 import ctypes
 import operator
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, Self
 
@@ -272,6 +273,13 @@ def unwrap(value: Any) -> Any:
     return value._host if isinstance(value, Array) else value
 
 
+def unmasked(value: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """As `np.asarray`, which would drop a mask in silence."""
+    if (masks := sys.modules.get("numpy.ma")) and isinstance(value, masks.MaskedArray):
+        raise TypeError("a device array has no mask, so it cannot stand for a masked array: use its `.data`")
+    return np.asarray(value, dtype)
+
+
 def as_ours(value: Any) -> Any:
     """`value`, or an `Array` on the same memory if it is another library's on a GPU."""
     if isinstance(value, np.ndarray | Array) or not _exchange.is_on_gpu(value):
@@ -284,7 +292,7 @@ def _broadcast(value: Any, target: Strided) -> Strided | NDArray[Any]:
     """`value` with the dtype and shape of `target`, as an assignment in NumPy would make it."""
     value = as_ours(value)
     is_ready = isinstance(value, Array) and value.dtype == target.dtype
-    source = value._outline() if is_ready else np.asarray(unwrap(value), target.dtype)
+    source = value._outline() if is_ready else unmasked(unwrap(value), target.dtype)
     while source.ndim > target.ndim and len(source) == 1:
         source = source[0, ...]
     try:
@@ -333,4 +341,4 @@ def _as_array(array: object) -> Array | NDArray[Any]:
     array = as_ours(array)
     if not isinstance(array, Array | np.ndarray | np.void):
         raise TypeError(f"a copy needs a NumPy array or a device array, not {type(array).__name__}")
-    return array if isinstance(array, Array) else np.asarray(array)
+    return array if isinstance(array, Array) else unmasked(array)

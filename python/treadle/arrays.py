@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _devices, _exchange
 from ._array import Array as Array
-from ._array import Place, as_ours, unwrap
+from ._array import Place, as_ours, unmasked, unwrap
 from ._devices import Device
 from ._layout import Order, Shape, is_dense, layout_like, nearest_order
 from ._native import Strided
@@ -30,7 +30,7 @@ def asarray(
     source = as_ours(x)
     place = _place(source, device)
     if not isinstance(source, Array) or not (dtype is None or source.dtype == dtype):
-        source = np.asarray(unwrap(source), dtype)
+        source = unmasked(unwrap(source), dtype)
     elif (
         place == source.device
         and not copy

@@ -144,3 +144,32 @@ pub(crate) fn user() -> u32 {
     // SAFETY: it takes nothing and cannot fail.
     unsafe { libc::geteuid() }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #[test]
+        fn only_what_was_written_is_read(bytes: Vec<u8>, place: Index, cut in 0..80usize, pasted: Vec<u8>, keep in 0..4usize) {
+            let path = std::env::temp_dir().join(format!("treadle-cache-test-{}", std::process::id()));
+            let settings = Settings { is_enabled: true, folder: path.clone(), limit_bytes: 1 << 20 };
+            let (folder, key) = (Folder::open_or_create(&settings)?, blake3::hash(b"key"));
+            folder.write(&key, &bytes)?;
+            let entry = path.join(&*key.to_hex());
+            let original = fs::read(&entry)?;
+            let start = place.index(original.len() + 1);
+            let rest = original.get(start + cut % [1, 2, 8, 80][keep]..).unwrap_or_default();
+            let damaged = [&original[..start], &pasted[..pasted.len().min(keep)], rest].concat();
+            fs::write(&entry, &damaged)?;
+            let read = folder.read(&key).ok();
+            fs::remove_dir_all(&path)?;
+            prop_assert_eq!(read, (damaged == original).then_some(bytes));
+        }
+    }
+}

@@ -27,6 +27,8 @@ pub(crate) struct Compiler<'h> {
     pub lessons: Lessons,
     /// Towards [`crate::limits::STEPS`].
     pub steps: usize,
+    /// Towards [`crate::limits::FUNCTION_COPIES`].
+    pub function_copies: usize,
     pub remarks: BTreeSet<Remark>,
     /// `None`: the function declined.
     pub instances: FxHashMap<Request, Option<Rc<Instance>>>,
@@ -144,6 +146,7 @@ impl<'h> Compiler<'h> {
             shared: SharedMemory::default(),
             lessons: Lessons::default(),
             steps: 0,
+            function_copies: 0,
             remarks: BTreeSet::new(),
             instances: FxHashMap::default(),
             need_constants: FxHashSet::default(),

@@ -1,5 +1,5 @@
 //! What a walk over a function learns too late: the type of an empty list, or that a loop cannot be
-//! parallel. It notes the lesson, and the function is walked again from its start.
+//! parallel. It notes the lesson, and the function is walked again from the statement that it concerns.
 
 use rustc_hash::FxHashMap;
 

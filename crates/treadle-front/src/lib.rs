@@ -9,7 +9,7 @@ mod half;
 mod host;
 mod lessons;
 mod library;
-mod limits;
+pub mod limits;
 mod lower;
 mod options;
 mod promotion;
@@ -22,6 +22,7 @@ mod target;
 mod types;
 mod updates;
 mod value;
+mod variables;
 mod worth;
 
 use std::sync::Arc;
@@ -148,5 +149,8 @@ fn compile<T>(
         compiler.freezes_captures = true;
         result = lower(&mut compiler);
     }
-    Ok((compiler, result?))
+    compiler.host.attend()?;
+    let result = result?;
+    limits::check_inlining(&compiler.module)?;
+    Ok((compiler, result))
 }

@@ -11,7 +11,7 @@ use ruff_text_size::{Ranged, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 use treadle_ir::Source;
 
-use crate::limits::descend;
+use crate::limits::{SOURCE_BYTES, descend, exceeded, with_room_for};
 use crate::{Diagnostic, DiagnosticKind};
 
 /// A `def` or a `lambda`.
@@ -49,6 +49,10 @@ impl Definition {
         let (definition, range) = finder.found.ok_or_else(|| {
             refuse("found no `def` or `lambda` here; `async def` is not supported".into(), keyword)
         })?;
+        if range.len().to_usize() > SOURCE_BYTES {
+            return Err(exceeded("this function's source has too many bytes", SOURCE_BYTES)
+                .at(source, keyword.into()));
+        }
         // An indented fragment has errors around the function, which do not matter.
         let is_inside = |error: &&ParseError| (keyword.end()..range.end()).contains(&error.location.start());
         match file.errors.iter().find(is_inside) {
@@ -197,12 +201,6 @@ impl Visitor<'_> for Nonlocals {
     }
 
     fn visit_expr(&mut self, _: &Expr) {}
-}
-
-/// Runs ruff's own recursive code, such as a clone or a drop, on a tree this deep.
-fn with_room_for<T>(depth: usize, work: impl FnOnce() -> T) -> T {
-    let bytes = (depth + 16) << 12;
-    stacker::maybe_grow(bytes, bytes, work)
 }
 
 struct File {

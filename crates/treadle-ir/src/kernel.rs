@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 
-use crate::{Function, Op, Scalar, Source, SourceId, Span};
+use crate::{Function, Op, Scalar, SharedMap, Source, SourceId, Span};
 
 /// What one work-item does.
 ///
@@ -33,7 +33,7 @@ impl Kernel {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Argument {
     /// One word: [`crate::Constant::bits`].
     Scalar(Scalar),
@@ -80,13 +80,13 @@ pub struct Remark {
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    pub functions: PrimaryMap<FuncId, Function>,
-    pub messages: PrimaryMap<MessageId, Message>,
+    pub functions: SharedMap<FuncId, Function>,
+    pub messages: SharedMap<MessageId, Message>,
     pub locals: PrimaryMap<LocalId, LocalMemory>,
-    pub sweeps: PrimaryMap<SweepId, Sweep>,
+    pub sweeps: SharedMap<SweepId, Sweep>,
     /// The name of each of the runtime's functions that is called.
     pub natives: PrimaryMap<NativeId, String>,
-    pub data: PrimaryMap<DataId, Vec<u8>>,
+    pub data: SharedMap<DataId, Vec<u8>>,
     pub sources: PrimaryMap<SourceId, Source>,
     /// Those that are Treadle's own, and not the user's.
     pub own_sources: EntitySet<SourceId>,

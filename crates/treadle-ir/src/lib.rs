@@ -29,6 +29,7 @@ mod function;
 mod kernel;
 mod op;
 mod print;
+mod shared;
 mod source;
 mod types;
 mod verify;
@@ -44,6 +45,7 @@ pub use kernel::{
     Piece, Remark, Sweep, SweepId,
 };
 pub use op::{Ambient, Atomic, BY_ADDRESS, Binary, Compare, Contents, Op, Reach, Scope, Unary};
+pub use shared::SharedMap;
 pub use source::{Source, SourceId, Span};
 pub use types::{Constant, Scalar, Type};
 pub use verify::verify;

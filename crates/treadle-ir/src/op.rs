@@ -175,7 +175,8 @@ impl Op {
 
     /// Whether work-items meet here, or need memory of their own, which a vectoriser must see.
     pub fn needs_inlining(self) -> bool {
-        self.is_collective() || matches!(self, Self::Atomic(_) | Self::Fence(_) | Self::Local(_) | Self::Private { .. })
+        self.is_collective()
+            || matches!(self, Self::Atomic(_) | Self::Fence(_) | Self::Local(_) | Self::Private { .. })
     }
 
     /// Whether its first two operands are a buffer and an offset that it accesses.

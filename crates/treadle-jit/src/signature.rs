@@ -6,12 +6,15 @@
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::{Ranged, TextRange};
+use treadle_front::limits::{RANK, TUPLE_DEPTH, TUPLE_ITEMS, with_room_for};
 use treadle_front::{
     ArrayType, Diagnostic, DiagnosticKind, Element, Field, Layout, Number, RecordId, RecordType, Signature,
     Type,
 };
 
 use crate::Range;
+
+const MOST_SIGNS: usize = 4000;
 
 pub fn parse_signature(text: &str) -> Result<Signature, Diagnostic> {
     parse(text, signature)
@@ -22,18 +25,22 @@ pub fn parse_type(text: &str) -> Result<Type, Diagnostic> {
 }
 
 fn parse<T>(text: &str, read: fn(&Expr) -> Result<T, Expected>) -> Result<T, Diagnostic> {
-    // Each level of nesting takes a bracket or an operator, and some of the caller's stack.
-    const MAX_PUNCTUATION: usize = 4000;
     let text = text.trim();
-    if text.bytes().filter(u8::is_ascii_punctuation).count() > MAX_PUNCTUATION {
+    // Each level of nesting takes a bracket or an operator.
+    let signs = text.bytes().filter(u8::is_ascii_punctuation).count();
+    if signs > MOST_SIGNS || text.len() > 32 * MOST_SIGNS {
         return Err(Diagnostic::new(DiagnosticKind::Typing, "the signature is too long"));
     }
     let refuse = |reason: String| {
         Diagnostic::new(DiagnosticKind::Typing, format!("cannot read the signature `{text}`: {reason}"))
     };
-    let parsed =
-        ruff_python_parser::parse_expression(text).map_err(|error| refuse(error.error.to_string()))?;
-    read(parsed.expr()).map_err(|Expected(what, range)| refuse(format!("`{}` is not {what}", &text[range])))
+    // Or a word, such as `not`.
+    with_room_for(signs + text.split_whitespace().count(), || {
+        let parsed =
+            ruff_python_parser::parse_expression(text).map_err(|error| refuse(error.error.to_string()))?;
+        read(parsed.expr())
+            .map_err(|Expected(what, range)| refuse(format!("`{}` is not {what}", &text[range])))
+    })
 }
 
 /// The number that Numba's `types` module has under this name.
@@ -80,9 +87,28 @@ fn ty(expression: &Expr) -> Result<Type, Expected> {
         Expr::Name(name) if matches!(name.id.as_str(), "void" | "none") => Ok(Type::None),
         Expr::EllipsisLiteral(_) => Ok(Type::Opaque("...".into())),
         Expr::Subscript(subscript) => sliced_array(subscript),
-        Expr::Call(call) => constructed(call),
+        Expr::Call(call) => Some(constructed(call)?)
+            .filter(|ty| room_after(ty, TUPLE_ITEMS + 1, TUPLE_DEPTH).is_some())
+            .ok_or(Expected(SMALL_ENOUGH, call.range())),
         _ => number(expression).map(Type::Number),
     }
+}
+
+const SMALL_ENOUGH: &str = "a type of at most 65536 items, in 32 levels";
+const LOW_ENOUGH: &str = "an array of at most 64 dimensions";
+
+/// What is left of `room` after a type and all those in it.
+fn room_after(ty: &Type, room: usize, levels: usize) -> Option<usize> {
+    let items = match ty {
+        Type::Tuple(items) => &items[..],
+        Type::Optional(item) | Type::List(item) | Type::Set(item) => std::slice::from_ref(&**item),
+        _ => &[],
+    };
+    items.iter().try_fold(room.checked_sub(1)?, |room, item| room_after(item, room, levels.checked_sub(1)?))
+}
+
+fn rank(count: usize, range: TextRange) -> Result<u8, Expected> {
+    if count <= RANK { Ok(count as u8) } else { Err(Expected(LOW_ENOUGH, range)) }
 }
 
 fn number(expression: &Expr) -> Result<Number, Expected> {
@@ -145,8 +171,7 @@ fn sliced_array(subscript: &ast::ExprSubscript) -> Result<Type, Expected> {
         [true, ..] => Layout::Fortran,
         _ => Layout::Any,
     };
-    let rank =
-        u8::try_from(slices.len()).map_err(|_| Expected("a possible rank", subscript.slice.range()))?;
+    let rank = rank(slices.len(), subscript.range())?;
     Ok(Type::Array(ArrayType { element: element(&subscript.value)?, rank, layout, writable: true }))
 }
 
@@ -166,7 +191,8 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
     let contiguous = |element, rank| ArrayType { element, rank, layout: Layout::C, writable: true };
     match call.func.as_name_expr().map(|name| name.id.as_str()) {
         Some("Array") => {
-            let (element, rank) = (element(argument("dtype", 0)?)?, count_of("ndim", 1)?);
+            let (element, rank) =
+                (element(argument("dtype", 0)?)?, rank(count_of("ndim", 1)?.into(), call.range())?);
             let layout = argument("layout", 2)?;
             let layout = match layout.as_string_literal_expr().map(|text| text.value.to_str()) {
                 Some("F") if rank > 1 => Layout::Fortran,
@@ -181,7 +207,13 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
             };
             Ok(Type::Array(ArrayType { element, rank, layout, writable }))
         }
-        Some("UniTuple") => Ok(Type::Tuple(vec![ty(argument("dtype", 0)?)?; count_of("count", 1)?.into()])),
+        Some("UniTuple") => {
+            let (item, count) = (ty(argument("dtype", 0)?)?, argument("count", 1)?);
+            let count = size(count).ok_or(Expected("a number of items", count.range()))? as usize;
+            room_after(&item, TUPLE_ITEMS / count.max(1), TUPLE_DEPTH)
+                .ok_or(Expected(SMALL_ENOUGH, call.range()))?;
+            Ok(Type::Tuple(vec![item; count]))
+        }
         Some("Tuple") => types(items(argument("types", 0)?)?).map(Type::Tuple),
         Some("Optional" | "optional") => Ok(Type::Optional(ty(argument("typ", 0)?)?.into())),
         Some("List" | "ListType") => Ok(Type::List(ty(argument("dtype", 0)?)?.into())),

@@ -2,6 +2,7 @@
 //! by the next allocation after their last use.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use treadle_ir::{Binary, Contents, Function, Inst, LoopBounds, Module, Op, Region, Scalar, Value, Values};
 
 use crate::calls::may_keep;
@@ -11,6 +12,9 @@ use crate::{Builder, Inside, allocates, replace};
 /// The most bytes of one allocation that go on the stack, and of all those of a function.
 const LARGEST: u32 = 2 << 10;
 const ROOM: u32 = 32 << 10;
+/// Where more buffers than this are live, only some allocations outside loops name them all. The garbage
+/// that waits is then a small share, and the code stays in proportion.
+const NAMED_PER_SITE: usize = 24;
 
 /// Makes private memory of each allocation of a small, constant size that stays in its place.
 pub fn keep_off_heap(function: Function, module: &Module) -> Function {
@@ -92,8 +96,14 @@ fn clear(builder: &mut Builder, buffer: Value, bytes: Value, unit: u32) {
 /// Puts a `Collect` in front of each allocation, and lets those that stay in their place use the stack when they
 /// turn out to be small. An entry's frame is all that its thread has allocated.
 pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> Option<Function> {
-    let mut spans =
-        Spans { function, module, now: 0, lives: SecondaryMap::new(), loops: Vec::new(), sites: Vec::new() };
+    let mut spans = Spans {
+        function,
+        module,
+        now: 0,
+        lives: SecondaryMap::new(),
+        loops: Vec::new(),
+        sites: FxHashMap::default(),
+    };
     spans.region(function.body);
     let Spans { lives, sites, .. } = spans;
     (!sites.is_empty()).then_some(())?;
@@ -108,6 +118,7 @@ pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> 
         .iter()
         .filter_map(|(buffer, life)| Some((buffer, (*life)?)).filter(|_| may_be_on_heap(buffer)))
         .collect();
+    let mut sites_to_skip = 0;
     let (mut mark, mut room, staying) = (None, ROOM, staying(function, module));
     Some(replace(function, |copier, builder, inst| {
         // The first instruction comes before all others.
@@ -115,14 +126,20 @@ pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> 
             true => builder.int(0),
             false => builder.emit(Op::Mark, &[], &[Scalar::I64.into()])[0],
         });
-        let &(_, time) = sites.iter().find(|&&(site, _)| site == inst)?;
-        let live = lives.iter().filter(|(_, (born, last_used))| (*born + 1..=*last_used).contains(&time));
-        let args: Values =
-            [mark].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))).collect();
+        let &Site { time, is_in_loop } = sites.get(&inst)?;
+        let args = (is_in_loop || sites_to_skip == 0).then(|| {
+            let live = lives.iter().filter(|(_, (born, last_used))| (*born + 1..=*last_used).contains(&time));
+            Values::from_iter(
+                [mark].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))),
+            )
+        });
+        sites_to_skip = args.as_ref().map_or_else(|| sites_to_skip - 1, |args| args.len() / NAMED_PER_SITE);
         let (op, operands, types) =
             (function[inst].op, copier.args(builder, inst), function.types(&function[inst].results));
         let on_heap = |builder: &mut Builder| {
-            builder.emit(Op::Collect, &args, &[]);
+            if let Some(args) = &args {
+                builder.emit(Op::Collect, args, &[]);
+            }
             builder.emit(op, &operands, &types)
         };
         let (Op::Allocate { item_bytes, contents }, true) = (op, staying.contains(&inst) && room >= LARGEST)
@@ -152,7 +169,13 @@ struct Spans<'a> {
     lives: SecondaryMap<Value, Option<(u32, u32)>>,
     /// When each loop around here starts, and the older buffers that it uses, which last to its end.
     loops: Vec<(u32, Vec<Value>)>,
-    sites: Vec<(Inst, u32)>,
+    sites: FxHashMap<Inst, Site>,
+}
+
+/// Where something is allocated.
+struct Site {
+    time: u32,
+    is_in_loop: bool,
 }
 
 impl Spans<'_> {
@@ -179,7 +202,8 @@ impl Spans<'_> {
             let data = &function[inst];
             self.now += 1;
             self.use_now(&data.args);
-            self.sites.extend(allocates(self.module, data.op).then_some((inst, self.now)));
+            let site = Site { time: self.now, is_in_loop: !self.loops.is_empty() };
+            self.sites.extend(allocates(self.module, data.op).then_some((inst, site)));
             if let Op::Loop(body) | Op::For(body) = data.op {
                 self.now += 1;
                 self.loops.push((self.now, Vec::new()));

@@ -52,7 +52,7 @@ fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
         let mut inlined =
             rewrite(source, &mut Inline { module: &module, finished: &finished, lowers_launches, uses });
         thread_conditions(&mut inlined);
-        module.functions[id] = inlined;
+        module.functions.set(id, inlined);
         finished.insert(id);
         let function = &module.functions[id];
         if function.contains(function.body, &|op| op == Op::Call(id))
@@ -75,8 +75,8 @@ fn inline_all(kernel: Kernel, fuse: bool, defers: bool) -> Prepared {
     let entry = replace(&module.functions[entry], keep);
     let entry = if rank > 0 { resolve_aliases(entry, false) } else { entry };
     // A routine's parts are described by functions that it does not call.
-    for (_, unused) in module.functions.iter_mut().filter(|(id, _)| !defers && !called.contains(id)) {
-        *unused = Function::new("");
+    for unused in module.functions.keys().filter(|id| !defers && !called.contains(id)) {
+        module.functions.set(unused, Function::new(""));
     }
     let mut add = |class, text, scalar| module.messages.push(message(class, text, scalar));
     let messages = Messages {

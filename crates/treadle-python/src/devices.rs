@@ -2,6 +2,7 @@
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use treadle_runtime as runtime;
 
 use crate::caller::with_caller;
@@ -22,9 +23,10 @@ pub(crate) fn choose(py: Python<'_>, wanted: Option<&Bound<'_, PyAny>>) -> PyRes
     if let Ok(device) = wanted.cast::<Device>() {
         return Ok(device.get().0);
     }
-    let selector: String = wanted.extract().map_err(|_| {
+    let selector = wanted.cast::<PyString>().map_err(|_| {
         PyTypeError::new_err(format!("a device is a `Device` or an id such as 'cpu:0', not {}", kind(wanted)))
     })?;
+    let selector = selector.to_string_lossy();
     with_caller(py, |_| runtime::Device::find(&selector))
 }
 

@@ -342,7 +342,9 @@ fn scalar(object: &Bound<'_, PyAny>, number: Number) -> PyResult<Value<'static>>
 /// The numpy crate finds the class again for each cast.
 #[inline(always)]
 #[expect(unsafe_code, reason = "the class is compared by hand")]
-pub(crate) fn as_plain_array<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUntypedArray>> {
+pub(crate) fn as_plain_array<'a, 'py>(
+    object: &'a Bound<'py, PyAny>,
+) -> Option<&'a Bound<'py, PyUntypedArray>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let class = CLASS.get_or_init(object.py(), || object.py().get_type::<PyUntypedArray>().unbind());
     // SAFETY: the object is of that class.

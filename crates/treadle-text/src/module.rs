@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use ruff_python_ast::{Alias, Expr, Stmt, StmtAnnAssign, StmtFunctionDef};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
+use treadle_front::limits::{SOURCE_BYTES, exceeded};
 use treadle_front::{Diagnostic, DiagnosticKind, FunctionDefinition, Object, Role, Signature};
 use treadle_ir::Source;
 
@@ -111,7 +112,7 @@ impl Module {
     }
 
     fn empty(file: &str, text: &str, checks: Checks) -> Self {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into();
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").into();
         let source = Source { file: file.into(), first_line: 1, text };
         Self { source, checks, globals: FxHashMap::default(), functions: Vec::new() }
     }
@@ -120,6 +121,9 @@ impl Module {
         &mut self,
         work: impl FnOnce(&mut Self, &[Stmt]) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
+        if self.source.text.len() > SOURCE_BYTES {
+            return Err(exceeded(&format!("{} has too many bytes", self.source.file), SOURCE_BYTES));
+        }
         // To drop a tree recurses, and each byte of text can add a level.
         let bytes = (self.source.text.len() << 9) + (256 << 10);
         stacker::maybe_grow(bytes, bytes, || {

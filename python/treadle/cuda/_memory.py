@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .._array import Array
+from .._array import Array, unmasked
 from .._devices import Device
 from .._exchange import as_queue, from_interface, share
 from .._layout import Layout, Order, Shape, layout_like, new_layout, require_contiguous
@@ -32,7 +32,7 @@ def to_device(obj: Any, stream: object = 0, copy: bool = True, to: Array | None 
         return to
     if is_cuda_array(obj):
         return as_cuda_array(obj)
-    host = np.asarray(obj)
+    host = unmasked(obj)
     require_contiguous(host, "the array, which `np.ascontiguousarray` would mend,")
     return Array._copy_of(host, "K", _place(stream), stream) if copy else device_array_like(host, stream)
 

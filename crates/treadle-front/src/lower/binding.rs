@@ -103,7 +103,7 @@ impl Lowering<'_, '_> {
             *value = self.as_declared(parameter.name(), value.clone())?;
         }
         arguments.resize(function.definition.locals.len(), Value::UNBOUND);
-        self.variables = arguments;
+        self.variables = arguments.into_iter().collect();
         self.take_rebound();
         Ok(signature.and_then(|signature| signature.result.as_ref()).map(Ty::from))
     }

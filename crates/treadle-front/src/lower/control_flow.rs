@@ -1,11 +1,14 @@
 //! Branches, blocks and the joins at their ends.
 
+use std::collections::BTreeSet;
+
 use treadle_ir::{Exit, Op, Region, Scalar, Span, Values};
 
 use super::lacking::conflict;
 use super::{Flow, Lowering, Stop, over_limit};
 use crate::limits::CONTROL_DEPTH;
 use crate::value::{Outline, Part, Ty, Value};
+use crate::variables::Variables;
 
 /// A region that can be left, and the paths that leave it so far.
 pub(super) struct Label {
@@ -17,7 +20,7 @@ pub(super) struct Label {
 pub(super) struct Edge {
     from: Region,
     to: Region,
-    pub values: Vec<Value>,
+    pub values: Variables,
     span: Span,
 }
 
@@ -60,7 +63,7 @@ impl Lowering<'_, '_> {
         self.leave(label, self.variables.clone())
     }
 
-    pub(super) fn leave(&mut self, label: usize, values: Vec<Value>) -> Stop {
+    pub(super) fn leave(&mut self, label: usize, values: Variables) -> Stop {
         let label = &mut self.labels[label];
         label.edges.push(Edge { from: self.ir.region, to: label.region, values, span: self.ir.span });
         Stop::Diverged
@@ -78,13 +81,13 @@ impl Lowering<'_, '_> {
         }
         let (mark, before) = (self.ir.mark(), self.variables.clone());
         let (first, first_edge) = self.arm(then)?;
-        self.variables = before;
+        self.variables = before.clone();
         let (second, second_edge) = self.arm(otherwise)?;
         self.merge(
             Op::If(first, second),
             &[condition],
             first_edge.into_iter().chain(second_edge).collect(),
-            mark,
+            (mark, before),
         )?;
         let result = self.variables.pop().unwrap_or(Value::NONE);
         if let Ty::Conflict(types) = &result.ty {
@@ -120,7 +123,7 @@ impl Lowering<'_, '_> {
 
     /// Runs `lower` with a label that jumps to its end.
     pub(super) fn block(&mut self, lower: impl FnOnce(&mut Self, usize) -> Flow<()>) -> Flow<()> {
-        let (mark, label) = (self.ir.mark(), self.labels.len());
+        let (start, label) = ((self.ir.mark(), self.variables.clone()), self.labels.len());
         let region = self.ir.function().new_region();
         self.labels.push(Label::new(region));
         let ended = self.within(region, |this| lower(this, label))?;
@@ -130,7 +133,7 @@ impl Lowering<'_, '_> {
             return ended.ok_or(Stop::Diverged);
         }
         edges.extend(ended.map(|()| self.edge_out_of(region)));
-        self.merge(Op::Block(region), &[], edges, mark)
+        self.merge(Op::Block(region), &[], edges, start)
     }
 
     pub(super) fn pop_label(&mut self) -> Vec<Edge> {
@@ -142,17 +145,26 @@ impl Lowering<'_, '_> {
         let mut function = self.ir.function();
         let insts = std::mem::take(&mut function[region].insts);
         function[self.ir.region].insts.extend(insts);
-        for edge in
-            self.labels.iter_mut().flat_map(|label| &mut label.edges).filter(|edge| edge.from == region)
-        {
-            edge.from = self.ir.region;
-        }
+        // An edge ends its region, so it is the last of its label.
+        let latest = self.labels.iter_mut().filter_map(|label| label.edges.last_mut());
+        latest.filter(|edge| edge.from == region).for_each(|edge| edge.from = self.ir.region);
     }
 
-    /// Emits `op`, whose regions the edges leave, and takes the joined values as the variables.
-    fn merge(&mut self, op: Op, args: &[Part], edges: Vec<Edge>, mark: Part) -> Flow<()> {
+    /// Emits `op`, whose regions the edges leave, and takes the joined values as the variables. The mark and
+    /// the variables are those from before it.
+    fn merge(
+        &mut self,
+        op: Op,
+        args: &[Part],
+        mut edges: Vec<Edge>,
+        (mark, before): (Part, Variables),
+    ) -> Flow<()> {
+        let changed = edges.iter().flat_map(|edge| edge.values.changed_since(&before));
+        let slots = Vec::from_iter(BTreeSet::from_iter(changed));
+        self.spend(slots.len() * edges.len())?;
+        edges.iter_mut().for_each(|edge| edge.values = edge.values.pick(&slots));
         let join = |slot: usize| self.join_slot(&edges[0].values[slot].ty, &edges, slot);
-        let types: Vec<Ty> = (0..edges.first().map_or(0, |edge| edge.values.len())).map(join).collect();
+        let types: Vec<Ty> = (0..slots.len()).map(join).collect();
         let is_visible = |this: &Self, part| part < mark || this.ir.as_constant(part).is_some();
         let (shared, passed) = self.connect(&edges, &types, is_visible)?;
         let mut results = self.ir.emit(op, args, &passed).into_iter();
@@ -160,8 +172,14 @@ impl Lowering<'_, '_> {
             return Err(Stop::Diverged);
         }
         let mut parts = shared.into_iter().filter_map(|part| part.or_else(|| results.next()));
-        let value = |ty: Ty| Value { parts: parts.by_ref().take(ty.width()).collect(), ty };
-        self.variables = types.into_iter().map(value).collect();
+        self.variables = before;
+        for (slot, ty) in slots.into_iter().zip(types) {
+            let value = Value { parts: parts.by_ref().take(ty.width()).collect(), ty };
+            match slot < self.variables.len() {
+                true => self.variables[slot] = value,
+                false => self.variables.push(value),
+            }
+        }
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use super::binding::Arguments;
 use super::routines::require_returnable;
 use super::{Flow, Lowering, Stop, over_limit, typing};
 use crate::compiler::{Compiler, Instance, Launch, Request};
-use crate::limits::CALL_DEPTH;
+use crate::limits::{CALL_DEPTH, FUNCTION_COPIES};
 use crate::options::Options;
 use crate::value::{FunctionId, Outline, Ty, Value};
 use crate::{Diagnostic, DiagnosticKind, Handle, Type};
@@ -93,6 +93,13 @@ impl<'c, 'h> Lowering<'c, 'h> {
         if self.compiler.active.len() >= CALL_DEPTH {
             return Err(over_limit("calls are nested too deeply, perhaps by recursion", CALL_DEPTH));
         }
+        self.compiler.function_copies += usize::from(!matches!(request.function, FunctionId::Library(_)));
+        if self.compiler.function_copies > FUNCTION_COPIES {
+            return Err(over_limit(
+                "calls need too many copies of functions, for different types",
+                FUNCTION_COPIES,
+            ));
+        }
         self.compiler.active.push(request.clone());
         let lowered = self.settle(&function, &request);
         self.compiler.active.pop();
@@ -122,12 +129,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
     pub(super) fn body(&mut self, arguments: Vec<Value>, result: Option<Ty>) -> Flow<Option<Outline>> {
         let function = self.function.clone();
         let declared = self.receive(arguments)?.or(result);
-        self.until_settled(|this| {
-            match this.statements(&function.definition.body).and_then(|()| this.return_value(Value::NONE)) {
-                Ok(()) | Err(Stop::Diverged) => this.merge_returns(declared.clone()),
-                Err(stop) => Err(stop),
-            }
-        })
+        self.until_settled(&function.definition.body, declared)
     }
 
     pub(super) fn return_value(&mut self, value: Value) -> Flow<()> {
@@ -144,7 +146,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
         if self.is_routine {
             require_returnable(&value.ty)?;
         }
-        Err(self.leave(0, vec![value]))
+        Err(self.leave(0, [value].into_iter().collect()))
     }
 
     pub(super) fn finish(self) -> Flow<FuncId> {

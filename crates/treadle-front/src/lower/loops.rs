@@ -251,9 +251,8 @@ impl Lowering<'_, '_> {
             self.variables.clone_from(&before);
 
             let mut edges = self.pop_label();
-            for edge in &mut edges {
-                edge.values = slots.iter().map(|&slot| edge.values[slot].clone()).collect();
-            }
+            self.spend(slots.len() * edges.len())?;
+            edges.iter_mut().for_each(|edge| edge.values = edge.values.pick(&slots));
             let joined: Vec<Ty> =
                 types.iter().enumerate().map(|(n, ty)| self.join_slot(ty, &edges, n)).collect();
             if joined == types {

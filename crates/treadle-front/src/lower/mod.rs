@@ -73,9 +73,10 @@ pub(crate) use self::routines::routine_entry;
 use crate::builder::Builder;
 use crate::compiler::{Callable, Compiler};
 use crate::lessons::Revision;
-use crate::limits::{SYNTAX_DEPTH, descend};
+use crate::limits::{STEPS, SYNTAX_DEPTH, descend, exceeded};
 use crate::options::Options;
 use crate::value::{FunctionId, Part, Ty, Value};
+use crate::variables::Variables;
 use crate::{Diagnostic, DiagnosticKind};
 
 /// Why the walk does not go on from a statement or an expression.
@@ -110,7 +111,7 @@ fn recursion(function: &str) -> Stop {
 }
 
 fn over_limit(what: &str, limit: usize) -> Stop {
-    Diagnostic::new(DiagnosticKind::Unsupported, format!("{what}: the limit is {limit}")).into()
+    exceeded(what, limit).into()
 }
 
 /// "1 index", "2 indices".
@@ -130,7 +131,7 @@ struct Lowering<'c, 'h> {
     /// Whether it returns the constant parts of its result too.
     gives_every_part: bool,
     /// By their numbers in [`crate::syntax::Definition::locals`].
-    variables: Vec<Value>,
+    variables: Variables,
     /// The variables of the comprehensions around here, which follow the function's.
     scoped: Vec<(Name, usize)>,
     /// The state that random numbers are drawn from, if `options` has a stream.
@@ -169,7 +170,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             is_kernel: false,
             is_routine: false,
             gives_every_part: false,
-            variables: Vec::new(),
+            variables: Variables::default(),
             scoped: Vec::new(),
             reduced_names: Vec::new(),
             stream: None,
@@ -197,11 +198,20 @@ impl<'c, 'h> Lowering<'c, 'h> {
         let result = if self.syntax_depth > SYNTAX_DEPTH {
             Err(over_limit("this code is nested too deeply", SYNTAX_DEPTH))
         } else {
-            descend(|| lower(self))
+            self.spend(1).and_then(|()| descend(|| lower(self)))
         };
         self.syntax_depth -= 1;
         let inner = std::mem::replace(&mut self.ir.span, outer);
         result.map_err(|stop| self.locate(stop, inner))
+    }
+
+    /// Counts steps of the walk, whose number a small program can make exponential.
+    fn spend(&mut self, steps: usize) -> Flow<()> {
+        self.compiler.steps += steps;
+        if self.compiler.steps > STEPS {
+            return Err(over_limit("this program is too large, counting each copy of its code that types need", STEPS));
+        }
+        Ok(())
     }
 
     /// Library code leaves an error for its caller to place, unless the error can only be its own.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::mem::{replace, swap, take};
 
+use rustc_hash::FxHashMap;
 use treadle_ir::{Argument, Exit, Function, Op, Scalar, Sweep, SweepId, Values};
 
 use super::{Flow, Lowering};
@@ -13,6 +14,8 @@ use crate::value::{Part, Ty, Value};
 pub(super) struct Outside {
     ir: RefCell<Builder>,
     passed: RefCell<Vec<Passed>>,
+    /// The position there of each argument, by its outer parts.
+    positions: RefCell<FxHashMap<(Argument, Values), usize>>,
 }
 
 struct Passed {
@@ -34,7 +37,8 @@ impl Lowering<'_, '_> {
         let region = code.body;
         let indices: Vec<Part> = sizes.iter().map(|_| code.add_param(region, Scalar::I64)).collect();
         let inner = Builder::new(code, self.ir.span);
-        let outside = Outside { ir: replace(&mut self.ir, inner).into(), passed: RefCell::default() };
+        let (passed, positions) = Default::default();
+        let outside = Outside { ir: replace(&mut self.ir, inner).into(), passed, positions };
 
         let variables = self.variables.iter().map(|value| self.import(&outside, value)).collect();
         let variables = replace(&mut self.variables, variables);
@@ -70,14 +74,15 @@ impl Lowering<'_, '_> {
     pub(super) fn import(&self, outside: &Outside, value: &Value) -> Value {
         let (outer_ir, mut passed) = (outside.ir.borrow(), outside.passed.borrow_mut());
         let mut pass = |argument, outer: &[Part]| {
-            let known = passed.iter().position(|it| it.argument == argument && it.outer[..] == *outer);
-            let position = known.unwrap_or_else(|| {
-                let mut code = self.ir.function();
-                let body = code.body;
-                let inner = outer.iter().map(|&part| code.add_param(body, outer_ir.scalar(part))).collect();
-                passed.push(Passed { argument, outer: outer.into(), inner });
-                passed.len() - 1
-            });
+            let position =
+                *outside.positions.borrow_mut().entry((argument, outer.into())).or_insert_with(|| {
+                    let mut code = self.ir.function();
+                    let body = code.body;
+                    let inner =
+                        outer.iter().map(|&part| code.add_param(body, outer_ir.scalar(part))).collect();
+                    passed.push(Passed { argument, outer: outer.into(), inner });
+                    passed.len() - 1
+                });
             let inner = &passed[position].inner;
             let seen =
                 |(&outer, &inner)| outer_ir.as_constant(outer).map_or(inner, |it| self.ir.constant(it));

@@ -11,7 +11,7 @@ use crate::code::Context;
 
 impl Emitter<'_> {
     /// Leaves the function with a failure if `number` compares so with zero.
-    fn fail_if(&mut self, comparison: &str, number: Operand) {
+    pub(super) fn fail_if(&mut self, comparison: &str, number: Operand) {
         let (fails, next) = (value!(self, Ty::I1, "icmp {comparison} {number}, 0"), self.name());
         put!(self, "br {fails}, label %failed, label %b{next}, !prof !0\nb{next}:");
     }

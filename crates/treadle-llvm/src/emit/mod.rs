@@ -41,6 +41,10 @@ const METADATA: &str = "!0 = !{!\"branch_weights\", i32 1, i32 4000}\n\
 /// A gang may reach this far to either side of local memory.
 const MARGIN: u64 = 8 * 64;
 
+/// LLVM's time for a basic block grows with the square of its length, and most of all with its accesses.
+const LONGEST_BLOCK: u32 = 1024;
+const ACCESS_LENGTH: u32 = 8;
+
 pub(crate) struct Emitted {
     pub(crate) text: String,
     pub(crate) sites: Vec<Site>,
@@ -93,6 +97,8 @@ struct Emitter<'a> {
     exits: SecondaryMap<Region, (u32, Vec<Operand>)>,
     variables: Vec<Option<Operand>>,
     names: u32,
+    /// Towards [`LONGEST_BLOCK`].
+    block_length: u32,
     /// The most words that a site passes to the host.
     served_words: Option<usize>,
     /// Whether the function has loops that poll, and so works on a copy of the context's fuel.
@@ -112,6 +118,7 @@ impl<'a> Emitter<'a> {
             exits: SecondaryMap::new(),
             variables,
             names: 0,
+            block_length: 0,
             served_words: None,
             copies_fuel: function.contains(function.body, &|op| op == Op::Poll),
         }
@@ -254,6 +261,7 @@ impl<'a> Emitter<'a> {
         let function = self.function;
         let data = &function[inst];
         let args: Vec<Operand> = data.args.iter().map(|&arg| self.operand(arg)).collect();
+        self.lengthen_block(data.op);
         match data.op {
             Op::If(..) | Op::Block(_) | Op::Loop(_) => self.control(inst)?,
             Op::Call(callee) if self.unit.called.contains(&callee) => self.call(callee, &args, &data.results),
@@ -274,6 +282,20 @@ impl<'a> Emitter<'a> {
             _ => self.operands[data.results[0]] = Some(self.expression(inst, &args)?),
         }
         Ok(())
+    }
+
+    /// Ends a long block with a branch that is never taken, which LLVM cannot tell.
+    fn lengthen_block(&mut self, op: Op) {
+        self.block_length = match op {
+            Op::If(..) | Op::Loop(_) | Op::Call(_) => 0,
+            op => self.block_length + if op.is_pure() { 1 } else { ACCESS_LENGTH },
+        };
+        if self.block_length > LONGEST_BLOCK {
+            let field = self.field(offset_of!(Context<'_>, poll));
+            let callback = value!(self, Ty::I64, "load volatile i64, {field}");
+            self.fail_if("eq", callback);
+            self.block_length = 0;
+        }
     }
 
     /// An instruction with one result.

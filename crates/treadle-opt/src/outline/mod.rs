@@ -46,9 +46,9 @@ fn cut(function: &mut Function, module: &mut Module, goal: Goal, rounds: u32, pi
     if !planner.region(function.body) {
         return;
     }
-    let (plan, first) = (planner.plan, module.functions.len());
+    let (plan, first) = (planner.plan, module.functions.next_key());
     *function = mover::move_out(function, &plan, module);
-    for id in Vec::from_iter(module.functions.keys().skip(first)) {
+    for id in module.functions.keys_from(first) {
         let mut piece = std::mem::replace(&mut module.functions[id], Function::new(""));
         shrink(&mut piece, module, rounds, pieces);
         module.functions[id] = piece;
@@ -98,7 +98,8 @@ impl Planner<'_> {
 
     fn add(&mut self, stretch: Vec<Inst>, size: usize) {
         let is_loop = |&inst: &Inst| self.function[inst].op.is_loop();
-        let repays_call = self.goal == Goal::Everything || with_nested(self.function, &stretch).iter().any(is_loop);
+        let repays_call =
+            self.goal == Goal::Everything || with_nested(self.function, &stretch).iter().any(is_loop);
         if size >= SMALLEST_PIECE && repays_call {
             self.plan.stretches.push(stretch);
         }

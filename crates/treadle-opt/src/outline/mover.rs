@@ -31,7 +31,8 @@ pub(super) fn move_out(source: &Function, plan: &Plan, module: &mut Module) -> F
     caller.outer.bind(&mut builder, source.params(), &params);
     mover.export(&caller.outer, &mut builder, source.params());
     builder.block(&[], |builder, copy| caller.region(&mut mover, builder, source.body, source.body, copy));
-    let result = |(position, &ty)| mover.frame.load(&mut builder, address, Slot::Joined(source.body, position), ty);
+    let result =
+        |(position, &ty)| mover.frame.load(&mut builder, address, Slot::Joined(source.body, position), ty);
     let results: Values = source.results.iter().enumerate().map(result).collect();
     builder.leave(builder.function.body, &results);
     if let Def::Result(inst) = builder.function.def(address) {
@@ -62,7 +63,9 @@ impl Crossings {
         for (number, stretch) in plan.stretches.iter().enumerate() {
             for inst in with_nested(source, stretch) {
                 let params = source[inst].op.regions().into_iter().flat_map(|region| &source[region].params);
-                params.chain(&source[inst].results).for_each(|&value| found.homes[value] = Home::Piece(number));
+                params
+                    .chain(&source[inst].results)
+                    .for_each(|&value| found.homes[value] = Home::Piece(number));
                 found.insts[inst] = Home::Piece(number);
             }
         }
@@ -124,7 +127,9 @@ impl Mover {
             if home != self.home && self.imported.insert(value) {
                 let copy = match (named(source, value), home) {
                     (Some(op), _) => builder.compute(op, &[], ty),
-                    (_, Home::Joined(join, at)) => self.frame.load(builder, self.address, Slot::Joined(join, at), ty),
+                    (_, Home::Joined(join, at)) => {
+                        self.frame.load(builder, self.address, Slot::Joined(join, at), ty)
+                    }
                     _ => self.frame.load(builder, self.address, Slot::Value(value), ty),
                 };
                 copier.bind(builder, &[value], &[copy]);
@@ -198,7 +203,14 @@ struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    fn region(&mut self, mover: &mut Mover, builder: &mut Builder, region: Region, join: Region, copy: Region) {
+    fn region(
+        &mut self,
+        mover: &mut Mover,
+        builder: &mut Builder,
+        region: Region,
+        join: Region,
+        copy: Region,
+    ) {
         let source = self.outer.source;
         mover.targets.insert(region, (join, copy));
         builder.function[copy].is_cold |= source[region].is_cold;
@@ -232,7 +244,8 @@ impl Caller<'_> {
                 let condition = self.outer.value(builder, data.args[0]);
                 let first_inner = builder.function.value_count();
                 let arms = [(then, true), (otherwise, false)].map(|(arm, truth)| {
-                    builder.arm(condition, truth, |builder, copy| self.region(mover, builder, arm, join, copy))
+                    builder
+                        .arm(condition, truth, |builder, copy| self.region(mover, builder, arm, join, copy))
                 });
                 builder.branch(condition, arms, &[], first_inner);
             }
@@ -275,5 +288,8 @@ fn escape_code(target: Region) -> i128 {
 
 /// What gives a value in any function. A buffer is known to be apart from the others only by this.
 fn named(function: &Function, value: Value) -> Option<Op> {
-    function.producer(value).map(|(op, _)| op).filter(|op| matches!(op, Op::Ambient(_) | Op::Data(_) | Op::Local(_)))
+    function
+        .producer(value)
+        .map(|(op, _)| op)
+        .filter(|op| matches!(op, Op::Ambient(_) | Op::Data(_) | Op::Local(_)))
 }

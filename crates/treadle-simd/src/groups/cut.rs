@@ -8,7 +8,7 @@ use treadle_ir::{
     Binary, Compare, Exit, Function, Inst, LocalId, MessageId, Module, Op, Region, Scalar, Scope, Value,
     Values,
 };
-use treadle_opt::Builder;
+use treadle_opt::{Builder, Copier};
 
 use super::Group;
 use super::segment::{Ending, Segment};
@@ -39,6 +39,8 @@ pub(super) fn cut(
             in_driver,
             marks,
             frames,
+            copier: None,
+            leavers: source.leavers(),
             tables: [None; 3],
             waiting_until: 0,
         };
@@ -81,6 +83,9 @@ pub(super) struct Cutter<'a> {
     pub(super) module: &'a mut Module,
     pub(super) needs: &'a Needs,
     pub(super) found: Needs,
+    /// The segments share one, since making it takes a walk over the whole source.
+    pub(super) copier: Option<Copier<'a>>,
+    leavers: SecondaryMap<Region, Vec<Region>>,
     pub(super) slots: SecondaryMap<Value, PackedOption<LocalId>>,
     pub(super) tables: [Option<LocalId>; 3],
     /// The driver's part of a value. With an initial value of the source, the two are to be added.
@@ -242,7 +247,7 @@ impl<'a> Cutter<'a> {
         let (source, spine) = (self.source, self.spine);
         let (params, initial, places) = (&source[body].params, &source[inst].args, spine.regions[body]);
         // An index that all work-items advance alike stays a sum, so that its accesses stay contiguous.
-        let has_one_latch = source.leavers()[body] == [body];
+        let has_one_latch = self.leavers[body] == [body];
         for (position, (&param, &value)) in params.iter().zip(initial).enumerate() {
             if has_one_latch
                 && !spine.shapes.is_uniform(param)

@@ -161,8 +161,8 @@ impl<'a> Cutter<'a> {
     /// Calls a segment made of `insts`, which start at `place`.
     pub(super) fn segment(&mut self, driver: &mut Builder, place: i32, insts: &[Inst], ending: Ending<'a>) {
         let source = self.source;
+        let mut copier = self.copier.take().unwrap_or_else(|| Copier::new(source));
         self.sweep(driver, Some(place), |segment, builder| {
-            let mut copier = Copier::new(source);
             segment.import(&mut copier, builder, insts, ending);
             for &inst in insts {
                 copier.copy_all(builder, segment, &[inst]);
@@ -176,6 +176,7 @@ impl<'a> Cutter<'a> {
             }
             segment.finish(&copier, builder, ending);
         });
+        self.copier = Some(copier);
     }
 }
 

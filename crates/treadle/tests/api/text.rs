@@ -97,6 +97,8 @@ fn what_needs_python_is_refused_at_its_line() {
         fails(program(text), Compile, words);
         fails(program(text), Compile, "test.py:2");
     }
+    fails(program("A = 1\rB = 2\r\nimport os"), Compile, "test.py:4");
+    fails(program(&" ".repeat(5 << 20)), Compile, "test.py has too many bytes: the limit is 4194304");
     fails(function("def f(x): return lenn(x)").call::<()>((1,)), Compile, "`lenn` is not defined");
     fails(function("def f(x): return treadle.adopt(x)").call::<()>((1,)), Compile, "no attribute `adopt`");
     fails(function("def f(x): return np.nothing(x)").call::<()>((1,)), Compile, "numpy.nothing");
