@@ -1,25 +1,12 @@
 """Serial loops on which a widened or promoted form has gone wrong. CPython gives the expected outcomes."""
 
-import copy
-
 import numpy as np
 import pytest
 
 import treadle
+from simd.against_cpython import agree, outcome
 
 FAR = 1 << 40
-
-
-def outcome(function, args):
-    args = copy.deepcopy(args)
-    try:
-        return function(*args), args
-    except (IndexError, ValueError) as error:
-        return type(error).__name__, args
-
-
-def agree(function, *args):
-    np.testing.assert_equal(outcome(treadle.njit(function), args), outcome(function, args))
 
 
 @pytest.mark.parametrize("start", [3, 190, FAR])
@@ -114,3 +101,37 @@ def test_a_long_chain_of_indices(size):
     compiled = treadle.from_source("from treadle import njit\n@njit\n" + text).f
     args = np.arange(float(size)), np.ones(400), np.array([3])
     np.testing.assert_equal(outcome(compiled, args), outcome(plain["f"], args))
+
+
+def late_check(starts, places, out):
+    for i in range(len(starts)):
+        value, steps = starts[i], 0
+        while value != 1:
+            value, steps = 3 * value + 1 if value & 1 else value >> 1, steps + 1
+        out[i] = steps + starts[places[i]]
+
+
+def check_in_the_tail(starts, places, out):
+    for i in range(len(starts)):
+        out[places[i]] += 1
+        value, steps = starts[i], 0
+        while value != 1:
+            value, steps = 3 * value + 1 if value & 1 else value >> 1, steps + 1
+        out[0] += steps
+
+
+def loop_after_the_store(starts, places, out):
+    for i in range(len(starts)):
+        value, steps = starts[i], 0
+        while value != 1:
+            value, steps = 3 * value + 1 if value & 1 else value >> 1, steps + 1
+        out[i] = starts[places[i]]
+        while steps > 1:
+            out[i], steps = out[i] + steps, steps >> 1
+
+
+@pytest.mark.parametrize("function", [late_check, check_in_the_tail, loop_after_the_store])
+def test_a_trip_raises_though_the_next_would_never_end(function):
+    starts, places = np.arange(1, 101), np.arange(100)
+    places[32], starts[33] = 1000, 0
+    agree(function, starts, places, np.zeros(100, np.int64))

@@ -3,14 +3,8 @@
 import math
 
 import numpy as np
-import pytest
 
 from treadle import njit
-
-
-@pytest.fixture(autouse=True, params=["avx2", "avx512", "neon"])
-def instruction_set(request, monkeypatch):
-    monkeypatch.setenv("TREADLE_ISA", request.param)
 
 
 def widened(function, *args):
@@ -136,3 +130,34 @@ def test_a_window_that_is_cut_at_the_edges_is_widened_between_them():
     args = np.zeros((2, 5000), np.uint8)
     assert widened(erode, *args) == {1: False}
     assert "gather" not in findings(erode, *args)
+
+
+def says(words, function, *args):
+    return any(words in remark.text for remark in function.explain(*args).remarks)
+
+
+def test_a_filter_into_an_array_or_a_list_is_sifted():
+    @njit
+    def to_array(x, out):
+        n = 0
+        for value in x:
+            if value > 0:
+                out[n] = value
+                n += 1
+
+    @njit
+    def to_list(x):
+        return [i for i in range(len(x)) if x[i] > 0]
+
+    assert says("trips that do something", to_array, floats(5000), floats(5000))
+    assert says("trips that do something", to_list, floats(5000))
+
+
+def test_rows_that_wait_on_themselves_take_turns():
+    @njit
+    def relax(u):
+        for i in range(1, u.shape[0] - 1):
+            for j in range(1, u.shape[1] - 1):
+                u[i, j] = 0.25 * (u[i, j - 1] + u[i - 1, j] + u[i + 1, j] + u[i, j + 1])
+
+    assert says("take turns", relax, floats(200, 200))

@@ -228,7 +228,9 @@ def sign(x: Any, /) -> Any:
     if isinstance(x, complex):
         size = select(x == 0, 1.0, abs(x))
         return complex(x.real / size, x.imag / size)
-    return select(x != x, x, like(x, int64(x > 0) - (x < 0)))
+    if isinstance(x, float):
+        return select(x > 0, like(x, 1), select(x < 0, like(x, -1), x + like(x, 0)))
+    return like(x, int64(x > 0) - (x < 0))
 
 
 @overload_ufunc("numpy.minimum")

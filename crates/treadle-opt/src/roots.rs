@@ -23,7 +23,7 @@ pub struct Roots {
     are_words_apart: bool,
     /// The buffers that are surely read from the header of a container, and so hold its items.
     items: EntitySet<Value>,
-    /// Memory that the function makes, and stores a buffer of.
+    /// Memory that the function makes, and stores a buffer of in other than an argument.
     stored: EntitySet<Inst>,
 }
 
@@ -57,12 +57,17 @@ impl Roots {
         }
         let (mut items, mut stored) = (EntitySet::new(), EntitySet::new());
         let made = |root: &Root| if let Root::Made(inst) = *root { Some(inst) } else { None };
-        let is_header = |inst: Inst| matches!(function[inst].op, Op::Allocate { contents: Contents::Header, .. });
+        let is_header =
+            |inst: Inst| matches!(function[inst].op, Op::Allocate { contents: Contents::Header, .. });
         function.walk(function.body, &mut |inst| match (function[inst].op, &function[inst].args[..]) {
-            (Op::Load, &[buffer, _]) if roots[buffer].iter().all(|root| made(root).is_some_and(is_header)) => {
+            (Op::Load, &[buffer, _])
+                if roots[buffer].iter().all(|root| made(root).is_some_and(is_header)) =>
+            {
                 items.insert(function[inst].results[0]);
             }
-            (Op::Store, &[_, _, value]) => stored.extend(roots[value].iter().filter_map(made)),
+            (Op::Store, &[buffer, _, value]) if function.as_word(buffer).is_none() => {
+                stored.extend(roots[value].iter().filter_map(made))
+            }
             _ => {}
         });
         Self { roots, are_words_apart, items, stored }
@@ -88,7 +93,9 @@ impl Roots {
             Passed | Unknown => false,
         };
         let are_apart = |items, other| self.items.contains(items) && self.of(other).iter().all(is_array);
-        !are_apart(x, y) && !are_apart(y, x) && self.of(x).iter().any(|&x| self.of(y).iter().any(|&y| meet(x, y)))
+        !are_apart(x, y)
+            && !are_apart(y, x)
+            && self.of(x).iter().any(|&x| self.of(y).iter().any(|&y| meet(x, y)))
     }
 }
 

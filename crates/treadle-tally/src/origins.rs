@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
-use treadle_ir::{Ambient, Argument, Contents, FuncId, InstData, Kernel, Op, Scalar, Value, Values};
+use treadle_ir::{Ambient, Argument, FuncId, InstData, Kernel, Op, Scalar, Value, Values};
 use treadle_opt::for_each_flow;
 
 /// A buffer that may be of several counts as the last of them.

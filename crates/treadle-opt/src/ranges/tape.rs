@@ -1,6 +1,8 @@
 //! The tape: interval operations in a straight line, and the questions that they answer.
 
-use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption};
+use cranelift_entity::{
+    EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl, packed_option::PackedOption,
+};
 use treadle_ir::{Ambient, Binary, Compare, Function, Inst, Scalar, Unary, Value};
 
 use super::Interval;
@@ -161,7 +163,9 @@ impl Tape {
         let (mut needed, mut pending) = (EntitySet::new(), Vec::from_iter(roots));
         while let Some(node) = pending.pop() {
             if needed.insert(node) {
-                pending.extend(self.nodes[node].operands().into_iter().flatten().chain(self.next[node].expand()));
+                pending.extend(
+                    self.nodes[node].operands().into_iter().flatten().chain(self.next[node].expand()),
+                );
             }
         }
         needed.iter().collect()
@@ -220,13 +224,20 @@ impl Tape {
     }
 
     #[inline(always)]
-    fn evaluate(&self, id: NodeId, inputs: &impl Fn(Ambient, Scalar) -> Interval, ranges: &Ranges) -> Interval {
+    fn evaluate(
+        &self,
+        id: NodeId,
+        inputs: &impl Fn(Ambient, Scalar) -> Interval,
+        ranges: &Ranges,
+    ) -> Interval {
         let at = |node| ranges.of(node);
         match self.nodes[id] {
             Node::Fixed(interval) => interval,
             Node::Input(ambient, scalar) => inputs(ambient, scalar),
             Node::Union(x, y) => at(x).union(at(y)),
-            node if node.operands().is_some_and(|all| all.iter().any(|&operand| at(operand).is_empty())) => Interval::EMPTY,
+            node if node.operands().is_some_and(|all| all.iter().any(|&operand| at(operand).is_empty())) => {
+                Interval::EMPTY
+            }
             Node::Unary(op, scalar, x) => at(x).unary(op, scalar),
             Node::Binary(op, scalar, x, y) => at(x).binary(op, at(y), scalar),
             Node::Compare(op, x, y) => at(x).compare(op, at(y)),

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use treadle_ir::{Contents, Function, Inst, Module, NativeId, Op, Region, Scalar, Value};
+use treadle_ir::{Function, Inst, Module, NativeId, Op, Region, Scalar, Value};
 use treadle_opt::{Inside, Prepared, Root, Roots, reaches, replace};
 
 pub(super) fn add_touches(kernel: &mut Prepared, touch: NativeId) {
@@ -71,7 +71,7 @@ impl Places<'_> {
     fn may_be_mirrored(&self, buffer: Value) -> bool {
         self.roots.of(buffer).iter().any(|&root| match root {
             Root::Made(inst) => {
-                matches!(self.function[inst].op, Op::Allocate { contents, .. } if contents != Contents::Buffers)
+                matches!(self.function[inst].op, Op::Allocate { contents, .. } if !contents.holds_buffers())
             }
             other => other != Root::Data,
         })

@@ -1,6 +1,6 @@
 //! Whether two accesses, one of them a store, let the trips of a loop run side by side.
 
-use treadle_ir::{Op, Value};
+use treadle_ir::{Inst, Op, Value};
 use treadle_opt::Root;
 
 use super::linear::{Linear, Polynomial};
@@ -31,6 +31,10 @@ pub(super) enum Test {
     },
     /// A load stays in one place, which a store may pass. The trips that write there run alone.
     Crossing(Box<[Footprint; 2]>),
+    /// A condition that is the same on every trip.
+    Holds(Value),
+    /// The access would be inside its array on every trip.
+    Inside(Box<Footprint>),
     /// The first is no more than the size of the second.
     Spans([Polynomial; 2]),
 }
@@ -39,6 +43,11 @@ pub(super) enum Test {
 pub(super) struct Conflict;
 
 impl Trip<'_> {
+    pub(super) fn footprint(&self, access: Inst) -> Option<Footprint> {
+        let (args, ty) = (&self.function[access].args, self.function.accessed(access)?);
+        Some(Footprint { buffer: args[0], offset: self.linear(args[1])?, bytes: ty.scalar.bytes().into() })
+    }
+
     /// `actions` are in the order of the source, and may be the same one.
     pub(super) fn test(&self, actions: [Action; 2], spans_strip: bool) -> Result<Option<Test>, Conflict> {
         let function = self.function;
@@ -64,15 +73,10 @@ impl Trip<'_> {
         {
             return Ok(Some(Test::Distinct([buffers[0].min(buffers[1]), buffers[0].max(buffers[1])])));
         }
-        let footprint = |action: Action| {
-            let (args, ty) = (&function[action.inst].args, function.accessed(action.inst)?);
-            Some(Footprint {
-                buffer: args[0],
-                offset: self.linear(args[1])?,
-                bytes: ty.scalar.bytes().into(),
-            })
-        };
-        let accesses = [footprint(actions[0]).ok_or(Conflict)?, footprint(actions[1]).ok_or(Conflict)?];
+        let accesses = [
+            self.footprint(actions[0].inst).ok_or(Conflict)?,
+            self.footprint(actions[1].inst).ok_or(Conflict)?,
+        ];
         let may_read_ahead = first.op == Op::Load && actions.iter().all(|action| action.inner_loop.is_none());
         if buffers[0] == buffers[1] {
             let [x, y] = &accesses;

@@ -19,7 +19,7 @@ use crate::widen::{Sweep, Trips, widen};
 use crate::{Choice, Vectorized};
 
 /// With this many active trips in a strip, branches are predicted well, and sifting stops.
-const DENSE_STRIP: i128 = STRIP as i128 * 15 / 16;
+const DENSE_STRIP: i128 = STRIP as i128 * 13 / 16;
 
 pub(super) fn rewrite_loops<'a>(
     nest: &'a Nest<'a>,
@@ -74,7 +74,9 @@ impl Rule for Loops<'_, '_> {
         };
         match self.plans[inst].clone() {
             Some(plan) => Some(self.widened(copier, builder, &plan)),
-            None if !self.has_inner_plan(body) && let Some(plan) = stagger::plan(self.nest, inst, body) => {
+            None if let Some(plan) = stagger::plan(self.nest, inst, body)
+                && !self.has_inner_plan(body) =>
+            {
                 Some(self.staggered(copier, builder, &plan))
             }
             None if let Some(trip) = unchecked::plan(self.nest, inst, body) => {
@@ -130,7 +132,8 @@ impl<'a> Loops<'a, '_> {
         let start: Values = [builder.int(0)].into_iter().chain(args[3..].iter().copied()).collect();
         if crossings.is_empty() && trip.margins.is_empty() {
             let state = self.gangs_up_to(copier, builder, plan, passes, shared, &start);
-            let may_stop = split.replays && trip.actions.iter().any(|action| trip.may_fail(action.inst));
+            let may_stop = split.gives_up
+                || (split.replays && trip.actions.iter().any(|action| trip.may_fail(action.inst)));
             if is_certain && masked.is_some() && shared == count && !may_stop {
                 return trip.params_at(copier, builder, count, &state[1..])[1..].into();
             }
@@ -170,8 +173,16 @@ impl<'a> Loops<'a, '_> {
         })
     }
 
+    /// Whether gangs are to run an inner loop with no tail that waits on itself.
     fn has_inner_plan(&self, body: Region) -> bool {
-        self.nest.function[body].insts.iter().any(|&inst| self.plans[inst].is_some())
+        let mut has_plan = false;
+        self.nest.function.walk(body, &mut |inst| {
+            let is_wide = |plan: &Rc<Plan<'_>>| {
+                !plan.split.has_tail() || plan.split.sieve.is_some() || plan.masked.is_some()
+            };
+            has_plan |= self.plans[inst].as_ref().is_some_and(is_wide);
+        });
+        has_plan
     }
 
     /// The most values that the loops in a region save at one time.
@@ -283,13 +294,16 @@ impl<'a> Loops<'a, '_> {
                 let length = builder.binary(Binary::Sub, next[0], state[0]);
                 let mut has_stopped = builder.compare(Compare::Ne, next[0], end);
                 let results = if split.sieve.is_some() {
-                    let (count, results) = for_each_active(builder, buffers[0], length, &state[1..], bounds, run);
+                    let (count, results) =
+                        for_each_active(builder, buffers[0], length, &state[1..], bounds, run);
                     let is_dense = builder.compare_with(Compare::Ge, count, DENSE_STRIP);
                     has_stopped = builder.binary(Binary::Or, has_stopped, is_dense);
                     results
                 } else {
                     let range = [builder.int(0), length, builder.int(1)];
-                    builder.count(&[&range, &state[1..]].concat(), bounds, |builder, params| run(builder, params[0], &params[1..]))
+                    builder.count(&[&range, &state[1..]].concat(), bounds, |builder, params| {
+                        run(builder, params[0], &params[1..])
+                    })
                 };
                 for (position, _) in
                     split.carried.iter().enumerate().filter(|(_, kind)| **kind == Carried::InTail)
@@ -359,7 +373,8 @@ impl<'a> Loops<'a, '_> {
             .into_iter()
             .map(|(fold, group)| (fold, group.into_iter().map(scalar).collect()))
             .collect();
-        let sweep = Sweep::Trips(Trips { reductions: &reductions, replays: split.replays });
+        let sweep =
+            Sweep::Trips(Trips { reductions: &reductions, replays: split.replays, gives_up: split.gives_up });
         let (mut function, remarks) = lanes.with_context(trip, |context| {
             widen(&lanes.function, context, choice, sweep, &mut self.result.module)
         });

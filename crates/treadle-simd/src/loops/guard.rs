@@ -55,6 +55,11 @@ pub(super) fn guard(
                 results.push(guard.builder.binary(Binary::FloorDiv, distance, step));
                 continue;
             }
+            Test::Holds(condition) => guard.value(*condition),
+            Test::Inside(access) => {
+                guard.require_inside(access);
+                continue;
+            }
             Test::Spans(lengths) => {
                 let [width, stride] = lengths.each_ref().map(|length| guard.polynomial(length));
                 let size = guard.builder.unary(Unary::Abs, stride);
@@ -260,6 +265,17 @@ impl Guard<'_, '_> {
         for end in [low, self.builder.binary(Binary::Add, low, reach)] {
             let is_inside = self.builder.is_within(end, extent);
             self.require(is_inside);
+        }
+    }
+
+    fn require_inside(&mut self, access: &Footprint) {
+        let (Stretch { low, reach }, buffer) =
+            (self.whole_stretch(&access.offset), self.value(access.buffer));
+        for end in [low, self.builder.binary(Binary::Add, low, reach)] {
+            match self.trip.nest.context.kernel.holds(self.builder, buffer, end, access.bytes as u32) {
+                Some(is_inside) => self.require(is_inside),
+                None => drop(self.refuse()),
+            }
         }
     }
 

@@ -153,8 +153,9 @@ impl<'a> Planner<'a> {
         let scalar = (1.0 + costs.iter().sum::<f64>()).max(self.latency(&function[body].params));
         let paying = |(plan, widened): (Plan<'a>, f64)| {
             let left = known.map_or(0.0, |trips| (trips % i128::from(plan.choice.gang.width)) as f64);
-            let cost =
-                ENTRY + (trips - left) * widened + left * plan.masked.as_ref().map_or(scalar, |_| 3.0 * widened);
+            let cost = ENTRY
+                + (trips - left) * widened
+                + left * plan.masked.as_ref().map_or(scalar, |_| 3.0 * widened);
             // Of two loops that gain alike, the inner one takes less time to compile.
             let pays = cost < LEAST_GAIN * trips * scalar || self.nest.context.forced_width.is_some();
             pays.then_some((plan, cost)).ok_or("SIMD would not pay")

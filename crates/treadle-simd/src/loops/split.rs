@@ -1,7 +1,7 @@
 //! Divides the statements of a loop's body between the gangs and the scalar tail.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Inst, Op, Scalar, Value};
+use treadle_ir::{Inst, LoopBounds, Op, Scalar, Value};
 
 use super::carried::{Carried, Chain, Fold};
 use super::dependence::{Conflict, Test};
@@ -25,6 +25,9 @@ pub(super) struct Split {
     pub(super) tests: Vec<Test>,
     /// Whether a gang that fails a check leaves its trips to the scalar loop, rather than report it.
     pub(super) replays: bool,
+    /// Whether it does so too when it has looped for long, since one trip may never end while an earlier one is
+    /// about to fail.
+    pub(super) gives_up: bool,
     pub(super) sieve: Option<Sieve>,
 }
 
@@ -73,6 +76,7 @@ impl Split {
             recomputed: EntitySet::new(),
             tests: Vec::new(),
             replays: true,
+            gives_up: false,
             sieve: None,
         };
         let is_opaque = |action: &&Action| trip.is_opaque(function[action.inst].op);
@@ -92,6 +96,7 @@ impl Split {
         if trip.has_exits() && (split.has_tail() || !split.replays || !trip.may_read_ahead()) {
             return Err("it may end early");
         }
+        split.gives_up = split.may_hide_failure(trip);
         split.find_saved(trip, &uses)?;
         let is_work = |action: &Action| {
             let data = &function[action.inst];
@@ -181,6 +186,24 @@ impl Split {
         }
     }
 
+    /// The bounds of an action that is a loop in the gangs, and polls.
+    fn long_loop(&self, trip: &Trip<'_>, action: &Action) -> Option<LoopBounds> {
+        let (Op::For(body) | Op::Loop(body)) = trip.function[action.inst].op else { return None };
+        Some(trip.function[body].bounds)
+            .filter(|bounds| !bounds.is_short && !self.is_in_tail[action.statement])
+    }
+
+    /// Whether a lane that never left a loop would keep an earlier one from failing.
+    fn may_hide_failure(&self, trip: &Trip<'_>) -> bool {
+        let is_endless = |action| self.long_loop(trip, action).is_some_and(|bounds| !bounds.is_one_pass);
+        let Some(first) = trip.actions.iter().position(is_endless) else { return false };
+        let is_hidden = |(position, action): (usize, &Action)| {
+            (position > first || self.is_in_tail[action.statement])
+                && (trip.may_fail(action.inst) || trip.is_opaque(trip.function[action.inst].op))
+        };
+        !trip.function[trip.body].bounds.is_independent && trip.actions.iter().enumerate().any(is_hidden)
+    }
+
     /// Whether the gangs can do all the loop's accesses. If so, notes what that needs.
     fn keep_stores(&mut self, trip: &Trip<'_>, accesses: &[Action]) -> bool {
         let function = trip.function;
@@ -192,6 +215,13 @@ impl Split {
         let replays =
             !trip.actions[trip.after_first_store()..].iter().any(|action| trip.may_fail(action.inst));
         if !(replays || is_independent || trip.may_fail_in_any_order()) {
+            return false;
+        }
+        // A gang can give up only before it has stored.
+        let is_late = |action| self.long_loop(trip, action).is_some();
+        if self.may_hide_failure(trip)
+            && (!replays || trip.actions[trip.after_first_store()..].iter().any(is_late))
+        {
             return false;
         }
         let mut tests = Vec::new();
@@ -279,4 +309,3 @@ impl Split {
         }
     }
 }
-

@@ -34,7 +34,12 @@ pub(super) fn plan<'a>(nest: &'a Nest<'a>, inst: Inst, body: Region) -> Option<T
 }
 
 impl<'a> Loops<'a, '_> {
-    pub(super) fn unchecked(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, trip: &Rc<Trip<'a>>) -> Values {
+    pub(super) fn unchecked(
+        &mut self,
+        copier: &mut Copier<'_>,
+        builder: &mut Builder,
+        trip: &Rc<Trip<'a>>,
+    ) -> Values {
         self.between_borders(copier, builder, trip, &[], |this, copier, builder, state, end| {
             [end].into_iter().chain(this.scalar_up_to(copier, builder, trip, end, state)).collect()
         })
@@ -64,7 +69,7 @@ impl<'a> Loops<'a, '_> {
             builder.repeat(&start, |builder, again, params| {
                 let (stop, state) = (params[0], &params[1..]);
                 let mut carried =
-                    self.as_remainder(tests.is_empty(), |this| this.scalar_up_to(copier, builder, trip, stop, state));
+                    self.as_remainder(true, |this| this.scalar_up_to(copier, builder, trip, stop, state));
                 let is_over = builder.compare(Compare::Eq, stop, count);
                 builder.when(is_over, |builder| builder.leave(after, &carried));
                 carried.insert(0, stop);

@@ -91,6 +91,7 @@ pub(crate) fn widen(
         variables: 0,
         prefetched: Vec::new(),
         replay: None,
+        patience: None,
         remarks: Vec::new(),
     };
     for &param in source.params() {
@@ -152,6 +153,8 @@ struct Widener<'a> {
     prefetched: Vec<(Value, Value)>,
     /// What to leave, with the gang's first trip, in place of reporting a failure.
     replay: Option<Region>,
+    /// The variable that counts down the polls after which the gang is replayed.
+    patience: Option<u32>,
     remarks: Vec<Remark>,
 }
 
@@ -181,6 +184,7 @@ impl Widener<'_> {
                 Form::Uniform(result)
             }
             Op::Poll => {
+                self.lose_patience(builder);
                 let lane = self.first_lane(builder, self.mask);
                 let trips = self.in_lane(builder, &data.args, lane);
                 return drop(builder.emit(Op::Poll, &trips, &[]));

@@ -6,6 +6,9 @@ use treadle_opt::Builder;
 use super::Widener;
 use crate::loops::Fold;
 
+/// The trips of inner loops after which a gang gives up: about a tenth of a second.
+const PATIENCE: i64 = 1 << 23;
+
 /// A function widened so takes the first trip and the end, which are whole gangs apart unless it is masked, and the
 /// value of each variable. It gives the trip that it stopped at, and their new values.
 #[derive(Clone, Copy)]
@@ -15,13 +18,15 @@ pub(crate) struct Trips<'a> {
     pub(crate) reductions: &'a [(Fold, Vec<Scalar>)],
     /// Whether to stop at a gang that fails a check, rather than report it.
     pub(crate) replays: bool,
+    /// Whether to stop too at one whose loops outlast [`PATIENCE`].
+    pub(crate) gives_up: bool,
 }
 
 impl Widener<'_> {
     pub(super) fn trips(
         &mut self,
         builder: &mut Builder,
-        Trips { reductions, replays }: Trips<'_>,
+        Trips { reductions, replays, gives_up }: Trips<'_>,
     ) -> Values {
         let (body, rank) = (builder.function.body, self.context.kernel.rank);
         let mut param = |scalar| builder.function.add_param(body, scalar);
@@ -37,6 +42,8 @@ impl Widener<'_> {
                 self.variables += 1;
             }
         }
+        self.patience = gives_up.then_some(self.variables);
+        self.variables += u32::from(gives_up);
         let mut results = builder.block(&[Scalar::I64.into()], |builder, after| {
             self.replay = replays.then_some(after);
             builder.repeat(&[start], |builder, again, params| {
@@ -44,6 +51,10 @@ impl Widener<'_> {
                 if self.gang.is_masked {
                     let left = builder.binary(Binary::Sub, end, params[0]);
                     self.mask = self.first_lanes(builder, left);
+                }
+                if let Some(patience) = self.patience {
+                    let all = builder.int(PATIENCE);
+                    builder.set(patience, all);
                 }
                 self.function_body(builder);
                 let next = builder.binary_with(Binary::Add, params[0], self.gang.width.into());
@@ -70,6 +81,18 @@ impl Widener<'_> {
         }
         builder.function.results = builder.function.types(&results).to_vec();
         results
+    }
+
+    pub(super) fn lose_patience(&self, builder: &mut Builder) {
+        let (Some(patience), Some(after)) = (self.patience, self.replay) else { return };
+        let left = builder.get(patience, Scalar::I64);
+        let left = builder.binary_with(Binary::Sub, left, 1);
+        builder.set(patience, left);
+        let is_spent = builder.compare_with(Compare::Eq, left, 0);
+        builder.when(is_spent, |builder| {
+            builder.mark_cold();
+            builder.leave(after, &[self.ids[self.first_swept]]);
+        });
     }
 }
 

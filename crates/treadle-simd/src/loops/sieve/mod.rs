@@ -1,10 +1,13 @@
 //! For a loop whose trips mostly do nothing, such as one that keeps the elements that pass a test. Gangs *sift*
 //! each strip for the trips that may do something, and only those run, with no branch left to mispredict.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Binary, Compare, Exit, Inst, LoopBounds, Op, Region, Scalar, Unary, Value, Values};
-use treadle_opt::{Builder, Copier, Rule};
+mod flags;
+mod probe;
 
+use cranelift_entity::{EntitySet, SecondaryMap};
+use treadle_ir::{Ambient, Exit, Inst, Op, Region, Scalar, Value};
+
+pub(super) use self::flags::for_each_active;
 use super::carried::Carried;
 use super::dependence::Test;
 use super::split::{MOST_TESTS, Split};
@@ -12,8 +15,6 @@ use super::trip::{Action, Trip};
 
 /// A larger body would take too long to compile twice, and would hide a misprediction.
 pub(super) const LARGEST_BODY: usize = 600;
-/// The flags that are read at once.
-const GROUP: u32 = 64;
 
 /// Where a trip is found to be *active*: about to do something, or to decide by what an earlier one may change.
 #[derive(Default)]
@@ -22,14 +23,16 @@ pub(super) struct Sieve {
     active_after: EntitySet<Inst>,
     /// Loads and calls whose results only active trips need.
     skipped: EntitySet<Inst>,
+    /// Loads that stay inside their arrays, even on the trips that would not make them.
+    harmless: EntitySet<Inst>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Knowledge {
-    /// Gangs can compute it from the number of the trip.
+    /// Gangs can compute it from the number of the trip, even on a path that the trip does not take.
     #[default]
     Counted,
-    /// Gangs can compute it, from memory.
+    /// Gangs can compute it.
     Loaded,
     /// It is what the trip started with, at this position of the carried values.
     Kept(usize),
@@ -56,7 +59,8 @@ impl Split {
         let kind = |value| if is_counter(value) { Carried::Counter } else { Carried::InTail };
         let carried: Vec<Carried> = trip.carried().iter().map(kind).collect();
         let (sieve, knowledge, tests, ways_out) = Default::default();
-        let mut finder = Finder { trip, carried: &carried, sieve, knowledge, tests, ways_out, asks_data: false };
+        let mut finder =
+            Finder { trip, carried: &carried, sieve, knowledge, tests, ways_out, asks_data: false };
         for (position, &value) in trip.carried().iter().enumerate().filter(|(_, value)| !is_counter(value)) {
             finder.knowledge[value] = Knowledge::Kept(position);
         }
@@ -69,6 +73,7 @@ impl Split {
             recomputed: EntitySet::new(),
             tests,
             replays: true,
+            gives_up: false,
             sieve: Some(sieve),
         })
     }
@@ -115,7 +120,9 @@ impl Finder<'_> {
         };
         let is_idle = match *target == self.trip.body {
             true => values.iter().enumerate().all(is_kept),
-            false => self.trip.actions.iter().any(|it| self.trip.function[it.inst].op.regions().contains(target)),
+            false => {
+                self.trip.actions.iter().any(|it| self.trip.function[it.inst].op.regions().contains(target))
+            }
         };
         is_idle.then_some(*target)
     }
@@ -128,15 +135,20 @@ impl Finder<'_> {
             Op::If(..) | Op::Block(_) => return operands.is_early() && self.may_join(inst, operands),
             Op::Check(_) => {
                 let condition = data.args[0];
-                return self.knowledge[condition].is_early() && trip.function.as_constant(condition).is_none();
+                return self.knowledge[condition].is_early()
+                    && trip.function.as_constant(condition).is_none();
             }
             op if op.is_check() && !operands.is_early() => return false,
+            op if op.is_check() && !trip.guarded.contains(inst) => Knowledge::Loaded,
             op if op.is_repeatable() => operands,
             Op::Load if operands.is_early() && self.may_load(inst) => {
-                if trip.is_invariant(data.results[0]) { operands } else { Knowledge::Loaded }
+                if operands == Knowledge::Counted {
+                    self.keep_inside(inst);
+                }
+                Knowledge::Loaded
             }
             Op::Call(_) if trip.is_opaque(data.op) => return false,
-            Op::Call(_) if operands.is_early() => operands,
+            Op::Call(_) if operands.is_early() => Knowledge::Loaded,
             Op::Load | Op::Call(_) => {
                 self.sieve.skipped.insert(inst);
                 Knowledge::Unknown
@@ -156,14 +168,34 @@ impl Finder<'_> {
                 false => _ = self.sieve.active_arms.insert(region),
             }
         }
-        self.asks_data |= has_idle_way && condition == Knowledge::Loaded;
+        let varies = |&value: &Value| !self.trip.is_invariant(value);
+        self.asks_data |=
+            has_idle_way && condition == Knowledge::Loaded && function[inst].args.iter().any(varies);
         let arriving: Vec<_> = self.ways_out.extract_if(.., |(_, target)| regions.contains(target)).collect();
         for (position, &result) in function[inst].results.iter().enumerate() {
-            let all = arriving.iter().map(|&(leaver, _)| self.knowledge[function[leaver].exit.values()[position]]);
+            let all =
+                arriving.iter().map(|&(leaver, _)| self.knowledge[function[leaver].exit.values()[position]]);
             let joined = all.reduce(|x, y| if x == y { x } else { x.and(y) }).unwrap_or_default();
-            self.knowledge[result] = if joined.is_early() { joined.and(condition) } else { joined };
+            self.knowledge[result] = if joined.is_early() { Knowledge::Loaded } else { joined };
         }
         !arriving.is_empty()
+    }
+
+    /// Has the guard test that a load is harmless, if a branch may skip it and the guard can.
+    fn keep_inside(&mut self, inst: Inst) {
+        let trip = self.trip;
+        let is_skipped = trip.actions.iter().any(|action| action.inst == inst && action.is_conditional);
+        let is_whole = |buffer| {
+            matches!(
+                trip.function.producer(buffer),
+                Some((Op::Allocate { .. } | Op::Ambient(Ambient::Word(_)), _))
+            )
+        };
+        let footprint = trip.footprint(inst).filter(|it| it.offset.spreads.is_empty() && is_whole(it.buffer));
+        if let Some(footprint) = footprint.filter(|it| is_skipped && trip.is_invariant(it.buffer)) {
+            self.sieve.harmless.insert(inst);
+            self.tests.push(Test::Inside(Box::new(footprint)));
+        }
     }
 
     /// Whether no earlier trip of a strip changes what a load reads, once the guard has made the tests that
@@ -172,8 +204,9 @@ impl Finder<'_> {
         let (trip, function) = (self.trip, self.trip.function);
         let Some(&load) = trip.actions.iter().find(|action| action.inst == inst) else { return false };
         let buffer = function[inst].args[0];
-        let may_reach =
-            |&other: &Value| function.scalar(other) == Scalar::Ptr && trip.nest.roots.may_alias(buffer, other);
+        let may_reach = |&other: &Value| {
+            function.scalar(other) == Scalar::Ptr && trip.nest.roots.may_alias(buffer, other)
+        };
         let test = |&other: &Action| match (function[other.inst].op, &function[other.inst].args[..]) {
             // The race checker's gangs find each other by what they store.
             (Op::Store, _) if trip.nest.context.kernel.is_shadow(function, buffer) => None,
@@ -190,89 +223,4 @@ impl Finder<'_> {
         }
         true
     }
-}
-
-impl Sieve {
-    /// Emits as much of a trip as tells whether it is active.
-    pub(super) fn is_active(
-        &self,
-        trip: &Trip<'_>,
-        copier: &mut Copier<'_>,
-        builder: &mut Builder,
-        params: &[Value],
-    ) -> Value {
-        builder.block(&[Scalar::Bool.into()], |builder, verdict| {
-            let (types, no) = (trip.function.types(trip.carried()), builder.number(Scalar::Bool, 0));
-            copier.inline(builder, &mut Probe { sieve: self, trip, verdict }, trip.body, params, &types);
-            builder.leave(verdict, &[no]);
-        })[0]
-    }
-}
-
-struct Probe<'a> {
-    sieve: &'a Sieve,
-    trip: &'a Trip<'a>,
-    verdict: Region,
-}
-
-impl Rule for Probe<'_> {
-    fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
-        let (source, verdict, yes) = (copier.source, self.verdict, builder.number(Scalar::Bool, 1));
-        let (arms, types) = (source[inst].op.regions(), source.types(&source[inst].results));
-        let results = match arms.iter().position(|&arm| self.sieve.active_arms.contains(arm)) {
-            Some(side) => {
-                let condition = copier.value(builder, source[inst].args[0]);
-                let is_taken = if side == 0 { condition } else { builder.not(condition) };
-                builder.when(is_taken, |builder| builder.leave(verdict, &[yes]));
-                copier.inline(builder, self, arms[1 - side], &[], &types)
-            }
-            None if self.sieve.skipped.contains(inst) => builder.placeholders(&types),
-            None => {
-                let known = self.trip.assumed(copier, builder, inst);
-                known.unwrap_or_else(|| copier.copy(builder, self, inst))
-            }
-        };
-        if self.sieve.active_after.contains(inst) {
-            builder.leave(verdict, &[yes]);
-        }
-        Some(results)
-    }
-}
-
-/// Runs `trip` for each of the first `length` places whose flag is set. It takes the place and the carried
-/// values, and gives the next ones. Gives how many places there were, and the last carried values.
-pub(super) fn for_each_active(
-    builder: &mut Builder,
-    flags: Value,
-    length: Value,
-    carried: &[Value],
-    bounds: LoopBounds,
-    trip: impl FnOnce(&mut Builder, Value, &[Value]) -> Values,
-) -> (Value, Values) {
-    let (zero, one, group) = (builder.int(0), builder.int(1), builder.int(GROUP.into()));
-    let results = builder.count(&[&[zero, length, group, zero], carried].concat(), bounds, |builder, params| {
-        let bytes = builder.load(flags, params[0], Scalar::U8.lanes(GROUP));
-        let are_set = builder.compare_with(Compare::Ne, bytes, 0);
-        let bits = builder.compute(Op::MaskBits, &[are_set], Scalar::U64.into());
-        // The flags past the end are those of an earlier strip.
-        let (end, all) = (builder.binary(Binary::Add, params[0], group), builder.number(Scalar::U64, u64::MAX.into()));
-        let excess = builder.binary(Binary::Sub, end, length);
-        let excess = builder.binary(Binary::Max, excess, zero);
-        let excess = builder.cast(excess, Scalar::U64);
-        let are_fresh = builder.binary(Binary::Shr, all, excess);
-        let bits = builder.binary(Binary::And, bits, are_fresh);
-        let count = builder.unary(Unary::CountOnes, bits);
-        let count = builder.cast(count, Scalar::I64);
-        let mut next = builder.count(&[&[zero, count, one, bits], &params[2..]].concat(), bounds, |builder, inner| {
-            let lowest = builder.unary(Unary::TrailingZeros, inner[1]);
-            let lowest = builder.cast(lowest, Scalar::I64);
-            let place = builder.binary(Binary::Add, params[0], lowest);
-            let below = builder.binary_with(Binary::Sub, inner[1], 1);
-            let rest = builder.binary(Binary::And, inner[1], below);
-            [rest].into_iter().chain(trip(builder, place, &inner[2..])).collect()
-        });
-        next[0] = builder.binary(Binary::Add, params[1], count);
-        next
-    });
-    (results[0], results[1..].into())
 }
