@@ -27,7 +27,8 @@ from treadle import njit, prange
         g.noncentral_f(2, 3, 1),
     ),
     lambda g: (g.poisson(40, 3), g.binomial(900, 0.3, 3), g.geometric(0.1), g.zipf(2), g.logseries(0.5)),
-    lambda g: (g.negative_binomial(3, 0.5, 4),),
+    lambda g: (g.negative_binomial(3, 0.5, 4), g.uniform(-1, 3), g.normal(3, 7, (2, 9)), g.exponential(3, 9)),
+    lambda g: (g.integers(2**32), g.integers(-(2**50), 9), g.integers(7, 8), g.integers(9, dtype=np.int32)),
 )
 @pytest.mark.parametrize("kind", [np.random.PCG64, np.random.MT19937])
 def test_the_numbers_and_the_state_are_numpys(function, kind):

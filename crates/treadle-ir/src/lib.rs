@@ -44,7 +44,9 @@ pub use kernel::{
     Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, NativeId,
     Piece, Remark, Sweep, SweepId,
 };
-pub use op::{Ambient, Atomic, BY_ADDRESS, Binary, Compare, Contents, Op, Reach, Scope, Unary};
+pub use op::{
+    Ambient, Atomic, BY_ADDRESS, Binary, Compare, Contents, FOREIGN_NATIVES, Op, Reach, Scope, Unary,
+};
 pub use shared::SharedMap;
 pub use source::{Source, SourceId, Span};
 pub use types::{Constant, Scalar, Type};

@@ -47,6 +47,7 @@ pub fn instrument(kernel: &Kernel, options: Options) -> (Kernel, Sheet) {
 /// not an argument: a list or a set that it is given, or a `Generator` of NumPy's.
 pub fn written_arrays(kernel: &Kernel) -> Option<Vec<bool>> {
     let takes_list = kernel.arguments.contains(&Argument::Scalar(Scalar::Ptr));
-    let draws = kernel.module.natives.values().any(|name| name == "draw");
+    let draws =
+        kernel.module.natives.values().any(|name| treadle_ir::FOREIGN_NATIVES.contains(&name.as_str()));
     (!takes_list && !draws).then(|| origins::Origins::new(kernel).written_arrays())
 }

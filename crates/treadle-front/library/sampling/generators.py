@@ -4,51 +4,66 @@ from typing import Any
 
 import numpy as np
 
-from ..intrinsics import float64, int64, native, overload_method, require, uint64
+from ..intrinsics import float64, independent, int64, native, overload_method, require, uint64, unchecked
 from .choices import swap, width
 from .discrete import LARGEST_RATE
 from .sizes import require_that, sample
 
-# The runtime's numbers for signatures. To `REAL` and `COUNT` is added how many parameters there are.
-REAL = 0
-SINGLE = 4
-COUNT = 4
-INTERVAL = 7
-BINOMIAL = 8
-FILL = 9
-FILL_BOUNDED = 10
+# The runtime's numbers for the signatures of functions that take memory.
+BINOMIAL = 0
+FILL = 1
+FILL_BOUNDED = 2
 
 
-def call(addresses: tuple[int, int], signature: int, result: Any, *arguments: Any) -> Any:
+def call(addresses: tuple[int, int], result: Any, *arguments: Any) -> Any:
     state, function = addresses
-    return native("draw", result, int64(signature), function, state, arguments)
+    return native("by_address", result, function, state, arguments)
 
 
-def draws(rng: Any, function: int, signature: int, dtype: Any, size: Any, parameters: tuple[Any, ...]) -> Any:
+def call_with_memory(addresses: tuple[int, int], signature: int, *arguments: Any) -> Any:
+    state, function = addresses
+    return native("draw", np.int64, int64(signature), function, state, arguments)
+
+
+def as_floats(parameters: tuple[Any, ...]) -> tuple[float, ...]:
     floats: tuple[float, ...] = ()
     for parameter in parameters:
         floats = (*floats, float64(parameter))
-    return sample(call, dtype, size, (rng.numpy_bit_generator, function), signature, dtype, *floats)
+    return floats
+
+
+def draws(rng: Any, function: int, dtype: Any, size: Any, parameters: tuple[Any, ...]) -> Any:
+    return sample(call, dtype, size, (rng.numpy_bit_generator, function), dtype, *as_floats(parameters))
 
 
 def reals(rng: Any, function: int, size: Any, *parameters: Any) -> Any:
-    return draws(rng, function, REAL + len(parameters), np.float64, size, parameters)
+    return draws(rng, function, np.float64, size, parameters)
 
 
 def counts(rng: Any, function: int, size: Any, *parameters: Any) -> Any:
-    return draws(rng, function, COUNT + len(parameters), np.int64, size, parameters)
+    return draws(rng, function, np.int64, size, parameters)
 
 
 def standard(rng: Any, double: int, single: int, fill: int, size: Any, dtype: Any) -> Any:
     if np.dtype(dtype) == np.float32:
-        drawn = draws(rng, single, SINGLE, np.float64, size, ())
-        return np.float32(drawn) if size is None else np.array(drawn, np.float32)
+        return draws(rng, single, np.float32, size, ())
     require(np.dtype(dtype) == np.float64)
     if size is None:
         return reals(rng, double, None)
     out = np.empty(size)
-    call((rng.numpy_bit_generator, fill), FILL, np.int64, int64(out.size), out)
+    call_with_memory((rng.numpy_bit_generator, fill), FILL, int64(out.size), out)
     return out
+
+
+@unchecked
+def scaled(standards: Any, shift: float, scale: float) -> Any:
+    """As NumPy's functions would give, but with one call fewer for each draw."""
+    if not isinstance(standards, np.ndarray):
+        return float64(shift) + float64(scale) * standards
+    flat = standards.reshape(standards.size)
+    for i in independent(len(flat)):
+        flat[i] = scaled(flat[i], shift, scale)
+    return standards
 
 
 @overload_method("random")
@@ -95,12 +110,15 @@ def integers(
         return integers(rng, 0, low, size, dtype, endpoint)
     # NumPy cuts its words up for narrower types.
     require(np.dtype(dtype).kind in "iu" and np.dtype(dtype).itemsize >= 4)
-    limits, out = np.iinfo(dtype), np.empty(1 if size is None else size, np.int64)
+    limits = np.iinfo(dtype)
     require_that(not endpoint or limits.min <= high <= limits.max, "high is out of bounds for the dtype")
     most = uint64(0) if endpoint and low == high else width(low, high, limits) + uint64(endpoint)
-    addresses = rng.numpy_bit_generator, rng.random_bounded_uint64_fill
-    call(addresses, FILL_BOUNDED, np.int64, int64(low), most, int64(out.size), out)
-    return np.dtype(dtype).type(out[0]) if size is None else np.asarray(out, dtype)
+    if size is None:
+        addresses = rng.numpy_bit_generator, rng.random_bounded_uint64
+        return np.dtype(dtype).type(call(addresses, np.int64, int64(low), most, uint64(0), uint64(0)))
+    addresses, out = (rng.numpy_bit_generator, rng.random_bounded_uint64_fill), np.empty(size, np.int64)
+    call_with_memory(addresses, FILL_BOUNDED, int64(low), most, int64(out.size), out)
+    return np.asarray(out, dtype)
 
 
 @overload_method("shuffle")
@@ -108,7 +126,7 @@ def shuffle(rng: Any, x: Any, axis: int = 0) -> None:
     addresses = rng.numpy_bit_generator, rng.random_interval
     items = x if isinstance(x, list) else np.swapaxes(x, 0, axis)
     for i in range(len(items) - 1, 0, -1):
-        swap(items, i, call(addresses, INTERVAL, np.int64, int64(i)))
+        swap(items, i, call(addresses, np.int64, int64(i)))
 
 
 @overload_method("permutation")
@@ -122,19 +140,20 @@ def permutation(rng: Any, x: Any, axis: int = 0) -> Any:
 def binomial(rng: Any, n: int, p: float, size: Any = None) -> Any:
     require_that(0 <= n <= 2**53, "n < 0, or n is too large")
     require_that(0 <= p <= 1, "p < 0, p > 1 or p is NaN")
-    return draws(rng, rng.random_binomial, BINOMIAL, np.int64, size, (n, p))
+    addresses = rng.numpy_bit_generator, rng.random_binomial
+    return sample(call_with_memory, np.int64, size, addresses, BINOMIAL, *as_floats((n, p)))
 
 
 @overload_method("uniform")
 def uniform(rng: Any, low: float = 0.0, high: float = 1.0, size: Any = None) -> Any:
     require_that(0 <= high - low < np.inf, "high - low is negative or not finite")
-    return reals(rng, rng.random_uniform, size, low, high - low)
+    return scaled(random(rng, size), low, high - low)
 
 
 @overload_method("normal")
 def normal(rng: Any, loc: float = 0.0, scale: float = 1.0, size: Any = None) -> Any:
     require_that(not scale < 0, "scale < 0")
-    return reals(rng, rng.random_normal, size, loc, scale)
+    return scaled(standard_normal(rng, size), loc, scale)
 
 
 @overload_method("lognormal")
@@ -146,7 +165,7 @@ def lognormal(rng: Any, mean: float = 0.0, sigma: float = 1.0, size: Any = None)
 @overload_method("exponential")
 def exponential(rng: Any, scale: float = 1.0, size: Any = None) -> Any:
     require_that(not scale < 0, "scale < 0")
-    return reals(rng, rng.random_exponential, size, scale)
+    return scaled(standard_exponential(rng, size), -0.0, scale)
 
 
 @overload_method("standard_gamma")

@@ -117,7 +117,8 @@ impl Lowering<'_, '_> {
 
     pub(super) fn check_sharing(&self, site: Site, sweep: SweepId) -> Flow<()> {
         let module = &self.compiler.module;
-        if crate::effects::calls_native(module, &module.sweeps[sweep], "draw") {
+        let calls = |name| crate::effects::calls_native(module, &module.sweeps[sweep], name);
+        if treadle_ir::FOREIGN_NATIVES.into_iter().any(calls) {
             return Err(self.make_serial(site, "it draws from a `Generator`".into()));
         }
         if changes_shared(module, &module.sweeps[sweep]) {

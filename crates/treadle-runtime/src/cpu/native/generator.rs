@@ -1,4 +1,4 @@
-//! Draws from a `np.random.Generator`, by the functions of NumPy's C interface for random numbers.
+//! The draws from a `np.random.Generator` that need memory. Compiled code calls NumPy's other functions itself.
 #![expect(unsafe_code, reason = "calls of C functions by their addresses")]
 
 use std::ptr::with_exposed_provenance;
@@ -22,22 +22,14 @@ pub(super) unsafe fn draw(operands: &[u64], _: &mut Environment) -> Result<u64, 
         }};
     }
     Ok(match operands[0] {
-        0 => call!(f64).to_bits(),
-        1 => call!(f64, real(0) => f64).to_bits(),
-        2 => call!(f64, real(0) => f64, real(1) => f64).to_bits(),
-        3 => call!(f64, real(0) => f64, real(1) => f64, real(2) => f64).to_bits(),
-        4 => f64::from(call!(f32)).to_bits(),
-        5 => call!(u64, real(0) => f64),
-        6 => call!(u64, real(0) => f64, real(1) => f64),
-        7 => call!(u64, word(0) => u64),
         // A binomial keeps what it has worked out in a `binomial_t`, which is smaller than this.
-        8 => call!(u64, real(1) => f64, real(0) as i64 => i64, [0u64; 32].as_mut_ptr() => *mut u64),
+        0 => call!(u64, real(1) => f64, real(0) as i64 => i64, [0u64; 32].as_mut_ptr() => *mut u64),
         // These fill an array: with floats, or with integers from a least one to a width above it.
-        9 => {
+        1 => {
             call!((), word(0) as usize => usize, word(1) as usize => usize);
             0
         }
-        10 => {
+        2 => {
             call!((), word(0) => u64, word(1) => u64, word(2) as usize => usize, false => bool, word(3) as usize => usize);
             0
         }
