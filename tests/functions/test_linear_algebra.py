@@ -67,12 +67,15 @@ def test_a_product_in_place_reads_its_old_self():
     agree(function, (numbers(2, 2),), (numbers(20, 20),))
 
 
-def test_a_product_has_the_same_bits_on_any_number_of_threads():
-    a, threads = noise(301, 700), treadle.get_num_threads()
-    shared = multiply(a, a.T)
+@pytest.mark.parametrize("shape", [(301, 700, 301), (50, 1300, 195), (101, 2500, 17)])
+@pytest.mark.parametrize("order", "CF")
+def test_a_product_has_the_same_bits_on_any_number_of_threads(shape, order):
+    a, b, threads = noise(*shape[:2]).copy(order), noise(*shape[1:]), treadle.get_num_threads()
+    shared = multiply(a, b)
+    np.testing.assert_allclose(shared, a @ b, atol=1e-10)
     treadle.set_num_threads(1)
     try:
-        np.testing.assert_array_equal(multiply(a, a.T), shared)
+        np.testing.assert_array_equal(multiply(a, b), shared)
     finally:
         treadle.set_num_threads(threads)
 

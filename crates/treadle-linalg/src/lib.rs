@@ -12,4 +12,4 @@ mod vectors;
 
 pub use decompositions::Decomposition;
 pub use matrix::{Element, Matrix};
-pub use product::Product;
+pub use product::{Product, allocate_panels};

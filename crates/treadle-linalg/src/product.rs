@@ -1,5 +1,7 @@
 //! The product of two matrices.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
 use faer::traits::math_utils::one;
 use faer::{Accum, MatMut, MatRef, Par, c32, c64};
@@ -23,7 +25,7 @@ const PANEL_BYTES: usize = 768;
 /// ...if it is this deep.
 const PANEL_DEPTH: usize = 512;
 /// It reads the other factor in place. If each step of a sum is then in another cache line, only this many stay.
-const STRIDED_DEPTH: usize = 128;
+const STRIDED_DEPTH: usize = 192;
 
 /// `out = left @ right`, in parts that are bands of rows or of columns. No sum is cut between parts.
 pub struct Product {
@@ -85,7 +87,8 @@ impl Product {
     pub unsafe fn compute(&self, part: usize) {
         let has_rows = self.out.row_stride.abs() > self.out.column_stride.abs() && self.out.columns > 1;
         let unit = if has_rows { ROWS_OF_A_TILE } else { ROWS_OF_A_STRIP };
-        let edge = |part: usize| (self.out.rows * part / self.parts).next_multiple_of(unit).min(self.out.rows);
+        let edge =
+            |part: usize| (self.out.rows * part / self.parts).next_multiple_of(unit).min(self.out.rows);
         let rows = edge(part)..edge(part + 1);
         let multiply = match self.element {
             Element::Float32 => multiply::<f32>,
@@ -96,6 +99,12 @@ impl Product {
         // SAFETY: the parts' rows are distinct, and the caller vouches for the rest.
         unsafe { multiply(self.out.with_rows(rows.clone()), self.left.with_rows(rows), self.right) }
     }
+}
+
+/// Makes faer allocate the room in which this thread packs panels: twice the machine's last caches.
+pub fn allocate_panels() {
+    let zeros = faer::Mat::<f64>::zeros(2 * ROWS_OF_A_STRIP, 2 * ROWS_OF_A_STRIP);
+    matmul(&mut zeros.clone(), Accum::Replace, &zeros, &zeros, 1.0, Par::Seq);
 }
 
 unsafe fn multiply<T: Number>(out: Matrix, left: Matrix, right: Matrix) {
