@@ -80,3 +80,34 @@ def test_a_stable_sort_keeps_the_order_of_zeros_and_nans(dtype, random):
     descending = len(x) - 1 - np.argsort(x[::-1], kind="stable")[::-1]
     assert ta.stable_sort(x, operator.gt).tobytes() == x[descending].tobytes()
     assert np.array_equal(ta.argsort(x, operator.gt, out=np.empty(2 * len(x), int)[::2]), descending)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_short_segments_keep_the_order_of_zeros_and_nans(dtype, random):
+    offsets = np.cumsum([0, *random.integers(40, size=400), 129, 3000])
+    for rare in [0.0, -0.0], [np.nan, -np.nan]:
+        x = random.normal(size=offsets[-1]).astype(dtype)
+        x[random.integers(len(x), size=len(x) // 10)] = random.choice(rare, len(x) // 10)
+        parts = np.split(x, offsets[1:-1])
+        for less, sign in (None, 1), (operator.gt, -1):
+            expected = np.concatenate(
+                [part[::sign][np.argsort(part[::sign], kind="stable")][::sign] for part in parts]
+            )
+            assert ta.segmented_sort(x.repeat(2)[::2], offsets, less).tobytes() == expected.tobytes()
+
+
+def test_a_merge_of_long_runs_is_stable(random):
+    for n, m in (1500, 2000), (9000, 20_001):
+        a, b = (sorted(random.integers(200, size=size).tolist(), key=tens) for size in (n, m))
+        assert plain(ta.merge(np.array(a), np.array(b), has_lesser_tens)) == sorted(a + b, key=tens)
+
+
+def test_compaction_of_many_waves(random):
+    x = random.random(70 * BLOCK + 3, np.float32)
+    assert np.array_equal(ta.copy_if(x, lambda v: v < 0.5), x[x < 0.5])
+
+
+def test_a_histogram_of_many_parts(random):
+    x = np.append(random.normal(size=5 * BLOCK), [np.nan, np.inf, -2, 2])
+    for bins in 7, np.array([-2, 0, 0, 0.5, 2]), np.linspace(-1.2, 1.2, 300) ** 3:
+        assert np.array_equal(ta.histogram(x, bins, (-2, 2)), np.histogram(x, bins, (-2, 2))[0])

@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use treadle_front::{ArrayType, Layout, Number};
-use treadle_ir::Contents;
-use treadle_jit::{Arguments, Placement};
-use treadle_runtime::{Block, Buffer, Caller, Device, Error, Heap, MemoryKind, Shape, View};
+use treadle_jit::{Arguments, Placement, Value};
+use treadle_runtime::{Block, Buffer, Caller, Device, Error, MemoryKind, Shape, View};
 
 use crate::Result;
 
@@ -34,6 +33,7 @@ pub enum Memory {
 impl Array {
     /// # Safety
     /// The elements must lie in `memory`, or else stay valid while this or any term made from it is used.
+    #[inline]
     pub unsafe fn new(
         number: Number,
         address: u64,
@@ -44,14 +44,12 @@ impl Array {
         Self { number, length, stride, is_writable, address, memory }
     }
 
+    #[inline(always)]
     pub(crate) fn allocate(device: Device, number: Number, length: i64, caller: &dyn Caller) -> Result<Self> {
         let stride = i64::from(number.bytes());
         let bytes = length.saturating_mul(stride).cast_unsigned();
         let (address, memory) = if device.is_host() {
-            let mut heap = Heap::default();
-            let block =
-                heap.allocate(bytes as usize, Contents::Unspecified).and_then(|_| heap.drain().next());
-            let block = block.ok_or(Error::OutOfMemory { bytes })?;
+            let block = Block::allocate(bytes as usize).ok_or(Error::OutOfMemory { bytes })?;
             (block.address() as u64, Memory::Heap(block.into()))
         } else {
             let buffer = Buffer::allocate(device, MemoryKind::Device, bytes, caller)?;
@@ -84,6 +82,7 @@ impl Array {
         self.is_writable
     }
 
+    #[inline]
     pub(crate) fn device(&self) -> Option<Device> {
         if let Memory::Placed(_, device) = self.memory { Some(device) } else { None }
     }
@@ -111,18 +110,22 @@ impl Array {
         Ok(read(copy.address()))
     }
 
+    #[inline]
     pub(crate) fn ty(&self) -> ArrayType {
         let layout = if self.stride == i64::from(self.number.bytes()) { Layout::C } else { Layout::Any };
         ArrayType { element: self.number.into(), rank: 1, layout, writable: self.is_writable }
     }
 
+    /// Adds its words, and not its type.
+    #[inline(always)]
     pub(crate) fn push(&self, arguments: &mut Arguments) {
         let placement = match &self.memory {
             Memory::Placed(buffer, device) => Some(Placement { device: *device, buffer }),
             _ => None,
         };
         let (extents, strides) = ([self.length as usize], [self.stride as isize]);
-        arguments.push_array(self.ty(), self.address as usize, &extents, &strides, placement);
+        let (ty, address) = (self.ty(), self.address as usize);
+        arguments.push_hidden(&Value::Array { ty, address, extents: &extents, strides: &strides, placement });
     }
 
     /// Whether the spans of the two have a byte in common.

@@ -1,6 +1,7 @@
 //! From a function of the library and its terms to compiled code, which is kept for the process.
 #![expect(unsafe_code, reason = "the terms hold raw addresses")]
 
+use std::hash::Hasher;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -9,12 +10,11 @@ use treadle_front::{
     Overload, OverloadId, Promotion, Role, Type, check_function, compile_function, compile_kernel,
 };
 use treadle_ir::{Kernel, Source, Span};
-use treadle_jit::{
-    Arguments, Error, Executable, Procedure, Range, Space, Token, Value, describe_place, target,
-};
-use treadle_runtime::{Caller, Fault, Heap, Keep};
+use treadle_jit::{Arguments, Error, Executable, Procedure, Range, Space, describe_place, target};
+use treadle_runtime::{Caller, Fault, Heap, Keep, with_room_to_compile};
 
 use crate::context::two_devices;
+use crate::flat::{Key, identity};
 use crate::{Context, Result, Term};
 
 /// Whoever holds the users' functions. *Bindings* are its record of what a compilation read from outside them.
@@ -46,8 +46,8 @@ impl Origin {
 
 pub type Compile<'a> = dyn FnMut(&mut dyn Host, Vec<Type>) -> Result<()> + 'a;
 
-/// Code keeps the users' functions alive, so all is let go of when there is this much.
-const MOST_VERSIONS: usize = 2048;
+/// Code keeps the users' functions alive, and takes about 70 KB for each version.
+const MOST_VERSIONS: usize = 1024;
 
 const ENTRY: Handle = Handle(u32::MAX);
 const ENTRY_FILE: &str = "treadle.algorithms";
@@ -74,7 +74,7 @@ struct Version {
     bindings: Keep,
 }
 
-type Versions = FxHashMap<Box<[Token]>, Arc<Version>>;
+type Versions = FxHashMap<Box<[u64]>, Arc<Version>>;
 
 /// Nothing is compiled or dropped under this lock.
 fn versions() -> MutexGuard<'static, Versions> {
@@ -128,6 +128,7 @@ impl Context<'_> {
     }
 
     /// Finds or compiles the code, and fills `arguments` with all that it takes.
+    #[inline(always)]
     fn prepare(
         &self,
         purpose: Purpose,
@@ -135,18 +136,24 @@ impl Context<'_> {
         terms: &[&Term],
         arguments: &mut Arguments,
     ) -> Result<Arc<Version>> {
-        // The first tokens have no words, and only set the versions apart.
-        match purpose {
-            Purpose::Typing => arguments.push(&Value::None),
-            Purpose::Calling => {}
-            Purpose::Launching(space) => arguments.push_item(space),
-        }
-        arguments.push(&Value::Function(std::ptr::from_ref(self.device.properties()).addr()));
-        arguments.push(&Value::Function(self.device.number() as usize));
-        Term::Name(function).push(arguments);
-        terms.iter().for_each(|term| term.push(arguments));
+        let purpose_number = match purpose {
+            Purpose::Typing => 0,
+            Purpose::Calling => 1,
+            Purpose::Launching(space) => {
+                arguments.push_item(space);
+                2 + usize::from(space.is_grid())
+            }
+        };
+        let device = std::ptr::from_ref(self.device.properties()).addr();
+        let mut key = Key::default();
+        let numbers = (self.device.number() as usize) << 32 | terms.len() << 2 | purpose_number;
+        key.write_usize(identity(function));
+        key.write_usize(device);
+        key.write_usize(numbers);
+        key.push_all(terms.iter().copied(), arguments);
+        key.end(arguments);
 
-        let mut found = versions().get(arguments.tokens()).cloned();
+        let mut found = versions().get(&key.0[..]).cloned();
         let version = loop {
             match found {
                 Some(version)
@@ -157,8 +164,8 @@ impl Context<'_> {
                 stale => {
                     let version = Arc::new(self.compile(purpose, function, terms, stale.as_deref())?);
                     let mut all = versions();
-                    let forgotten = (all.len() >= MOST_VERSIONS).then(|| std::mem::take(&mut *all));
-                    let replaced = all.insert(arguments.tokens().into(), version.clone());
+                    let forgotten = crate::evict(&mut all, MOST_VERSIONS);
+                    let replaced = all.insert(key.0[..].into(), version.clone());
                     drop((all, forgotten, replaced));
                     found = Some(version);
                 }
@@ -194,7 +201,8 @@ impl Context<'_> {
             let (mut leaves, mut types) = (leaves.into_iter(), item.types(&|_| Object::None));
             types.push(Type::Opaque(function.into()));
             types.extend(terms.iter().map(|term| term.ty(&mut |_| leaves.next().unwrap_or(Type::None))));
-            code = Some(self.build(purpose, function, host, types).map_err(without_entry)?);
+            let build = || self.build(purpose, function, host, types);
+            code = Some(with_room_to_compile(build).map_err(without_entry)?);
             Ok(())
         };
         let bindings = self.interpreter.compile(&values, stale.map(|it| &it.bindings), &mut compile)?;
@@ -293,5 +301,9 @@ impl Host for WithEntry<'_> {
         keywords: &[(Arc<str>, Type)],
     ) -> Answer<Option<Handle>> {
         self.host.select(overload, positional, keywords)
+    }
+
+    fn attend(&mut self) -> Answer<()> {
+        self.host.attend()
     }
 }

@@ -1,7 +1,8 @@
 //! One call of an algorithm: its device, its scratch memory, and where its result goes.
 
-use smallvec::SmallVec;
-use treadle_front::Type;
+use std::rc::Rc;
+
+use treadle_front::{Number, Type};
 use treadle_jit::Error;
 use treadle_runtime::Device;
 
@@ -11,7 +12,7 @@ use crate::{Array, Interpreter, Result, Scalar, Sequence, Term};
 pub struct Context<'a> {
     pub device: Device,
     pub(crate) interpreter: &'a dyn Interpreter,
-    out: Option<Out>,
+    out: Option<Box<Out>>,
 }
 
 /// The caller's place for the result.
@@ -31,38 +32,65 @@ pub(crate) fn two_devices([one, other]: [Device; 2]) -> Error {
 impl<'a> Context<'a> {
     /// `inputs` are all the other sequences and operators of the call. Their arrays and `out` choose the
     /// device, and must agree with `wanted`. If nothing chooses, it is the `default`.
-    pub fn new(
+    #[inline(always)]
+    pub fn new<'t>(
         interpreter: &'a dyn Interpreter,
-        inputs: &[&Term],
+        inputs: impl Iterator<Item = &'t Term> + Clone,
         out: Option<Sequence>,
         wanted: Option<Device>,
         default: impl FnOnce() -> Result<Device>,
     ) -> Result<Self> {
-        let mut devices: SmallVec<[Device; 8]> = wanted.into_iter().collect();
-        for term in inputs.iter().copied().chain(out.as_ref().map(Sequence::source)) {
-            term.for_each_leaf(&mut |leaf| match leaf {
-                Term::Array(array) => devices.extend(array.device()),
-                Term::Foreign(value) => devices.extend(value.device().ok().flatten()),
-                _ => {}
+        let (mut chosen, mut conflict) = (wanted, None);
+        let mut note = |term: &Term| {
+            term.for_each_leaf(&mut |leaf| {
+                let device = match leaf {
+                    Term::Array(array) => array.device(),
+                    Term::Foreign(value) => value.device().ok().flatten(),
+                    _ => None,
+                };
+                if let Some(device) = device
+                    && let first = *chosen.get_or_insert(device)
+                    && first != device
+                {
+                    conflict.get_or_insert([first, device]);
+                }
             });
+        };
+        inputs.clone().for_each(&mut note);
+        out.iter().map(Sequence::source).for_each(note);
+        if let Some(devices) = conflict {
+            return Err(two_devices(devices));
         }
-        if let Some(&other) = devices.iter().find(|&&device| device != devices[0]) {
-            return Err(two_devices([devices[0], other]));
-        }
-        let device = devices.first().copied().map_or_else(default, Ok)?;
-        Ok(Self { device, interpreter, out: out.map(|columns| Out::new(columns, inputs)).transpose()? })
+        let device = chosen.map_or_else(default, Ok)?;
+        Ok(Self {
+            device,
+            interpreter,
+            out: out.map(|columns| Out::new(columns, inputs).map(Box::new)).transpose()?,
+        })
     }
 
     /// Columns whose elements are not yet set.
+    #[inline(always)]
     pub(crate) fn allocate(&self, ty: &Type, length: i64) -> Result<Term> {
-        let caller = self.interpreter.caller();
-        map_numbers(ty, &mut |number| Array::allocate(self.device, number, length, caller).map(Term::Array))
+        match ty {
+            Type::Number(number) => self.column(*number, length).map(Term::Array),
+            _ => map_numbers(ty, &mut |number| self.column(number, length).map(Term::Array)),
+        }
     }
 
+    fn column(&self, number: Number, length: i64) -> Result<Rc<Array>> {
+        Ok(Rc::new(Array::allocate(self.device, number, length, self.interpreter.caller())?))
+    }
+
+    #[inline(always)]
     pub(crate) fn element(&self, source: &Term) -> Result<Type> {
-        if let Some(ty) = source.column_type() {
-            return Ok(ty);
+        match source {
+            Term::Array(array) => Ok(Type::Number(array.number())),
+            _ => source.column_type().map_or_else(|| self.lazy_element(source), Ok),
         }
+    }
+
+    fn lazy_element(&self, source: &Term) -> Result<Type> {
         let ty = self.result_type("algorithms.terms.blank", &[source])?;
         map_numbers(&ty, &mut |_| Ok(Term::None)).map(|_| ty)
     }
@@ -87,6 +115,7 @@ impl<'a> Context<'a> {
     }
 
     /// The result of `length` elements that `write` puts in a sink: the caller's `out` if that is safe.
+    #[inline(always)]
     pub(crate) fn result(
         &self,
         ty: &Type,
@@ -94,10 +123,14 @@ impl<'a> Context<'a> {
         access: Access,
         write: impl FnOnce(&Term) -> Result<()>,
     ) -> Result<Sequence> {
-        if let Some(out) = self.out.as_ref().filter(|out| out.columns.length != length) {
-            return Err(out.wrong_length(length));
+        match &self.out {
+            None => {
+                let columns = self.allocate(ty, length)?;
+                write(&columns).map(|()| Sequence::new(columns, length))
+            }
+            Some(out) if out.columns.length != length => Err(out.wrong_length(length)),
+            Some(_) => self.bounded_result(ty, length, access, |sink| write(sink).map(|()| length)),
         }
-        self.bounded_result(ty, length, access, |sink| write(sink).map(|()| length))
     }
 
     /// The same for at most `bound` elements, whose number `write` gives. `out` need only hold that many.
@@ -154,7 +187,7 @@ pub(crate) enum Access<'a> {
 }
 
 impl Out {
-    fn new(columns: Sequence, inputs: &[&Term]) -> Result<Self> {
+    fn new<'t>(columns: Sequence, inputs: impl Iterator<Item = &'t Term>) -> Result<Self> {
         let ty = columns.source.column_type();
         let ty = ty.ok_or_else(|| typing("`out` must be an array or a tuple of them".to_owned()))?;
         let mut is_writable = true;
@@ -167,7 +200,7 @@ impl Out {
         if overlaps(&columns.source, &columns.source, collide) > 0 {
             return Err(Error::Value("the elements of `out` overlap each other".to_owned()));
         }
-        let overlaps = inputs.iter().map(|input| overlaps(&columns.source, input, Array::may_overlap)).sum();
+        let overlaps = inputs.map(|input| overlaps(&columns.source, input, Array::may_overlap)).sum();
         Ok(Self { columns, ty, overlaps })
     }
 

@@ -3,7 +3,7 @@
 use half::f16;
 use treadle_front::{Diagnostic, DiagnosticKind, Number, Type};
 use treadle_ir::{Constant, Scalar};
-use treadle_jit::{Error, Value};
+use treadle_jit::Error;
 
 use crate::{Result, Term};
 
@@ -22,9 +22,7 @@ pub(crate) fn typing(message: String) -> Error {
 pub(crate) fn map_numbers(ty: &Type, make: &mut impl FnMut(Number) -> Result<Term>) -> Result<Term> {
     match ty {
         Type::Number(number) => make(*number),
-        Type::Tuple(items) => {
-            items.iter().map(|item| map_numbers(item, make)).collect::<Result<Vec<_>>>().map(Term::tuple)
-        }
+        Type::Tuple(items) => items.iter().map(|item| map_numbers(item, make)).collect(),
         _ => {
             Err(typing(format!("an element must be a number or a tuple of them, but an operator gives {ty}")))
         }
@@ -56,32 +54,40 @@ pub(crate) fn can_store(from: &Type, to: &Type) -> bool {
     }
 }
 
-/// The type that sums and products are kept in.
+/// Whether sums and products are kept in this type.
+pub(crate) fn is_wide(number: Number) -> bool {
+    number != Number::Half && (kind(number) > 1 || number.bytes() == 8)
+}
+
+/// The type that they are kept in.
 pub(crate) fn widened(ty: &Type) -> Type {
     match ty {
-        Type::Number(Number::Real(scalar)) if scalar.is_unsigned() => Type::Number(Number::Real(Scalar::U64)),
-        Type::Number(Number::Real(scalar)) if !scalar.is_float() => INDEX,
+        Type::Number(number) if is_wide(*number) => ty.clone(),
         Type::Number(Number::Half) => Type::Number(Number::Real(Scalar::F32)),
+        Type::Number(Number::Real(scalar)) if scalar.is_unsigned() => Type::Number(Number::Real(Scalar::U64)),
+        Type::Number(_) => INDEX,
         Type::Tuple(items) => Type::Tuple(items.iter().map(widened).collect()),
         _ => ty.clone(),
     }
 }
 
 /// A number in a type of its own kind or a greater one.
-pub(crate) fn cast(value: Value<'static>, to: Number) -> Value<'static> {
+pub(crate) fn cast(value: &Term, to: Number) -> Term {
     let float = |part: Constant| part.as_float().or(part.as_int().map(|it| it as f64)).unwrap_or_default();
     let (real, imaginary) = match value {
-        Value::Real(real) => (float(real), 0.0),
-        Value::Complex(real, imaginary) => (float(real), float(imaginary)),
-        Value::Half(bits) => (f16::from_bits(bits).into(), 0.0),
-        _ => return value,
+        Term::Real(real) => (float(*real), 0.0),
+        Term::Complex(parts) => (float(parts[0]), float(parts[1])),
+        Term::Half(bits) => (f16::from_bits(*bits).into(), 0.0),
+        _ => return value.clone(),
     };
     match (value, to) {
-        (Value::Real(real), Number::Real(to)) if !to.is_float() => {
-            Value::Real(Constant::int(to, real.as_int().unwrap_or_default()))
+        (Term::Real(real), Number::Real(to)) if !to.is_float() => {
+            Term::Real(Constant::int(to, real.as_int().unwrap_or_default()))
         }
-        (_, Number::Real(to)) => Value::Real(Constant::float(to, real)),
-        (_, Number::Complex(to)) => Value::Complex(Constant::float(to, real), Constant::float(to, imaginary)),
-        (_, Number::Half) => Value::Half(f16::from_f64(real).to_bits()),
+        (_, Number::Real(to)) => Term::Real(Constant::float(to, real)),
+        (_, Number::Complex(to)) => {
+            Term::Complex([real, imaginary].map(|part| Constant::float(to, part)).into())
+        }
+        (_, Number::Half) => Term::Half(f16::from_f64(real).to_bits()),
     }
 }

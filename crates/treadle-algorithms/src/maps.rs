@@ -1,7 +1,7 @@
 //! Algorithms that treat each element alone.
 
 use treadle_front::{Number, Type};
-use treadle_jit::{Error, Value};
+use treadle_jit::Error;
 
 use crate::context::Access;
 use crate::searches::matches;
@@ -66,7 +66,7 @@ pub fn tabulate(cx: &Context, length: i64, function: &Term) -> Result<Sequence> 
 pub fn fill(cx: &Context, value: &Term) -> Result<Sequence> {
     let source = closure!("sequences.constant", value);
     let out = cx.target(&cx.element(&source)?)?;
-    if let (Term::Number(Value::Real(value)), Term::Array(array)) = (value, &out.source)
+    if let (Term::Real(value), Term::Array(array)) = (value, &out.source)
         && let (Some(integer), Number::Real(to)) = (value.as_int(), array.number())
         && to.is_int()
         && !(to.limits().0..=to.limits().1).contains(&integer)

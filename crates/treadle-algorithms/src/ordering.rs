@@ -19,7 +19,7 @@ pub fn stable_sort(cx: &Context, x: &Sequence, less: Option<&Term>) -> Result<Se
 
 fn sort_keys(cx: &Context, x: &Sequence, less: Option<&Term>, cargo: Cargo) -> Result<Sequence> {
     cx.result(&cx.element(&x.source)?, x.length, Access::Rereads, |sink| {
-        Sorter::new(cx, x, cargo, less)?.sort(sink, &Term::tuple([]))
+        Sorter::new(cx, x, cargo, less)?.sort(sink, &Term::Empty)
     })
 }
 

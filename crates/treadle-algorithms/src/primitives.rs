@@ -3,7 +3,7 @@
 use treadle_front::Type;
 use treadle_jit::Range;
 
-use crate::elements::{INDEX, widened};
+use crate::elements::{INDEX, is_wide, widened};
 use crate::term::closure;
 use crate::{Context, Result, Sequence, Term, gpu};
 
@@ -32,6 +32,7 @@ const BITWISE: [&str; 6] = [
 ];
 
 /// The neutral element of a sum or a product.
+#[inline]
 pub(crate) fn neutral(op: &Term) -> Option<i64> {
     match op.name()? {
         "operator.add" | "numpy.add" => Some(0),
@@ -42,7 +43,19 @@ pub(crate) fn neutral(op: &Term) -> Option<i64> {
 
 impl Fold {
     /// Finds the type that can hold the elements of `x`, `init`, and all that `op` makes of them.
+    #[inline(always)]
     pub(crate) fn new(cx: &Context, x: &Sequence, op: &Term, init: Option<&Term>) -> Result<Self> {
+        match (&x.source, init) {
+            // The usual fold, of numbers that are already as wide as their sum, converts nothing.
+            (Term::Array(array), None) if neutral(op).is_some() && is_wide(array.number()) => {
+                let (source, op, ty) = (x.source.clone(), op.clone(), Type::Number(array.number()));
+                Ok(Self { source, op, init: Term::None, ty, commutes: true })
+            }
+            _ => Self::converting(cx, x, op, init),
+        }
+    }
+
+    fn converting(cx: &Context, x: &Sequence, op: &Term, init: Option<&Term>) -> Result<Self> {
         let (element, is_arithmetic) = (cx.element(&x.source)?, neutral(op).is_some());
         let least = if is_arithmetic { widened(&element) } else { element.clone() };
         let init = init.map_or(Term::None, |init| init.repeated(&least).weakened(&least));
@@ -66,6 +79,7 @@ impl Fold {
     }
 
     /// What the kernel language's `fold` takes first.
+    #[inline(always)]
     pub(crate) fn terms(&self) -> Term {
         Term::tuple([self.source.clone(), self.op.clone(), Term::flag(self.commutes)])
     }
@@ -149,7 +163,7 @@ impl Context<'_> {
         if self.device.is_host() {
             return self.call("algorithms.cpu_folds.find", &[&n.into(), &flags.source, sink]).map(drop);
         }
-        let (source, op) = (closure!("searches.index_if", flags, n), Term::closure("builtins.min", []));
+        let (source, op) = (closure!("searches.index_if", flags, n), Term::Unbound("builtins.min"));
         self.reduce(n, &Fold { source, op, init: n.into(), ty: INDEX, commutes: true }, sink)
     }
 

@@ -2,6 +2,7 @@
 
 use treadle_jit::Error;
 
+use crate::context::Access;
 use crate::elements::widened;
 use crate::primitives::neutral;
 use crate::searches::matches;
@@ -49,7 +50,7 @@ pub fn count(cx: &Context, x: &Sequence, value: &Term) -> Result<Scalar> {
 }
 
 pub fn count_if(cx: &Context, x: &Sequence, test: Option<&Term>) -> Result<Scalar> {
-    let (source, op) = (x.tested(test).converted(&INDEX).source, Term::closure("operator.add", []));
+    let (source, op) = (x.tested(test).converted(&INDEX).source, Term::Unbound("operator.add"));
     let fold = Fold { source, op, init: 0.into(), ty: INDEX, commutes: true };
     cx.scalar(&INDEX, |sink| cx.reduce(x.length, &fold, sink))
 }
@@ -77,8 +78,8 @@ pub fn histogram(cx: &Context, x: &Sequence, bins: i64, range: Option<&Term>) ->
         Some(range) => closure!("sequences.constant", range),
         None if x.length == 0 => closure!("sequences.constant", Term::tuple([0.into(), 1.into()])),
         None => {
-            let extreme = |name| Ok(reduce(cx, x, &Term::closure(name, []), None)?.0);
-            Term::Tuple(["numpy.minimum", "numpy.maximum"].map(extreme).into_iter().collect::<Result<_>>()?)
+            let extreme = |name| Ok(reduce(cx, x, &Term::Unbound(name), None)?.0);
+            ["numpy.minimum", "numpy.maximum"].map(extreme).into_iter().collect::<Result<_>>()?
         }
     };
     let edges = closure!("histograms.even_edge", bounds, bins, Term::dtypes(&cx.element(&x.source)?));
@@ -90,15 +91,23 @@ pub fn histogram_between(cx: &Context, x: &Sequence, edges: &Sequence) -> Result
     if edges.length == 0 {
         return Err(Error::Value("`bins` must have at least one edge".to_owned()));
     }
-    cx.for_each(edges.length - 1, &closure!("histograms.check_edge", edges))?;
     tally(cx, x, edges, false)
 }
 
 fn tally(cx: &Context, x: &Sequence, edges: &Sequence, are_even: bool) -> Result<Sequence> {
-    let bins = edges.length - 1;
+    let (bins, are_even) = (edges.length - 1, Term::flag(are_even));
+    if cx.device.is_host() {
+        return cx.result(&INDEX, bins, Access::Writes, |sink| {
+            let terms = [&x.length.into(), &x.source, &edges.source, &bins.into(), &are_even, sink];
+            cx.call("algorithms.histograms.count_bins", &terms).map(drop)
+        });
+    }
+    if let Term::None = are_even {
+        cx.for_each(bins, &closure!("histograms.check_edge", edges))?;
+    }
     let counts = cx.stored(&Sequence::constant(&0.into(), bins)?)?;
     if bins > 0 {
-        cx.for_each(x.length, &closure!("histograms.tally", x, edges, Term::flag(are_even), &counts))?;
+        cx.for_each(x.length, &closure!("histograms.tally", x, edges, are_even, &counts))?;
     }
     crate::copy(cx, &counts)
 }

@@ -10,7 +10,7 @@ use crate::{Context, INDEX, Result, Scalar, Sequence, Term};
 
 /// Whether each element equals `value`.
 pub(crate) fn matches(cx: &Context, x: &Sequence, value: &Term) -> Result<Sequence> {
-    Ok(x.tested(Some(&Term::closure("operator.eq", [value.weakened(&cx.element(&x.source)?)]))))
+    Ok(x.tested(Some(&equality(None).bound(value.weakened(&cx.element(&x.source)?)))))
 }
 
 fn first(cx: &Context, flags: &Sequence) -> Result<Scalar> {

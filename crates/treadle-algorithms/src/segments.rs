@@ -11,14 +11,16 @@ use crate::{Context, Fold, INDEX, Result, Sequence, Term};
 /// A long segment's whole tiles of this length are reduced first, side by side.
 const TILE: i64 = 2048;
 
+fn count_segments(offsets: &Sequence) -> Result<i64> {
+    let refuse = || Error::Value("`offsets` must have one more item than there are segments".to_owned());
+    (offsets.length > 0).then_some(offsets.length - 1).ok_or_else(refuse)
+}
+
 /// Gives the number of segments. On a device the error comes later, so offsets must still not be trusted.
 fn check(cx: &Context, x: &Sequence, offsets: &Sequence) -> Result<i64> {
-    if offsets.length == 0 {
-        return Err(Error::Value("`offsets` must have one more item than there are segments".to_owned()));
-    }
-    let count = offsets.length;
-    cx.for_each_visiting(count, count, &closure!("segments.check_offset", offsets, count, x.length))?;
-    Ok(count - 1)
+    let (count, length) = (count_segments(offsets)?, offsets.length);
+    cx.for_each_visiting(length, length, &closure!("segments.check_offset", offsets, length, x.length))?;
+    Ok(count)
 }
 
 /// What the kernel language takes as `segments`.
@@ -74,12 +76,14 @@ fn sort_segments(
     less: Option<&Term>,
 ) -> Result<Sequence> {
     let items = values.map_or_else(|| Ok(keys.clone()), |values| Sequence::zipped(&[keys, values]))?;
-    let (n, count) = (keys.length, check(cx, keys, offsets)?);
+    // The CPU's sort checks the offsets itself.
+    let count = if cx.device.is_host() { count_segments(offsets)? } else { check(cx, keys, offsets)? };
+    let n = keys.length;
     cx.result(&cx.element(&items.source)?, n, Access::Rereads, |sink| {
         if cx.device.is_host() {
             let (cargo, out_keys, out_values) = match values {
                 Some(values) => (Cargo::Values(&values.source), &sink.items()[0], &sink.items()[1]),
-                None => (Cargo::Ties, sink, &Term::tuple([])),
+                None => (Cargo::Ties, sink, &Term::Empty),
             };
             return Sorter::new(cx, keys, cargo, less)?.sort_each(
                 &segments(keys, offsets),

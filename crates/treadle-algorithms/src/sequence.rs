@@ -1,7 +1,7 @@
 //! Sequences: arrays, and the lazy ones that are computed as they are read.
 
 use treadle_front::{Number, Type};
-use treadle_jit::{Error, Value};
+use treadle_jit::Error;
 
 use crate::term::closure;
 use crate::{Array, Result, Term};
@@ -18,12 +18,14 @@ pub struct Sequence {
 pub struct Scalar(pub Term);
 
 impl From<Array> for Sequence {
+    #[inline]
     fn from(array: Array) -> Self {
-        Self { length: array.length(), source: Term::Array(array) }
+        Self { length: array.length(), source: array.into() }
     }
 }
 
 impl From<&Sequence> for Term {
+    #[inline(always)]
     fn from(sequence: &Sequence) -> Self {
         sequence.source.clone()
     }
@@ -44,7 +46,7 @@ impl Sequence {
 
     pub fn counting(length: i64, start: &Term, step: &Term) -> Result<Self> {
         let step = match start {
-            Term::Number(Value::Real(start)) => step.weakened(&Type::Number(Number::Real(start.scalar()))),
+            Term::Real(start) => step.weakened(&Type::Number(Number::Real(start.scalar()))),
             _ => step.clone(),
         };
         Ok(Self::new(closure!("sequences.counting", start, step), checked(length)?))
@@ -65,7 +67,7 @@ impl Sequence {
     pub fn zipped(parts: &[&Self]) -> Result<Self> {
         let first = parts.first().ok_or_else(|| Error::Value("there is no sequence to zip".to_owned()))?;
         parts.iter().try_for_each(|part| first.require_length(part))?;
-        Ok(Self::new(Term::tuple(parts.iter().map(|part| part.source.clone())), first.length))
+        Ok(Self::new(parts.iter().map(|part| part.source.clone()).collect(), first.length))
     }
 
     /// Each index is checked when it is read.
@@ -93,6 +95,7 @@ impl Sequence {
     }
 
     /// Whether each element starts a run of equal ones.
+    #[inline(always)]
     pub(crate) fn heads(&self, equal: Option<&Term>) -> Self {
         Self::new(closure!("sequences.is_head", self, equality(equal)), self.length)
     }
@@ -101,6 +104,7 @@ impl Sequence {
         Self::new(closure!("sequences.cast_at", self, Term::dtypes(ty)), self.length)
     }
 
+    #[inline]
     pub(crate) fn require_length(&self, other: &Self) -> Result<()> {
         let (one, other) = (self.length, other.length);
         let refuse = || Error::Value(format!("the sequences must have one length, not {one} and {other}"));
@@ -108,12 +112,14 @@ impl Sequence {
     }
 }
 
+#[inline(always)]
 pub(crate) fn equality(equal: Option<&Term>) -> Term {
-    equal.cloned().unwrap_or_else(|| Term::closure("operator.eq", []))
+    equal.cloned().unwrap_or(Term::Unbound("operator.eq"))
 }
 
+#[inline(always)]
 pub(crate) fn comparison(less: Option<&Term>) -> Term {
-    less.cloned().unwrap_or_else(|| closure!("terms.precedes"))
+    less.cloned().unwrap_or(closure!("terms.precedes"))
 }
 
 fn checked(length: i64) -> Result<i64> {

@@ -38,7 +38,7 @@ pub fn set_operation(
     let (a, b, ty) = unified(cx, a, b)?;
     let (n, less) = (joint_length(&a, &b)?, comparison(less));
     if cx.device.is_host() {
-        let (bound, keeps) = (if keeps[2] { n } else { a.length }, Term::tuple(keeps.map(Term::from)));
+        let (bound, keeps) = (if keeps[2] { n } else { a.length }, Term::tuple(keeps.map(Term::flag)));
         return cx.bounded_result(&ty, bound, Access::Writes, |sink| {
             let terms = [&a.source, &a.length.into(), &b.source, &b.length.into(), &less, &keeps, sink];
             cx.call("algorithms.cpu_sets.combine", &terms)
@@ -52,10 +52,8 @@ pub fn set_operation(
 
     // Among equal elements those of `a` come first. One of `b` is matched by the one that is as far from the
     // start of its side's stretch, so each needs to know where the stretch of each side starts.
-    let (source, op) = (
-        closure!("sets.starts", &both, &less),
-        closure!("folds.itemwise", Term::closure("builtins.max", [])),
-    );
+    let (source, op) =
+        (closure!("sets.starts", &both, &less), closure!("folds.itemwise", Term::Unbound("builtins.max")));
     let ty = Type::Tuple(vec![INDEX, INDEX]);
     let keep = cx.allocate(&BOOL, n)?;
     cx.for_each(n, &closure!("sets.keep_unmatched", &both, Term::tuple(keeps.map(Term::from)), &keep))?;

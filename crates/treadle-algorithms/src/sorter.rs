@@ -75,11 +75,11 @@ impl<'a> Sorter<'a> {
     /// The same for each of some segments, on the CPU. Both kinds of columns are needed.
     pub(crate) fn sort_each(&self, segments: &Term, out_keys: &Term, out_values: &Term) -> Result<()> {
         let (function, how) = self.on_cpu();
-        let terms =
-            Term::tuple([(&self.keys.source).into(), self.values(), out_keys.into(), out_values.into()]);
-        self.cx
-            .call("algorithms.cpu_sort.sort_segments", &[&Term::closure(function, [how]), segments, &terms])
-            .map(drop)
+        // Keys that the runtime sorts alone have the whole of the sort's scratch memory to be laid out in.
+        let lays_out = Term::flag(self.order != Order::Custom && matches!(self.cargo, Cargo::Ties));
+        let (sorter, keys) = (Term::tuple([Term::Name(function), how]), &self.keys.source);
+        let terms = [&sorter, segments, &lays_out, keys, &self.values(), out_keys, out_values];
+        self.cx.call("algorithms.cpu_sort.sort_segments", &terms).map(drop)
     }
 
     /// A function, and its first argument.
@@ -99,7 +99,7 @@ impl<'a> Sorter<'a> {
 
     fn values(&self) -> Term {
         match self.cargo {
-            Cargo::Nothing | Cargo::Ties => Term::tuple([]),
+            Cargo::Nothing | Cargo::Ties => Term::Empty,
             Cargo::Positions => Sequence::indices(self.keys.length).source,
             Cargo::Values(values) => values.clone(),
         }

@@ -2,43 +2,71 @@
 //!
 //! A *closure* is a tuple of a function and its first arguments. *Columns* are an array or a tuple of columns.
 //! A *source* gives an element for an index, and a *sink* takes one: each is columns or a closure.
+//!
+//! A call on a few elements is mostly the making of these, so they are small and their usual forms allocate nothing.
 
 use std::rc::Rc;
 
-use treadle_front::Type;
+use treadle_front::{Number, Type};
 use treadle_ir::{Constant, Scalar};
 use treadle_jit::{Arguments, LocalAccessor, Value};
 
 use crate::elements::{cast, kind, map_numbers};
 use crate::{Array, Result};
 
+/// Its tag is a whole word, since a copy that starts in the middle of one stalls the processor.
 #[derive(Clone, Debug)]
+#[repr(u64)]
 pub enum Term {
     None,
-    /// A number, or the type of one.
-    Number(Value<'static>),
-    Array(Array),
+    Real(Constant),
+    Complex(Rc<[Constant; 2]>),
+    /// The bits of a float16.
+    Half(u16),
+    DType(Number),
+    Array(Rc<Array>),
     Local(Rc<LocalAccessor>),
+    /// The tuple of no items.
+    Empty,
     Tuple(Rc<[Term]>),
     /// A function of the library, by its dotted name: `operator.add`, `algorithms.terms.at`.
     Name(&'static str),
-    /// One value that only the [`crate::Interpreter`] knows the type of, such as a user's function.
+    /// The closure of such a function and no arguments.
+    Unbound(&'static str),
+    /// A user's function, by the number that the [`crate::Interpreter`] knows it by.
+    Function(usize),
+    /// Any other value that only the interpreter knows the type of.
     Foreign(Rc<Arguments>),
 }
 
 impl From<i64> for Term {
+    #[inline]
     fn from(value: i64) -> Self {
-        Self::Number(Value::Real(Constant::from_bits(Scalar::I64, value.cast_unsigned())))
+        Self::Real(Constant::from_bits(Scalar::I64, value.cast_unsigned()))
     }
 }
 
 impl From<bool> for Term {
     fn from(value: bool) -> Self {
-        Self::Number(Value::Real(Constant::bool(value)))
+        Self::Real(Constant::bool(value))
+    }
+}
+
+impl From<Array> for Term {
+    #[inline]
+    fn from(array: Array) -> Self {
+        Self::Array(array.into())
+    }
+}
+
+impl FromIterator<Term> for Term {
+    fn from_iter<I: IntoIterator<Item = Self>>(items: I) -> Self {
+        Self::Tuple(items.into_iter().collect())
     }
 }
 
 impl From<&Term> for Term {
+    #[inline(always)]
     fn from(term: &Term) -> Self {
         term.clone()
     }
@@ -46,29 +74,49 @@ impl From<&Term> for Term {
 
 /// `closure!("maps.shifted", source, 1)` binds the first arguments of a function in `library/algorithms/`.
 macro_rules! closure {
-    ($name:literal $(, $bound:expr)*) => {
-        $crate::Term::closure(concat!("algorithms.", $name), [$($crate::Term::from($bound)),*])
+    ($name:literal) => { $crate::Term::Unbound(concat!("algorithms.", $name)) };
+    ($name:literal $(, $bound:expr)+) => {
+        $crate::Term::tuple([$crate::Term::Name(concat!("algorithms.", $name)), $($crate::Term::from($bound)),+])
     };
 }
 pub(crate) use closure;
 
 impl Term {
-    pub fn tuple(items: impl IntoIterator<Item = Self>) -> Self {
-        Self::Tuple(items.into_iter().collect())
+    #[inline(always)]
+    pub fn tuple<const N: usize>(items: [Self; N]) -> Self {
+        if N == 0 { Self::Empty } else { Self::Tuple(Rc::new(items)) }
     }
 
-    pub fn closure(function: &'static str, bound: impl IntoIterator<Item = Self>) -> Self {
-        Self::tuple([Self::Name(function)].into_iter().chain(bound))
+    /// `None` unless the value is a number.
+    pub fn number(value: Value) -> Option<Self> {
+        Some(match value {
+            Value::Real(real) => Self::Real(real),
+            Value::Complex(real, imaginary) => Self::Complex([real, imaginary].into()),
+            Value::Half(bits) => Self::Half(bits),
+            _ => return None,
+        })
+    }
+
+    /// A closure with one more argument.
+    pub fn bound(&self, argument: Self) -> Self {
+        match self {
+            Self::Unbound(name) => Self::tuple([Self::Name(name), argument]),
+            _ => self.items().iter().cloned().chain([argument]).collect(),
+        }
     }
 
     /// A choice that is made when the code is compiled: it asks whether this `is not None`.
     pub(crate) fn flag(is_set: bool) -> Self {
-        if is_set { Self::tuple([]) } else { Self::None }
+        if is_set { Self::Empty } else { Self::None }
     }
 
     /// The dtypes of an element, nested as it is.
     pub(crate) fn dtypes(ty: &Type) -> Self {
-        map_numbers(ty, &mut |number| Ok(Self::Number(Value::DType(number.into())))).unwrap_or(Self::None)
+        match ty {
+            Type::Number(number) => Self::DType(*number),
+            Type::Tuple(items) => items.iter().map(Self::dtypes).collect(),
+            _ => Self::None,
+        }
     }
 
     /// Columns in the memory of a group.
@@ -79,8 +127,9 @@ impl Term {
     /// A part of columns.
     pub(crate) fn slice(&self, start: i64, length: i64) -> Self {
         match self {
-            Self::Array(array) => Self::Array(array.slice(start, length)),
-            _ => Self::tuple(self.items().iter().map(|item| item.slice(start, length))),
+            Self::Array(array) if length == array.length() => self.clone(),
+            Self::Array(array) => array.slice(start, length).into(),
+            _ => self.items().iter().map(|item| item.slice(start, length)).collect(),
         }
     }
 
@@ -90,10 +139,11 @@ impl Term {
 
     /// The name of an operator that is only that.
     pub(crate) fn name(&self) -> Option<&'static str> {
-        if let [Self::Name(name)] = self.items() { Some(name) } else { None }
+        if let Self::Unbound(name) = self { Some(name) } else { None }
     }
 
     /// The type of an element, if these are columns.
+    #[inline]
     pub(crate) fn column_type(&self) -> Option<Type> {
         match self {
             Self::Array(array) => Some(Type::Number(array.number())),
@@ -121,9 +171,9 @@ impl Term {
     pub(crate) fn weakened(&self, ty: &Type) -> Self {
         match (self, ty) {
             (Self::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
-                Self::tuple(items.iter().zip(types).map(|(item, ty)| item.weakened(ty)))
+                items.iter().zip(types).map(|(item, ty)| item.weakened(ty)).collect()
             }
-            (Self::Number(Value::Real(value)), Type::Number(to)) => {
+            (Self::Real(value), Type::Number(to)) => {
                 let fits = |integer| (to.part().limits().0..=to.part().limits().1).contains(&integer);
                 let is_weak = match value.scalar() {
                     Scalar::F64 => kind(*to) > 1,
@@ -139,8 +189,8 @@ impl Term {
     /// One number for each item, if elements are tuples.
     pub(crate) fn repeated(&self, ty: &Type) -> Self {
         match (self, ty) {
-            (Self::Number(_), Type::Tuple(items)) => {
-                Self::tuple(items.iter().map(|item| self.repeated(item)))
+            (Self::Real(_) | Self::Complex(_) | Self::Half(_), Type::Tuple(items)) => {
+                items.iter().map(|item| self.repeated(item)).collect()
             }
             _ => self.clone(),
         }
@@ -148,39 +198,32 @@ impl Term {
 
     /// A value, in a type that it has been found to fit.
     pub(crate) fn cast(&self, ty: &Type) -> Self {
-        let (Self::Number(value), Type::Number(to)) = (self, ty) else {
-            let Type::Tuple(types) = ty else { return self.clone() };
-            return Self::tuple(self.items().iter().zip(types).map(|(item, ty)| item.cast(ty)));
-        };
-        Self::Number(cast(*value, *to))
-    }
-
-    pub(crate) fn push(&self, arguments: &mut Arguments) {
-        match self {
-            Self::None => arguments.push(&Value::None),
-            Self::Number(value) => arguments.push(value),
-            Self::Array(array) => array.push(arguments),
-            Self::Local(accessor) => arguments.push(&Value::Local(accessor)),
-            Self::Tuple(items) => {
-                arguments.push(&Value::Tuple(items.len()));
-                items.iter().for_each(|item| item.push(arguments));
-            }
-            // Two names could start at one address, but not with one length too.
-            Self::Name(name) => arguments.push(&Value::Function(name.as_ptr().addr() ^ name.len() << 48)),
-            Self::Foreign(foreign) => arguments.extend(foreign),
+        match ty {
+            Type::Number(to) => cast(self, *to),
+            Type::Tuple(types) => self.items().iter().zip(types).map(|(item, ty)| item.cast(ty)).collect(),
+            _ => self.clone(),
         }
     }
 
     /// `type_of` gives the type of the one value in its arguments.
     pub(crate) fn ty(&self, type_of: &mut dyn FnMut(&Arguments) -> Type) -> Type {
+        let mut arguments = Arguments::default();
         match self {
-            Self::Tuple(items) => Type::Tuple(items.iter().map(|item| item.ty(type_of)).collect()),
-            Self::Name(name) => Type::Opaque((*name).into()),
-            _ => {
-                let mut arguments = Arguments::default();
-                self.push(&mut arguments);
-                type_of(&arguments)
+            Self::Empty | Self::Tuple(_) => {
+                return Type::Tuple(self.items().iter().map(|item| item.ty(type_of)).collect());
             }
+            Self::None => return Type::None,
+            Self::Real(real) => return Type::Number(Number::Real(real.scalar())),
+            Self::Complex(parts) => return Type::Number(Number::Complex(parts[0].scalar())),
+            Self::Half(_) => return Type::Number(Number::Half),
+            Self::DType(number) => return Type::DType((*number).into()),
+            Self::Array(array) => return Type::Array(array.ty()),
+            Self::Name(name) => return Type::Opaque((*name).into()),
+            Self::Unbound(name) => return Type::Tuple(vec![Type::Opaque((*name).into())]),
+            Self::Local(accessor) => arguments.push(&Value::Local(accessor)),
+            Self::Function(number) => arguments.push(&Value::Function(*number)),
+            Self::Foreign(foreign) => arguments.extend(foreign),
         }
+        type_of(&arguments)
     }
 }

@@ -138,10 +138,14 @@ def gather(view: Any, positions: tuple[Any, ...], axes: tuple[int, ...], place: 
 
 @unchecked
 def farthest(positions: Any, extent: int) -> int:
-    """One of the positions, which is out of bounds if any is."""
-    distance = uint64(0)
+    """A position that is out of bounds if any of these is."""
+    # The sign of an `or` says whether any is too large or negative, and costs less than a maximum does.
+    signs, distance = int64(0), uint64(0)
     for index in np.ndindex(positions.shape):
-        distance = max(distance, uint64(int64(positions[index]) + extent))
+        signs |= int64(positions[index]) | (extent - 1 - int64(positions[index]))
+    if signs < 0:
+        for index in np.ndindex(positions.shape):
+            distance = max(distance, uint64(int64(positions[index]) + extent))
     return int64(distance) - extent
 
 
@@ -158,9 +162,28 @@ def scatter(view: Any, positions: tuple[Any, ...], axes: tuple[int, ...], place:
     shape = selected_shape(view, own, place)
     if not isinstance(values, np.generic):
         values = broadcast(apart_from(view, np.asarray(values)), shape)
-    for index in np.ndindex(shape):
-        item = values if isinstance(values, np.generic) else values[index]
-        view[index_in_view(view, own, axes, place, index)] = item
+    terms, whole = (view, own, axes, place, values), shape[0] & ~3 if len(shape) == 1 else 0
+    if len(shape) == 1:
+        # A load may wait for the address of every store before it, so several are read first.
+        for i in range(0, whole, 4):
+            for target, item in (
+                move_at(terms, (i,)),
+                move_at(terms, (i + 1,)),
+                move_at(terms, (i + 2,)),
+                move_at(terms, (i + 3,)),
+            ):
+                view[target] = item
+    for index in np.ndindex((shape[0] - whole,) if len(shape) == 1 else shape):
+        target, item = move_at(terms, (whole + index[0],) if len(shape) == 1 else index)
+        view[target] = item
+
+
+@unchecked
+def move_at(terms: Any, index: tuple[int, ...]) -> Any:
+    """Where a scatter puts one of its values, and that value."""
+    view, positions, axes, place, values = terms
+    item = values if isinstance(values, np.generic) else values[index]
+    return index_in_view(view, positions, axes, place, index), item
 
 
 @unchecked

@@ -176,6 +176,10 @@ impl Bindings {
         Ok(self.overloads.are_current())
     }
 
+    pub(crate) fn has_captures(&self) -> bool {
+        !self.captures.is_empty()
+    }
+
     /// Adds the hidden arguments of these `slots` to `call`, unless a captured type has changed.
     #[inline]
     pub(crate) fn supply<'py>(&self, py: Python<'py>, slots: &[u32], call: &mut Call<'py>) -> PyResult<bool> {

@@ -5,6 +5,8 @@ use std::arch::x86_64::*;
 use std::ops::Range;
 use std::slice::from_raw_parts;
 
+use crate::items::Encoding;
+
 pub(crate) const FEW: usize = 128;
 const LANES: usize = 8;
 const BLOCK: usize = 512;
@@ -59,25 +61,32 @@ impl Avx2 {
         gap.start
     }
 
-    /// At most [`FEW`] keys in order, each changed by `finish`, and then some padding.
+    /// Sorts at most [`FEW`] keys, or numbers with an `encoding`. Each key is changed by `finish`, and padding
+    /// follows.
     #[inline]
-    pub(crate) fn sort(self, keys: &[u32], sorted: &mut [u32; FEW], finish: impl Fn(u32) -> u32) {
+    pub(crate) fn sort(
+        self,
+        items: &[u32],
+        sorted: &mut [u32; FEW],
+        encoding: Option<Encoding<u32>>,
+        finish: impl Fn(u32) -> u32,
+    ) {
         // SAFETY: `self` vouches for the processor.
         unsafe {
-            if keys.len() <= FEW / 2 {
-                sort::<8>(keys, sorted, finish)
-            } else {
-                sort::<16>(keys, sorted, finish)
+            match items.len().div_ceil(LANES) {
+                ..=4 => sort::<4>(items, sorted, encoding, finish),
+                5..=8 => sort::<8>(items, sorted, encoding, finish),
+                _ => sort::<16>(items, sorted, encoding, finish),
             }
         }
     }
 
     /// Runs code that the compiler may then widen.
     #[inline(always)]
-    pub(crate) fn run(self, work: impl FnOnce()) {
+    pub(crate) fn run<T>(self, work: impl FnOnce() -> T) -> T {
         #[target_feature(enable = "avx2")]
-        fn run(work: impl FnOnce()) {
-            work();
+        fn run<T>(work: impl FnOnce() -> T) -> T {
+            work()
         }
         // SAFETY: `self` vouches for the processor.
         unsafe { run(work) }
@@ -159,10 +168,25 @@ fn load(keys: &[u32; LANES]) -> __m256i {
     unsafe { _mm256_loadu_si256(keys.as_ptr().cast()) }
 }
 
+/// As [`crate::Bits::encode`], which the compiler would not widen between a masked load and a network.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn encode(bits: __m256i, Encoding { sign, magnitude, fraction, mirror }: Encoding<u32>) -> __m256i {
+    let all = |word: u32| _mm256_set1_epi32(word.cast_signed());
+    let flipped =
+        _mm256_xor_si256(_mm256_and_si256(_mm256_srai_epi32::<31>(bits), all(magnitude)), all(sign));
+    _mm256_xor_si256(_mm256_sub_epi32(_mm256_xor_si256(bits, flipped), all(fraction)), all(mirror))
+}
+
 /// A bitonic network. Neighbouring places are in one lane of neighbouring rows, so most steps need no shuffle.
 #[inline(never)]
 #[target_feature(enable = "avx2")]
-fn sort<const ROWS: usize>(keys: &[u32], sorted: &mut [u32; FEW], finish: impl Fn(u32) -> u32) {
+fn sort<const ROWS: usize>(
+    keys: &[u32],
+    sorted: &mut [u32; FEW],
+    encoding: Option<Encoding<u32>>,
+    finish: impl Fn(u32) -> u32,
+) {
     let (lanes, padding) = (load(&[0, 1, 2, 3, 4, 5, 6, 7]), _mm256_set1_epi32(-1));
     let (mut rows, length) = ([padding; ROWS], _mm256_set1_epi32(keys.len().min(FEW) as i32));
     unrolled!(row < ROWS, {
@@ -170,6 +194,7 @@ fn sort<const ROWS: usize>(keys: &[u32], sorted: &mut [u32; FEW], finish: impl F
             _mm256_cmpgt_epi32(length, _mm256_add_epi32(lanes, _mm256_set1_epi32((LANES * row) as i32)));
         // SAFETY: only the lanes that have keys are read.
         let read = unsafe { _mm256_maskload_epi32(keys.as_ptr().wrapping_add(LANES * row).cast(), is_key) };
+        let read = encoding.map_or(read, |encoding| encode(read, encoding));
         rows[row] = _mm256_or_si256(read, _mm256_xor_si256(is_key, padding));
     });
     // Each step orders pairs of places whose numbers differ in these bits of the row, and of the lane.
@@ -197,7 +222,10 @@ fn sort<const ROWS: usize>(keys: &[u32], sorted: &mut [u32; FEW], finish: impl F
             );
         };
     }
-    between_rows!(1, 3, 1, 7, 2, 1);
+    between_rows!(1, 3, 1);
+    if ROWS > 4 {
+        between_rows!(7, 2, 1);
+    }
     if ROWS > 8 {
         between_rows!(15, 4, 2, 1);
     }
@@ -211,7 +239,7 @@ fn sort<const ROWS: usize>(keys: &[u32], sorted: &mut [u32; FEW], finish: impl F
     between_lanes!(0, 1, 0b1010_1010);
     between_rows!(8, 4, 2, 1);
 
-    // Three rounds transpose each eight rows, but for the order of the results.
+    // Three rounds transpose each eight rows, or four, but for the order of the results.
     macro_rules! interleave {
         ($bit:expr, $low:expr, $high:expr) => {
             unrolled!(
@@ -225,9 +253,12 @@ fn sort<const ROWS: usize>(keys: &[u32], sorted: &mut [u32; FEW], finish: impl F
     }
     interleave!(1, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32);
     interleave!(2, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64);
-    interleave!(4, _mm256_permute2x128_si256::<0x20>, _mm256_permute2x128_si256::<0x31>);
+    interleave!(ROWS.min(LANES) / 2, _mm256_permute2x128_si256::<0x20>, _mm256_permute2x128_si256::<0x31>);
     unrolled!(row < ROWS, {
-        let place = [0, 2, 1, 3, 4, 6, 5, 7][row % LANES] * ROWS + row / LANES * LANES;
+        let place = match ROWS {
+            4 => row * LANES,
+            _ => [0, 2, 1, 3, 4, 6, 5, 7][row % LANES] * ROWS + row / LANES * LANES,
+        };
         // SAFETY: the slice has room for a register.
         unsafe { _mm256_storeu_si256(sorted[place..place + LANES].as_mut_ptr().cast(), rows[row]) };
     });

@@ -13,6 +13,8 @@ use crate::tally;
 use crate::threads::{Outcome, Threads, sample, sample_places};
 
 const MOST_IN_ONE_BUCKET: usize = 1 << 16;
+/// With fewer numbers, a table of counts takes too long to set up.
+const LEAST_TALLIED: usize = 1 << 12;
 const USUAL_BUCKET: usize = 1 << 13;
 /// The pass writes to all of them in turn, so their ends must stay in the nearest cache.
 const MOST_BUCKETS: usize = 512;
@@ -22,9 +24,11 @@ const CELL_BITS: u32 = 14;
 
 pub fn sort<B: Bits>(numbers: &[B], target: &mut [B], encoding: Encoding<B>, threads: Threads) -> Outcome {
     let is_long = numbers.len() > MOST_IN_ONE_BUCKET;
-    if is_long
-        && (copy_sorted(numbers, target, encoding, threads)?
-            || tally::sort(numbers, target, encoding, threads).is_some())
+    if is_long && copy_sorted(numbers, target, encoding, threads)? {
+        return Ok(());
+    }
+    if (is_long || size_of::<B>() > 2 && numbers.len() >= LEAST_TALLIED)
+        && tally::sort(numbers, target, encoding, threads.for_length(numbers.len())).is_some()
     {
         return Ok(());
     }

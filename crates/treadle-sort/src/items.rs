@@ -6,13 +6,13 @@ use crate::{Outcome, Threads};
 #[derive(Clone, Copy)]
 pub struct Encoding<B> {
     /// The sign bit, if the numbers have one.
-    sign: B,
+    pub(crate) sign: B,
     /// All the other bits of a float, which fall as a negative one rises.
-    magnitude: B,
+    pub(crate) magnitude: B,
     /// The bits of a float's fraction. There are that many negative NaNs, which wrap around to the top.
-    fraction: B,
+    pub(crate) fraction: B,
     /// All ones, for a descending order.
-    mirror: B,
+    pub(crate) mirror: B,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub trait Bits: Item {
     fn decode(self, encoding: Encoding<Self>) -> Self;
     /// One number for both zeros, and one for all NaNs.
     fn canonical(self, encoding: Encoding<Self>) -> Self;
+    /// How many of the numbers equal each value. The type must be able to hold their count.
+    fn count_each(numbers: &[Self], values: [Self; 4]) -> [Self; 4];
     /// Sorts with SIMD, where that is the best way for this width.
     fn quicksort(_: &[Self], _: &mut [Self], _: Encoding<Self>, _: Threads) -> Option<Outcome> {
         None
@@ -51,6 +53,7 @@ macro_rules! bits {
         }
 
         impl Bits for $unsigned {
+            #[inline]
             fn encoding(kind: Kind, is_descending: bool) -> Encoding<Self> {
                 let only = |condition: bool, bits: Self| if condition { bits } else { 0 };
                 Encoding {
@@ -85,6 +88,17 @@ macro_rules! bits {
                 let is_zero = spread(size.wrapping_sub(1)) & is_float;
                 let is_nan = spread((magnitude ^ fraction).wrapping_sub(size)) & is_float;
                 self & !(is_zero | is_nan) | magnitude & is_nan
+            }
+
+            #[inline(always)]
+            fn count_each(numbers: &[Self], values: [Self; 4]) -> [Self; 4] {
+                let mut counts = [0; 4];
+                for &bits in numbers {
+                    for at in 0..4 {
+                        counts[at] += Self::from(bits == values[at]);
+                    }
+                }
+                counts
             }
 
             $(#[cfg(target_arch = "x86_64")]

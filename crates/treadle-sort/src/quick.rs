@@ -2,6 +2,7 @@
 //!
 //! Numbers with one key have the same bits, so their order cannot be seen.
 
+use std::convert::identity;
 use std::mem::take;
 use std::sync::Mutex;
 
@@ -25,6 +26,12 @@ pub(crate) fn sort(
     threads: Threads,
 ) -> Option<Outcome> {
     let sorter = Sorter { simd: Avx2::detect()?, encoding };
+    if numbers.len() <= FEW {
+        let mut sorted = [0; FEW];
+        sorter.simd.sort(numbers, &mut sorted, Some(encoding), move |key| key.decode(encoding));
+        target.copy_from_slice(&sorted[..numbers.len()]);
+        return Some(Ok(()));
+    }
     if numbers.len() <= 2 * CACHED {
         sorter.encode(numbers, target);
         return Some(sorter.sort((target, Bounds::ALL), &mut Vec::new()));
@@ -130,12 +137,13 @@ impl Sorter {
 
     /// Each split moves the keys across. The numbers end up where the keys are if they are `HOME`.
     fn sort_between<const HOME: bool>(self, keys: &mut [u32], other: &mut [u32], bounds: Bounds) {
+        let bounds = self.tightened(keys, bounds);
         if bounds.least == bounds.greatest {
             return if HOME { keys } else { other }.fill(bounds.least.decode(self.encoding));
         }
         if keys.len() <= FEW {
             let mut sorted = [0; FEW];
-            self.simd.sort(keys, &mut sorted, move |key| key.decode(self.encoding));
+            self.simd.sort(keys, &mut sorted, None, move |key| key.decode(self.encoding));
             let home = if HOME { keys } else { other };
             return home.copy_from_slice(&sorted[..home.len()]);
         }
@@ -148,6 +156,22 @@ impl Sorter {
         sort(self, high, high_other, above);
     }
 
+    /// The exact bounds, if the keys may well be all the same. Splits would take long to find that out.
+    fn tightened(self, keys: &[u32], bounds: Bounds) -> Bounds {
+        let length = keys.len();
+        if length <= FEW
+            || bounds.least == bounds.greatest
+            || keys[0] != keys[length / 2]
+            || keys[1] != keys[length - 1]
+            || keys[0] != keys[1]
+        {
+            return bounds;
+        }
+        let join = |(least, greatest): (u32, u32), &key: &u32| (least.min(key), greatest.max(key));
+        let (least, greatest) = self.simd.run(move || keys.iter().fold((u32::MAX, 0), join));
+        Bounds { least, greatest, is_halved: true }
+    }
+
     /// The greatest key of the lower half. Both halves have a narrower range than the whole.
     fn limit(self, items: &[u32], bounds: Bounds, key: impl Fn(u32) -> u32) -> u32 {
         if bounds.is_halved {
@@ -156,7 +180,7 @@ impl Sorter {
         let (mut keys, mut sorted) = ([0; FEW], [0; FEW]);
         let count = if items.len() > CACHED { FEW } else { FEW / 4 };
         keys.iter_mut().zip(sample(items, count)).for_each(|(place, item)| *place = key(item));
-        self.simd.sort(&keys[..count], &mut sorted, std::convert::identity);
+        self.simd.sort(&keys[..count], &mut sorted, None, identity);
         sorted[count / 2].min(bounds.greatest - 1)
     }
 

@@ -4,12 +4,16 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use crate::items::{Bits, Encoding};
-use crate::radix::{each, in_batches};
-use crate::threads::{Threads, lock, sample};
+use crate::radix::in_batches;
+use crate::threads::{Threads, lock, sample, widened};
 
-const SAMPLES: usize = 1024;
+/// 2**64 over the golden ratio.
+const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+const MOST_SAMPLES: usize = 1024;
+const NUMBERS_PER_SAMPLE: usize = 32;
 const MOST_VALUES: usize = 64;
-const SLOTS: usize = 4096;
+/// So many numbers stay in the nearest cache.
+const STRIP: usize = 2048;
 const PART: usize = 1 << 16;
 /// Long enough that adding up the counts of 16-bit keys is a small share of its work.
 const NARROW_PART: usize = 1 << 19;
@@ -24,32 +28,38 @@ pub(crate) fn sort<B: Bits>(
     if size_of::<B>() <= 2 {
         return sort_narrow(numbers, target, encoding, threads);
     }
-    let mut values: Vec<B> = sample(numbers, SAMPLES).collect();
+    let mut values = distinct(sample(numbers, (numbers.len() / NUMBERS_PER_SAMPLE).min(MOST_SAMPLES)))?;
     values.sort_unstable_by_key(|bits| bits.encode(encoding));
-    values.dedup();
-    if values.len() > MOST_VALUES {
-        return None;
-    }
-    // Most multipliers give each value a slot of its own.
-    let (multiplier, table) = (1..32).find_map(|attempt: u64| {
-        let (multiplier, mut table) =
-            (0x9E37_79B9_7F4A_7C15_u64.wrapping_mul(2 * attempt - 1), [values[0]; SLOTS]);
-        values.iter().for_each(|&value| table[slot(value, multiplier)] = value);
-        values.iter().all(|&value| table[slot(value, multiplier)] == value).then_some((multiplier, table))
-    })?;
     let (totals, has_others) =
         (Vec::from_iter(values.iter().map(|_| AtomicUsize::new(0))), AtomicBool::new(false));
     let count_part = |part: &[B], (): &mut ()| {
-        match (!has_others.load(Relaxed)).then(|| count(part, multiplier, &table)).flatten() {
-            Some(counts) => totals.iter().zip(&values).for_each(|(total, &value)| {
-                total.fetch_add(counts[slot(value, multiplier)] as usize, Relaxed);
-            }),
-            None => has_others.store(true, Relaxed),
-        }
+        let counts = widened(
+            #[inline(always)]
+            || count(part, &values),
+        );
+        totals.iter().zip(counts).for_each(|(total, count)| _ = total.fetch_add(count, Relaxed));
+        has_others.fetch_or(counts[..values.len()].iter().sum::<usize>() != part.len(), Relaxed);
         Ok(())
     };
-    threads.each(numbers.chunks(PART), count_part).ok().filter(|()| !has_others.load(Relaxed))?;
+    let parts = numbers.chunks(PART).take_while(|_| !has_others.load(Relaxed));
+    threads.each(parts, count_part).ok().filter(|()| !has_others.load(Relaxed))?;
     fill(target, values.into_iter().zip(totals.into_iter().map(AtomicUsize::into_inner)), threads)
+}
+
+/// Each of the values once, unless there are too many.
+fn distinct<B: Bits>(mut sample: impl Iterator<Item = B>) -> Option<Vec<B>> {
+    let (first, mut values) = (sample.next()?, Vec::with_capacity(MOST_VALUES + 1));
+    let mut latest = [first; 256];
+    values.push(first);
+    for bits in sample {
+        if std::mem::replace(&mut latest[(bits.key().wrapping_mul(GOLDEN) >> 56) as usize], bits) != bits
+            && !values.contains(&bits)
+        {
+            values.push(bits);
+            (values.len() <= MOST_VALUES).then_some(())?;
+        }
+    }
+    Some(values)
 }
 
 /// Every key has a count of its own.
@@ -89,21 +99,15 @@ fn fill<B: Bits>(
     threads.each(parts, fill).ok()
 }
 
-/// How many numbers each slot has, unless one is not that slot's value.
-#[inline(never)]
-fn count<B: Bits>(part: &[B], multiplier: u64, table: &[B; SLOTS]) -> Option<[u32; SLOTS]> {
-    let (mut counts, mut differences) = ([0; SLOTS], 0);
-    in_batches!(part, |batch| {
-        let slots = each(batch, |bits| {
-            differences |= table[slot(bits, multiplier)].key() ^ bits.key();
-            slot(bits, multiplier)
-        });
-        slots.iter().for_each(|&slot| counts[slot] += 1);
-    });
-    (differences == 0).then_some(counts)
-}
-
+/// How many numbers have each value. SIMD compares with a few dozen sooner than counts in memory can be raised.
 #[inline(always)]
-fn slot<B: Bits>(bits: B, multiplier: u64) -> usize {
-    (bits.key().wrapping_mul(multiplier) >> (64 - SLOTS.ilog2())) as usize
+fn count<B: Bits>(part: &[B], values: &[B]) -> [usize; MOST_VALUES] {
+    let mut counts = [0; MOST_VALUES];
+    for strip in part.chunks(STRIP) {
+        for (counts, values) in counts.chunks_mut(4).zip(values.chunks(4)) {
+            let found = B::count_each(strip, std::array::from_fn(|at| values[at.min(values.len() - 1)]));
+            counts.iter_mut().zip(found).for_each(|(count, found)| *count += found.key() as usize);
+        }
+    }
+    counts
 }

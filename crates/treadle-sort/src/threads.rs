@@ -1,4 +1,4 @@
-//! What every way of sorting shares: the caller's threads, and samples.
+//! What every way of sorting shares: the caller's threads, SIMD, and samples.
 
 use std::collections::TryReserveError;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -38,6 +38,16 @@ impl Threads<'_> {
         });
         outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Runs code that the compiler may widen as far as this processor allows.
+#[inline(always)]
+pub(crate) fn widened<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = crate::avx2::Avx2::detect() {
+        return simd.run(work);
+    }
+    work()
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

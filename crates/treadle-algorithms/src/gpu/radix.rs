@@ -40,7 +40,7 @@ pub(super) fn sort(
     }
     let (groups, span) = tiling.spans(cx, n);
     let places = cx.allocate(&INDEX, groups * DIGITS)?;
-    let op = Term::closure("operator.add", []);
+    let op = Term::Unbound("operator.add");
     let counts = Fold { source: places.clone(), op, init: 0_i64.into(), ty: INDEX, commutes: true };
     let (tile, words) = (Term::local(&ty, tiling.size())?, Term::local(&WORD, WARPS * DIGITS)?);
     let tables = Term::tuple([

@@ -52,6 +52,6 @@ impl Tiling {
 
     /// A tuple's length is part of its type, so a kernel has it as a constant.
     pub(super) fn items(self) -> Term {
-        Term::tuple(vec![Term::None; self.items as usize])
+        (0..self.items).map(|_| Term::None).collect()
     }
 }

@@ -26,8 +26,13 @@ def for_blocks(count: int, body: Any) -> None:
     if count == 1:
         call(body, int64(0))
     elif count > 1:
-        for block in coarse(count):
-            call(body, block)
+        share_blocks(count, body)
+
+
+def share_blocks(count: int, body: Any) -> None:
+    """For a caller that has a way of its own for one block."""
+    for block in coarse(count):
+        call(body, block)
 
 
 def parts(n: int, size: int) -> int:

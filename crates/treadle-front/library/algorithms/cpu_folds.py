@@ -5,7 +5,17 @@ from typing import Any
 import numpy as np
 
 from ..intrinsics import int32, int64, select, unchecked
-from .cpu_blocks import BLOCK, MOST_BLOCKS, block_of, copy_range, for_blocks, move_window, parts, wave_length
+from .cpu_blocks import (
+    BLOCK,
+    MOST_BLOCKS,
+    block_of,
+    copy_range,
+    for_blocks,
+    move_window,
+    parts,
+    share_blocks,
+    wave_length,
+)
 from .folds import fold, fold_four
 from .searches import is_not_after
 from .sequences import shifted, tested
@@ -22,7 +32,7 @@ def block_totals(n: int, source: Any, op: Any, commutes: Any) -> tuple[Any, int,
     size = BLOCK if n <= BLOCK * MOST_BLOCKS else BLOCK * parts(n, BLOCK * MOST_BLOCKS)
     count = parts(n, size)
     totals = new_columns(blank(source), count)
-    for_blocks(count, (fold_block, n, size, source, op, commutes, totals))
+    share_blocks(count, (fold_block, n, size, source, op, commutes, totals))
     return totals, count, size
 
 
@@ -31,6 +41,11 @@ def fold_block(n: int, size: int, source: Any, op: Any, commutes: Any, totals: A
 
 
 def reduce(n: int, source: Any, op: Any, init: Any, commutes: Any, sink: Any) -> None:
+    total = fold(source, op, commutes, int64(0), n) if n <= BLOCK else fold_blocks(n, source, op, commutes)
+    put(sink, 0, total if init is None else call(op, init, total))
+
+
+def fold_blocks(n: int, source: Any, op: Any, commutes: Any) -> Any:
     totals, count, _ = block_totals(n, source, op, commutes)
     # Neighbours are combined in pairs, which keeps a long sum of floats accurate.
     gap = int64(1)
@@ -38,7 +53,7 @@ def reduce(n: int, source: Any, op: Any, init: Any, commutes: Any, sink: Any) ->
         for left in range(0, count - gap, 2 * gap):
             put(totals, left, call(op, at(totals, left), at(totals, left + gap)))
         gap *= 2
-    put(sink, 0, at(totals, 0) if init is None else call(op, init, at(totals, 0)))
+    return at(totals, 0)
 
 
 def scan(n: int, source: Any, op: Any, init: Any, exclusive: Any, sink: Any) -> None:
@@ -166,9 +181,12 @@ def smaller(less: Any, x: Any, y: Any) -> Any:
 
 def find_least(n: int, source: Any, less: Any, sink: Any) -> None:
     """Only the block with the least element is searched for its position, so the lanes carry none."""
-    leasts, count, size = block_totals(n, source, (smaller, less), ())
-    best = int64(0)
-    for index in range(1, count):
-        best = select(holds(less, at(leasts, index), at(leasts, best)), index, best)
-    flags, first = (tested, source, (is_not_after, less, at(leasts, best))), best * size
-    put(sink, 0, find_between(flags, first, min(first + size, n), first))
+    if n <= BLOCK:
+        least, first, end = fold(source, (smaller, less), (), int64(0), n), int64(0), n
+    else:
+        leasts, count, size = block_totals(n, source, (smaller, less), ())
+        best = int64(0)
+        for index in range(1, count):
+            best = select(holds(less, at(leasts, index), at(leasts, best)), index, best)
+        least, first, end = at(leasts, best), best * size, min(best * size + size, n)
+    put(sink, 0, find_between((tested, source, (is_not_after, less, least)), first, end, first))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..intrinsics import int64, select, unchecked
-from .cpu_blocks import copy_range, for_blocks, parts
+from .cpu_blocks import copy_range, for_blocks, parts, share_blocks
 from .terms import at, blank, by_key, holds, new_columns, put
 
 # A sort starts with runs of this length, sorted by insertion.
@@ -14,10 +14,15 @@ RUN = 4
 CHUNK = 4096
 CHUNK_LEVELS = 10
 LEAST_STEPS = 4
+# This many elements are copied at once if they all come from one side.
+STRIDE = 32
 
 
 def merge(a: Any, n: int, b: Any, m: int, less: Any, sink: Any) -> None:
-    merge_pairs(a, b, n, n + m, n, parts(n + m, CHUNK) * CHUNK, less, sink)
+    if n + m <= CHUNK:
+        merge_ranges(a, int64(0), n, b, int64(0), m, less, sink, int64(0))
+    else:
+        merge_pairs(a, b, n, n + m, n, parts(n + m, CHUNK) * CHUNK, less, sink)
 
 
 def merge_sort(key_less: Any, n: int, keys: Any, values: Any, out_keys: Any, out_values: Any) -> None:
@@ -59,13 +64,13 @@ def merge_pairs(a: Any, b: Any, shift: int, n: int, width: int, step: int, less:
     # How many elements of `a` each pair has given by the end of each chunk.
     taken = np.empty(count, np.int64)
     pairs = (a, b, shift, n, width, step, less)
-    for_blocks(count, (split_chunk, pairs, taken))
+    share_blocks(count, (split_chunk, pairs, taken))
     # An inconsistent comparison could make chunks overlap.
     for index in range(1, count):
         if index * CHUNK % step != 0:
             before = taken[index - 1]
             taken[index] = min(max(taken[index], before), before + min(CHUNK, n - index * CHUNK))
-    for_blocks(count, (merge_chunk, pairs, taken, sink))
+    share_blocks(count, (merge_chunk, pairs, taken, sink))
 
 
 def split_chunk(pairs: Any, taken: Any, chunk: int) -> None:
@@ -106,7 +111,15 @@ def merge_ranges(
     a: Any, i: int, a_end: int, b: Any, j: int, b_end: int, less: Any, sink: Any, k: int
 ) -> None:
     # Each step waits for the one before, so two are taken at once, from both ends, while those cannot meet.
-    while (steps := min(a_end - i, b_end - j) >> 1) >= LEAST_STEPS:
+    while (steps := min(a_end - i, b_end - j, 2 * STRIDE) >> 1) >= LEAST_STEPS:
+        if steps == STRIDE and not holds(less, at(b, j), at(a, i + STRIDE - 1)):
+            copy_range(a, i, STRIDE, sink, k)
+            i, k = i + STRIDE, k + STRIDE
+            continue
+        if steps == STRIDE and holds(less, at(b, j + STRIDE - 1), at(a, i)):
+            copy_range(b, j, STRIDE, sink, k)
+            j, k = j + STRIDE, k + STRIDE
+            continue
         last = k + a_end - i + b_end - j - 1
         for step in range(steps):
             x, y, p, q = at(a, i), at(b, j), at(a, a_end - 1), at(b, b_end - 1)

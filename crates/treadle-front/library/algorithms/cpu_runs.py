@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..intrinsics import int64, private, trailing_zeros, uint64, unchecked
-from .cpu_blocks import BLOCK, add_up, for_blocks, parts
+from ..intrinsics import int64, private, select, trailing_zeros, uint64, unchecked
+from .cpu_blocks import BLOCK, add_up, for_blocks, parts, share_blocks
 from .cpu_compact import group_bits, mark
 from .folds import fold
 from .terms import at, blank, call, new_columns, put
@@ -73,16 +73,17 @@ def reduce_block(
 
 
 def scan_runs(n: int, heads: Any, terms: Any, sink: Any) -> None:
+    if n <= BLOCK:
+        return scan_between(heads, terms, sink, blank(terms[0]), int64(0), n)
     # For each block but the last, whether a run starts in it, and the total of its last run.
     count = parts(n, BLOCK)
     tails = new_columns((False, blank(terms[0])), count)
-    if count > 1:
-        for_blocks(count - 1, (fold_tail, heads, terms, tails))
+    share_blocks(count - 1, (fold_tail, heads, terms, tails))
     for block in range(1, count - 1):
         has_head, tail = at(tails, block)
         if not has_head:
             put(tails[1], block, call(terms[1], at(tails[1], block - 1), tail))
-    for_blocks(count, (scan_block, n, heads, terms, tails[1], sink))
+    share_blocks(count, (scan_block, n, heads, terms, tails[1], sink))
 
 
 def fold_tail(heads: Any, terms: Any, tails: Any, block: int) -> None:
@@ -95,8 +96,17 @@ def fold_tail(heads: Any, terms: Any, tails: Any, block: int) -> None:
 
 
 def scan_block(n: int, heads: Any, terms: Any, tails: Any, sink: Any, block: int) -> None:
-    source, op, _ = terms
-    total = at(tails, block - 1) if block > 0 else blank(source)
-    for i in range(block * BLOCK, min(block * BLOCK + BLOCK, n)):
-        total = at(source, i) if at(heads, i) else call(op, total, at(source, i))
+    total = at(tails, block - 1) if block > 0 else blank(terms[0])
+    scan_between(heads, terms, sink, total, block * BLOCK, min(block * BLOCK + BLOCK, n))
+
+
+def scan_between(heads: Any, terms: Any, sink: Any, total: Any, first: int, end: int) -> None:
+    source, op, commutes = terms
+    for i in range(first, end):
+        item = at(source, i)
+        if commutes is None:
+            total = item if at(heads, i) else call(op, total, item)
+        else:
+            # These operators are the library's, and may be given any two elements.
+            total = select(at(heads, i), item, call(op, total, item))
         put(sink, i, total)

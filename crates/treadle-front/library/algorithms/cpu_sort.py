@@ -9,16 +9,18 @@ import numpy as np
 
 from treadle import prange
 
-from ..intrinsics import address, is_c_order, unchecked
+from ..intrinsics import address, int64, is_c_order, unchecked
 from ..routines.keys import put_order, put_sorted
-from .cpu_blocks import BLOCK, for_blocks, for_each
-from .searches import equal_range
-from .segments import offset_at
+from .cpu_blocks import BLOCK, copy_range, for_blocks, for_each, parts
+from .searches import equal_range, lower_bound
+from .segments import check_offset, offset_at
 from .sequences import shifted
 from .terms import at, blank, call, flipped, is_closure, move, new_columns, precedes, put
 
 # A segment with more than this share of the elements is worth all the threads, unless it is short.
 LONG_SHARE = 64
+# One thread takes all the segments that start among this many elements.
+PIECE = 1024
 
 
 def as_array(n: int, source: Any, room: Any) -> Any:
@@ -26,7 +28,10 @@ def as_array(n: int, source: Any, room: Any) -> Any:
     if isinstance(source, np.ndarray) and is_c_order(source):
         return source
     array = new_columns(blank(source), n) if room is None else room
-    for_each(n, (move, source, array))
+    if n <= PIECE:
+        copy_range(source, int64(0), n, array, int64(0))
+    else:
+        for_each(n, (move, source, array))
     return array
 
 
@@ -49,10 +54,22 @@ def is_before(is_descending: bool, x: Any, y: Any) -> bool:
 
 
 @unchecked
+def may_have_ties(ordered: Any, n: int, less: Any) -> Any:
+    """Whether sorted floats have a NaN or two zeros."""
+    first, last = ordered[0], ordered[n - 1]
+    if (first > 0) & (last > 0) | (first < 0) & (last < 0):
+        return False
+    zero = lower_bound(ordered, n - 1, less, ordered.dtype.type(0))
+    return (first != first) | (last != last) | (ordered[min(zero + 1, n - 1)] == 0)
+
+
+@unchecked
 def sort_floats_stably(is_descending: bool, n: int, keys: Any, _: Any, out: Any, __: Any) -> None:
     """Zeros and NaNs are the only equal floats that can be told apart, so they alone are put in again."""
     numbers, less = as_array(n, keys, None), (is_before, is_descending)
     sort_numbers(is_descending, n, numbers, (), out, ())
+    if n < 2 or not may_have_ties(out, n, less):
+        return
     zero, zeros_end = equal_range(out, n, less, out.dtype.type(0))
     nan, nans_end = equal_range(out, n, less, out.dtype.type(np.nan))
     if zeros_end - zero > 1 or nans_end - nan > 1:
@@ -85,20 +102,28 @@ def sort_by_numbers(is_descending: bool, n: int, keys: Any, values: Any, out_key
         put((out_keys, out), i, at((keys, values), order[i]))
 
 
-def sort_segments(sorter: Any, segments: Any, terms: Any) -> None:
-    _, count, n = segments
+def sort_segments(sorter: Any, segments: Any, lays_out: Any, keys: Any, *others: Any) -> None:
+    offsets, count, n = segments
+    for i in range(count + 1):
+        check_offset(offsets, count + 1, n, i)
+    terms = (keys if lays_out is None else as_array(n, keys, None), *others)
     longest = max(n // LONG_SHARE, 4 * BLOCK)
-    for_blocks(count, (sort_short_segment, sorter, segments, terms, longest))
+    for_blocks(parts(n, PIECE), (sort_short_segments, sorter, segments, terms, longest))
     for segment in range(count if n > longest else 0):
         first, end = offset_at(segments, segment), offset_at(segments, segment + 1)
         if end - first > longest:
             sort_between(sorter, terms, first, end)
 
 
-def sort_short_segment(sorter: Any, segments: Any, terms: Any, longest: int, segment: int) -> None:
-    first, end = offset_at(segments, segment), offset_at(segments, segment + 1)
-    if 0 < end - first <= longest:
-        sort_between(sorter, terms, first, end)
+def sort_short_segments(sorter: Any, segments: Any, terms: Any, longest: int, piece: int) -> None:
+    offsets, count, _ = segments
+    start = piece * PIECE
+    for segment in range(lower_bound(offsets, count, (precedes,), start) if piece > 0 else 0, count):
+        first, end = offset_at(segments, segment), offset_at(segments, segment + 1)
+        if first >= start + PIECE:
+            break
+        if 0 < end - first <= longest:
+            sort_between(sorter, terms, first, end)
 
 
 def sort_between(sorter: Any, terms: Any, first: int, end: int) -> None:

@@ -85,25 +85,43 @@ def even_bin(x: float, low: float, high: float, step: float, bins: int) -> int:
 
 
 @unchecked
-def tally(items: Any, shares: Any, edges: Any, is_even: bool) -> Any:
-    """The bins of a batch are found together, and then counted. A last bin takes what is out of range."""
-    bins = len(edges) - 1
-    counts, places = (
-        np.zeros(bins + 1, np.int64 if shares is None else shares.dtype),
-        private(BATCH, np.int64),
-    )
-    low, high = edges[0], edges[bins]
-    step = (float64(high) - float64(low)) / float64(bins)
-    for start in range(0, len(items), BATCH):
-        count = min(len(items) - start, BATCH)
+def count_into(counts: Any, shares: Any, first: int, end: int, bin_of: Any, terms: Any) -> None:
+    """Counts each `bin_of(*terms, i)`. The bins of a batch are found together, and then counted."""
+    places = private(BATCH, np.int64)
+    for start in range(first, end, BATCH):
+        count = min(end - start, BATCH)
         for i in independent(count):
-            x = items[start + i]
-            if is_even:
-                places[i] = even_bin(float64(x), low, high, step, bins)
-            else:
-                places[i] = select((low <= x) & (x <= high), search(edges[1:bins], x, True), bins)
-        for i in range(count):
+            places[i] = bin_of(*terms, start + i)
+        # A load may wait for the address of every store before it, so several places are read first.
+        for i in range(0, count & ~3, 4):
+            for offset, place in enumerate((places[i], places[i + 1], places[i + 2], places[i + 3])):
+                counts[place] += 1 if shares is None else shares[start + i + offset]
+        for i in range(count & ~3, count):
             counts[places[i]] += 1 if shares is None else shares[start + i]
+
+
+@unchecked
+def place_evenly(items: Any, low: float, high: float, step: float, bins: int, i: int) -> int:
+    return even_bin(float64(items[i]), low, high, step, bins)
+
+
+@unchecked
+def place_between(items: Any, edges: Any, low: Any, high: Any, bins: int, i: int) -> int:
+    x = items[i]
+    return select((low <= x) & (x <= high), search(edges[1:bins], x, True), bins)
+
+
+@unchecked
+def tally(items: Any, shares: Any, edges: Any, is_even: bool) -> Any:
+    """A last bin takes what is out of range."""
+    bins = len(edges) - 1
+    counts = np.zeros(bins + 1, np.int64 if shares is None else shares.dtype)
+    low, high = edges[0], edges[bins]
+    if is_even:
+        step = (float64(high) - float64(low)) / float64(bins)
+        count_into(counts, shares, int64(0), len(items), place_evenly, (items, low, high, step, bins))
+    else:
+        count_into(counts, shares, int64(0), len(items), place_between, (items, edges, low, high, bins))
     return counts[:bins]
 
 

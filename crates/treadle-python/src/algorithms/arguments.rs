@@ -13,7 +13,7 @@ use treadle_runtime::Device;
 
 use crate::errors::{TypingError, to_exception};
 use crate::names::kind;
-use crate::values::{MAX_DEPTH, Refusal, unwrap, value};
+use crate::values::{MAX_DEPTH, Refusal, as_plain_array, plain_array, unwrap, value};
 
 pub(super) enum Argument {
     Missing,
@@ -72,10 +72,28 @@ pub(super) struct Reader<'py> {
 
 impl<'py> Reader<'py> {
     /// `kind` is `s` for a sequence, `f` for an operator, `v` for a value, `e` for a value or else a sequence,
-    /// and `n` for an integer. A capital letter allows `None` too.
-    pub(super) fn argument(&mut self, kind: u8, object: &Bound<'py, PyAny>) -> PyResult<Argument> {
+    /// and `n` for an integer. A capital letter allows `None` too, which leaves `place` as it is.
+    #[inline(always)]
+    pub(super) fn read(
+        &mut self,
+        kind: u8,
+        object: &Bound<'py, PyAny>,
+        place: &mut Argument,
+    ) -> PyResult<()> {
+        // Most arguments are one of the first two, and these routes are the quicker for having no result to move.
+        if kind.is_ascii_uppercase() && object.is_none() {
+            return Ok(());
+        }
+        match as_plain_array(object).filter(|_| kind == b's').and_then(|_| self.vector(object)) {
+            Some(array) => (*place, self.has_host_sequence) = (Argument::Sequence(array.into()), true),
+            None => *place = self.argument(kind, object)?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn argument(&mut self, kind: u8, object: &Bound<'py, PyAny>) -> PyResult<Argument> {
         Ok(match kind.to_ascii_lowercase() {
-            _ if kind.is_ascii_uppercase() && object.is_none() => Argument::Missing,
             b'f' => Argument::Term(self.operator(object)?),
             b'v' => Argument::Term(self.value(object)?),
             b'e' if is_value(object) => Argument::Term(self.value(object)?),
@@ -158,11 +176,14 @@ impl<'py> Reader<'py> {
     }
 
     /// `None` unless it is a vector of numbers.
+    #[inline(always)]
     #[expect(unsafe_code, reason = "the array is lent by address")]
     pub(super) fn vector(&mut self, object: &Bound<'py, PyAny>) -> Option<Array> {
-        let Value::Array { ty, address, extents: &[length], strides: &[stride], placement } =
-            value(object).ok()??
-        else {
+        let found = match as_plain_array(object) {
+            Some(array) => plain_array(array).ok()?,
+            None => value(object).ok()??,
+        };
+        let Value::Array { ty, address, extents: &[length], strides: &[stride], placement } = found else {
             return None;
         };
         let memory = placement.map_or(Memory::Lent, |it| Memory::Placed(it.buffer.clone(), it.device));
@@ -177,13 +198,13 @@ impl<'py> Reader<'py> {
     /// A number, or a tuple of values.
     fn value(&mut self, object: &Bound<'py, PyAny>) -> PyResult<Term> {
         if let Ok(tuple) = object.cast::<PyTuple>() {
-            return self.nested(|this| tuple.iter().map(|item| this.value(&item)).collect()).map(Term::Tuple);
+            return self.nested(|this| tuple.iter().map(|item| this.value(&item)).collect());
         }
         match value(object).map_err(refused)? {
             Some(Value::Array { ty, .. }) if ty.rank == 0 && !ty.is_record() => {
                 self.value(&object.get_item(())?)
             }
-            found => found.and_then(number).ok_or_else(|| {
+            found => found.and_then(Term::number).ok_or_else(|| {
                 PyTypeError::new_err(format!(
                     "a value must be a number or a tuple of them, not {}",
                     kind(object)
@@ -204,15 +225,6 @@ impl<'py> Reader<'py> {
         self.depth -= 1;
         outcome
     }
-}
-
-pub(super) fn number(value: Value) -> Option<Term> {
-    Some(Term::Number(match value {
-        Value::Real(real) => Value::Real(real),
-        Value::Complex(real, imaginary) => Value::Complex(real, imaginary),
-        Value::Half(bits) => Value::Half(bits),
-        _ => return None,
-    }))
 }
 
 fn is_value(object: &Bound<'_, PyAny>) -> bool {

@@ -21,13 +21,13 @@ pub(super) struct PythonInterpreter<'a, 'py> {
     caller: PythonCaller<'a>,
     /// The functions and classes in the terms.
     held: &'a [Bound<'py, PyAny>],
-    /// It keeps the globals that have been supplied.
-    call: RefCell<Call<'py>>,
+    /// The globals that calls have been given.
+    supplied: RefCell<Vec<Bound<'py, PyAny>>>,
 }
 
 impl<'a, 'py> PythonInterpreter<'a, 'py> {
     pub(super) fn new(py: Python<'py>, pending: &'a Pending, held: &'a [Bound<'py, PyAny>]) -> Self {
-        Self { py, caller: PythonCaller(pending), held, call: RefCell::default() }
+        Self { py, caller: PythonCaller(pending), held, supplied: RefCell::default() }
     }
 
     fn hold(&self, exception: PyErr) -> Error {
@@ -60,16 +60,16 @@ impl Interpreter for PythonInterpreter<'_, '_> {
     }
 
     fn supply(&self, kept: &Keep, slots: &[u32], arguments: &mut Arguments) -> Result<bool> {
-        let (bindings, call) = (bindings(kept), &mut *self.call.borrow_mut());
-        if !bindings.are_current(self.py).map_err(|it| self.hold(it))? {
-            return Ok(false);
+        let bindings = bindings(kept);
+        let are_current = bindings.are_current(self.py).map_err(|it| self.hold(it))?;
+        if !are_current || !bindings.has_captures() {
+            return Ok(are_current);
         }
-        if slots.is_empty() {
-            return bindings.supply(self.py, slots, call).map_err(|it| self.hold(it));
-        }
+        let mut call = Call::default();
         swap(&mut call.arguments, arguments);
-        let outcome = bindings.supply(self.py, slots, call);
+        let outcome = bindings.supply(self.py, slots, &mut call);
         swap(&mut call.arguments, arguments);
+        self.supplied.borrow_mut().extend(call.held);
         outcome.map_err(|it| self.hold(it))
     }
 

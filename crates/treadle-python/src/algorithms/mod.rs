@@ -7,9 +7,8 @@ mod results;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use smallvec::SmallVec;
-use treadle_algorithms::{self as algorithms, Bound as Search, Context, Sequence, SetOperation, Term};
+use pyo3::types::PyNone;
+use treadle_algorithms::{self as algorithms, Bound as Search, Context, Sequence, SetOperation};
 use treadle_jit::{Dialect, Error};
 
 use self::arguments::{Argument, Reader};
@@ -20,51 +19,61 @@ use crate::devices::choose;
 use crate::errors::at_edge;
 use crate::placement::default_device;
 
-/// Runs the algorithm `name`. `kinds` has a letter for each of `args`, as [`Reader::argument`] lists them.
+/// Runs the algorithm `name`. `kinds` has a letter for each of the last five that it takes,
+/// as [`Reader::read`] lists them.
 #[pyfunction]
-#[pyo3(signature = (name, kinds, out, device, /, *args))]
+#[pyo3(signature = (name, kinds, out, device, a, b=None, c=None, d=None, e=None, /))]
+#[expect(clippy::too_many_arguments, reason = "a tuple of the last five would be made for each call")]
 pub(crate) fn run_algorithm<'py>(
     name: &str,
     kinds: &str,
     out: Option<&Bound<'py, PyAny>>,
     device: Option<&Bound<'py, PyAny>>,
-    args: &Bound<'py, PyTuple>,
+    a: &Bound<'py, PyAny>,
+    b: Option<&Bound<'py, PyAny>>,
+    c: Option<&Bound<'py, PyAny>>,
+    d: Option<&Bound<'py, PyAny>>,
+    e: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, mut reader) = (args.py(), Reader::default());
-    let given = kinds.bytes().zip(args).map(|(kind, object)| reader.argument(kind, &object));
-    let given = given.collect::<PyResult<SmallVec<[Argument; 6]>>>()?;
-    if let ("length", [Argument::Sequence(x)]) = (name, &given[..]) {
+    let (py, mut reader) = (a.py(), Reader::default());
+    let (none, mut given) = (PyNone::get(py), [const { Argument::Missing }; 5]);
+    for ((place, kind), object) in given.iter_mut().zip(kinds.bytes()).zip([Some(a), b, c, d, e]) {
+        reader.read(kind, object.unwrap_or(none.as_any()), place)?;
+    }
+    let given = &given[..kinds.len().min(given.len())];
+    if let ("length", [Argument::Sequence(x)]) = (name, given) {
         return Ok(x.length().into_pyobject(py)?.into_any());
     }
     let target = out.map(|out| reader.out(out)).transpose()?;
     let wanted = device.map(|device| choose(py, Some(device))).transpose()?;
-    let (outcome, device) = at_edge(py, |pending| {
+    let mut outcome = Outcome::Nothing;
+    let is_placed = at_edge(py, |pending| {
         let interpreter = PythonInterpreter::new(py, pending, &reader.held);
-        let inputs: SmallVec<[&Term; 6]> = given.iter().filter_map(Argument::term).collect();
-        let cx = Context::new(&interpreter, &inputs, target, wanted, || default_device(py, Dialect::Item))?;
+        let inputs = given.iter().filter_map(Argument::term);
+        let cx = Context::new(&interpreter, inputs, target, wanted, || default_device(py, Dialect::Item))?;
         if !cx.device.is_host() {
             // That module waits for the device when the process ends.
             py.import("treadle._devices").map_err(|exception| pending.hold(exception))?;
         }
-        let unknown =
-            || pending.hold(PyValueError::new_err(format!("no algorithm `{name}` takes `{kinds}`")));
-        let outcome = dispatch(&cx, name, &given)?.ok_or_else(unknown)?;
+        if !dispatch(&cx, name, given, &mut outcome)? {
+            return Err(pending.hold(PyValueError::new_err(format!("no algorithm `{name}` takes `{kinds}`"))));
+        }
         if !cx.device.is_host() && !reader.keeps_on_device(cx.device) {
             cx.device.current_queue()?.wait(&PythonCaller(pending))?;
         }
-        Ok((outcome, cx.device))
+        Ok(reader.keeps_on_device(cx.device))
     })?;
-    deliver(py, outcome, out, reader.keeps_on_device(device))
+    deliver(py, &outcome, out, is_placed)
 }
 
-/// `None` if there is no such algorithm.
-fn dispatch(cx: &Context, name: &str, given: &[Argument]) -> Result<Option<Outcome>, Error> {
+/// Whether there is such an algorithm.
+fn dispatch(cx: &Context, name: &str, given: &[Argument], outcome: &mut Outcome) -> Result<bool, Error> {
     let mut given = given.iter();
     macro_rules! next {
         () => {
             match given.next().and_then(Argument::get) {
                 Some(argument) => argument,
-                None => return Ok(None),
+                None => return Ok(false),
             }
         };
     }
@@ -72,13 +81,13 @@ fn dispatch(cx: &Context, name: &str, given: &[Argument]) -> Result<Option<Outco
     macro_rules! table {
         ($($function:ident($($argument:tt)*))*) => {
             match name {
-                $(stringify!($function) => algorithms::$function(cx $(, table!(@ $argument))*)?.into(),)*
-                _ => return family(cx, name, given.as_slice()),
+                $(stringify!($function) => *outcome = algorithms::$function(cx $(, table!(@ $argument))*)?.into(),)*
+                _ => return Ok(family(cx, name, given.as_slice())?.map(|found| *outcome = found).is_some()),
             }
         };
         (@ _) => { next!() };
     }
-    Ok(Some(table! {
+    table! {
         for_each(_ _) copy(_) transform(_ _) transform_if(_ _ _ _) tabulate(_ _) fill(_) adjacent_difference(_ _)
         replace(_ _ _) replace_if(_ _ _ _) gather_if(_ _ _ _) scatter(_ _) scatter_if(_ _ _ _) shuffle(_ _)
         reduce(_ _ _) inner_product(_ _ _ _ _) count(_ _) count_if(_ _) reduce_by_key(_ _ _ _)
@@ -89,7 +98,8 @@ fn dispatch(cx: &Context, name: &str, given: &[Argument]) -> Result<Option<Outco
         copy_if(_ _ _) remove(_ _) remove_if(_ _ _) unique(_ _) unique_by_key(_ _ _) unique_count(_ _) partition(_ _ _)
         sort(_ _) stable_sort(_ _) sort_by_key(_ _ _) argsort(_ _) merge(_ _ _) merge_by_key(_ _ _ _ _)
         segmented_reduce(_ _ _ _) segmented_sort(_ _ _) segmented_sort_by_key(_ _ _ _)
-    }))
+    }
+    Ok(true)
 }
 
 /// The binary searches and the set operations, each of which is one function of several forms.

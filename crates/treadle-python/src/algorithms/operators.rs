@@ -9,38 +9,51 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFunction, PyTuple, PyType};
+use pyo3::types::{PyCFunction, PyDict, PyFunction, PyTuple, PyType};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use treadle_algorithms::Term;
 use treadle_jit::Value;
 
-use super::arguments::{Reader, number};
+use super::arguments::Reader;
 use crate::function::Function;
 use crate::names::{dotted_name, kind};
 use crate::values::{Call, value};
 
-/// These keep their modules alive, so all are let go of when there are this many.
-const MOST_KNOWN: usize = 2048;
+/// These keep their modules alive.
+const MOST_KNOWN: usize = 512;
 
 /// The addresses of all that a prototype or a name stands for. Its entry keeps those objects alive.
 type Key = SmallVec<[usize; 6]>;
 
 /// A prototype with the names of what it is passed, or else a named object with its name.
-type Known = FxHashMap<Key, (Py<PyAny>, &'static str)>;
+type Known = FxHashMap<Box<[usize]>, (Py<PyAny>, &'static str)>;
 
 impl<'py> Reader<'py> {
+    #[inline]
     pub(super) fn operator(&mut self, object: &Bound<'py, PyAny>) -> PyResult<Term> {
         if object.is_instance_of::<PyFunction>() {
             return self.nested(|this| this.lifted(object));
         }
+        if object.is_exact_instance_of::<PyCFunction>() {
+            return name(object);
+        }
         if !object.is_callable() {
             return Err(PyTypeError::new_err(format!("an operator must be callable, not {}", kind(object))));
         }
-        Ok(Term::tuple([match object.is_instance_of::<Function>() || object.is_instance_of::<PyType>() {
-            true if let Some(term) = self.foreign(object) => term,
-            _ => name(object)?,
-        }]))
+        if object.is_instance_of::<Function>() {
+            return Ok(Term::tuple([self.function(object.clone())]));
+        }
+        match object.is_instance_of::<PyType>() {
+            true if let Some(term) = self.foreign(object) => Ok(Term::tuple([term])),
+            _ => name(object),
+        }
+    }
+
+    fn function(&mut self, function: Bound<'py, PyAny>) -> Term {
+        let term = Term::Function(function.as_ptr().addr());
+        self.held.push(function);
+        term
     }
 
     fn lifted(&mut self, function: &Bound<'py, PyAny>) -> PyResult<Term> {
@@ -56,7 +69,7 @@ impl<'py> Reader<'py> {
         let (mut key, mut values): (Key, _) =
             (smallvec![code.as_ptr().addr(), globals.as_ptr().addr()], Vec::new());
         // For each closure variable, whether it is passed.
-        let mut are_passed = Vec::new();
+        let mut are_passed = SmallVec::<[bool; 16]>::new();
         for cell in function.getattr(intern!(py, "__closure__"))?.cast::<PyTuple>().into_iter().flatten() {
             let content = cell.getattr(intern!(py, "cell_contents")).ok();
             let term = content.as_ref().map(|it| self.captured(it)).transpose()?.flatten();
@@ -75,28 +88,29 @@ impl<'py> Reader<'py> {
             values.push(self.captured(&default)?.ok_or_else(refuse)?);
         }
         key.push(values.len());
-        let (prototype, names) = remembered(py, key, || {
+        let (prototype, names) = remembered(py, &key, || {
             let made = py
                 .import("treadle.algorithms._operators")?
-                .call_method1("prototype", (function, are_passed))?;
+                .call_method1("prototype", (function, &are_passed[..]))?;
             made.extract()
         })?;
-        let prototype = self.foreign(&prototype).expect("compiled code takes a device function");
+        let prototype = self.function(prototype);
         Ok(match values.is_empty() {
             true => Term::tuple([prototype]),
-            false => {
-                Term::closure("algorithms.terms.lifted", [prototype, Term::Name(names), Term::tuple(values)])
-            }
+            false => Term::tuple([
+                Term::Name("algorithms.terms.lifted"),
+                prototype,
+                Term::Name(names),
+                Term::from_iter(values),
+            ]),
         })
     }
 
     /// As the kernel language's `revived` takes it. `None` for what only a prototype can hold, such as a module.
     fn captured(&mut self, object: &Bound<'py, PyAny>) -> PyResult<Option<Term>> {
         let term = match value(object) {
-            Ok(Some(Value::Array { .. })) if let Some(array) = self.vector(object) => {
-                Some(Term::Array(array))
-            }
-            Ok(Some(found)) if let Some(number) = number(found) => Some(number),
+            Ok(Some(Value::Array { .. })) if let Some(array) = self.vector(object) => Some(array.into()),
+            Ok(Some(found)) if let Some(number) = Term::number(found) => Some(number),
             Ok(None) if object.is_callable() && !object.is_instance_of::<PyType>() => {
                 return self.operator(object).map(Some);
             }
@@ -113,24 +127,29 @@ impl<'py> Reader<'py> {
     }
 }
 
-/// The name by which the library knows a function.
+/// The closure of a function that the library knows by its name.
+#[inline(always)]
 fn name(object: &Bound<'_, PyAny>) -> PyResult<Term> {
-    let describe = || Ok((object.clone(), dotted_name(object)));
-    remembered(object.py(), smallvec![object.as_ptr().addr()], describe).map(|(_, name)| Term::Name(name))
+    let key = [object.as_ptr().addr()];
+    if let Some(&(_, name)) = known().get(&key[..]) {
+        return Ok(Term::Unbound(name));
+    }
+    remembered(object.py(), &key, || Ok((object.clone(), dotted_name(object))))
+        .map(|(_, name)| Term::Unbound(name))
 }
 
 fn remembered<'py>(
     py: Python<'py>,
-    key: Key,
+    key: &[usize],
     make: impl FnOnce() -> PyResult<(Bound<'py, PyAny>, String)>,
 ) -> PyResult<(Bound<'py, PyAny>, &'static str)> {
-    if let Some((object, text)) = known().get(&key) {
+    if let Some((object, text)) = known().get(key) {
         return Ok((object.bind(py).clone(), text));
     }
     let (object, text) = make()?;
     let (text, mut all) = (interned(text), known());
-    let forgotten = (all.len() >= MOST_KNOWN).then(|| std::mem::take(&mut *all));
-    let replaced = all.insert(key, (object.clone().unbind(), text));
+    let forgotten = treadle_algorithms::evict(&mut all, MOST_KNOWN);
+    let replaced = all.insert(key.into(), (object.clone().unbind(), text));
     drop((all, forgotten, replaced));
     Ok((object, text))
 }

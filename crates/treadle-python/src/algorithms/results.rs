@@ -1,11 +1,12 @@
 //! What an algorithm gives, as Python's objects.
 
 use std::ffi::c_void;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use numpy::{PY_ARRAY_API, PyArrayDescrMethods};
 use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PySlice, PyTuple};
 use treadle_algorithms::{Array, Memory, Scalar, Sequence, Term};
@@ -48,16 +49,22 @@ impl From<(Sequence, i64)> for Outcome {
     }
 }
 
-/// The `base` of an array that an algorithm allocated.
-#[pyclass(frozen, module = "treadle._native")]
-struct Column {
-    _block: Arc<Block>,
+/// The `base` of an array that an algorithm allocated. A capsule is much quicker to make than an object of a class.
+#[expect(unsafe_code, reason = "PyO3's capsules would box the handle again")]
+fn owner(py: Python<'_>, block: Arc<Block>) -> PyResult<Bound<'_, PyAny>> {
+    unsafe extern "C" fn release(capsule: *mut ffi::PyObject) {
+        // SAFETY: it is the capsule that is made below, and it goes only once.
+        unsafe { Arc::decrement_strong_count(ffi::PyCapsule_GetPointer(capsule, null()).cast::<Block>()) }
+    }
+    let pointer = Arc::into_raw(block).cast_mut().cast();
+    // SAFETY: it gives a new reference, or else null.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyCapsule_New(pointer, null(), Some(release))) }
 }
 
 /// `is_placed` says whether arrays are to be `treadle.Array`s, and not NumPy's.
 pub(super) fn deliver<'py>(
     py: Python<'py>,
-    outcome: Outcome,
+    outcome: &Outcome,
     out: Option<&Bound<'py, PyAny>>,
     is_placed: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
@@ -67,12 +74,12 @@ pub(super) fn deliver<'py>(
     };
     match outcome {
         Outcome::Nothing => Ok(py.None().into_bound(py)),
-        Outcome::Sequence(result) => sequence(&result),
-        Outcome::Counted(result, count) => Ok((sequence(&result)?, count).into_pyobject(py)?.into_any()),
+        Outcome::Sequence(result) => sequence(result),
+        Outcome::Counted(result, count) => Ok((sequence(result)?, count).into_pyobject(py)?.into_any()),
         Outcome::Scalar(_) if out.is_some() => {
             Err(PyTypeError::new_err("`out` is for a sequence of results"))
         }
-        Outcome::Scalar(Scalar(columns)) => map_arrays(py, &columns, &|array| {
+        Outcome::Scalar(Scalar(columns)) => map_arrays(py, columns, &|array| {
             if !is_placed && let Memory::Heap(_) = array.memory() {
                 return first_element(py, array);
             }
@@ -141,6 +148,6 @@ fn to_python<'py>(py: Python<'py>, array: &Array, is_placed: bool) -> PyResult<B
         extents: &[array.length() as u64],
         strides: &[array.stride() as u64],
     };
-    let host = wrap(dtype, &view, Bound::new(py, Column { _block: block.clone() })?.into_any())?;
+    let host = wrap(dtype, &view, owner(py, block.clone())?)?;
     if is_placed { py.import("treadle.arrays")?.call_method1("from_dlpack", (host,)) } else { Ok(host) }
 }

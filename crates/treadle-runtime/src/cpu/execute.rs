@@ -110,8 +110,17 @@ impl Executor {
         };
         let (origin, floor, hooks) =
             (&*self.origin, heap.mark(), &mut Hooks { on_poll, on_barrier: &|| true });
-        let mut listener =
-            Listener { origin, outcome: &outcome, hooks, words, heap, floor, caller: Some(caller), spent: 0 };
+        let mut listener = Listener {
+            origin,
+            outcome: &outcome,
+            hooks,
+            words,
+            heap,
+            floor,
+            caller: Some(caller),
+            spent: 0,
+            family: None,
+        };
         // SAFETY: our caller vouches for the words, and the code is made for them.
         unsafe { listener.run(code, [1; 3], Tile { start: [0; 3], end: [1; 3] }, &mut Scratch::default()) };
         outcome.finish(caller)

@@ -24,9 +24,11 @@ const SPARE_BLOCKS: usize = 16;
 const CHEAP_TRACE: usize = 64;
 /// What `malloc` adds to a block, or a collection needs for one.
 const OVERHEAD_BYTES: usize = 64;
+/// A larger block that cannot be had leaves this much for the error.
+const MAPPED_BYTES: usize = 128 << 10;
 
 /// Blocks of these sizes are kept between calls, since the system would take their pages back...
-const SHELVED: RangeInclusive<usize> = 64 << 10..=32 << 20;
+const SHELVED: RangeInclusive<usize> = 64 << 10..=SHELF_BYTES;
 /// ...up to this total.
 const SHELF_BYTES: usize = 64 << 20;
 
@@ -60,7 +62,7 @@ impl Block {
             }
             // Small blocks could take the last of the memory, and leave none for the error.
             let block = (!start.is_null()).then(|| Self { start, bytes, traced_words: 0 });
-            block.filter(|_| has_headroom(bytes.min(HUGE_BYTES) + OVERHEAD_BYTES))
+            block.filter(|_| has_headroom(bytes.min(MAPPED_BYTES) + OVERHEAD_BYTES))
         }
     }
 
@@ -173,7 +175,7 @@ impl Heap {
     }
 
     /// Gives up every block.
-    pub fn drain(&mut self) -> impl Iterator<Item = Block> {
+    pub fn drain(&mut self) -> impl ExactSizeIterator<Item = Block> {
         self.traced_words = 0;
         self.blocks.drain(..)
     }
@@ -189,9 +191,11 @@ impl Heap {
         let (young, cost) = (self.blocks.len() - mark, self.traced_words + self.blocks.len() + CHEAP_TRACE);
         if self.traced_words == 0 && young <= CHEAP_TRACE {
             self.free_unless(mark, |_, block| kept.contains(&(block.address() as u64)));
-        } else if young > 0 && cost <= self.credit && has_headroom(self.blocks.len() * OVERHEAD_BYTES) {
-            let reached = self.trace(mark, kept);
-            self.free_unless(mark, |position, _| reached[position]);
+        } else if young > 0 && cost <= self.credit {
+            if has_headroom(self.blocks.len() * OVERHEAD_BYTES) {
+                let reached = self.trace(mark, kept);
+                self.free_unless(mark, |position, _| reached[position]);
+            }
             // The rest is kept, or a callee's collections could always come before its caller's.
             self.credit -= cost;
         }

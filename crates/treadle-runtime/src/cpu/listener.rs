@@ -36,6 +36,8 @@ pub(super) struct Listener<'a, 'h> {
     pub(super) caller: Option<&'a dyn Caller>,
     /// Of [`HOST_FUEL`].
     pub(super) spent: u64,
+    /// Kept once it is needed: threads that took a handle for each call would fight over its count.
+    pub(super) family: Option<Arc<Family>>,
 }
 
 impl Observer for Listener<'_, '_> {
@@ -56,7 +58,9 @@ impl Observer for Listener<'_, '_> {
         let Self { origin, outcome, .. } = *self;
         let compile = || with_room_to_compile(|| generate(draft()?, &mut || self.poll() == 0));
         let piece = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Generate, compile);
-        piece.map_err(|error| outcome.stop(error)).ok()
+        // Many pieces may follow each other with no loop between them.
+        let piece = piece.map_err(|error| outcome.stop(error)).ok();
+        piece.filter(|_| self.poll() != 0)
     }
 }
 
@@ -96,9 +100,13 @@ impl<'a> Listener<'a, '_> {
             }
             // SAFETY: the library passes each native function what it documents.
             Op::Native(id) => unsafe {
-                let (family, caller) = (self.family()?, self.caller.unwrap_or(self.outcome));
-                let mirrors = self.heap.mirrors.as_mut();
-                if let Some(native) = family.natives.get(id.as_u32() as usize) {
+                if self.family.is_none() {
+                    self.family = Some(self.family()?);
+                }
+                let native =
+                    self.family.as_ref().and_then(|it| it.natives.get(id.as_u32() as usize).copied());
+                let (mirrors, caller) = (self.heap.mirrors.as_mut(), self.caller.unwrap_or(self.outcome));
+                if let Some(native) = native {
                     mirrors.map_or(Ok(()), |mirrors| mirrors.fetch_whole(Some(words), caller))?;
                     let threads = self.caller.map_or(1, |_| threads::allowed(self.origin.settings));
                     let spend = &mut |work| self.spend(work);

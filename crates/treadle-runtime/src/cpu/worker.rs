@@ -100,6 +100,7 @@ impl<'a> Worker<'a> {
             floor: 0,
             caller: None,
             spent: 0,
+            family: None,
         };
         // SAFETY: passed on to our caller.
         unsafe { listener.run(code, self.sizes, tile, &mut self.scratch) }

@@ -122,11 +122,11 @@ impl<'a> Algorithm<'a> {
 
     fn perform(self, out: Option<inner::Sequence>) -> Result<Given> {
         let (work, interpreter) = (self.work?, TextInterpreter(&self.held.functions));
-        let (inputs, wanted) = (Vec::from_iter(&self.held.terms), self.device.map(|device| device.0));
+        let (inputs, wanted) = (self.held.terms.iter(), self.device.map(|device| device.0));
         let preferred =
             || Device::preferred().map(|it| it.0).map_err(|it| treadle_jit::Error::Device(it.to_string()));
         Ok(catch_panic(|| {
-            let cx = Context::new(&interpreter, &inputs, out, wanted, preferred)?;
+            let cx = Context::new(&interpreter, inputs, out, wanted, preferred)?;
             let given = work(&cx, &self.settings)?;
             if !cx.device.is_host() {
                 cx.device.current_queue()?.wait(&Process)?;

@@ -149,7 +149,7 @@ impl Value<'_> {
 
 impl<N: Into<Scalar>> From<N> for Value<'_> {
     fn from(number: N) -> Self {
-        Self(Input::new(Ok(Term::Number(number.into().value()))))
+        Self(Input::new(Ok(Term::number(number.into().value()).expect("a scalar is a number"))))
     }
 }
 
@@ -165,7 +165,7 @@ macro_rules! tuple {
 
         impl<'a, $($name: Into<Value<'a>>),*> From<($($name,)*)> for Value<'a> {
             fn from(parts: ($($name,)*)) -> Self {
-                Self(listed([$(parts.$field.into().0),*]).map(|items| Ok(Term::tuple(items))))
+                Self(listed([$(parts.$field.into().0),*]).map(|items| Ok(Term::from_iter(items))))
             }
         }
     };
@@ -193,7 +193,7 @@ impl<'a> Operator<'a> {
         let mut list = Flat::<'a>::new();
         argument.push(&mut list);
         let bound = Term::Foreign(Rc::new(list.inner));
-        Self(self.0.map(|closure| Ok(Term::tuple(closure.items().iter().cloned().chain([bound])))))
+        Self(self.0.map(|closure| Ok(closure.bound(bound))))
     }
 
     pub(super) fn hold(self, held: &mut Held) -> Result<Term> {
@@ -201,9 +201,7 @@ impl<'a> Operator<'a> {
     }
 
     fn of(function: treadle_text::Function) -> Self {
-        let mut arguments = treadle_jit::Arguments::default();
-        arguments.push(&treadle_jit::Value::Function(function.identity()));
-        let closure = Term::tuple([Term::Foreign(arguments.into())]);
+        let closure = Term::tuple([Term::Function(function.identity())]);
         Self(Input { functions: vec![function], ..Input::new(Ok(closure)) })
     }
 }
@@ -249,7 +247,7 @@ impl Texts {
             Callable::Named(name) => {
                 let name = self.names.get(&**name).copied().unwrap_or_else(|| name.to_string().leak());
                 self.names.insert(name);
-                Operator(Input::new(Ok(Term::closure(name, []))))
+                Operator(Input::new(Ok(Term::Unbound(name))))
             }
         })
     }

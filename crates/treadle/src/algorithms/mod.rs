@@ -32,7 +32,7 @@ use self::call::{Held, Setting};
 use self::inputs::length;
 
 fn add() -> Term {
-    Term::closure("operator.add", [])
+    Term::Unbound("operator.add")
 }
 
 /// After its inputs come its sizes, and in brackets the settings that it takes, as `Option<&Term>`s.
@@ -72,7 +72,7 @@ algorithms! { cx;
     fill(value: Value) [] => inner::fill(cx, value);
     /// The first element, and then each less the one before it, or else `by` of the two.
     adjacent_difference(x: Sequence) [by] =>
-        inner::adjacent_difference(cx, x, by.unwrap_or(&Term::closure("operator.sub", [])));
+        inner::adjacent_difference(cx, x, by.unwrap_or(&Term::Unbound("operator.sub")));
     /// The elements, with `new` for each that equals `old`.
     replace(x: Sequence, old: Value, new: Value) [] => inner::replace(cx, x, old, new);
     /// The elements, with `new` for each that passes `test`.
@@ -86,7 +86,7 @@ algorithms! { cx;
     reduce(x: Sequence) [by, init] => inner::reduce(cx, x, by.unwrap_or(&add()), init);
     /// As [`reduce`], of the products of two sequences.
     inner_product(a: Sequence, b: Sequence) [by, init] =>
-        inner::inner_product(cx, a, b, init, by.unwrap_or(&add()), &Term::closure("operator.mul", []));
+        inner::inner_product(cx, a, b, init, by.unwrap_or(&add()), &Term::Unbound("operator.mul"));
     /// The first key and the total of each run of `equal` keys.
     reduce_by_key(keys: Sequence, values: Sequence) [by, equal] =>
         inner::reduce_by_key(cx, keys, values, by.unwrap_or(&add()), equal);

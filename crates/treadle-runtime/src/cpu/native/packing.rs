@@ -38,8 +38,12 @@ mod avx2 {
         is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt")
     }
 
+    /// No entry crosses a cache line.
+    #[repr(align(64))]
+    struct Orders([[u32; 8]; 256]);
+
     /// For the flags of a register of elements of this many words, the words to move to its start.
-    const fn orders(words: usize) -> [[u32; 8]; 256] {
+    const fn orders(words: usize) -> Orders {
         let (mut table, mut flags) = ([[0; 8]; 256], 0);
         while flags < 256 {
             let (mut word, mut kept) = (0, 0);
@@ -50,7 +54,7 @@ mod avx2 {
             }
             flags += 1;
         }
-        table
+        Orders(table)
     }
 
     /// An element has `WORDS` of 32 bits.
@@ -76,7 +80,7 @@ mod avx2 {
                 }
                 for first in (0..64).step_by(lanes) {
                     let chosen = (bits >> first) as usize & ((1 << lanes) - 1);
-                    let order = _mm256_loadu_si256(table[chosen].as_ptr().cast());
+                    let order = _mm256_loadu_si256(table.0[chosen].as_ptr().cast());
                     let packed = _mm256_permutevar8x32_epi32(load(source + (seen + first) * size), order);
                     _mm256_storeu_si256((target + kept * size) as *mut __m256i, packed);
                     kept += chosen.count_ones() as usize;

@@ -34,16 +34,19 @@ pub(super) unsafe fn sort(operands: &[u64], environment: &mut Environment) -> Re
 unsafe fn sort_rows<B: Bits>(operands: &[u64], threads: Threads) -> Outcome {
     let [address, _, count, length, kind, _, _, target] = std::array::from_fn(|at| operands[at] as usize);
     let encoding = B::encoding([Kind::Unsigned, Kind::Signed, Kind::Float][kind], operands[5] as u8 != 0);
-    (0..count).step_by(length.max(1)).try_for_each(|first| {
+    let mut first = 0;
+    while first < count {
         // SAFETY: see `sort`.
         unsafe {
             let numbers = slice::from_raw_parts((address as *const B).add(first), length);
             match operands[8] as u8 {
                 0 => treadle_sort::sort(numbers, row(target, first, length), encoding, threads),
                 _ => treadle_sort::order(numbers, row(target, first, length), encoding, threads),
-            }
+            }?;
         }
-    })
+        first += length.max(1);
+    }
+    Ok(())
 }
 
 /// Takes the keys' address, size and count, the length of a row, and the address and count of the places to
