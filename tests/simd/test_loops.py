@@ -135,3 +135,14 @@ def test_a_trip_raises_though_the_next_would_never_end(function):
     starts, places = np.arange(1, 101), np.arange(100)
     places[32], starts[33] = 1000, 0
     agree(function, starts, places, np.zeros(100, np.int64))
+
+
+@pytest.mark.parametrize(("place", "length"), [(3, 50), (-2, 50), (FAR, 50), (FAR, 0)])
+@pytest.mark.parametrize("writes_there", [False, True])
+def test_maths_is_done_once_only_if_every_trip_would_repeat_it(place, length, writes_there):
+    def powers(x, other, place, length, writes_there):
+        out = x if writes_there else other
+        for i in range(length):
+            out[i] = round(x[place] ** 1.5) % 7 + i
+
+    agree(powers, np.arange(50.0), np.zeros(50), place, length, writes_there)

@@ -6,7 +6,8 @@
 //! 1. [`prepare`], once for a kernel: fuses multiply-adds and inlines calls.
 //! 2. [`specialize`], once for each kind of launch: applies what [`ranges`] proved about the launch, and
 //!    unrolls short loops.
-//! 3. [`hoist_checks`] and [`promote_elements`] take checks and accesses out of inner loops.
+//! 3. [`hoist_checks`] and [`promote_elements`] take checks and accesses out of inner loops, and
+//!    [`hoist_repeated_work`] the rest of what they repeat.
 //! 4. [`lower_loops`] and [`lower_division`], on either side of a vectoriser.
 
 mod atomics;
@@ -30,6 +31,7 @@ mod promote;
 mod prune;
 pub mod ranges;
 mod registers;
+mod repeated;
 mod roots;
 mod specialize;
 mod stores;
@@ -53,6 +55,7 @@ pub use prepare::{prepare, prepare_for_host};
 pub use prepared::{Memory, Messages, Prepared};
 pub use promote::promote_elements;
 pub use registers::keep_in_registers;
+pub use repeated::hoist_repeated_work;
 pub use roots::{Root, Roots, for_each_flow, resolve_aliases};
 pub use specialize::{Specialization, specialize};
 pub use stretch::Stretch;

@@ -43,6 +43,16 @@ impl Prepared {
         self.called.iter().map(|&id| &self.module.functions[id]).chain([&self.entry])
     }
 
+    /// Whether a buffer is an array's own, so that [`Self::holds`] knows its ends.
+    pub fn is_whole(&self, function: &Function, buffer: Value) -> bool {
+        match function.producer(buffer) {
+            Some((Op::Ambient(Ambient::Word(first)), _)) => self
+                .argument_words()
+                .any(|(word, kind)| word == first && matches!(kind, Argument::Array { .. })),
+            other => matches!(other, Some((Op::Allocate { .. }, _))),
+        }
+    }
+
     /// Emits whether `bytes` at an offset lie between the lowest byte of a buffer and its highest, if those are known.
     pub fn holds(&self, builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Option<Value> {
         let mut lowest = builder.int(0);

@@ -343,7 +343,7 @@ impl<'a> Looped<'a> {
 }
 
 /// Whether control may go from inside `region` to somewhere other than its end, without failing.
-fn jumps_out(function: &Function, region: Region) -> bool {
+pub(crate) fn jumps_out(function: &Function, region: Region) -> bool {
     let inner = function.regions_in(region);
     inner
         .iter()

@@ -22,7 +22,7 @@ use std::borrow::Cow;
 
 use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar};
 use treadle_opt::ranges::Interval;
-use treadle_opt::{Memory, Prepared, collect_garbage, outline, promote_elements};
+use treadle_opt::{Memory, Prepared, collect_garbage, hoist_repeated_work, outline, promote_elements};
 
 pub use crate::choose::Choice;
 pub use crate::cost::{USUAL_TRIPS, work};
@@ -160,7 +160,9 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
     let driver = context.group.map(|group| groups::cut(function, context, group, &mut result));
     let (entry, remarks) =
         widen(driver.as_ref().unwrap_or(function), context, choice, Sweep::Box, &mut result.module);
-    result.entry = entry;
+    // The work-items are a loop too, and repeat what they compute from the arguments alone.
+    let calls_only_scalar_code = result.called == kernel.called;
+    result.entry = if calls_only_scalar_code { hoist_repeated_work(entry, context.memory()) } else { entry };
     // Those that were added here are widened, and may be inlined in the others.
     for position in (0..result.called.len()).rev() {
         let id = result.called[position];

@@ -5,7 +5,7 @@ mod flags;
 mod probe;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Ambient, Exit, Inst, Op, Region, Scalar, Value};
+use treadle_ir::{Exit, Inst, Op, Region, Scalar, Value};
 
 pub(super) use self::flags::for_each_active;
 use super::carried::Carried;
@@ -185,12 +185,7 @@ impl Finder<'_> {
     fn keep_inside(&mut self, inst: Inst) {
         let trip = self.trip;
         let is_skipped = trip.actions.iter().any(|action| action.inst == inst && action.is_conditional);
-        let is_whole = |buffer| {
-            matches!(
-                trip.function.producer(buffer),
-                Some((Op::Allocate { .. } | Op::Ambient(Ambient::Word(_)), _))
-            )
-        };
+        let is_whole = |buffer| trip.nest.context.kernel.is_whole(trip.function, buffer);
         let footprint = trip.footprint(inst).filter(|it| it.offset.spreads.is_empty() && is_whole(it.buffer));
         if let Some(footprint) = footprint.filter(|it| is_skipped && trip.is_invariant(it.buffer)) {
             self.sieve.harmless.insert(inst);
