@@ -33,12 +33,14 @@ fn mutant(edits: &[(u8, Index, Index)]) -> String {
         let (word, line_end) = (next(&is_word), next(&|token| token == "\n"));
         match kind {
             0 => text[start] = "",
-            1 => text[start] = other.get(&seed),
-            2 => text.insert(word, other.get(&oddities)),
-            3 => text[word] = other.get(&oddities),
-            4 => text.insert(line_end + 1, other.get(&lines)),
+            1 => text[start] = *other.get(&seed),
+            2 => text.insert(word, *other.get(&oddities)),
+            3 => text[word] = *other.get(&oddities),
+            4 => text.insert(line_end + 1, *other.get(&lines)),
             5 => drop(text.splice(line_end..line_end, ["; ", other.get(&lines).trim()])),
-            _ => text[word] = other.get(&Vec::from_iter(seed.iter().copied().filter(|token| is_word(token)))),
+            _ => {
+                text[word] = *other.get(&Vec::from_iter(seed.iter().copied().filter(|token| is_word(token))))
+            }
         }
     }
     text.concat()
