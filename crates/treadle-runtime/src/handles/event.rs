@@ -7,11 +7,10 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::{Device, Keep, Queue, blocking};
+use crate::adapter::ATTENTION;
 use crate::layers::Call;
 use crate::{Caller, Error, Handle, Identity, Native};
 
-/// How often a wait asks its caller whether to give up.
-const ATTENTION: Duration = Duration::from_millis(20);
 /// A wait that has lasted this long is worth a sleep. It is short where the device needs the same cores.
 const GPU_SPIN: Duration = Duration::from_millis(2);
 const CPU_SPIN: Duration = Duration::from_micros(100);
