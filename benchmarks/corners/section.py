@@ -55,11 +55,13 @@ def tables(rows: Sequence[Row]) -> Iterator[str]:
     # A tool that cannot start would otherwise say so for each variant.
     faults: dict[tuple[str, str], list[str]] = {}
     for row in rows:
-        for fault in row.faults.items():
-            faults.setdefault(fault, []).append(" ".join(row.variant))
+        for tool, reason in row.faults.items():
+            faults.setdefault((tool, textwrap.shorten(reason, LONGEST_REASON)), []).append(
+                " ".join(row.variant)
+            )
     if faults:
         yield markdown.bullets(
-            f"{tool}, on {first}{f' and {len(rest)} more' if rest else ''}: {textwrap.shorten(reason, LONGEST_REASON)}"
+            f"{tool}, on {first}{f' and {len(rest)} more' if rest else ''}: {reason}"
             for (tool, reason), (first, *rest) in faults.items()
         )
 

@@ -39,7 +39,7 @@ def is_same(x: Any, y: Any) -> Any:
 
 
 def is_woven(x: Any, y: Any) -> Any:
-    """Whether the elements of one lie in the gaps between those of the other, as two columns of a matrix do."""
+    """Whether the elements of one lie in the gaps of the other, as two columns of a matrix do."""
     period = abs(x.strides[-1])
     is_regular = is_in_step(x, y) & (period > x.itemsize)
     for stride in x.strides[:-1]:

@@ -69,6 +69,11 @@ impl Executor {
                 plan.compile(origin, caller)?;
                 match plan.schedule {
                     Schedule::Brief => Worker::new(origin, &outcome, launch).run_chunk(&plan, whole, hooks),
+                    Schedule::Shared { .. } if plan.was_short() => {
+                        let start = Instant::now();
+                        Worker::new(origin, &outcome, launch).run_chunk(&plan, whole, hooks);
+                        plan.note_time(start.elapsed());
+                    }
                     Schedule::Shared { chunks, is_surely_long } => {
                         return share(origin, plan, chunks, is_surely_long, launch, caller);
                     }

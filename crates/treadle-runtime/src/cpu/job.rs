@@ -1,6 +1,7 @@
 //! A launch that is shared among threads.
 #![expect(unsafe_code, reason = "calls into generated code")]
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
@@ -48,7 +49,7 @@ pub(super) unsafe fn share(
         leader: std::thread::current(),
         outcome: Outcome::default(),
     });
-    caller.block_on(&mut || job.lead(caller, is_surely_long));
+    caller.block_on(&mut || plan.note_time(job.lead(caller, is_surely_long)));
     job.outcome.finish(caller)
 }
 
@@ -79,14 +80,16 @@ struct Share {
 }
 
 impl Job {
-    fn lead(self: &Arc<Self>, caller: &dyn Caller, is_surely_long: bool) {
-        let mut has_recruited = is_surely_long;
-        if is_surely_long {
+    /// Gives the time that this thread would have taken alone, at the pace that it kept.
+    fn lead(self: &Arc<Self>, caller: &dyn Caller, mut has_recruited: bool) -> Duration {
+        if has_recruited {
             self.recruit();
         }
-        let mut attended = Instant::now();
+        let start = Instant::now();
+        let (mut attended, latest) = (start, Cell::new(start));
         let mut attend = || {
-            let waited = attended.elapsed();
+            latest.set(Instant::now());
+            let waited = latest.get() - attended;
             if waited > PATIENCE && !std::mem::replace(&mut has_recruited, true) {
                 self.recruit();
             }
@@ -95,7 +98,10 @@ impl Job {
                 attended = Instant::now();
             }
         };
-        self.work(0, &mut attend);
+        let taken = self.work(0, &mut attend);
+        let alone = (latest.get() - start)
+            .checked_div(taken)
+            .map(|each| each.saturating_mul(self.chunks.count().try_into().unwrap_or(u32::MAX)));
         let mut idle_since = None;
         while self.helping.load(SeqCst) != 0 {
             if idle_since.get_or_insert_with(Instant::now).elapsed() < SPIN {
@@ -105,6 +111,7 @@ impl Job {
                 attend();
             }
         }
+        alone.unwrap_or(Duration::MAX)
     }
 
     fn recruit(self: &Arc<Self>) {
@@ -125,16 +132,19 @@ impl Job {
         }
     }
 
-    /// Returns even after a panic, since the other threads count on that.
-    fn work(&self, own: usize, on_poll: &mut dyn FnMut()) {
+    /// Returns even after a panic, since the other threads count on that. Gives how many chunks it ran.
+    fn work(&self, own: usize, on_poll: &mut dyn FnMut()) -> u32 {
+        let mut taken = 0;
         if let Some(plan) = self.plan.upgrade()
-            && catch_unwind(AssertUnwindSafe(|| self.take_chunks(&plan, own, on_poll))).is_err()
+            && catch_unwind(AssertUnwindSafe(|| taken = self.take_chunks(&plan, own, on_poll))).is_err()
         {
             self.outcome.stop(Error::Internal("a thread of the launch panicked".into()));
         }
+        taken
     }
 
-    fn take_chunks(&self, plan: &Plan, own: usize, on_poll: &mut dyn FnMut()) {
+    fn take_chunks(&self, plan: &Plan, own: usize, on_poll: &mut dyn FnMut()) -> u32 {
+        let mut taken = 0u32;
         let mut worker = Worker::new(
             &self.origin,
             &self.outcome,
@@ -154,7 +164,9 @@ impl Job {
                     )
                 };
                 on_poll();
+                taken = taken.saturating_add(1);
             }
         }
+        taken
     }
 }

@@ -1,7 +1,8 @@
 //! Decides which code runs which work-items of a launch.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use treadle_ir::{Inlining, Op, Scope};
 
@@ -25,6 +26,10 @@ pub(super) const TRIVIAL_WORK: f64 = 1000.0;
 const TRIVIAL_CALL: f64 = 150.0;
 /// Work, in operations of a gang, that is not worth waking another thread for: a few microseconds.
 const SERIAL_WORK: f64 = 30_000.0;
+/// A launch that takes less than this ends before a helper could make up for being called.
+const SHORT: Duration = Duration::from_micros(7);
+/// One that was so short is run alone again, if it cannot be more work than this: some hundreds of microseconds.
+const RISKED_WORK: f64 = 1e6;
 /// The work of a chunk, in operations of a gang, in a large launch.
 const CHUNK_WORK: f64 = 60_000.0;
 /// After this many versions, each new one gives up facts so as to serve more launches.
@@ -48,6 +53,8 @@ pub(super) struct Plan {
     pub(super) accumulators: Vec<Accumulator>,
     pub(super) schedule: Schedule,
     work: Work,
+    /// Whether its last launch took too little time for more threads, whatever the estimate.
+    was_short: AtomicBool,
 }
 
 impl Plan {
@@ -59,7 +66,18 @@ impl Plan {
             accumulators: Vec::new(),
             schedule: Schedule::Brief,
             work,
+            was_short: false.into(),
         }
+    }
+
+    pub(super) fn was_short(&self) -> bool {
+        self.was_short.load(Relaxed)
+    }
+
+    /// Takes the time of a launch on one thread.
+    pub(super) fn note_time(&self, time: Duration) {
+        let is_small = self.work.is_bound && self.work.estimate * self.whole.items() as f64 <= RISKED_WORK;
+        self.was_short.store(is_small && time < SHORT, Relaxed);
     }
 
     /// Whether its code is right for the launches that differ within `spans`, and its schedule about right.
@@ -268,7 +286,7 @@ impl Planner {
         };
         let accumulators = self.layout.accumulators(&self.layout.memory(launch));
         let interior = interior.map(|tile| (tile, gang, version.form(Rows::WholeGangs)));
-        Ok(Plan { whole, interior, rest, accumulators, schedule, work })
+        Ok(Plan { whole, interior, rest, accumulators, schedule, work, was_short: false.into() })
     }
 
     /// What is true of the middle of a launch is likely to be true of all but its borders.
