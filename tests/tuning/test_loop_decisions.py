@@ -161,3 +161,12 @@ def test_rows_that_wait_on_themselves_take_turns():
                 u[i, j] = 0.25 * (u[i, j - 1] + u[i - 1, j] + u[i + 1, j] + u[i, j + 1])
 
     assert says("take turns", relax, floats(200, 200))
+
+
+def test_the_fields_of_a_row_are_not_taken_for_its_neighbours():
+    @njit
+    def directions(out, angles):
+        for i in range(len(angles)):
+            out[i, 0], out[i, 2] = math.cos(angles[i]), math.sin(angles[i])
+
+    assert widened(directions, floats(5000, 3), floats(5000)) == {1: False}

@@ -6,8 +6,8 @@ use treadle_ir::{Function, Remark, verify};
 use treadle_llvm::{Code, Draft, Unit};
 use treadle_opt::ranges::Answers;
 use treadle_opt::{
-    Prepared, Specialization, forward_loads, hoist_checks, keep_in_registers, keep_off_heap,
-    promote_elements, resolve_aliases, specialize,
+    Prepared, Specialization, forward_loads, hoist_checks, hoist_repeated_work, keep_in_registers,
+    keep_off_heap, promote_elements, resolve_aliases, specialize,
 };
 use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
@@ -161,8 +161,9 @@ impl Version {
         }
         let forced_width = origin.settings.forced_width;
         if may_skip_memory {
-            function = origin
-                .with_context(&facts, forced_width, |context| promote_elements(&function, context.memory()));
+            function = origin.with_context(&facts, forced_width, |context| {
+                promote_elements(&hoist_repeated_work(function, context.memory()), context.memory())
+            });
         }
         let choice = match origin.role.runs_once() {
             true => Choice::scalar(0, String::new()),

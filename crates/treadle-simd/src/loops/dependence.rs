@@ -114,7 +114,7 @@ fn surely_meet(first: &Footprint, second: &Footprint, may_read_ahead: bool) -> b
     if x.step.is_zero() {
         return true;
     }
-    let (trips, rest) = y.base.clone().minus(&x.base).divided(&x.step);
+    let (trips, rest) = y.base.clone().minus(&x.base).divided(&x.step, f64::trunc);
     let is_in_loop = !x.spreads.is_empty() || !y.spreads.is_empty();
     let is_near = trips != 0 && trips.unsigned_abs() < FAR_TRIPS as u64 && !(may_read_ahead && trips < 0);
     // An inner loop that moves as the trips do covers its neighbours' elements.

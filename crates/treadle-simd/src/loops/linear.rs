@@ -53,9 +53,9 @@ impl Polynomial {
         }))
     }
 
-    /// The nearest multiple of `divisor`, as its leading term has it, and what is left.
-    pub(super) fn divided(self, divisor: &Self) -> (i64, Self) {
-        let ratio = |(product, &part)| Some((*self.0.get(product)? as f64 / part as f64).round() as i64);
+    /// How many times `divisor` goes into it, by their leading terms, and what is left.
+    pub(super) fn divided(self, divisor: &Self, round: fn(f64) -> f64) -> (i64, Self) {
+        let ratio = |(product, &part)| Some(round(*self.0.get(product)? as f64 / part as f64) as i64);
         let count = divisor.0.iter().next_back().and_then(ratio).unwrap_or(0);
         (count, self.minus(&divisor.times(&Self::constant(count))))
     }

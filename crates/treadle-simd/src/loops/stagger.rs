@@ -151,7 +151,7 @@ impl Stagger<'_> {
     fn order(&mut self, x: Path, y: Path, trips: &Polynomial) -> Option<Option<Test>> {
         (x.per_row == y.per_row).then_some(())?;
         // They meet only if `x` is so many rows later than `y`, provided that rows lie apart.
-        let (rows, rest) = y.first.minus(&x.first).divided(&x.per_row);
+        let (rows, rest) = y.first.minus(&x.first).divided(&x.per_row, f64::round);
         let (rest, bytes) = (rest.as_constant().filter(|rest| rest.abs() < 1 << 30)?, x.bytes.max(y.bytes));
         let (is_shared, are_together) = (x.per_row.is_zero(), self.phase(x.action) == self.phase(y.action));
         let is_own_row = !is_shared && rows == 0;
