@@ -101,7 +101,7 @@ class _Version:
         flags = code.co_flags & _FUTURE_ANNOTATIONS | _ALLOW_TOP_LEVEL_AWAIT
         for split in (_whole_file, _rewritten_by_pytest, _statement_by_statement):
             if (split, flags) not in self._indexes:
-                # The text gave its warnings when it was first compiled. `catch_warnings` is not safe in threads.
+                # The text has given its warnings once. `catch_warnings` is not safe in threads.
                 warnings.filterwarnings("ignore", module=_SILENT_FILE)
                 try:
                     modules = [

@@ -194,3 +194,26 @@ def test_another_python_s_bytecode_is_refused(monkeypatch):
     monkeypatch.setattr(sys.implementation, "cache_tag", "cpython-399")
     with pytest.raises(pickle.UnpicklingError, match="this is cpython-399"):
         pickle.loads(data)
+
+
+def test_a_named_tuple_whose_method_reaches_an_instance_of_it(script):
+    text = """
+        import pickle, typing, treadle
+
+        class Point(typing.NamedTuple):
+            x: float
+            y: float = 2.0
+
+            def is_origin(self):
+                return self == ORIGIN
+
+        ORIGIN = Point(1.0)
+
+        @treadle.njit
+        def shifted(by):
+            return Point(ORIGIN.x + by, ORIGIN.y)
+
+        print(pickle.dumps(shifted).hex())
+    """
+    shifted = pickle.loads(bytes.fromhex(*script(text)))
+    assert shifted(1.0) == (2.0, 2.0) and shifted(0.0).is_origin()

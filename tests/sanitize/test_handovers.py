@@ -114,6 +114,30 @@ def test_the_last_work_item_may_too(either_width):
     assert out[0] == 200
 
 
+def test_a_wait_for_a_later_work_item_is_an_error(finding):
+    @cuda.jit
+    def backwards(flags):
+        tries = 0
+        while cuda.atomic.add(flags, cuda.blockIdx.x + 1, 0) == 0:  # waits
+            tries += 1
+        cuda.atomic.exch(flags, cuda.blockIdx.x, 1 + tries)
+
+    found = finding("a wait that does not end", backwards[2, 1], np.array([0, 0, 1], np.int32))
+    assert found("waits").numbers == [0] * 6
+
+
+def test_a_long_loop_that_watches_a_flag_is_not_a_wait():
+    @cuda.jit
+    def search(flag, ends):
+        i = 0
+        while cuda.atomic.add(flag, 0, 0) == 0 and i < ends[cuda.blockIdx.x]:
+            i += 1
+        ends[cuda.blockIdx.x] = -i
+
+    search[2, 1](np.zeros(1, np.int32), ends := np.array([2**26 + 9, 1]))
+    assert ends.tolist() == [-(2**26) - 9, -1]
+
+
 def test_groups_that_run_together_may_spin_on_a_later_one():
     @cuda.jit
     def backwards(flags, data):

@@ -142,11 +142,20 @@ unsafe impl Sync for Linked {}
 
 impl Drop for Linked {
     fn drop(&mut self) {
+        /// The linker keeps the names of unloaded code until it is told to go through all that it has.
+        const DEAD_NAMES: u64 = 64;
+        static COUNT: AtomicU64 = AtomicU64::new(0);
         let _inside = gate::enter();
         // SAFETY: the tracker is ours, and nobody can be running the code of a value that is dropped.
         unsafe {
             let _ = succeeded(LLVMOrcResourceTrackerRemove(self.tracker));
             LLVMOrcReleaseResourceTracker(self.tracker);
+            if COUNT.fetch_add(1, Ordering::Relaxed).is_multiple_of(DEAD_NAMES)
+                && let Ok(jit) = jit()
+            {
+                let session = LLVMOrcLLJITGetExecutionSession(jit);
+                LLVMOrcSymbolStringPoolClearDeadEntries(LLVMOrcExecutionSessionGetSymbolStringPool(session));
+            }
         }
     }
 }

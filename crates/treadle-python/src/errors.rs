@@ -92,6 +92,11 @@ pub(crate) fn to_exception(py: Python<'_>, error: Error) -> PyErr {
     }
 }
 
+#[cold]
+pub(crate) fn no_room_for_result() -> PyErr {
+    PyMemoryError::new_err("there is not enough memory to give the result to Python")
+}
+
 /// An exception of `class`, even if its constructor takes something other than a message.
 pub(crate) fn instantiate(class: &Bound<'_, PyAny>, message: &str) -> PyErr {
     let instance = class.call1((message,)).or_else(|_| class.call_method1("__new__", (class, message)));

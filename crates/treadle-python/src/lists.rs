@@ -94,7 +94,7 @@ impl<'py> Call<'py> {
                 with_caller(object.py(), |caller| self.arguments.wait(caller))
                     .inspect_err(|error| self.blameless = Some(error.clone_ref(object.py()).into()))?;
             }
-            if !packer.reserve(&self.arguments) {
+            if !packer.reserve(&self.arguments) || self.held.try_reserve(1).is_err() {
                 return Err(self.exhausted(kind));
             }
             if !packer.take(&mut self.arguments) {
@@ -104,7 +104,8 @@ impl<'py> Call<'py> {
         let copies = self.copies.get_or_insert_default();
         copies.depth -= 1;
         let packed = packer.finish(is_set, &mut copies.heap, &mut self.arguments);
-        let Some(packed) = packed else { return Err(self.exhausted(kind)) };
+        let has_room = copies.known.try_reserve(1).and(copies.originals.try_reserve(1)).is_ok();
+        let Some(packed) = packed.filter(|_| has_room) else { return Err(self.exhausted(kind)) };
         copies.known.insert(object.as_ptr().addr(), (packed.address, std::mem::take(&mut self.arguments)));
         copies.originals.insert(packed.address, (object.clone(), packed));
         Ok(())

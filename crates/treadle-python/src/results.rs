@@ -1,7 +1,6 @@
 //! The words that a routine gives, as Python objects.
 
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
-use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyComplex, PyList, PySet, PyTuple};
@@ -17,6 +16,7 @@ use crate::bindings::Bindings;
 use crate::caller::{keep, with_caller};
 use crate::compiled::{Compiled, Version};
 use crate::dtypes::as_dtype;
+use crate::errors::no_room_for_result;
 use crate::strided::Strided;
 use crate::types::to_python;
 use crate::values::Call;
@@ -190,12 +190,11 @@ impl<'a, 'py> Reader<'a, 'py> {
         let is_list = matches!(ty, Type::List(_));
         // SAFETY: the call has ended, and its memory is in `heap` or `owners`.
         let is_unchanged = is_list && original.is_some_and(|(_, packed)| unsafe { packed.is_unchanged() });
+        self.collections.try_reserve(1).map_err(|_| no_room_for_result())?;
         let mut items = Vec::new();
         if !is_unchanged || has_lists(item) {
             // SAFETY: as above, and the address came with this type.
-            let (length, words) = unsafe { unpack(ty, address) }.ok_or_else(|| {
-                PyMemoryError::new_err("there is not enough memory to give a list or a set to Python")
-            })?;
+            let (length, words) = unsafe { unpack(ty, address) }.ok_or_else(no_room_for_result)?;
             let mut words = &words[..];
             items = (0..length).map(|_| self.read(item, &mut words)).collect::<PyResult<_>>()?;
         }

@@ -12,6 +12,7 @@ use treadle_jit::Value;
 use treadle_runtime::{Block, Heap};
 
 use crate::errors::TypingError;
+use crate::errors::no_room_for_result;
 use crate::strided::Strided;
 use crate::values::{fields, value};
 
@@ -52,8 +53,9 @@ impl<'py> Owners<'py> {
         given: impl Iterator<Item = Bound<'py, PyAny>>,
     ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
         if self.0.is_empty() {
-            heap.drain()
-                .for_each(|block| self.0.push((block.address() as u64, Owner::Heap(Some(block), None))));
+            let blocks = heap.drain();
+            self.0.try_reserve(blocks.len()).map_err(|_| no_room_for_result())?;
+            blocks.for_each(|block| self.0.push((block.address() as u64, Owner::Heap(Some(block), None))));
             given.for_each(|object| self.add_lenders(object));
             self.0.sort_by_key(|&(address, _)| address);
         }

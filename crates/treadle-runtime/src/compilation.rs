@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use crate::Error;
 use crate::adapter::ATTENTION;
-use crate::headroom::{ALLOWANCE, require_headroom};
+use crate::headroom::can_map;
 
+/// What a stage may take for a function of ordinary size, with its stack and the pages of its code.
+const STAGE_BYTES: usize = 32 << 20;
 const LEAST_STACK: usize = 1 << 20;
 /// Of a compiler's own thread: what a process's first thread usually has.
 const OWN_STACK: usize = 8 << 20;
@@ -19,8 +21,13 @@ static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Runs a stage of compiling, unless memory is nearly gone. Deep in a recursion, it gets a new stack.
 pub fn with_room_to_compile<T, E: From<Error>>(stage: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-    require_headroom(ALLOWANCE + 1, "to compile")?;
+    require_memory(0)?;
     with_stack(stage)
+}
+
+/// For a stage that takes `bytes` more than most.
+pub(crate) fn require_memory(bytes: usize) -> Result<(), Error> {
+    if can_map(STAGE_BYTES + bytes) { Ok(()) } else { Err(Error::exhausted("to compile")) }
 }
 
 pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {

@@ -24,7 +24,7 @@ pub use cpu::{Block, Heap, Routine, set_thread_count, thread_count, thread_id};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Deferred, Error, Fault};
 pub use handles::{Buffer, BuiltKernel, Device, Event, Keep, Mirrors, Queue, Shape, Storage, View, Work};
-pub use headroom::{has_headroom, require_headroom};
+pub use headroom::has_headroom;
 pub use identity::{Handle, Identity};
 pub use registry::Backend;
 pub use treadle_sanitize::{Access, Finding};

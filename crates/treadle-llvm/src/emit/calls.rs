@@ -95,9 +95,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// A recursion counts as the trip of a loop.
     pub(super) fn has_stack(&mut self) -> Operand {
-        self.poll(Operand::bits(Ty::I64, 1));
         let limit = self.read_field(Ty::PTR, offset_of!(Context<'_>, stack_limit));
         let top = value!(self, Ty::PTR, "call ptr @llvm.stacksave.p0()");
         value!(self, Ty::I1, "icmp ugt {top}, {}", limit.bare())

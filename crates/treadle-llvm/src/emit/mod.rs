@@ -188,6 +188,10 @@ impl<'a> Emitter<'a> {
             params += &format!(", {operand}");
         }
         let (end, slots) = (self.name(), self.slots(&function.results));
+        // Each call in a recursion counts as the trip of a loop.
+        if function.contains(function.body, &|op| op == Op::HasStack) {
+            self.poll(Operand::bits(Ty::I64, 1));
+        }
         self.region(function.body, end, slots.clone())?;
         put!(self, "b{end}:");
         let result_type = self.result_type(&function.results);

@@ -3,8 +3,7 @@
 use treadle_llvm::{Draft, Piece};
 
 use crate::Error;
-use crate::compilation::{aside, before_exit};
-use crate::headroom::require_headroom;
+use crate::compilation::{aside, before_exit, require_memory};
 
 /// LLVM takes about a tenth of a second over this much text.
 const LONG_TEXT: usize = 256 << 10;
@@ -17,7 +16,7 @@ pub(super) fn is_long(draft: &Draft) -> bool {
 
 /// If it [`is_long`], `gives_up` is asked now and then.
 pub(super) fn generate(draft: Draft, gives_up: &mut dyn FnMut() -> bool) -> Result<Piece, Error> {
-    require_headroom(BYTES_FOR_TEXT * draft.text_bytes(), "to compile")?;
+    require_memory(BYTES_FOR_TEXT * draft.text_bytes())?;
     Ok(if is_long(&draft) { aside(|| draft.compile(), gives_up)? } else { before_exit(|| draft.compile()) }?)
 }
 

@@ -111,7 +111,11 @@ fn own_instructions(function: &Function, region: Region, found: &mut Vec<Inst>) 
     for &inst in &function[region].insts {
         if !matches!(function[inst].op, Op::Loop(_) | Op::For(_)) {
             found.push(inst);
-            function[inst].op.regions().into_iter().for_each(|inner| own_instructions(function, inner, found));
+            function[inst]
+                .op
+                .regions()
+                .into_iter()
+                .for_each(|inner| own_instructions(function, inner, found));
         }
     }
 }
