@@ -21,6 +21,14 @@ def test_values(function, parallel):
     agree(function, *pairs, *zip(layouts(a)[1:], layouts(b)[1:], strict=True), parallel=parallel)
 
 
+def test_shapes_that_do_not_fit_raise_before_a_later_index():
+    def store(a, b):
+        a[9] = a[0] + b
+
+    for function in lambda a, b: (a + b) * b[9], lambda a, b: (a + b) * b[np.arange(9)], store:
+        fail_alike(function, ValueError, "could not be broadcast", numbers(2, 3), numbers(2))
+
+
 def test_ranks_broadcast():
     agree(
         lambda a, b, c: a[:, None] * np.exp(b) + c - [1, 2, 3, 4, 5],

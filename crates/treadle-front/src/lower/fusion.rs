@@ -210,7 +210,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Lowers an operand that comes after the `earlier` ones. If it may write to what a pending one reads, that
-    /// one is forced before it.
+    /// one is forced before it. If it may raise, shapes that do not fit raise first.
     pub(super) fn later<T>(
         &mut self,
         earlier: &mut [Value],
@@ -218,12 +218,24 @@ impl Lowering<'_, '_> {
     ) -> Flow<T> {
         let (region, start) = (self.ir.region, self.ir.length());
         let result = lower(self)?;
-        if earlier.iter().any(|value| value.ty.is_pending()) && self.may_overwrite(start) {
-            let moved = self.ir.function()[region].insts.split_off(start);
-            self.force_each(earlier)?;
-            self.ir.function()[region].insts.extend(moved);
+        if !earlier.iter().any(|value| value.ty.is_pending()) {
+            return Ok(result);
         }
+        let may_overwrite = self.may_overwrite(start);
+        let moved = self.ir.function()[region].insts.split_off(start);
+        if may_overwrite {
+            self.force_each(earlier)?;
+        } else if moved.iter().any(|&inst| !self.ir.function()[inst].op.is_pure()) {
+            self.check_shapes(earlier)?;
+        }
+        self.ir.function()[region].insts.extend(moved);
         Ok(result)
+    }
+
+    /// Raises now, as NumPy has by this point, if the leaves of a pending expression do not broadcast.
+    pub(super) fn check_shapes(&mut self, values: &[Value]) -> Flow<()> {
+        let mut pending = values.iter().filter(|value| value.ty.is_pending());
+        pending.try_for_each(|value| self.common_shape(&leaves(value)).map(drop))
     }
 
     /// The attributes of an expression that need no array.

@@ -44,6 +44,7 @@ impl Lowering<'_, '_> {
         self.at(target.range, |this| {
             let (base, index) = this
                 .later(&mut value, |this| Ok((this.expression(&target.value)?, this.term(&target.slice)?)))?;
+            this.check_shapes(&value)?;
             let [value] = value;
             this.subscript(target, "operator.setitem", vec![base, index, value]).map(drop)
         })
