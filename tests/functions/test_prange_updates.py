@@ -63,3 +63,14 @@ def test_updates_of_elements_give_what_a_serial_loop_does(function):
 def test_scratch_that_is_measured_keeps_a_loop_serial():
     report = njit(shared_scratch, parallel=True).explain(6)
     assert "write and read the same items of `scratch`" in str(report)
+
+
+def test_updates_are_seen_through_another_name_for_the_array():
+    def step(counts, same, places):
+        for i in prange(len(places)):
+            counts[places[i]] += i
+            same[places[i]] = 2 * same[places[i]] + 1
+
+    counts, places = np.ones(100, np.int64), np.arange(100)[::-1]
+    njit(step, parallel=True)(counts, counts[:], places)
+    assert counts.tolist() == (2 * (1 + places) + 1).tolist()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .intrinsics import independent, int64, overload, select, strided, unchecked, with_shape
+from .overlaps import may_overlap
 
 # The copies of reduced arrays stay within this size, unless that would leave too few for the threads.
 COPIED_BYTES = 1 << 20
@@ -41,25 +42,32 @@ def is_copied(reduction: Reduction, count: int) -> Any:
 
 
 @overload("treadle.deal")
-def deal(count: int, lanes: int, most_chunks: int, *reductions: Reduction) -> tuple[Any, ...]:
-    """The chunks, the trips of each work-item, and each reduction with its copies, one for each chunk."""
+def deal(count: int, lanes: int, most_chunks: int, others: Any, *reductions: Reduction) -> tuple[Any, ...]:
+    """The chunks, the trips of each work-item, and each reduction with its copies, one for each chunk.
+
+    `others` has the arrays that each is used with. A copy would hide updates from one that overlaps it, so
+    the loop then runs in order and in place.
+    """
+    is_apart = True
     if reductions:
         size = int64(1)
-        for reduction in reductions:
+        for reduction, arrays in zip(reductions, others, strict=False):
             size += select(is_copied(reduction, count), updated_part(reduction).nbytes, 0)
-        most_chunks = min(max(COPIED_BYTES // size, FEWEST_COPIES), MOST_COPIES)
+            for other in arrays:
+                is_apart &= not (may_overlap(updated_part(reduction), other) and is_copied(reduction, count))
+        most_chunks = select(is_apart, min(max(COPIED_BYTES // size, FEWEST_COPIES), MOST_COPIES), 1)
     chunks, trips = (count - 1) // lanes + 1, int64(1)
     if chunks > most_chunks:
         trips = (chunks - 1) // most_chunks + 1
         chunks = (chunks - 1) // trips + 1
     dealt: tuple[Any, ...] = (chunks, trips)
     for reduction in reductions:
-        part = updated_part(reduction)
-        if is_copied(reduction, count):
+        part, is_own = updated_part(reduction), is_apart & is_copied(reduction, count)
+        if is_own:
             copies = np.empty((chunks, *part.shape), part.dtype)
         else:
             copies = strided(part, (chunks, *part.shape), (0, *part.strides))
-        dealt = (*dealt, (reduction, copies, is_copied(reduction, count)))
+        dealt = (*dealt, (reduction, copies, is_own))
     return dealt
 
 

@@ -52,6 +52,8 @@ impl Lowering<'_, '_> {
     fn batch(&mut self, reducing: &Reducing, first: Part, size: Part) -> Flow<()> {
         let Reducing { parallel, numbers, arrays, lanes, .. } = reducing;
         let mut arguments = [size, self.ir.int(*lanes), self.ir.int(CHUNKS)].map(Value::int).to_vec();
+        let others = arrays.iter().map(|it| Value::group(Group::Tuple, it.others.iter().cloned()));
+        arguments.push(Value::group(Group::Tuple, others));
         arguments.extend(arrays.iter().map(|reduction| self.array_reduction(reduction)));
         let dealt = self.call_named("treadle.deal", arguments)?.items();
         let (sizes, trips, copies) =

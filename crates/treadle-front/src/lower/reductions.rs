@@ -5,6 +5,7 @@ use ruff_python_ast::{Expr, Operator};
 use treadle_ir::Scalar;
 
 use super::closures::holds;
+use super::fusion::leaves;
 use super::{Flow, Lowering};
 use crate::lessons::Site;
 use crate::updates::{Mentions, Reach, Step, Survey, Update};
@@ -36,6 +37,8 @@ pub(super) struct Reduction<'a> {
     pub fixed: Option<Vec<Value>>,
     /// Whether data chooses the elements that are updated.
     pub is_scattered: bool,
+    /// The other arrays that the loop uses.
+    pub others: Vec<Value>,
 }
 
 impl Lowering<'_, '_> {
@@ -101,10 +104,20 @@ impl Lowering<'_, '_> {
         }
         combiners.dedup();
         Ok(if let [Some(combiner)] = combiners[..] {
-            Some(Reduction { name, slot, combiner, fixed, is_scattered: false })
+            let others = self.other_arrays(survey, name);
+            Some(Reduction { name, slot, combiner, fixed, is_scattered: false, others })
         } else {
             None
         })
+    }
+
+    fn other_arrays(&self, survey: &Survey, own: &Name) -> Vec<Value> {
+        let names = survey.used.iter().copied().chain(survey.updates.iter().map(|update| update.name));
+        let mut slots: Vec<usize> =
+            names.filter(|&name| name != own).filter_map(|name| self.slot(name)).collect();
+        slots.sort_unstable();
+        slots.dedup();
+        slots.into_iter().flat_map(|slot| leaves(&self.variables[slot])).map(Value::from).collect()
     }
 
     /// Called for each `base[...] = value`. A sum of fractions that is cut at each step depends on its order.
