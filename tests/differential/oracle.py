@@ -118,7 +118,8 @@ _NAMES = {
 def _runnable(text):
     text = re.sub(r"group_barrier\(group\)", "yield", text)
     text = re.sub(r"= (across\()", r"= yield from \1", text)
-    # Each trip of a parallel loop runs whatever the others raise.
+    # Each trip of a grid-stride loop or a parallel one runs whatever the others raise.
+    text = re.sub(r"for i in range\(first, .*", r"\g<0>\n      with attempt:", text)
     loop = r"^    for (\w+) in prange(\(.*\)):\n((?:     .*\n)+)"
     trips = r"    for \1 in range\2:\n      with attempt:\n\3    attempt.end()\n"
     return re.sub(loop, trips, text, flags=re.MULTILINE)

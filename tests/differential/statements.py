@@ -75,6 +75,8 @@ ANYWHERE = {
         "{own:rough} = abs({as:rough}) * abs({as:rough}) + abs({as:rough})",
         "{own:rough} = abs({as:rough}) * abs({as:rough}) + abs({as:rough})",
         *(f"{{own:rough}} = math.{name}({{as:rough}})" for name in ("exp", "log", "sin", "tanh")),
+        "{own:rough} = math.sin({type:rough}({floats:k + 1}[k]))",
+        "for d in range(k):\n    {slot} = {floats:k + 1}[k] % 3.0 + d",
     ],
 }
 IN_FUNCTIONS = {
