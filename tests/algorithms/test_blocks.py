@@ -93,18 +93,23 @@ def test_short_segments_keep_the_order_of_zeros_and_nans(dtype, random):
             expected = np.concatenate(
                 [part[::sign][np.argsort(part[::sign], kind="stable")][::sign] for part in parts]
             )
-            assert ta.segmented_sort(x.repeat(2)[::2], offsets, less).tobytes() == expected.tobytes()
+            assert (
+                ta.segmented_sort(x.repeat(2)[::2], offsets, less, device="cpu").tobytes()
+                == expected.tobytes()
+            )
 
 
 def test_a_merge_of_long_runs_is_stable(random):
     for n, m in (1500, 2000), (9000, 20_001):
         a, b = (sorted(random.integers(200, size=size).tolist(), key=tens) for size in (n, m))
-        assert plain(ta.merge(np.array(a), np.array(b), has_lesser_tens)) == sorted(a + b, key=tens)
+        assert plain(ta.merge(np.array(a), np.array(b), has_lesser_tens, device="cpu")) == sorted(
+            a + b, key=tens
+        )
 
 
 def test_compaction_of_many_waves(random):
     x = random.random(70 * BLOCK + 3, np.float32)
-    assert np.array_equal(ta.copy_if(x, lambda v: v < 0.5), x[x < 0.5])
+    assert np.array_equal(ta.copy_if(x, lambda v: v < 0.5, device="cpu"), x[x < 0.5])
 
 
 def test_a_histogram_of_many_parts(random):

@@ -15,7 +15,7 @@ from ..intrinsics import (
     uint64,
     unchecked,
 )
-from .cpu_blocks import BLOCK, add_up, block_of, copy_range, for_blocks, move_window, parts, wave_length
+from .cpu_blocks import BLOCK, add_up, block_of, for_blocks, move_window, parts, wave_length
 from .terms import at, put
 
 # A plain loop packs this many elements sooner than flags can be made.
@@ -36,29 +36,18 @@ def compact(n: int, keep: Any, source: Any, sink: Any) -> int:
         return total
     wave = wave_length(n)
     flags, places = np.empty(64 * parts(wave, 64), np.uint8), np.empty(parts(wave, BLOCK) + 1, np.int64)
-    counts, window = np.empty(len(places), np.int64), np.empty(2, np.int64)
-    for_blocks(parts(wave, BLOCK), (mark_block, keep, wave, int64(0), flags, counts))
+    window = np.empty(2, np.int64)
     for start in range(0, n, wave):
         count = move_window(window, start, min(start + wave, n))
-        copy_range(counts, int64(0), count, places, int64(1))
+        for_blocks(count, (mark_block, keep, window, flags, places))
         total = add_up(places, count, total)
-        for_blocks(count, (pack_and_mark, (keep, source, sink), n, wave, window, flags, places, counts))
+        for_blocks(count, (pack_block, source, window, flags, places, sink))
     return total
 
 
-def pack_and_mark(
-    terms: Any, n: int, wave: int, window: Any, flags: Any, places: Any, counts: Any, block: int
-) -> None:
-    """It flags the block that takes this one's place in the next wave, so threads read while others write."""
-    keep, source, sink = terms
-    pack_block(source, window, flags, places, sink, block)
-    if block_of(window, block)[0] < n - wave:
-        mark_block(keep, n, at(window, 0) + wave, flags, counts, block)
-
-
-def mark_block(keep: Any, end: int, start: int, flags: Any, counts: Any, block: int) -> None:
-    first = start + block * BLOCK
-    put(counts, block, mark(keep, first, min(end - first, BLOCK), flags[block * BLOCK :]))
+def mark_block(keep: Any, window: Any, flags: Any, counts: Any, block: int) -> None:
+    first, end = block_of(window, block)
+    put(counts, block + 1, mark(keep, first, end - first, flags[block * BLOCK :]))
 
 
 @unchecked

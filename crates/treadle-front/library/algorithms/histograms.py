@@ -51,11 +51,15 @@ def count_edges(edges: Any, count: int, x: Any) -> int:
     return passed
 
 
+def require_real(item: Any) -> None:
+    if not isinstance(item, (int, float, np.float16)):
+        refuse(f"a histogram is of real numbers, not {item}")
+
+
 def bin_of(source: Any, edges: Any, bins: int, even: Any, low: Any, high: Any, i: int) -> int:
     """It is `bins` for an element that is in none. There must be some."""
     item = at(source, i)
-    if not isinstance(item, (int, float, np.float16)):
-        refuse(f"a histogram is of real numbers, not {item}")
+    require_real(item)
     # Edges are rounded, so a long integer must be too, or the least and the greatest could fall outside.
     x = float64(item) if isinstance(low, float) and not isinstance(item, float) else item
     is_inside = (low <= x) & (x <= high)

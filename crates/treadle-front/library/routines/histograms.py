@@ -6,12 +6,12 @@ import numpy as np
 
 from ..intrinsics import (
     float64,
-    floor,
     independent,
     int64,
     overload,
     private,
     require,
+    rint,
     select,
     to_bits,
     uint64,
@@ -76,12 +76,17 @@ def bin_edges(a: Any, bins: Any = 10, range: Any = None) -> Any:
 
 
 def even_bin(x: float, low: float, high: float, step: float, bins: int) -> int:
-    """Rounding may put a guess one bin out, so it is tried against the edges that `linspace` makes."""
-    guess = floor((x - low) * (1 / step))
-    place = select(x < guess * step + low, guess - 1, select(x >= (guess + 1) * step + low, guess + 1, guess))
+    """Rounding could put a guess one bin out, so `x` is tried against the nearest of `linspace`'s edges."""
+    nearest = rint((x - low) * (1 / step))
+    place = nearest - select(x < nearest * step + low, float64(1), float64(0))
     place = select((low <= x) & (x <= high), min(place, float64(bins - 1)), float64(bins))
     # Few CPUs convert a vector of floats to int64.
     return to_bits(place + 2.0**52) - to_bits(float64(2.0**52))
+
+
+@unchecked
+def four_from(items: Any, i: int) -> tuple[Any, ...]:
+    return items[i], items[i + 1], items[i + 2], items[i + 3]
 
 
 @unchecked
@@ -93,10 +98,10 @@ def count_into(counts: Any, shares: Any, first: int, end: int, bin_of: Any, term
         for i in independent(count):
             places[i] = bin_of(*terms, start + i)
         # A load may wait for the address of every store before it, so several places are read first.
-        for i in range(0, count & ~3, 4):
-            for offset, place in enumerate((places[i], places[i + 1], places[i + 2], places[i + 3])):
+        for i in range(0, count & ~7, 8):
+            for offset, place in enumerate((*four_from(places, i), *four_from(places, i + 4))):
                 counts[place] += 1 if shares is None else shares[start + i + offset]
-        for i in range(count & ~3, count):
+        for i in range(count & ~7, count):
             counts[places[i]] += 1 if shares is None else shares[start + i]
 
 
