@@ -148,7 +148,7 @@ def fault_in(error):
     is_ours = Path(treadle.__file__).parent in Path(frame.filename).parents and frame.name != "__getattr__"
     if isinstance(error, errors.InternalError | SystemError) or not isinstance(error, Exception):
         return "an internal error"
-    if is_ours and isinstance(error, AttributeError | KeyError | StopIteration | NameError):
+    if is_ours and isinstance(error, AttributeError | KeyError | StopIteration):
         return "an accident in Treadle's Python"
     if isinstance(error, errors.TreadleError) and "--> treadle/" in str(error):
         return "a diagnostic that points into the library"

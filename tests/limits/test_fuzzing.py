@@ -89,3 +89,9 @@ def test_devices(monkeypatch):
                 monkeypatch.setenv("TREADLE_DEVICE", text.replace("\ud800", "\udcff"))
                 with pytest.raises(DeviceError, match="TREADLE_DEVICE"):
                     treadle.call_kernel(nothing, treadle.Range(1), np.zeros(1))
+
+
+@pytest.mark.parametrize("ufunc", [np.floor_divide, np.remainder, np.divmod])
+def test_a_ufunc_that_declines_the_elements_is_not_tried_on_the_arrays(ufunc):
+    with pytest.raises(TypingError, match="complex128"):
+        treadle.njit(lambda x: ufunc(x, x))(np.ones(3, complex))

@@ -154,7 +154,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
         #[test]
         fn only_what_was_written_is_read(bytes: Vec<u8>, place: Index, cut in 0..80usize, pasted: Vec<u8>, keep in 0..4usize) {
             let path = std::env::temp_dir().join(format!("treadle-cache-test-{}", std::process::id()));

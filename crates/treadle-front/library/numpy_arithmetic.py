@@ -198,12 +198,12 @@ def divide_with_remainder(x: Any, y: Any, /) -> tuple[Any, Any]:
 
 @overload_ufunc("numpy.floor_divide")
 def floor_divide(x: Any, y: Any, /) -> Any:
-    return divide_with_remainder(x, y)[0]
+    return divide_with_remainder(number(x), number(y))[0]
 
 
 @overload_ufunc("numpy.remainder", "numpy.mod")
 def remainder(x: Any, y: Any, /) -> Any:
-    return divide_with_remainder(x, y)[1]
+    return divide_with_remainder(number(x), number(y))[1]
 
 
 @overload_ufunc("numpy.fmod")

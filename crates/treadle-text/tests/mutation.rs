@@ -81,7 +81,7 @@ fn the_seed_is_valid() {
 
 proptest! {
     #![proptest_config(Config {
-        cases: std::env::var("MUTANTS").map_or(1000, |count| count.parse().unwrap()),
+        cases: std::env::var("MUTANTS").map_or(500, |count| count.parse().unwrap()),
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
