@@ -142,7 +142,7 @@ class Trial:
             return [names["program"](self.x, _PLACES[0], TRIPS)]
         out = np.zeros(ITEMS)
         for place in _PLACES:
-            ids = {"get_global_id": lambda _, place=place: place, "get_local_id": lambda _: 0}
+            ids = {"get_global_id": [place].__getitem__, "get_local_id": [0].__getitem__}
             names["program"](SimpleNamespace(get_group=object, **ids), out, self.x, TRIPS, [0.0])
         return [out[place] for place in _PLACES]
 

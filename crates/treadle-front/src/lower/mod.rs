@@ -209,7 +209,10 @@ impl<'c, 'h> Lowering<'c, 'h> {
     fn spend(&mut self, steps: usize) -> Flow<()> {
         self.compiler.steps += steps;
         if self.compiler.steps > STEPS {
-            return Err(over_limit("this program is too large, counting each copy of its code that types need", STEPS));
+            return Err(over_limit(
+                "this program is too large, counting each copy of its code that types need",
+                STEPS,
+            ));
         }
         Ok(())
     }
