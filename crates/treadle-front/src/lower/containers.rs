@@ -64,7 +64,7 @@ impl Lowering<'_, '_> {
                 "a set in a kernel"
             }));
         }
-        let allocate = Op::Allocate { item_bytes: 8, contents: Contents::Buffers };
+        let allocate = Op::Allocate { item_bytes: 8, contents: Contents::Header };
         let header = self.ir.compute(allocate, &[self.ir.int(HEADER_WORDS)], Scalar::Ptr);
         Ok(Value { ty: container.into(), parts: smallvec![header] })
     }
