@@ -122,7 +122,7 @@ impl Timeline {
         if let (Ok(chained), Ok(length)) = (chained, first.until(&last)) {
             let queue_end = self.ends.entry(span.queue).or_default();
             let start = chained.max(first.asked).max(*queue_end);
-            *queue_end = ready.max(start + length);
+            *queue_end = last.asked.max(start + length);
             span.on_device = Some(ready.max(start)..*queue_end);
             self.last = Some((last, *queue_end));
         }
