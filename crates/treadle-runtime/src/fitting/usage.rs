@@ -9,6 +9,8 @@ pub(super) struct Usage {
     pub(super) is_written: bool,
     /// An atomic update whose result is ignored.
     pub(super) update: Option<(Atomic, Scalar)>,
+    /// The places in the code that make it.
+    pub(super) updates: u32,
     /// The uses that are not that update.
     pub(super) other_uses: u32,
     pub(super) stores: u32,
@@ -41,6 +43,7 @@ impl Usage {
                 && uses[data.results[0]] == 0
             {
                 let update = (op, function.scalar(data.results[0]));
+                usage.updates += 1;
                 usage.other_uses -= u32::from(*usage.update.get_or_insert(update) == update);
             }
         });
