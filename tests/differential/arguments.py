@@ -164,7 +164,7 @@ class Caller:
         dtype = np.dtype(dtype)
         if dtype.kind == "b":
             return generator.random(count) < self.pick(0.5, 0.05, 0.95)
-        is_wild, has_specials = self.chance(0.3), self.chance(0.25)
+        is_wild, has_specials = self.chance(0.8 if self.program.is_narrow else 0.3), self.chance(0.25)
         if dtype.kind in "iu":
             info = np.iinfo(dtype)
             low, high = (info.min, info.max) if is_wild else (max(info.min, -6), 40)

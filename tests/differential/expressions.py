@@ -82,6 +82,10 @@ class Expressions:
         self.oddness, self.float_share = self.pick(0.3, 0.1, 0.6), self.pick(0.4, 0.0, 0.1, 0.8)
         # Most programs are small, since those find a fault for the least time spent compiling.
         self.extra_depth = int(self.chance(0.08))
+        # Integers are computed in few bits only where most of the work allows it.
+        self.is_narrow = self.chance(0.1)
+        if self.is_narrow:
+            self.oddness, self.float_share, self.extra_depth = 0.1, 0.0, 0
         self.types = self.choose_types()
         # For each array and axis, expressions for the lengths that its indices fit.
         self.needs = defaultdict(lambda: defaultdict(set))
@@ -91,6 +95,8 @@ class Expressions:
         self.own_forms = {name: self.own_form() for name in "yqb"}
 
     def integer_type(self):
+        if self.is_narrow:
+            return self.pick("int16", "uint16", "int32", "uint32", "int16", "uint8", "int8")
         name = self.pick("int64", "int64", "int32", "uint8", *rules.INTEGERS)
         # NumPy makes a float of a uint64 and a signed integer.
         return "uint32" if name == "uint64" and self.promotion == "numpy" else name
@@ -241,7 +247,7 @@ class Expressions:
             return self.cast(
                 self.literal("int" if is_integer else "float"), "int64" if is_integer else "float64"
             )
-        if self.chance(0.6):
+        if self.chance(0.9 if self.is_narrow else 0.6):
             return self.element(self.pick(*self.names(is_integer, "xpxpxpaayqb")), scope)
         return self.pick(*reversed(variables))
 

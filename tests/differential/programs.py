@@ -60,6 +60,7 @@ class Program(NamedTuple):
     dimensions: tuple[str, ...]
     local_type: str | None
     is_ordered: bool
+    is_narrow: bool
     # Whether elements that are written may share an address.
     may_overlap_itself: bool
 
@@ -120,6 +121,10 @@ class Writer(Statements):
     def prange(self):
         self.choose_kinds(["reduce"] * self.pick(1, 0, 2), IN_PRANGE | IN_FUNCTIONS)
         self.options.append("parallel=True")
+        # Floats that are only updated, at such an index, are reduced: they are summed in another order.
+        for name, (index, _) in self.own_forms.items():
+            if "float" in self.types[f"{name}0"] and any(sign in index for sign in "%^["):
+                self.own_forms[name] = "@", "#"
         scope = Scope(self.choose_owners((SHORT,), (SHORT,)), exits=("continue",))
         (owner,) = self.owners
         bounds = self.pick("", "", "1, ", "k, ") + owner.end
@@ -209,5 +214,6 @@ class Writer(Statements):
             dimensions=self.dimensions,
             local_type=self.types["local"] if self.form == "groups" else None,
             is_ordered=not self.owners,
+            is_narrow=self.is_narrow,
             may_overlap_itself=self.form in ("serial", "nest") and "slice" not in self.kinds,
         )

@@ -18,6 +18,12 @@ ANYWHERE = {
         *["{cell} = {int}", "{slot} = {x}"] * 2, "{slot} += {x}", "{cell} += {int}",
         "{cell} ^= {int}", "{cell}, {slot} = {int}, {x}",
     ],
+    "bits": [
+        "{cell} = ({int} * {int} + {int}) >> {shift}", "{cell} ^= {int} * {int} >> {shift}",
+        "{cell} = ({int} << {shift} ^ {int}) >> {shift}",
+        "{cell} = min(max(({int} + {int} * 3) >> {shift}, 0), 127)", "{cell} = abs({int} - {int}) // 3",
+        "{cell} = ({int} * 31 + {int}) % 101", "{cell} = {int} * {int} < {int} << {shift}",
+    ],
     "assign": [
         "e = {as:e}", "e += {as:e}", "e ^= {as:e}", "t = {as:t}", "t += {x}", "u = {as:u}", "v = {as:v}",
         "u, e = {type:u}(e), int64(u)",
@@ -199,6 +205,8 @@ class Statements(Expressions):
         ]
         drawn = [self.pick(*common, *ANYWHERE) for _ in range(3)]
         self.kinds = ["store", "store", "assign", *usual, *drawn]
+        if self.is_narrow:
+            self.kinds = ["bits"] * 8 + drawn[:1]
 
     def fresh(self, letter):
         self.names_made += 1
@@ -241,6 +249,8 @@ class Statements(Expressions):
                 return self.block(inner._replace(exits=(scope.exits[0], "break", "continue")))
             case "leave":
                 return self.pick(*scope.exits)
+            case "shift":
+                return self.pick("1", "4", "8", "15", "17")
             case "fresh":
                 return self.fresh("w")
             case "start":
@@ -296,7 +306,8 @@ class Statements(Expressions):
             is_deep = scope.depth >= 2 + self.extra_depth
             kinds = [it for it in self.kinds if not (is_deep and it in ("branch", "loop", "exit", "call"))]
             templates = self.templates[self.pick(*kinds)]
-        return self.fill(self.pick(*templates), scope, self.pick(1, 1, 2, 0) + self.extra_depth)
+        depth = self.pick(0, 0, 1) if self.is_narrow else self.pick(1, 1, 2, 0) + self.extra_depth
+        return self.fill(self.pick(*templates), scope, depth)
 
     @part
     def block(self, scope):
