@@ -43,7 +43,9 @@ def test_random_programs_agree_with_cpython(batch, device):
     ],
     ids=["in pieces", "much called", "large"],
 )
-def test_what_is_seldom_drawn_agrees_too(module, share, form, monkeypatch):
+def test_what_is_seldom_drawn_agrees_too(module, share, form, device, monkeypatch):
+    if device.id != "cpu:0":
+        pytest.skip("these are paths of the CPU's")
     monkeypatch.setattr(module, share, 1)
     seeds = (seed for seed in itertools.count() if Case.make(seed, Setting()).program.form == form)
     for seed in itertools.islice(seeds, 3):
