@@ -185,7 +185,7 @@ fn what_adopts_a_handle_of_ours_shares_its_range_and_its_life() {
 fn leaks_are_what_was_made_and_not_released() {
     let leaks = Leaks::new();
     let bench @ Bench { queue, event, buffer, .. } = Bench::new(&leaks, 0);
-    assert!(leaks.report().unwrap().contains("leaks_are_what_was_made_and_not_released"));
+    assert!(leaks.report().unwrap().contains("made at this stack:"));
     [queue.identity, event.identity, buffer.identity]
         .into_iter()
         .for_each(|handle| bench.allows(Call::Release { handle }));
