@@ -42,6 +42,8 @@ def script(tmp_path):
         usual = {"PYTHONPATH": os.pathsep.join(paths), "TREADLE_DEVICE": "cpu:0", "TREADLE_CACHE": "0"}
         # Helpers are wanted on any machine, and NumPy's are not.
         usual |= {"TREADLE_NUM_THREADS": "3", "OPENBLAS_NUM_THREADS": "1"}
+        # From 3.12, Python itself warns of a fork beside threads.
+        usual["PYTHONWARNINGS"] = "ignore:This process:DeprecationWarning"
         done = check_python(tmp_path / "script.py", *map(str, arguments), variables=usual | variables)
         assert done.stderr == ""
         return done.stdout.splitlines()
