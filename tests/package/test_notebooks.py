@@ -68,7 +68,9 @@ def test_jupyter(kernel):
     (report,) = outputs(client, "fill.explain(out)")["execute_result"]
     assert "<table" in report["data"]["text/html"]
 
-    outputs(client, "@treadle.njit\ndef spin(x):\n    while x[0] >= 0:\n        x[1] += 1\nspin(-out - 1)")
+    # Jupyter needs the GIL to send what was printed, which is the cue to interrupt.
+    spin = "@treadle.njit(nogil=True)\ndef spin(x):\n    while x[0] >= 0:\n        x[1] += 1"
+    outputs(client, f"{spin}\nspin(-out - 1)")
     endless = "print('spinning', flush=True)\nspin(out)"
     (error,) = outputs(client, endless, on_output=manager.interrupt_kernel)["error"]
     assert error["ename"] == "KeyboardInterrupt"
