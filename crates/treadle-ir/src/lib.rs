@@ -28,6 +28,7 @@ mod evaluate;
 mod function;
 mod kernel;
 mod op;
+mod operator;
 mod print;
 mod shared;
 mod source;
@@ -44,9 +45,8 @@ pub use kernel::{
     Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, NativeId,
     Piece, Remark, Sweep, SweepId,
 };
-pub use op::{
-    Ambient, Atomic, BY_ADDRESS, Binary, Compare, Contents, FOREIGN_NATIVES, Op, Reach, Scope, Unary,
-};
+pub use op::{Ambient, BY_ADDRESS, Contents, FOREIGN_NATIVES, Op, Reach, Scope};
+pub use operator::{Atomic, Binary, Compare, Unary};
 pub use shared::SharedMap;
 pub use source::{Source, SourceId, Span};
 pub use types::{Constant, Scalar, Type};

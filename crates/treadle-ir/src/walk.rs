@@ -67,6 +67,14 @@ impl Function {
         regions
     }
 
+    /// Whether control may go from inside `region` to somewhere other than its end, without failing.
+    pub fn jumps_out(&self, region: Region) -> bool {
+        let inner = self.regions_in(region);
+        inner
+            .iter()
+            .any(|nested| matches!(self[nested].exit, Exit::Leave(target, _) if !inner.contains(target)))
+    }
+
     /// The total of the arrays that it gives each work-item to itself.
     pub fn private_bytes(&self) -> u64 {
         let mut total = 0;

@@ -3,7 +3,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
-use treadle_ir::{Binary, Compare, Exit, Function, Inst, Op, Region, Scalar, Value, Values};
+use treadle_ir::{Binary, Compare, Function, Inst, Op, Region, Scalar, Value, Values};
 
 use crate::fold::split_offset;
 use crate::{
@@ -150,13 +150,13 @@ impl<'a> Looped<'a> {
         (is_plain && !accesses.is_empty()).then_some(())?;
         let is_straight = |&&inner: &&Inst| {
             let may_stop = |region| {
-                jumps_out(source, region) || source.contains(region, &|op| matches!(op, Op::Check(_)))
+                source.jumps_out(region) || source.contains(region, &|op| matches!(op, Op::Check(_)))
             };
             !matches!(source[inner].op, Op::Check(_)) && !source[inner].op.regions().into_iter().any(may_stop)
         };
         let mut certain = EntitySet::new();
         certain.extend(source[body].insts.iter().take_while(is_straight).copied());
-        let (inside, may_end_early) = (Inside::new(source, body), jumps_out(source, body));
+        let (inside, may_end_early) = (Inside::new(source, body), source.jumps_out(body));
         Some(Self {
             rule,
             copier,
@@ -340,12 +340,4 @@ impl<'a> Looped<'a> {
         known.insert(value, copy);
         Some(copy)
     }
-}
-
-/// Whether control may go from inside `region` to somewhere other than its end, without failing.
-pub(crate) fn jumps_out(function: &Function, region: Region) -> bool {
-    let inner = function.regions_in(region);
-    inner
-        .iter()
-        .any(|nested| matches!(function[nested].exit, Exit::Leave(target, _) if !inner.contains(target)))
 }

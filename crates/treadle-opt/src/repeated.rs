@@ -4,7 +4,6 @@
 use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use treadle_ir::{Function, Inst, Op, Region, Scalar, Value, Values};
 
-use crate::promote::jumps_out;
 use crate::{Builder, Copier, Inside, Memory, Roots, Rule, keep, only_computes, rewrite};
 
 /// Less than this is not worth a register throughout the loop.
@@ -90,7 +89,7 @@ impl Hoister<'_> {
     fn is_closed(&self, function: &Function, inst: Inst, is_steady: &dyn Fn(&Value) -> bool) -> bool {
         let is_felt = |op| !self.computes(op) && !matches!(op, Op::If(..) | Op::Block(_));
         let regions = function[inst].op.regions();
-        if regions.iter().any(|&region| function.contains(region, &is_felt) || jumps_out(function, region)) {
+        if regions.iter().any(|&region| function.contains(region, &is_felt) || function.jumps_out(region)) {
             return false;
         }
         let own: Vec<Inside> = regions.iter().map(|&region| Inside::new(function, region)).collect();

@@ -4,22 +4,17 @@ use std::rc::Rc;
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use treadle_ir::{
-    Binary, Compare, FuncId, Function, Inlining, Inst, LoopBounds, Op, Region, Remark, Scalar, Type, Value,
-    Values,
+    Binary, Compare, FuncId, Function, Inst, LoopBounds, Op, Region, Scalar, Type, Value, Values,
 };
 use treadle_opt::{Builder, Copier, Rule, hoist_loop_checks, rewrite};
 
 use super::carried::Carried;
 use super::dependence::Test;
 use super::guard::guard;
-use super::sieve::for_each_active;
+use super::strips::Tail;
 use super::trip::Trip;
 use super::{Nest, Plan, STRIP, stagger, unchecked};
-use crate::widen::{Sweep, Trips, widen};
-use crate::{Choice, Vectorized};
-
-/// With this many active trips in a strip, branches are predicted well, and sifting stops.
-const DENSE_STRIP: i128 = STRIP as i128 * 13 / 16;
+use crate::Vectorized;
 
 pub(super) fn rewrite_loops<'a>(
     nest: &'a Nest<'a>,
@@ -34,26 +29,19 @@ pub(super) fn rewrite_loops<'a>(
 }
 
 pub(super) struct Loops<'a, 'm> {
-    nest: &'a Nest<'a>,
-    plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
+    pub(super) nest: &'a Nest<'a>,
+    pub(super) plans: SecondaryMap<Inst, Option<Rc<Plan<'a>>>>,
     /// The widened functions of each loop: for whole gangs, and masked.
-    gangs: SecondaryMap<Inst, [PackedOption<FuncId>; 2]>,
+    pub(super) gangs: SecondaryMap<Inst, [PackedOption<FuncId>; 2]>,
     pub(super) result: &'m mut Vectorized,
     /// Loops that run one after another share these, which keeps the frame small.
-    strip_buffers: Option<Values>,
+    pub(super) strip_buffers: Option<Values>,
     /// The tails that are being copied.
-    tails: Vec<Tail<'a>>,
+    pub(super) tails: Vec<Tail<'a>>,
     /// The scalar loops that are being copied without their checks.
     pub(super) unguarded: Vec<Rc<Trip<'a>>>,
     /// Whether what is being copied runs only for a few trips that did not fill a gang.
     is_remainder: bool,
-}
-
-struct Tail<'a> {
-    plan: Rc<Plan<'a>>,
-    buffers: Values,
-    /// The trip's place in its strip.
-    place: Value,
 }
 
 impl Rule for Loops<'_, '_> {
@@ -84,26 +72,6 @@ impl Rule for Loops<'_, '_> {
             }
             None => hoist_loop_checks(copier, builder, inst),
         }
-    }
-}
-
-impl Tail<'_> {
-    fn replace(&self, copier: &Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
-        let (source, Plan { trip, split, .. }) = (copier.source, &*self.plan);
-        let statement = source[trip.body].insts.iter().position(|&other| other == inst);
-        if statement.is_none_or(|statement| split.is_in_tail[statement]) || split.recomputed.contains(inst) {
-            return trip.unguarded(copier, builder, inst);
-        }
-        let fetch = |&result: &Value| {
-            let scalar = source.scalar(result);
-            let Some(position) = split.saved.iter().position(|&saved| saved == result) else {
-                return builder.number(scalar, 0);
-            };
-            let offset = builder.binary_with(Binary::Mul, self.place, scalar.in_memory().bytes().into());
-            let value = builder.load(self.buffers[position], offset, scalar.in_memory());
-            builder.cast(value, scalar)
-        };
-        Some(source[inst].results.iter().map(fetch).collect())
     }
 }
 
@@ -185,16 +153,6 @@ impl<'a> Loops<'a, '_> {
         has_plan
     }
 
-    /// The most values that the loops in a region save at one time.
-    fn most_saved(&self, region: Region) -> usize {
-        let function = self.nest.function;
-        let saved = |&inst: &Inst| {
-            let inner = function[inst].op.regions().into_iter().map(|inner| self.most_saved(inner)).max();
-            self.plans[inst].as_ref().map_or(0, |plan| plan.split.buffer_count()) + inner.unwrap_or(0)
-        };
-        function[region].insts.iter().map(saved).max().unwrap_or(0)
-    }
-
     /// Runs gangs over what they can of the trips before `limit`.
     fn gangs_up_to(
         &mut self,
@@ -251,153 +209,6 @@ impl<'a> Loops<'a, '_> {
         let result = emit(self);
         self.is_remainder = was_remainder;
         result
-    }
-
-    /// Runs the trips before `whole`, unless a gang stops earlier.
-    fn strips(
-        &mut self,
-        copier: &mut Copier<'_>,
-        builder: &mut Builder,
-        plan: &Rc<Plan<'a>>,
-        whole: Value,
-        start: &[Value],
-    ) -> Values {
-        let (source, Plan { trip, split, .. }) = (copier.source, &**plan);
-        if !source[trip.body].bounds.is_short {
-            builder.emit(Op::Poll, &[whole], &[]);
-        }
-        if !split.has_tail() {
-            return self.call_gangs(copier, builder, plan, whole, start, &[]);
-        }
-        let taken = self.tails.iter().map(|tail| tail.buffers.len()).sum();
-        let buffers: Values =
-            self.strip_buffers.iter().flatten().skip(taken).take(split.buffer_count()).copied().collect();
-        let types = builder.function.types(start);
-        builder.block(&types, |builder, after| {
-            builder.repeat(start, |builder, again, state| {
-                let end = builder.binary_with(Binary::Add, state[0], STRIP.into());
-                let end = builder.binary(Binary::Min, end, whole);
-                let mut next = self.call_gangs(copier, builder, plan, end, &state, &buffers);
-                let bounds = LoopBounds {
-                    is_short: !source.has_loop(trip.body),
-                    is_rising: true,
-                    ..LoopBounds::default()
-                };
-                let mut run = |builder: &mut Builder, place: Value, carried: &[Value]| {
-                    let number = builder.binary(Binary::Add, state[0], place);
-                    let params = trip.params_at(copier, builder, number, carried);
-                    self.tails.push(Tail { plan: plan.clone(), buffers: buffers.clone(), place });
-                    let next = copier.inline(builder, self, trip.body, &params, &types[1..]);
-                    self.tails.pop();
-                    next
-                };
-                let length = builder.binary(Binary::Sub, next[0], state[0]);
-                let mut has_stopped = builder.compare(Compare::Ne, next[0], end);
-                let results = if split.sieve.is_some() {
-                    let (count, results) =
-                        for_each_active(builder, buffers[0], length, &state[1..], bounds, run);
-                    let is_dense = builder.compare_with(Compare::Ge, count, DENSE_STRIP);
-                    has_stopped = builder.binary(Binary::Or, has_stopped, is_dense);
-                    results
-                } else {
-                    let range = [builder.int(0), length, builder.int(1)];
-                    builder.count(&[&range, &state[1..]].concat(), bounds, |builder, params| {
-                        run(builder, params[0], &params[1..])
-                    })
-                };
-                for (position, _) in
-                    split.carried.iter().enumerate().filter(|(_, kind)| **kind == Carried::InTail)
-                {
-                    next[1 + position] = results[position];
-                }
-                let is_last = builder.compare(Compare::Eq, end, whole);
-                let is_over = builder.binary(Binary::Or, has_stopped, is_last);
-                builder.when(is_over, |builder| builder.leave(after, &next));
-                builder.leave(again, &next);
-            });
-        })
-    }
-
-    /// Runs gangs from the trip that `state` starts with, and gives the state in which they stop.
-    fn call_gangs(
-        &mut self,
-        copier: &Copier<'_>,
-        builder: &mut Builder,
-        plan: &Plan<'a>,
-        end: Value,
-        state: &[Value],
-        buffers: &[Value],
-    ) -> Values {
-        let Plan { split, lanes, choice, masked, .. } = plan;
-        let (variables, before_all) = (split.variables(), builder.int(-1));
-        let mut shared: Values = lanes.passed.iter().map(|&value| copier.value(builder, value)).collect();
-        shared.extend([state[0]].into_iter().chain(buffers.iter().copied()));
-        let mut call = |builder: &mut Builder, choice: &Choice, end: Value, state: &[Value]| {
-            let (id, mut args, mut next) = (self.gangs(plan, choice), shared.clone(), Values::from(state));
-            args.extend([state[0], end].into_iter().chain(
-                variables.iter().map(|position| position.map_or(before_all, |position| state[1 + position])),
-            ));
-            let results = builder.emit(Op::Call(id), &args, &self.result.module.functions[id].results);
-            next[0] = results[0];
-            for (position, &result) in variables.iter().zip(&results[1..]) {
-                position.inspect(|position| next[1 + position] = result);
-            }
-            next
-        };
-        let Some(masked) = masked else { return call(builder, choice, end, state) };
-        let (middle, types) =
-            (whole_gangs(builder, state[0], end, choice.gang.width), builder.function.types(state));
-        let has_whole = builder.compare(Compare::Lt, state[0], middle);
-        let state = builder.choose(
-            has_whole,
-            &types,
-            |builder| call(builder, choice, middle, state),
-            |_| state.into(),
-        );
-        let (has_arrived, has_rest) =
-            (builder.compare(Compare::Eq, state[0], middle), builder.compare(Compare::Lt, middle, end));
-        let goes_on = builder.binary(Binary::And, has_arrived, has_rest);
-        builder.choose(goes_on, &types, |builder| call(builder, masked, end, &state), |_| state.clone())
-    }
-
-    fn gangs(&mut self, Plan { trip, split, lanes, .. }: &Plan<'a>, choice: &Choice) -> FuncId {
-        let form = usize::from(choice.gang.is_masked);
-        if let Some(id) = self.gangs[trip.inst][form].expand() {
-            return id;
-        }
-        let scalar = |position: Option<usize>| {
-            position.map_or(Scalar::I64, |position| trip.function.scalar(trip.carried()[position]))
-        };
-        let reductions: Vec<_> = split
-            .reductions()
-            .into_iter()
-            .map(|(fold, group)| (fold, group.into_iter().map(scalar).collect()))
-            .collect();
-        let sweep =
-            Sweep::Trips(Trips { reductions: &reductions, replays: split.replays, gives_up: split.gives_up });
-        let (mut function, remarks) = lanes.with_context(trip, |context| {
-            widen(&lanes.function, context, choice, sweep, &mut self.result.module)
-        });
-        function.inlining = Inlining::Always;
-        let rest = match split.sieve {
-            Some(_) => ", to find the trips that do something",
-            None if split.has_tail() => ", but for what each trip needs from the last",
-            None => "",
-        };
-        let text = format!("widened loop, gang width {}{rest}", choice.gang.width);
-        self.result.remarks.extend(
-            remarks
-                .into_iter()
-                .chain([Remark { span: trip.function[trip.inst].span, text }])
-                .filter(|_| !choice.gang.is_masked),
-        );
-        if self.result.widest.gang.width < choice.gang.width {
-            self.result.widest = choice.clone();
-        }
-        let id = self.result.module.functions.push(function);
-        self.result.called.push(id);
-        self.gangs[trip.inst][form] = id.into();
-        id
     }
 }
 

@@ -10,6 +10,7 @@
 mod carried;
 mod dependence;
 mod emit;
+mod gangs;
 mod guard;
 mod interior;
 mod lanes;
@@ -17,6 +18,7 @@ mod linear;
 mod sieve;
 mod split;
 mod stagger;
+mod strips;
 mod trip;
 mod unchecked;
 

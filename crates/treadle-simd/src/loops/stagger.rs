@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Binary, Exit, Inst, LoopBounds, Op, Region, Remark, Scalar, Unary, Value, Values};
+use treadle_ir::{Binary, Inst, LoopBounds, Op, Region, Remark, Scalar, Unary, Value, Values};
 use treadle_opt::{Builder, Copier};
 
 use super::Nest;
@@ -70,10 +70,7 @@ pub(super) fn plan<'a>(nest: &'a Nest<'a>, inst: Inst, body: Region) -> Option<S
         conditions.push(function[holder].args[0]);
     };
     (nest.most_trips(inner_loop) >= FEWEST_TRIPS.into()).then_some(())?;
-    let regions = function.regions_in(body);
-    let leaves =
-        |region: Region| matches!(function[region].exit, Exit::Leave(target, _) if !regions.contains(target));
-    (!regions.iter().any(leaves)).then_some(())?;
+    (!function.jumps_out(body)).then_some(())?;
     let trip = Trip::new(nest, inst, body, Goal::Scalar).ok()?;
     let is_plain = |action: &Action| {
         let op = function[action.inst].op;
