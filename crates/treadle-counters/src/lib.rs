@@ -32,7 +32,6 @@ mod workers;
 pub use component::{Component, Event, Kind, Line, Listing, Reading, Request, Session};
 pub use count::Count;
 pub use error::Error;
-pub use process::generation as fork_generation;
 pub use registry::{available, components, register};
 pub use set::EventSet;
 pub use user::{Counter, define};

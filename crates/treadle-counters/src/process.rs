@@ -1,28 +1,9 @@
 //! Global state that survives `fork`, after which a lock may be held by a thread that is gone.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use once_cell::race::OnceBox;
-
-/// A number that changes in the child of each `fork`. It is cheaper than the process's id.
-#[inline]
-pub fn generation() -> u32 {
-    static FORKS: AtomicU32 = AtomicU32::new(0);
-    static IS_WATCHED: AtomicBool = AtomicBool::new(false);
-    extern "C" fn count_fork() {
-        FORKS.fetch_add(1, SeqCst);
-    }
-    if !IS_WATCHED.load(SeqCst) {
-        #[expect(unsafe_code, reason = "the standard library cannot tell of a fork")]
-        // SAFETY: the handler only adds to an atomic. It does no harm if two threads register it.
-        unsafe {
-            libc::pthread_atfork(None, None, Some(count_fork))
-        };
-        IS_WATCHED.store(true, SeqCst);
-    }
-    FORKS.load(SeqCst)
-}
+pub(crate) use treadle_fork::generation;
 
 /// A list that only grows, and takes no lock.
 pub(crate) struct List<T>(OnceBox<(T, List<T>)>);

@@ -1,8 +1,9 @@
 //! Makes a `fork` wait until no thread is in LLVM, whose locks would otherwise stay held in the child.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use treadle_fork::Watch;
 
 static GATE: RwLock<()> = RwLock::new(());
 
@@ -15,14 +16,8 @@ thread_local! {
 pub(crate) struct Inside(Option<RwLockReadGuard<'static, ()>>);
 
 pub(crate) fn enter() -> Inside {
-    static IS_WATCHED: AtomicBool = AtomicBool::new(false);
-    if !IS_WATCHED.swap(true, SeqCst) {
-        #[expect(unsafe_code, reason = "the standard library cannot tell of a fork")]
-        // SAFETY: the handlers are safe functions, and those for afterwards only release a lock.
-        unsafe {
-            libc::pthread_atfork(Some(close), Some(open), Some(open))
-        };
-    }
+    static WATCH: Watch = Watch::around(close, open);
+    WATCH.start();
     Inside((!IS_INSIDE.replace(true)).then(|| GATE.read().unwrap_or_else(PoisonError::into_inner)))
 }
 
@@ -33,7 +28,8 @@ impl Drop for Inside {
 }
 
 extern "C" fn close() {
-    let _ = FORKING.try_with(|held| held.set(Some(GATE.write().unwrap_or_else(PoisonError::into_inner))));
+    let take = || GATE.write().unwrap_or_else(PoisonError::into_inner);
+    let _ = FORKING.try_with(|held| held.set(Some(held.take().unwrap_or_else(take))));
 }
 
 extern "C" fn open() {

@@ -5,6 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use treadle_fork::Watch;
+
 use crate::Error;
 use crate::adapter::ATTENTION;
 use crate::headroom::can_map;
@@ -64,14 +66,8 @@ pub(crate) fn before_exit<T>(compile: impl FnOnce() -> T) -> T {
     extern "C" fn in_child() {
         AT_WORK.store(0, SeqCst);
     }
-    static IS_WATCHED: AtomicBool = AtomicBool::new(false);
-    if !IS_WATCHED.swap(true, SeqCst) {
-        #[expect(unsafe_code, reason = "a child has none of its parent's threads")]
-        // SAFETY: the handler only stores to an atomic.
-        unsafe {
-            libc::pthread_atfork(None, None, Some(in_child))
-        };
-    }
+    static WATCH: Watch = Watch::in_child(in_child);
+    WATCH.start();
     AT_WORK.fetch_add(1, SeqCst);
     let leave = Leave;
     if IS_EXITING.load(SeqCst) {

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod compilation;
+mod components;
 mod cpu;
 pub mod cuda;
 mod driver;
@@ -20,6 +21,7 @@ pub mod trace;
 
 pub use adapter::{Adapter, Caller, Explanation, Launch, Limits, Program, Stream};
 pub use compilation::{stop_compilers, with_room_to_compile};
+pub use components::install_counters;
 pub use cpu::{Block, Heap, Routine, set_thread_count, thread_count, thread_id};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Deferred, Error, Fault};

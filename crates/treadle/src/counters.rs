@@ -16,11 +16,11 @@
 //! ```
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Once};
+use std::sync::Once;
 
 pub use treadle_counters::regions::{Region, save as save_regions};
 pub use treadle_counters::{Count, Counter, Error, Event, Kind, Line, Listing, Value, define};
-use treadle_counters::{components, regions, register};
+use treadle_counters::{components, regions};
 
 use crate::process::{at_exit, warn};
 
@@ -72,9 +72,5 @@ pub fn region(name: &str) -> Result<Region, Error> {
 
 fn install() {
     static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        register(Arc::new(treadle_runtime::tally::KernelComponent));
-        treadle_runtime::cuda::components().into_iter().for_each(register);
-        regions::note_start();
-    });
+    INSTALL.call_once(treadle_runtime::install_counters);
 }

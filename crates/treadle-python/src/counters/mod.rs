@@ -4,15 +4,13 @@ mod regions;
 mod set;
 mod user;
 
-use std::sync::Arc;
-
 use pyo3::exceptions::PyOSError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
 pub(crate) use regions::Region;
 pub(crate) use set::EventSet;
-use treadle_counters::{Error, Kind, Listing, Value, available, components, register};
+use treadle_counters::{Error, Kind, Listing, Value, available, components};
 use treadle_jit::catch_panic;
 pub(crate) use user::Counter;
 
@@ -34,9 +32,7 @@ pub(crate) struct Components;
 impl Components {
     #[staticmethod]
     fn install() {
-        register(Arc::new(treadle_runtime::tally::KernelComponent));
-        treadle_runtime::cuda::components().into_iter().for_each(register);
-        treadle_counters::regions::note_start();
+        treadle_runtime::install_counters();
     }
 
     #[staticmethod]

@@ -1,8 +1,9 @@
 //! How much of the machine a process may use, so that the workers of a cluster do not crowd each other.
-#![expect(unsafe_code, reason = "the standard library has neither affinity masks nor fork handlers")]
+#![expect(unsafe_code, reason = "the standard library has no affinity masks")]
 
 use std::cell::Cell;
-use std::sync::Once;
+
+use treadle_fork::Watch;
 
 use super::settings::chosen_threads;
 
@@ -24,9 +25,8 @@ pub(super) struct Allowance {
 impl Allowance {
     /// Looks again, unless the user has `chosen` a number.
     pub(super) fn renew(chosen: Option<usize>) -> Self {
-        static WATCH: Once = Once::new();
-        // SAFETY: the handler only stores to its thread's cells.
-        WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget)) });
+        static WATCH: Watch = Watch::in_child(forget);
+        WATCH.start();
         let most = chosen.unwrap_or_else(cores);
         let allowance = Self { most, usual: chosen.or_else(open_mp).map_or(most, |count| count.min(most)) };
         LATEST.set(Some(allowance));

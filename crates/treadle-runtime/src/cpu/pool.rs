@@ -5,9 +5,11 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use treadle_fork::Watch;
 
 /// Null, or a pool that is never freed.
 static POOL: AtomicPtr<ThreadPool> = AtomicPtr::new(null_mut());
+static WATCH: Watch = Watch::in_child(forget);
 
 /// A pool of at least this many threads. If the system will not give them, the caller works alone.
 pub(super) fn with_at_least(threads: usize) -> Option<&'static ThreadPool> {
@@ -19,9 +21,9 @@ pub(super) fn with_at_least(threads: usize) -> Option<&'static ThreadPool> {
     let builder =
         ThreadPoolBuilder::new().num_threads(threads).thread_name(|number| format!("treadle-{number}"));
     let pool = Box::into_raw(Box::new(builder.panic_handler(drop).build().ok()?));
-    // SAFETY: the handler only stores to an atomic. The box is ours until it is published.
+    WATCH.start();
+    // SAFETY: the box is ours until it is published.
     unsafe {
-        libc::pthread_atfork(None, None, Some(forget));
         if POOL.compare_exchange(current, pool, Ordering::AcqRel, Ordering::Acquire).is_ok() {
             return Some(&*pool);
         }

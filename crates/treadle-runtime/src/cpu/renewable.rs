@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
 
-use treadle_counters::fork_generation;
+use treadle_fork::generation as fork_generation;
 
 use crate::handles::lock;
 

@@ -24,7 +24,7 @@ mod rtc;
 
 use std::sync::OnceLock;
 
-pub use counters::components;
+pub(crate) use counters::components;
 pub use library::search_wheels_in;
 
 use crate::{Adapter, Driver, Error};

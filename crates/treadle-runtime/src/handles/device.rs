@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Mutex, OnceLock};
 
-use treadle_counters::fork_generation;
+use treadle_fork::generation as fork_generation;
 
 use super::pool::Pool;
 use super::schedule::Schedule;

@@ -4,6 +4,8 @@ use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use treadle_fork::Watch;
+
 use super::{LEAKS, LOG, ON, TRACE, leaks, log};
 use crate::handles::Unattended;
 use crate::{Device, trace};
@@ -36,7 +38,8 @@ pub fn finish() {
 }
 
 pub(super) fn watch_process() {
-    static WATCH: Once = Once::new();
+    static EXIT: Once = Once::new();
+    static FORK: Watch = Watch::in_child(in_child);
     extern "C" fn at_exit() {
         finish();
     }
@@ -44,10 +47,8 @@ pub(super) fn watch_process() {
     extern "C" fn in_child() {
         ON.fetch_and(LOG, Relaxed);
     }
+    FORK.start();
     #[expect(unsafe_code, reason = "the C library's handlers")]
-    // SAFETY: the first is safe to call at any time, and the second only changes an atomic.
-    WATCH.call_once(|| unsafe {
-        libc::atexit(at_exit);
-        libc::pthread_atfork(None, None, Some(in_child));
-    });
+    // SAFETY: the handler is safe to call at any time.
+    EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
 }

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use libloading::Library;
-use treadle_counters::fork_generation;
+use treadle_fork::generation as fork_generation;
 
 use super::ADVICE;
 use super::api::*;

@@ -6,7 +6,7 @@ use treadle_counters::{Component, Error, Event, Kind, Line, Listing, Reading, Re
 
 use super::{Count, Counts, Mode, Tally};
 
-pub struct KernelComponent;
+pub(crate) struct KernelComponent;
 
 #[derive(Clone, Copy)]
 enum Measure {

@@ -14,7 +14,7 @@ use treadle_ir::Source;
 pub use treadle_tally::{Count, Counts, Line};
 
 use self::book::Book;
-pub use self::component::KernelComponent;
+pub(crate) use self::component::KernelComponent;
 pub use self::counted::{CountedKernel, CountedRoutine, Start};
 use crate::handles::lock;
 use crate::{Device, Error};

@@ -34,7 +34,7 @@ use super::{Vendor, library, table};
 use crate::Error;
 
 /// `cuda`, `nvml` and `rocm`. None loads a library before it is asked something.
-pub fn components() -> [Arc<dyn Component>; 3] {
+pub(crate) fn components() -> [Arc<dyn Component>; 3] {
     let component = |name, vendor, sources| Arc::new(Sources { name, vendor, sources }) as _;
     [
         component("cuda", Vendor::Nvidia, &[&activity::Activity as &dyn Source, &ranges::Ranges] as &[_]),
