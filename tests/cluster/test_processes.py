@@ -49,6 +49,21 @@ def test_pools_under_treadle_run(script):
     assert script(POOLS, "-m", "treadle", "run") == ["fork [6 5] [5 6]", "spawn [6 5] [5 6]"]
 
 
+def test_each_child_of_a_fork_draws_its_own_numbers(script):
+    text = """
+        import os, random, numpy as np, treadle
+        draw = treadle.njit(lambda: (np.random.random(), random.random()))
+        draw()
+        for _ in range(2):
+            if os.fork() == 0:
+                print(*draw(), sep="\\n", flush=True)
+                os._exit(0)
+            os.wait()
+        print(*draw(), sep="\\n")
+    """
+    assert len(set(script(text))) == 6
+
+
 def test_joblib(script):
     pytest.importorskip("joblib")
     text = """

@@ -4,6 +4,7 @@
 
 use std::cell::UnsafeCell;
 use std::hash::{BuildHasher, RandomState};
+use std::time::Instant;
 
 use super::Environment;
 use crate::Error;
@@ -27,23 +28,31 @@ struct Twister {
     key: [u32; WORDS],
 }
 
-thread_local! {
-    /// NumPy's and Python's.
-    static STATE: Box<UnsafeCell<[Twister; 2]>> = Box::new(UnsafeCell::new([(); 2].map(|()| Twister::new())));
+/// This thread's twisters: NumPy's and Python's. The child of a `fork` gets new ones, or all would draw alike.
+fn twisters() -> *mut [Twister; 2] {
+    thread_local! {
+        static STATE: Box<UnsafeCell<Option<(u32, [Twister; 2])>>> = Box::default();
+    }
+    // SAFETY: only this thread has the state, and compiled code holds no reference to it.
+    let (state, now) = (unsafe { &mut *STATE.with(|state| state.get()) }, treadle_fork::generation());
+    match state {
+        Some((made, twisters)) if *made == now => twisters,
+        _ => &raw mut state.insert((now, [(); 2].map(|()| Twister::new()))).1,
+    }
 }
 
 pub(super) fn thread_state(_: &[u64], _: &mut Environment) -> Result<u64, Error> {
-    Ok(STATE.with(|state| state.get().expose_provenance()) as u64)
+    Ok(twisters().expose_provenance() as u64)
 }
 
 /// Runs `work`, and then puts this thread's twisters back as they were.
 pub(in crate::cpu) fn rewinding<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: compiled code holds no reference to the state, and none of this thread's runs during these two.
-    STATE.with(|state| unsafe {
-        let (before, result) = ((*state.get()).clone(), work());
-        *state.get() = before;
+    unsafe {
+        let (before, result) = ((*twisters()).clone(), work());
+        *twisters() = before;
         result
-    })
+    }
 }
 
 /// Makes another block ready, after the one word at most that remains, and gives the number that are.
@@ -78,7 +87,9 @@ pub(super) unsafe fn seed(operands: &[u64], _: &mut Environment) -> Result<u64, 
 
 impl Twister {
     fn new() -> Self {
-        let (entropy, ready, key) = (RandomState::new().hash_one(()), [0; _], [0; _]);
+        // The children of a `fork` inherit one `RandomState`.
+        let own = (std::process::id(), Instant::now());
+        let (entropy, ready, key) = (RandomState::new().hash_one(own), [0; _], [0; _]);
         Self { has_gaussian: 0, gaussian: 0.0, remaining: 0, entropy, is_seeded: 0, ready, key }
     }
 
