@@ -1,9 +1,11 @@
 """Updates of elements in a `prange` that could be mistaken for a reduction, or missed."""
 
+from collections import namedtuple
+
 import numpy as np
 import pytest
 
-from treadle import njit, prange
+from treadle import from_source, njit, prange, vectorize
 
 
 def chained(n):
@@ -74,3 +76,62 @@ def test_updates_are_seen_through_another_name_for_the_array():
     counts, places = np.ones(100, np.int64), np.arange(100)[::-1]
     njit(step, parallel=True)(counts, counts[:], places)
     assert counts.tolist() == (2 * (1 + places) + 1).tolist()
+
+
+Pair = namedtuple("Pair", "first second")
+ROUTES = {
+    "global": ("pass", "SAME"),
+    "global tuple": ("pass", "PAIR.second"),
+    "callee": ("pass", "whole()"),
+    "list": ("pass", "listed[0]"),
+    "nested list": ("held = [[(1, listed[0])]]", "held[0][0][1]"),
+    "namedtuple": ("held = Pair(1, listed[0])", "held.second"),
+    "optional": ("held = listed[0] if len(places) else None", "held"),
+    "optional list": ("held = listed if len(places) else None", "held[0]"),
+    "maybe bound": ("if len(places): held = listed[0]", "held"),
+    "closure": ("view = listed[0]; held = lambda: view", "held()"),
+    "record": ("pass", "records[0]['items']"),
+}
+
+
+def run_with_routes(route, loop, places):
+    """Gives an array of ones that the loop has changed. `OTHER` is a second way to it."""
+    head, other = ROUTES[route]
+    text = f"""
+        whole = treadle.njit(lambda: SAME[:])
+
+        @treadle.njit(parallel=True)
+        def f(counts, places, listed, records):
+            {head}
+            for i in treadle.prange(len(places)):
+                {loop.replace("OTHER", other)}
+    """
+    counts = np.ones(100, np.int64)
+    function = from_source(text, SAME=counts[:], PAIR=Pair(1, counts[:]), Pair=Pair).f
+    arguments = counts, places, [counts[:]], counts.view([("items", np.int64, 100)])
+    function(*arguments)
+    return counts, function.explain(*arguments)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_updates_are_seen_by_any_other_route_to_the_array(route):
+    loop, places = "counts[places[i]] += i; OTHER[places[i]] = 2 * OTHER[places[i]] + 1", np.arange(100)[::-1]
+    assert run_with_routes(route, loop, places)[0].tolist() == (2 * (1 + places) + 1).tolist()
+
+
+@pytest.mark.parametrize("route", ["global", "list", "namedtuple", "optional", "record"])
+def test_a_histogram_that_cannot_be_copied_loses_no_update(route):
+    counts, report = run_with_routes(route, "OTHER[places[i]] += 1", np.arange(300_000) % 3)
+    assert counts[:4].tolist() == [100_001] * 3 + [1] and "which is no local array" in str(report)
+
+
+def test_a_ufunc_reads_its_captured_array_before_that_is_assigned():
+    table = np.arange(100)
+    look_up = vectorize(lambda place: table[place])
+
+    @njit
+    def mirror(x):
+        x[:] = look_up(99 - np.arange(100)) + 1
+
+    mirror(table)
+    assert table.tolist() == list(range(100, 0, -1))

@@ -123,6 +123,9 @@ def is_expression(x: object) -> bool: ...
 def leaves(operands: Any) -> tuple[Any, ...]:
     """The arrays in an array, an expression or a tuple of them."""
 
+def holdings(value: Any) -> tuple[tuple[bool, Any], ...]:
+    """The arrays in a value, and the lists that have any. Each is paired with whether it is there."""
+
 def map_leaves(function: Callable[..., object], operands: Any, *arguments: object) -> Any:
     """`operands` with `function(leaf, *arguments)` in place of each of its leaves."""
 

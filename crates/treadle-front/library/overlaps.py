@@ -3,7 +3,7 @@
 from typing import Any
 
 from .arrays import copy, merged
-from .intrinsics import address, is_expression, leaves, may_alias, rare, select
+from .intrinsics import address, holdings, is_expression, leaves, may_alias, rare, select
 
 
 def byte_bounds(array: Any) -> tuple[int, int]:
@@ -20,6 +20,18 @@ def may_overlap(target: Any, source: Any) -> bool:
         return False
     (target_start, target_end), (source_start, source_end) = byte_bounds(target), byte_bounds(source)
     return (source_start < target_end) & (target_start < source_end)
+
+
+def overlaps_any(target: Any, others: tuple[tuple[bool, Any], ...]) -> bool:
+    """`others` is as `holdings` gives it."""
+    found = False
+    for is_there, other in others:
+        if not isinstance(other, list):
+            found |= is_there & may_overlap(target, other)
+        elif is_there:
+            for item in other:
+                found |= overlaps_any(target, holdings(item))
+    return found
 
 
 def apart_from(target: Any, source: Any) -> Any:

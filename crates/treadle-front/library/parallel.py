@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .intrinsics import independent, int64, overload, select, strided, unchecked, with_shape
-from .overlaps import may_overlap
+from .overlaps import overlaps_any
 
 # The copies of reduced arrays stay within this size, unless that would leave too few for the threads.
 COPIED_BYTES = 1 << 20
@@ -53,8 +53,7 @@ def deal(count: int, lanes: int, most_chunks: int, others: Any, *reductions: Red
         size = int64(1)
         for reduction, arrays in zip(reductions, others, strict=False):
             size += select(is_copied(reduction, count), updated_part(reduction).nbytes, 0)
-            for other in arrays:
-                is_apart &= not (may_overlap(updated_part(reduction), other) and is_copied(reduction, count))
+            is_apart &= not (overlaps_any(updated_part(reduction), arrays) and is_copied(reduction, count))
         most_chunks = select(is_apart, min(max(COPIED_BYTES // size, FEWEST_COPIES), MOST_COPIES), 1)
     chunks, trips = (count - 1) // lanes + 1, int64(1)
     if chunks > most_chunks:

@@ -1,7 +1,7 @@
-//! What finished code does to lists and sets, with the functions that it calls.
+//! What finished code does to lists, sets and the launch's words, with the functions that it calls.
 
 use rustc_hash::FxHashSet;
-use treadle_ir::{Argument, Exit, FuncId, Function, Module, Op, Region, Scalar, Sweep, Value};
+use treadle_ir::{Ambient, Argument, Exit, FuncId, Function, Module, Op, Region, Scalar, Sweep, Value};
 
 /// The library function through which every change of a container's length goes.
 const RESIZER: &str = "set_length";
@@ -40,6 +40,20 @@ pub(crate) fn calls_native(module: &Module, sweep: &Sweep, name: &str) -> bool {
         });
     }
     is_found
+}
+
+/// The words of the launch that running `region` may read.
+pub(crate) fn words_read(module: &Module, function: &Function, region: Region) -> FxHashSet<u32> {
+    let callees = reachable(module, function, region).into_iter().map(|id| &module.functions[id]);
+    let mut words = FxHashSet::default();
+    for (function, region) in callees.map(|callee| (callee, callee.body)).chain([(function, region)]) {
+        function.walk(region, &mut |inst| {
+            if let Op::Ambient(Ambient::Word(word)) = function[inst].op {
+                words.insert(word);
+            }
+        });
+    }
+    words
 }
 
 /// A function that recursion calls before it is finished has no code yet, and may do anything.

@@ -26,6 +26,8 @@ pub(crate) enum Lesson {
     Serial(String),
     /// The parallel loop draws random numbers.
     Draws(Stream),
+    /// The parallel loop uses the arrays at these places among the captures.
+    Captures(Vec<usize>),
 }
 
 /// Why a function is walked again.

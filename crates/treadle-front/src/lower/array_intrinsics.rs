@@ -72,6 +72,7 @@ impl Lowering<'_, '_> {
             ("broadcast", [value, shape]) => self.broadcast(value, &self.extents(shape)?),
             ("common_shape", [values]) => self.common_shape(&leaves(values)).map(Value::int_tuple),
             ("leaves", [value]) => Ok(Value::group(Group::Tuple, leaves(value).into_iter().map(Value::from))),
+            ("holdings", [value]) => Ok(self.holdings([value.clone()])),
             ("map_leaves", [function, value, rest @ ..]) => self.map_leaves(value, &mut |this, leaf| {
                 this.call_value(function, [&[leaf.into()], rest].concat().into())
             }),

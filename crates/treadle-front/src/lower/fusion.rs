@@ -77,10 +77,12 @@ impl Lowering<'_, '_> {
             let items = items.collect::<Flow<Vec<_>>>()?;
             this.call_value(&function, items.into())
         };
-        let mut has_effects = false;
+        let mut is_urgent = false;
         let tried = self.trial(|this| {
             let result = call(this, &|this, ty| Ok(this.ir.parameters(this.ir.region, ty)))?;
-            has_effects = this.may_overwrite(0);
+            // A captured array is no leaf, so nothing would see it change before the expression is run.
+            let reads_more = || !this.captures_used(&this.ir.function(), this.ir.region).is_empty();
+            is_urgent = this.may_overwrite(0) || (this.has_heap() && reads_more());
             Ok(result)
         });
         let Some(result) = tried? else {
@@ -94,7 +96,7 @@ impl Lowering<'_, '_> {
         let items = std::iter::once(function).chain(operands);
         let expression = Value::group(Group::Expression { array, is_held: false }, items);
         // A consumer may compute an element twice, or never.
-        if has_effects { self.force(expression) } else { Ok(expression) }
+        if is_urgent { self.force(expression) } else { Ok(expression) }
     }
 
     /// Lowers code that never runs, for its type. Gives nothing if it cannot end.

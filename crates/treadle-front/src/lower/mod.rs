@@ -25,6 +25,7 @@ mod expressions;
 mod fusion;
 mod groups;
 mod halves;
+mod holdings;
 mod intrinsics;
 mod iteration;
 mod lacking;

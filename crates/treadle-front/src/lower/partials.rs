@@ -11,6 +11,7 @@ use super::parallel::ParallelLoop;
 use super::reductions::Reduction;
 use super::sweeps::Outside;
 use super::{Flow, Lowering};
+use crate::lessons::Lesson;
 use crate::value::{Group, Part, Value};
 
 /// Neighbouring iterations go to this many work-items, so that a gang reads memory in order.
@@ -52,7 +53,7 @@ impl Lowering<'_, '_> {
     fn batch(&mut self, reducing: &Reducing, first: Part, size: Part) -> Flow<()> {
         let Reducing { parallel, numbers, arrays, lanes, .. } = reducing;
         let mut arguments = [size, self.ir.int(*lanes), self.ir.int(CHUNKS)].map(Value::int).to_vec();
-        let others = arrays.iter().map(|it| Value::group(Group::Tuple, it.others.iter().cloned()));
+        let others = arrays.iter().map(|reduction| self.used_beside(parallel, reduction));
         arguments.push(Value::group(Group::Tuple, others));
         arguments.extend(arrays.iter().map(|reduction| self.array_reduction(reduction)));
         let dealt = self.call_named("treadle.deal", arguments)?.items();
@@ -80,6 +81,12 @@ impl Lowering<'_, '_> {
             Ok(())
         })?;
         self.check_sharing(parallel.site, sweep)?;
+        let module = &self.compiler.module;
+        let code = &module.functions[module.sweeps[sweep].function];
+        let captures = self.captures_used(code, code.body);
+        if !arrays.is_empty() && !captures.is_empty() {
+            self.revise(parallel.site, Lesson::Captures(captures))?;
+        }
 
         for (reduction, copies) in arrays.iter().zip(copies) {
             let combine = self.external(reduction.combiner.0.into())?;
@@ -93,6 +100,17 @@ impl Lowering<'_, '_> {
             self.write(reduction.name, value)?;
         }
         Ok(())
+    }
+
+    /// All else that the loop can reach, and so could see the array of `reduction` through.
+    fn used_beside(&mut self, parallel: &ParallelLoop, reduction: &Reduction) -> Value {
+        let mut values: Vec<_> = reduction.others.iter().map(|&slot| self.variables[slot].clone()).collect();
+        for lesson in self.lessons(parallel.site).to_vec() {
+            if let Lesson::Captures(places) = lesson {
+                values.extend(places.into_iter().map(|place| self.captured(place)));
+            }
+        }
+        self.holdings(values)
     }
 
     /// The iterations of one work-item.

@@ -5,7 +5,6 @@ use ruff_python_ast::{Expr, Operator};
 use treadle_ir::Scalar;
 
 use super::closures::holds;
-use super::fusion::leaves;
 use super::{Flow, Lowering};
 use crate::lessons::Site;
 use crate::updates::{Mentions, Reach, Step, Survey, Update};
@@ -37,8 +36,8 @@ pub(super) struct Reduction<'a> {
     pub fixed: Option<Vec<Value>>,
     /// Whether data chooses the elements that are updated.
     pub is_scattered: bool,
-    /// The other arrays that the loop uses.
-    pub others: Vec<Value>,
+    /// The other variables that the loop uses.
+    pub others: Vec<usize>,
 }
 
 impl Lowering<'_, '_> {
@@ -61,7 +60,13 @@ impl Lowering<'_, '_> {
             let is_scattered = reach == Some(Reach::Scattered);
             match self.reduction(survey, &updates, assigned)? {
                 Some(reduction) => reductions.push(Reduction { is_scattered, ..reduction }),
-                None if is_scattered || assigned.contains(&name) => {}
+                None if assigned.contains(&name) => {}
+                // Its elements are then each iteration's own, or the program has a race.
+                None if is_scattered && (survey.used.contains(name) || self.can_copy(name, &updates)) => {}
+                None if is_scattered => {
+                    let reason = format!("data chooses what it updates in `{name}`, which is no local array");
+                    return Err(self.make_serial(site, reason));
+                }
                 None => {
                     let reason =
                         format!("its iterations update the same items of `{name}`, not as a reduction");
@@ -81,15 +86,9 @@ impl Lowering<'_, '_> {
     ) -> Flow<Option<Reduction<'a>>> {
         let name = updates[0].name;
         let Some(slot) = self.slot(name).filter(|_| !survey.used.contains(name)) else { return Ok(None) };
-        let is_variable = |ty: &Ty| *ty == Ty::Static(Static::Variable(slot));
-        if self.variables.iter().any(|value| holds(&value.ty, &is_variable)) {
-            return Ok(None);
-        }
-        let changes_elements =
-            |it: &&Update| (it.is_augmented || !it.path.is_empty()) && !it.path.contains(&None);
         let (fixed, may_divide) = match self.variables[slot].ty {
-            Ty::Number(_) | Ty::Literal(_) => (None, true),
-            Ty::Array(array) if updates.iter().all(changes_elements) => {
+            Ty::Number(_) | Ty::Literal(_) if !self.is_closed_over(slot) => (None, true),
+            Ty::Array(array) if self.can_copy(name, updates) => {
                 let Some(number) = array.element.number().filter(|_| array.writable) else { return Ok(None) };
                 // Chosen elements are often each iteration's own, and must then be rounded as in a serial loop.
                 let may_divide = number.part().is_float()
@@ -104,20 +103,35 @@ impl Lowering<'_, '_> {
         }
         combiners.dedup();
         Ok(if let [Some(combiner)] = combiners[..] {
-            let others = self.other_arrays(survey, name);
+            let others = self.other_variables(survey, name);
             Some(Reduction { name, slot, combiner, fixed, is_scattered: false, others })
         } else {
             None
         })
     }
 
-    fn other_arrays(&self, survey: &Survey, own: &Name) -> Vec<Value> {
+    /// Whether each work-item can be given an array of its own as `name`, for these updates.
+    fn can_copy(&self, name: &Name, updates: &[&Update]) -> bool {
+        let changes_elements =
+            |it: &&Update| (it.is_augmented || !it.path.is_empty()) && !it.path.contains(&None);
+        let has_numbers =
+            |slot: usize| matches!(self.variables[slot].ty, Ty::Array(it) if it.element.number().is_some());
+        self.slot(name).is_some_and(|slot| has_numbers(slot) && !self.is_closed_over(slot))
+            && updates.iter().all(changes_elements)
+    }
+
+    fn is_closed_over(&self, slot: usize) -> bool {
+        let is_variable = |ty: &Ty| *ty == Ty::Static(Static::Variable(slot));
+        self.variables.iter().any(|value| holds(&value.ty, &is_variable))
+    }
+
+    fn other_variables(&self, survey: &Survey, own: &Name) -> Vec<usize> {
         let names = survey.used.iter().copied().chain(survey.updates.iter().map(|update| update.name));
         let mut slots: Vec<usize> =
             names.filter(|&name| name != own).filter_map(|name| self.slot(name)).collect();
         slots.sort_unstable();
         slots.dedup();
-        slots.into_iter().flat_map(|slot| leaves(&self.variables[slot])).map(Value::from).collect()
+        slots
     }
 
     /// Called for each `base[...] = value`. A sum of fractions that is cut at each step depends on its order.
