@@ -7,12 +7,13 @@ code object, so an edit to the file can never change what runs.
 import linecache
 import sys
 import warnings
+import weakref
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, count
 from opcode import EXTENDED_ARG, opmap
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 from .errors import UnsupportedError
 
@@ -215,19 +216,18 @@ class _GeneratedFile:
     """Keeps generated text where tracebacks and `remember_file` look, until its functions are gone."""
 
     _numbers = count(1)
+    _watchers: ClassVar[dict[str, object]] = {}
 
     def __init__(self, text: str) -> None:
         self.name = f"<from_source {next(self._numbers)}>"
-        self._caches = (linecache.cache, _versions_by_file)
+        # Ctrl-C would be lost in a `__del__`. These callbacks run no Python code.
+        caches: tuple[dict[str, Any], ...] = (linecache.cache, _versions_by_file, self._watchers)
+        self._watchers[self.name] = [weakref.ref(self, partial(cache.pop, self.name)) for cache in caches]
         lines = [line + "\n" for line in text.split("\n")]
         linecache.cache[self.name] = (len(text), None, lines, self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (self.name,)
-
-    def __del__(self) -> None:
-        for cache in self._caches:
-            cache.pop(self.name, None)
 
 
 def from_source(text: str, /, **names: object) -> ModuleType:

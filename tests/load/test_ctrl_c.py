@@ -172,3 +172,50 @@ def test_it_leaves_a_long_compilation_behind(script, either_device):
         launch(2)
     """
     assert script(text, TREADLE_DEVICE=either_device) == ["stopped"] * 2
+
+
+def test_it_is_raised_wherever_it_comes_in_a_first_call(script):
+    text = """
+        import _thread, collections, functools, operator
+
+        def press_at(moment, work):
+            "Just before the work, or as the Python function that it calls at this moment returns."
+            # A subscript, unlike a call, leaves the signal waiting for the native code.
+            press, moments = collections.defaultdict(_thread.interrupt_main), itertools.count(1)
+            here = sys._getframe()
+
+            def watch(frame, event, _):
+                if event == "return" and frame.f_back is here and next(moments) == moment:
+                    press[0]
+
+            try:
+                sys.setprofile(watch)
+                list(map(operator.call, [_thread.interrupt_main] * (moment == 0) + [work]))
+            except KeyboardInterrupt:
+                return True
+            finally:
+                sys.setprofile(None)
+            assert not press and moment > 0
+            return False
+
+        class Foreign:
+            def __dlpack__(self, **options):
+                return x.__dlpack__(**options)
+
+            def __dlpack_device__(self):
+                signal.raise_signal(signal.SIGINT)
+
+        Pair, x = collections.namedtuple("Pair", "first second"), np.ones(2)
+        text = "f = treadle.njit(lambda x, pair: np.sum(x) + Pair(*pair).first)"
+        for moment in itertools.count():
+            f = treadle.from_source(text, np=np, Pair=Pair).f
+            if not press_at(moment, functools.partial(f, x, pair=Pair(1, 2))):
+                break
+        print(moment > 3, f(x, Pair(1, 2)))
+        for work in lambda it: f(it, Pair(1, 2)), treadle.typeof:
+            try:
+                work(Foreign())
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert script(text) == ["True 3.0", "stopped", "stopped"]

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 use treadle_runtime::{Caller, Error, Keep};
 
-use crate::errors::{Pending, at_edge};
+use crate::errors::{Pending, at_edge, check_signals};
 
 /// Makes calls of the runtime for one call from Python.
 pub(crate) fn with_caller<T>(
@@ -57,7 +57,7 @@ impl Caller for PythonCaller<'_> {
     }
 
     fn interrupted(&self) -> bool {
-        self.attempt(|py| py.check_signals());
+        self.attempt(check_signals);
         self.0.is_set()
     }
 

@@ -1,10 +1,12 @@
 //! Errors and panics become Python's exceptions, and exceptions wait while Rust unwinds.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOverflowError, PyValueError};
+use pyo3::exceptions::{PyException, PyKeyboardInterrupt, PyMemoryError, PyOverflowError, PyValueError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use treadle_front::{Diagnostic, DiagnosticKind};
 use treadle_ir::Exception;
 use treadle_jit::{Error, catch_panic};
@@ -31,9 +33,32 @@ pub(crate) fn at_edge<T>(py: Python<'_>, work: impl FnOnce(&Pending) -> Result<T
     let mut pending = Pending::default();
     let outcome = catch_panic(|| work(&pending));
     match pending.0.take() {
-        Some(exception) => Err(exception),
-        None => outcome.map_err(|error| to_exception(py, error)),
+        Some(exception) => Err(INTERRUPT.take().unwrap_or(exception)),
+        None => outcome.map_err(|error| INTERRUPT.take().unwrap_or_else(|| to_exception(py, error))),
     }
+}
+
+thread_local! {
+    /// What [`dismiss`] has kept, until the call fails or next asks for signals.
+    static INTERRUPT: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+/// For an exception that is not passed on. What is no `Exception`, as Ctrl-C is not, is still raised.
+#[cold]
+pub(crate) fn dismiss(error: PyErr) {
+    if !Python::attach(|py| error.is_instance_of::<PyException>(py)) {
+        INTERRUPT.set(Some(error));
+    }
+}
+
+/// `str(object)`. PyO3's `to_string` runs the handlers of signals, even for a string, and drops what they raise.
+pub(crate) fn text_of(object: &Bound<'_, PyAny>) -> String {
+    let text = object.cast::<PyString>().cloned().or_else(|_| object.str()).map_err(dismiss);
+    text.map_or_else(|()| "<unprintable>".to_owned(), |text| text.to_string_lossy().into_owned())
+}
+
+pub(crate) fn check_signals(py: Python<'_>) -> PyResult<()> {
+    INTERRUPT.take().map_or_else(|| py.check_signals(), Err)
 }
 
 /// The first exception that Python raised under a call. The call raises it, whatever else happens.
@@ -59,7 +84,7 @@ impl Pending {
         } else {
             return Diagnostic::new(DiagnosticKind::Interrupted, self.hold(exception).to_string());
         };
-        Diagnostic::new(kind, exception.value(py).to_string())
+        Diagnostic::new(kind, text_of(exception.value(py)))
     }
 }
 

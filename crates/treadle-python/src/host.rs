@@ -15,7 +15,7 @@ use treadle_ir::Source;
 use treadle_jit::{Arguments, Error, Token, Value};
 
 use crate::bindings::{Bindings, Place, PlaceId};
-use crate::errors::Pending;
+use crate::errors::{Pending, check_signals, text_of};
 use crate::function::Function;
 use crate::modes::{Modes, generic_function, selector_of};
 use crate::values::{Refusal, field_names, is_enum, items, member_value, unwrap, value};
@@ -69,13 +69,13 @@ impl<'a, 'py> PythonHost<'a, 'py> {
     /// `None` unless `class` is that of a namedtuple.
     fn tuple_class(&mut self, class: &Bound<'py, PyType>) -> PyResult<Option<Object>> {
         let Some(names) = field_names(class)? else { return Ok(None) };
-        let fields = names.iter().map(|name| name.to_string().into()).collect();
-        let name = class.name()?.to_string().into();
+        let fields = names.iter().map(|name| text_of(&name).into()).collect();
+        let name = class.name()?.to_str()?.into();
         Ok(Some(Object::NamedTupleClass { class: self.handle(class), name, fields }))
     }
 
     fn member(&mut self, class: &Bound<'py, PyType>, value: Object) -> PyResult<Object> {
-        let (name, is_int) = (class.name()?.to_string().into(), class.is_subclass_of::<PyInt>()?);
+        let (name, is_int) = (class.name()?.to_str()?.into(), class.is_subclass_of::<PyInt>()?);
         Ok(Object::Member(EnumClass { handle: self.handle(class), name, is_int }, value.into()))
     }
 
@@ -199,7 +199,7 @@ impl Host for PythonHost<'_, '_> {
             defaults.extend(self.read(Place::Fixed(object), &name)?.map(|object| (name.into(), object)));
         }
         let Function { signatures, boundscheck, promotion, dispatcher, py_func, .. } = function.get();
-        let module = py_func.bind(self.py).getattr("__module__").map(|name| name.to_string());
+        let module = py_func.bind(self.py).getattr("__module__").map(|name| text_of(&name));
         let boundscheck = boundscheck.or((self.unchecked == Some(handle)).then_some(false));
         self.attempt(|_| Modes::of(&function))?.apply(
             handle,
@@ -282,7 +282,7 @@ impl Host for PythonHost<'_, '_> {
 
     fn attend(&mut self) -> Result<(), Diagnostic> {
         if !self.pending.is_set()
-            && let Err(exception) = self.py.check_signals()
+            && let Err(exception) = check_signals(self.py)
         {
             self.pending.hold(exception);
         }

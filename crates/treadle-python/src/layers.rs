@@ -6,6 +6,8 @@ use pyo3::prelude::*;
 use pyo3::{ffi, intern};
 use treadle_runtime::layers;
 
+use crate::errors::text_of;
+
 /// Comes before each call from Python, while a layer is on. A layer cannot ask the interpreter itself, since
 /// it may run under a lock that another Python thread is waiting for.
 #[cold]
@@ -27,9 +29,13 @@ fn users_line(py: Python<'_>) -> PyResult<String> {
         let module =
             frame.getattr(intern!(py, "f_globals"))?.call_method1(intern!(py, "get"), ("__name__",))?;
         let outer = frame.getattr(intern!(py, "f_back"))?;
-        if outer.is_none() || module.to_string().split('.').next() != Some("treadle") {
+        if outer.is_none() || text_of(&module).split('.').next() != Some("treadle") {
             let file = frame.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_filename"))?;
-            return Ok(format!("{file}:{}", frame.getattr(intern!(py, "f_lineno"))?));
+            return Ok(format!(
+                "{}:{}",
+                text_of(&file),
+                frame.getattr(intern!(py, "f_lineno"))?.extract::<i64>()?
+            ));
         }
         frame = outer;
     }

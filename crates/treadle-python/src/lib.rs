@@ -84,6 +84,8 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // The numpy crate would run Python code at its first use, and panic if Ctrl-C came then.
+        numpy::get_array_module(module.py())?;
         let folders = module.py().import("sys")?.getattr("path")?.try_iter()?;
         let folders = folders.filter_map(|folder| folder.ok()?.extract::<std::ffi::OsString>().ok());
         treadle_runtime::cuda::search_wheels_in(folders.map(Into::into).collect());

@@ -3,14 +3,15 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyFunction, PyModule, PyType};
 
+use crate::errors::{dismiss, text_of};
 use crate::values::is_enum;
 
 /// One name for an object, whatever alias reached it: `numpy.absolute` for `np.abs`.
 pub(crate) fn dotted_name(object: &Bound<'_, PyAny>) -> String {
     if is_lacking(object) {
-        return object.to_string();
+        return text_of(object);
     }
-    let text = |name: &str| object.getattr(name).and_then(|text| text.extract::<String>()).ok();
+    let text = |name: &str| object.getattr_opt(name).map_err(dismiss).ok()??.extract::<String>().ok();
     if let Some(name) = text("_compiled_as") {
         return name;
     }
@@ -71,6 +72,6 @@ pub(crate) fn kind(object: &Bound<'_, PyAny>) -> String {
     } else if let Ok(class) = object.cast::<PyType>() {
         if is_enum(class).unwrap_or(false) { "enum" } else { "class" }.to_owned()
     } else {
-        object.get_type().name().map_or_else(|_| "object".to_owned(), |name| name.to_string())
+        object.get_type().name().map_or_else(|_| "object".to_owned(), |name| text_of(&name))
     }
 }

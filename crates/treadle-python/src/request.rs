@@ -189,7 +189,9 @@ impl<'py> Callee<'py> for Request<'_, 'py> {
         device: Device,
     ) -> Result<Code, Error> {
         let this = self.compiled.get();
-        let name = |position: usize| this.parameters[position - this.positional.0].to_string().into();
+        let name = |position: usize| {
+            this.parameters[position - this.positional.0].bind(self.compiled.py()).to_string_lossy().into()
+        };
         let keywords: &Vec<_> = &given.keywords().map(name).collect();
         let modes = Modes::of(self.compiled).map_err(|exception| self.pending.hold(exception))?;
         let (declared, releases_lock) = (modes.signatures()?, modes.releases_lock);

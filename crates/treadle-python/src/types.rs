@@ -6,7 +6,7 @@ use treadle_front::{ArrayType, Element, Field, Layout, Number, Type};
 use treadle_ir::Scalar;
 
 use crate::bindings::Bindings;
-use crate::errors::{Pending, TypingError, at_edge};
+use crate::errors::{Pending, TypingError, at_edge, check_signals};
 use crate::host::PythonHost;
 use crate::values::{Call, Refusal};
 
@@ -15,8 +15,10 @@ use crate::values::{Call, Refusal};
 #[pyo3(name = "typeof")]
 pub(crate) fn type_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let mut call = Call { takes_collections: true, ..Call::default() };
-    call.push(value)
-        .map_err(|Refusal(what)| TypingError::new_err(format!("the value has no type: it is {what}")))?;
+    if let Err(Refusal(what)) = call.push(value) {
+        check_signals(value.py())?;
+        return Err(TypingError::new_err(format!("the value has no type: it is {what}")));
+    }
     let pending = Pending::default();
     let mut host = PythonHost::new(value.py(), &pending);
     let types = host.types(&call.arguments, &call.held);

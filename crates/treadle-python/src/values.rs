@@ -13,7 +13,7 @@ use treadle_ir::{Constant, Scalar};
 use treadle_jit::{Arguments, Error, Value};
 
 use crate::dtypes::{as_dtype, element, number};
-use crate::errors::{DeviceError, Pending};
+use crate::errors::{DeviceError, Pending, dismiss, text_of};
 use crate::function::Function;
 use crate::groups::LocalAccessor;
 use crate::lists::Copies;
@@ -28,7 +28,9 @@ pub(crate) struct Refusal(pub String);
 
 impl From<PyErr> for Refusal {
     fn from(error: PyErr) -> Self {
-        Self(format!("unreadable ({error})"))
+        let refusal = Self(format!("unreadable ({error})"));
+        dismiss(error);
+        refusal
     }
 }
 
@@ -387,7 +389,7 @@ pub(crate) fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::Py
 
 #[cold]
 fn foreign(object: &Bound<'_, PyAny>) -> Refusal {
-    let class = object.get_type().name().map_or_else(|_| "unknown".to_owned(), |name| name.to_string());
+    let class = object.get_type().name().map_or_else(|_| "unknown".to_owned(), |name| text_of(&name));
     Refusal(match class.as_str() {
         "list" => "a list; pass a NumPy array or a tuple".to_owned(),
         "dict" => "a dictionary (`dict`), which compiled code does not support".to_owned(),
