@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .choices import part
+from .programs import GROUPED
 
 MARGIN = 24
 MUCH_CALLED_SHARE = LARGE_SHARE = 0.002
 # Arrays whose contents the program relies on, or that have a tolerance, share their buffers with none.
-APART = ("keys", "order", "zeros", "rough", "tally", "cells", "flags", "pairs")
+APART = ("keys", "order", "zeros", "rough", "tally", "cells", "flags", "pairs", "sums")
 
 
 class View(NamedTuple):
@@ -94,8 +95,12 @@ class Caller:
         if self.chance(0.04):
             n = self.pick(1, 0, 2, 3, 7, 300)
         sizes = {"n": n, "m": self.pick(2, 1, 3, 20 if n < 20 else 2), "k": self.pick(1, 0, 2, 3), "2": 2}
-        if self.program.form == "groups":
-            group = {"n": self.pick(4, 1, 5, 16, 24, 32, 64, 70), "m": self.pick(1, sizes["m"])}
+        if self.program.form in GROUPED:
+            group = {"n": self.pick(4, 1, 5, 16, 24, 32, 64, 70), "m": self.pick(1, min(sizes["m"], 3))}
+            if self.program.has_whole_warps:
+                rows = [(32, 1), (64, 1), *[(16, 2), (8, 4), (32, 2)] * (len(self.program.dimensions) > 1)]
+                group["n"], group["m"] = self.pick(*rows)
+            sizes["m"] += -sizes["m"] % group["m"]
             sizes["n"] = group["n"] * self.pick(1, 2, 3 if group["n"] < 64 else 1)
             group = tuple(group[name] for name in self.program.dimensions)
             return sizes | {"size": math.prod(group)}, group
@@ -108,6 +113,9 @@ class Caller:
             return sizes | {"grid": group * self.pick(1, 2, 9)}, (group,)
         if self.chance(LARGE_SHARE):  # Enough to be shared among threads.
             sizes["n"] = self.pick(3000, 5003)
+        if self.program.is_cuda:
+            others = [self.pick(1, 2) for _ in self.program.dimensions[1:]]
+            return sizes, (*others, self.pick(32, 1, 16, 24, 64, 128))
         return sizes, ()
 
     @part
@@ -165,14 +173,22 @@ class Caller:
         if dtype.kind == "b":
             return generator.random(count) < self.pick(0.5, 0.05, 0.95)
         is_wild, has_specials = self.chance(0.8 if self.program.is_narrow else 0.3), self.chance(0.25)
+        is_tame = dtype.kind == "f" and self.program.form == "sums"
         if dtype.kind in "iu":
             info = np.iinfo(dtype)
             low, high = (info.min, info.max) if is_wild else (max(info.min, -6), 40)
             numbers = generator.integers(low, high, count, dtype, endpoint=True)
             specials = [info.min, info.max, info.max // 2 + 1, max(info.min, -1), 0]
         else:
-            numbers = generator.normal(0, 30, count) if is_wild else generator.integers(-400, 400, count) / 8
-            specials = [np.nan, np.inf, -np.inf, 0.0, -0.0, 2.0**31, -(2.0**63), 1e-20]
+            numbers = (
+                generator.normal(0, 30, count)
+                if is_wild and not is_tame
+                else generator.integers(-400, 400, count) / 8
+            )
+            specials = [np.nan, np.inf, -np.inf, 0.0, -0.0]
+            specials += (
+                [] if is_tame else [2.0**15, 1e-7] if dtype.itemsize == 2 else [2.0**31, -(2.0**63), 1e-20]
+            )
         numbers = numbers.astype(dtype)
         if has_specials:
             places = generator.random(count) < 0.15
@@ -214,4 +230,7 @@ class Caller:
             else:
                 arguments[name] = views[name] if name in views else self.numbers(generator, dtype, 1)[0]
         local = (sizes["size"], program.local_type) if program.local_type else None
-        return Call(buffers, arguments, tuple(sizes[name] for name in program.dimensions), group, local)
+        launch = tuple(sizes[name] for name in program.dimensions)
+        if program.is_cuda:
+            launch = tuple(max(size + -size % unit, unit) for size, unit in zip(launch, group, strict=True))
+        return Call(buffers, arguments, launch, group, local)

@@ -5,6 +5,7 @@ which gets fused and transcendental results, may be out by `ROUGH_ULPS`.
 """
 
 import math
+import operator
 import os
 import re
 from typing import NamedTuple
@@ -28,6 +29,9 @@ NAMES = {
         name: getattr(treadle, name)
         for name in ("kernel", "device_func", "njit", "prange", "group_barrier", "AtomicRef", "PrivateArray")
     },
+    "cuda": treadle.cuda,
+    "cuda_jit": treadle.cuda.jit,
+    "same": treadle.njit(lambda array: array[...]),
     "np": np,
     "math": math,
     "joined": treadle.njit(lambda value, kind: value),
@@ -39,20 +43,20 @@ class Case(NamedTuple):
     calls: list[Call]
     # Whether to compile with no bounds checks, if no index is out of bounds.
     trusts_indices: bool
+    # Whether outputs of any size are written past the caches.
+    streams: bool
     tree: Part
 
     @classmethod
     def make(cls, origin, setting, forms=tuple(FORMS)):
-        """From a seed or a tree of choices. Only the CPU gets serial code, since that always runs there."""
+        """From a seed or a tree of choices."""
         choices = Choices(origin)
-        program = Writer(choices).program(
-            [it for it in forms if setting.device == "cpu:0" or it not in ("serial", "nest")]
-        )
+        program = Writer(choices, setting.device == "cpu:0").program(forms)
         calls = Caller(choices, program, int(setting.width or 0)).calls()
-        return cls(program, calls, choices.chance(0.05), choices.made)
+        return cls(program, calls, choices.chance(0.05), choices.chance(0.2), choices.made)
 
     def __str__(self):
-        lines = [self.program.text]
+        lines = [self.program.text, *["streamed"] * self.streams]
         for call in self.calls:
             lines.append(
                 f"called with sizes {call.sizes} in groups of {call.group}:" if call.sizes else "called with:"
@@ -91,21 +95,29 @@ class Compiled:
         fails = any(isinstance(error, IndexError) for outcome in expected for error in outcome.failures)
         parallel_jit = treadle.njit if setting.device == "cpu:0" else treadle.dpjit
         names = NAMES | {"CHECKS": fails or not case.trusts_indices, "parallel_jit": parallel_jit}
-        self.function = treadle.from_source(case.program.text, **names).f
+        self.program, self.module = case.program, treadle.from_source(case.program.text, **names)
 
-    @staticmethod
-    def _launch(call, values):
-        space = treadle.NdRange(call.sizes, call.group) if call.group else treadle.Range(*call.sizes)
-        return [space, *([treadle.LocalAccessor(*call.local)] if call.local else []), *values]
+    def _bound(self, call, values):
+        """The function, and its arguments."""
+        function, values = self.module.f, self.program.bind(values, vars(self.module))
+        if self.program.is_cuda:
+            grid = tuple(map(operator.floordiv, call.sizes, call.group))
+            size, dtype = call.local or (0, "int8")
+            return function[grid[::-1], call.group[::-1], 0, size * np.dtype(dtype).itemsize], values
+        if call.sizes:
+            space = treadle.NdRange(call.sizes, call.group) if call.group else treadle.Range(*call.sizes)
+            values = [space, *([treadle.LocalAccessor(*call.local)] if call.local else []), *values]
+        return function, values
 
     def run(self, call, values):
-        if call.sizes:
-            return treadle.call_kernel(self.function, *self._launch(call, values))
-        return self.function(*values)
+        function, values = self._bound(call, values)
+        if call.sizes and not self.program.is_cuda:
+            return treadle.call_kernel(function, *values)
+        return function(*values)
 
     def explain(self, call):
-        values = call.copied()[1]
-        return self.function.explain(*(self._launch(call, values) if call.sizes else values))
+        function, values = self._bound(call, call.copied()[1])
+        return function.explain(*values)
 
 
 def _unequal(actual, wanted, ulps=0):
@@ -157,7 +169,8 @@ def difference(call, actual, wanted):
 
 def disagreement(case, expected, setting, tally=None):
     """How Treadle differs from `expected`, if it does. `tally` counts what `explain()` reports."""
-    with mock.patch.dict(os.environ, setting.environment()):
+    streaming = {"TREADLE_STREAMED_BYTES": "0" * case.streams}
+    with mock.patch.dict(os.environ, setting.environment() | streaming):
         compiled = Compiled(case, expected, setting)
         for number, (call, wanted) in enumerate(zip(case.calls, expected, strict=True)):
             if problem := difference(call, _outcome(compiled.run, call, Exception), wanted):

@@ -29,8 +29,8 @@ class Scope(NamedTuple):
     variables: tuple[str, ...] = ()
     exits: tuple[str, ...] = ()
     depth: int = 0
-    # Whether all the work-items of a group that have not returned get here.
-    may_wait: bool = False
+    # "group" or "warp", if all the work-items of one that have not returned get here.
+    may_wait: str = ""
 
 
 LONG, SHORT = Counter("i", "n"), Counter("j", "m")
@@ -86,6 +86,7 @@ class Expressions:
         self.is_narrow = self.chance(0.1)
         if self.is_narrow:
             self.oddness, self.float_share, self.extra_depth = 0.1, 0.0, 0
+        self.floats = rules.FLOATS[: 2 + self.chance(0.12)]
         self.types = self.choose_types()
         # For each array and axis, expressions for the lengths that its indices fit.
         self.needs = defaultdict(lambda: defaultdict(set))
@@ -102,7 +103,7 @@ class Expressions:
         return "uint32" if name == "uint64" and self.promotion == "numpy" else name
 
     def float_type(self):
-        return self.pick(*rules.FLOATS)
+        return self.pick(*self.floats)
 
     @part
     def choose_types(self):
@@ -113,7 +114,8 @@ class Expressions:
             usual = draw()
             types |= {name: draw() if self.chance(0.3) else usual for name in names.split()}
         types |= {name: self.integer_type() for name in ("u", "whole")}
-        types |= {name: self.float_type() for name in ("v", "real", "rough")}
+        types |= {name: self.float_type() for name in ("v", "real")}
+        types |= {"rough": self.pick(*rules.FLOATS[:2]), "sums": "float64"}
         types |= {name: types[self.pick("x0", "p0")] for name in ("a0", "b0")}
         types |= {name: self.pick("int64", "int32", "uint32") for name in ("cells", "local", "tally")}
         return types | {"keys": self.pick("int64", "int32", "uint16"), "order": "int32"}
@@ -161,6 +163,8 @@ class Expressions:
                 for array in names:
                     self.needs[array][0].add("n")
                 return f"({names[0]} if {self.test(scope, 0)} else {names[-1]})"
+            case "input":
+                return self.element(self.pick("x0", "x1"), scope).text
             case "flag":
                 return self.element("flags", scope).text
             case "floats" | "integers":

@@ -1,76 +1,22 @@
-"""Runs a program's text in CPython. Nothing here, nor in what it imports, comes from Treadle.
-
-A work-item with barriers is a generator, and a barrier is its `yield`.
-"""
+"""Runs a program's text in CPython. Nothing here, nor in what it imports, comes from Treadle."""
 
 import math
 import operator
 import re
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
 
 from .arrays import Array, elementwise, plain, typed
 from .scalars import CLASSES, Int64, Options, extreme, real_function, to_float, to_integer
+from .threads import AtomicRef, Cuda, Item, answers
 
 FAILURES = (IndexError, ValueError, ZeroDivisionError, OverflowError, AssertionError, UnboundLocalError)
 
 
 class Unordered(Exception):
     """Its arguments are the failures of work-items, of which any one may be reported."""
-
-
-class AtomicRef:
-    def __init__(self, array, index):
-        self.array, self.index = array, index
-        self.load()
-
-    def load(self):
-        return self.array[self.index]
-
-    def exchange(self, value):
-        old, self.array[self.index] = self.load(), value
-        return old
-
-
-def _define_update(name, combine):
-    def update(self, value):
-        return self.exchange(combine(self.load(), self.array.element(value)))
-
-    setattr(AtomicRef, f"fetch_{name}", update)
-
-
-for _name in "add", "sub", "and", "or", "xor":
-    _define_update(_name, getattr(operator, f"__{_name}__"))
-_define_update("min", min)
-_define_update("max", max)
-
-
-class Item:
-    """A work-item, and its group too."""
-
-    def __init__(self, ids, sizes, group):
-        self.ids, self.sizes, self.group = ids, sizes, group
-
-    def get_id(self, dimension):
-        return Int64(self.ids[dimension])
-
-    get_global_id = get_id
-
-    def get_global_range(self, dimension):
-        return Int64(self.sizes[dimension])
-
-    def get_group(self):
-        return self
-
-    def get_local_linear_id(self):
-        return Int64(np.ravel_multi_index(self.ids, self.group, mode="wrap"))
-
-    def get_local_linear_range(self):
-        return Int64(math.prod(self.group))
-
-    def get_group_id(self, dimension):
-        return Int64(self.ids[dimension] // self.group[dimension])
 
 
 def _decorator(**options):
@@ -96,10 +42,11 @@ _NAMES = {
     "float": to_float,
     "round": lambda x: to_integer(float(np.rint(x))),
     "joined": lambda value, kind: kind(value),
+    "same": lambda array: array,
     "AtomicRef": AtomicRef,
     "PrivateArray": _zeros,
     "CHECKS": True,
-    **dict.fromkeys(("kernel", "device_func", "njit", "parallel_jit"), _decorator),
+    **dict.fromkeys(("kernel", "device_func", "njit", "parallel_jit", "cuda_jit"), _decorator),
     "math": SimpleNamespace(
         isnan=math.isnan,
         **{name: real_function(getattr(np, name)) for name in ("sqrt", "exp", "log", "sin", "tanh")},
@@ -116,7 +63,8 @@ _NAMES = {
 
 
 def _runnable(text):
-    text = re.sub(r"group_barrier\(group\)", "yield", text)
+    text = re.sub(r"group_barrier\(group\)|cuda.syncthreads\(\)", "yield", text)
+    text = re.sub(r"cuda\.(\w+_sync|syncthreads_\w+|syncwarp)\(", r"yield \g<0>", text)
     text = re.sub(r"= (across\()", r"= yield from \1", text)
     # Each trip of a grid-stride loop or a parallel one runs whatever the others raise.
     text = re.sub(r"for i in range\(first, .*", r"\g<0>\n      with attempt:", text)
@@ -147,14 +95,14 @@ class Attempts:
 
 class Oracle:
     def __init__(self, program):
-        self.program, self.attempt = program, Attempts()
-        names = _NAMES | {"attempt": self.attempt}
-        exec(_runnable(program.text), names)
-        self.function = names["f"]
+        self.program, self.attempt, self.cuda = program, Attempts(), Cuda()
+        self.names = _NAMES | {"attempt": self.attempt, "cuda": self.cuda}
+        exec(_runnable(program.text), self.names)
+        self.function = self.names["f"]
 
     def run(self, call, values):
         Options.promotion, Options.error_model = self.program.promotion, self.program.error_model
-        values = [typed(value) for value in values]
+        values = self.program.bind(map(typed, values), self.names)
         with np.errstate(all="ignore"):
             if not call.sizes:
                 return plain(self.function(*values))
@@ -171,14 +119,18 @@ class Oracle:
         return groups.values()
 
     def _run_group(self, call, items, values):
-        if call.local:
-            values = [Array(np.zeros(*call.local)), *values]
-        waiting = []
-        for item in items:
+        memory = self.cuda.memory = call.local and Array(np.zeros(*call.local))
+        works = {}
+        for place, item in enumerate(items):
+            self.cuda.item, own = item, [] if self.program.is_cuda else [item, memory][: 1 + bool(call.local)]
             with self.attempt:
-                waiting.append(self.function(item, *values))
-        while waiting := list(filter(None, waiting)):
-            for position, work in enumerate(waiting):
-                waiting[position] = None
-                with self.attempt:
-                    waiting[position] = None if next(work, "ended") else work
+                if work := self.function(*own, *values):
+                    works[place] = work
+        waiting, going = {}, dict.fromkeys(works)
+        while going:
+            for place, answer in going.items():
+                self.cuda.item = items[place]
+                waiting.pop(place, None)
+                with self.attempt, suppress(StopIteration):
+                    waiting[place] = works[place].send(answer)
+            going = dict(sorted(answers(waiting).items()))

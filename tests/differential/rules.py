@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 INTEGERS = ("int64", "int32", "int16", "int8", "uint64", "uint32", "uint16", "uint8")
-FLOATS = ("float64", "float32")
+FLOATS = ("float64", "float32", "float16")
 LITERALS = {"int": "int64", "float": "float64"}
 
 

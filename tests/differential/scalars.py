@@ -65,6 +65,14 @@ class Float32(Float):
         return float.__new__(cls, c_float(value).value)
 
 
+class Float16(Float):
+    __slots__ = ()
+    name = "float16"
+
+    def __new__(cls, value):
+        return float.__new__(cls, np.float16(float(value)))
+
+
 def _integer_class(name):
     info = np.iinfo(name)
     return type(
@@ -72,7 +80,7 @@ def _integer_class(name):
     )
 
 
-CLASSES = {"float64": Float64, "float32": Float32} | {name: _integer_class(name) for name in rules.INTEGERS}
+CLASSES = {kind.name: kind for kind in (Float64, Float32, Float16, *map(_integer_class, rules.INTEGERS))}
 Int64 = CLASSES["int64"]
 
 
@@ -102,7 +110,7 @@ def _arithmetic(on_integers, on_floats=None, rule=rules.arithmetic):
 
     def apply(x, y):
         kind = _class(rule, type(x), type(y), Options.promotion)
-        if kind is Float64 or kind is Float32:
+        if issubclass(kind, Float):
             return kind(on_floats(kind(x), kind(y)))
         return kind(on_integers(x, y))
 
@@ -155,7 +163,7 @@ def to_integer(x):
 
 
 def to_float(x):
-    return x if type(x) is Float32 else Float64(x)
+    return x if isinstance(x, Float) else Float64(x)
 
 
 def real_function(ufunc):

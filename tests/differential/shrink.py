@@ -42,7 +42,7 @@ def _fingerprint(case):
     calls = [
         call._replace(buffers=[hash(it.tobytes()) for it in call.buffers.values()]) for call in case.calls
     ]
-    return repr((case.program.text, calls, case.trusts_indices))
+    return repr((case.program.text, calls, case.trusts_indices, case.streams))
 
 
 def shrink(job, fails):

@@ -10,6 +10,7 @@ from .choices import part
 from .expressions import LONG, Counter, Expressions
 
 PRIVATE = ("e", "t", "u", "v")
+ARRAYS = ("x0", "x1", "y0", "y1", "p0", "p1", "q0", "q1", "a0", "b0", "tally")
 CARRIED = {"s": "0.0", "h": "0.0", "best": "0.5", "c": "0", "place": "-1"}
 
 # fmt: off
@@ -145,6 +146,16 @@ IN_PRANGE = {
         "h += float32({int} & 63)", "best = max(best, float64({int}))", "{tally} += {as:tally}",
     ],
 }
+# Under `fastmath`. The inputs are small multiples of an eighth, so that any order gives the same bits.
+IN_ANY_ORDER = {
+    "exact": [
+        "s += {input}", "s += {input} * float32({input})", "s -= {input}", "s = {input} + s + {input}",
+        "if {test}:\n    s += {input}", "h += float32({int} & 15)", "s += {input}\n{own:sums} = s",
+        "for d in range(k + 17):\n    s += {floats:n + k + 16}[{i} % n + d]", "{own:sums} += {input}",
+        "best *= (1.0, -1.0)[{int} & 1]", "s = {input} - s", "if s > 99:\n    {exit}",
+        "t = 0.0\nfor d in range(m * 9):\n    t += {floats:m * 9}[d]\n{own:sums} = t",
+    ],
+}
 IN_KERNELS = {
     "atomic": [
         "{update}", "{update}", "e = int64({atomic}.fetch_add({as:cells}))",
@@ -167,6 +178,33 @@ IN_STEP = [
     "{Fresh} = {agreed} & 3\nwhile {Fresh} > 0:\n    {Fresh} -= 1\n{rounds}",
     "for d in range({start}, n + 9, {stride}):\n    e += int64({integers:n + 9}[d])",
 ]
+IN_BLOCKS = [
+    "got = cuda.syncthreads_count({test})\ne += got", "got = cuda.syncthreads_and({test})\n{cell} = got != 0",
+    "got = cuda.syncthreads_or({rare})\nif got:\n    {leave}",
+]
+# `FULL` names lanes that have returned too, so a shuffle first asks who is there.
+IN_WARPS = [
+    "got = cuda.ballot_sync(FULL, {test})\ne ^= got", "got = cuda.{vote}_sync(FULL, {test})\n{cell} = got",
+    "got = cuda.any_sync(FULL, {rare})\nif got:\n{turns}", "if (l // 32 + k) & 1:\n{turns}",
+    "for _ in range((l // 32 + g) & 3):\n{turns}",
+    "got = cuda.match_any_sync(FULL, {as:e} & 3)\n{cell} = got",
+    "there = cuda.ballot_sync(FULL, True)\nsource = {as:e} & 31\ngot = cuda.shfl_sync(FULL, {x}, source)\n"
+    "if there >> source & 1:\n    {slot} = got",
+    "there = cuda.ballot_sync(FULL, {test})\nif there >> cuda.laneid & 1:\n"
+    "    got = cuda.shfl_xor_sync(there, {as:u}, 1)\n    if there >> (cuda.laneid ^ 1) & 1:\n        u = got",
+    "there = cuda.ballot_sync(FULL, {test})\nif there >> cuda.laneid & 1:\n"
+    "    got = cuda.ballot_sync(there, {test})\n    e += got",
+]
+# For those whose lanes all stay.
+IN_WHOLE_WARPS = [
+    "e = cuda.shfl_{shuffle}sync(FULL, e, {distance})",
+    "u = cuda.shfl_{shuffle}sync(FULL, {as:u}, {distance})",
+    "v = cuda.shfl_{shuffle}sync(FULL, {as:v}, {distance})",
+    "half = 16\nwhile half > 0:\n"
+    "    got = cuda.shfl_down_sync(FULL, t, half)\n    t, half = t + got, half // 2",
+    "for d in (1, 2, 4, 8, 16):\n"
+    "    got = cuda.shfl_up_sync(FULL, e, d)\n    if l % 32 >= d:\n        e += got",
+]
 # The bounds of an inner loop, and the end of its counter.
 BOUNDS = [
     ("3", "3"), ("k", "k"), ("{int} & 3", "3"), ("k, -1, -1", "k + 1"), ("0, 5, k + 1", "5"),
@@ -185,6 +223,9 @@ class Statements(Expressions):
         super().__init__(choices)
         self.helpers, self.names_made = [], 0
         self.kinds, self.templates = [], {}
+        # What may stand where a whole group, or a whole warp, gets to.
+        self.steps = {"group": IN_STEP}
+        self.globals = {name for name in ARRAYS if self.chance(0.5)} if self.chance(0.15) else set()
         self.update = self.pick("add", "add", "min", "max", "xor", "or", "and", "sub", "floats")
 
     def choose_kinds(self, usual, special):
@@ -215,7 +256,7 @@ class Statements(Expressions):
     def field(self, name, argument, scope, depth):
         inner = scope._replace(depth=scope.depth + 1)
         # Work-items that may have parted ways cannot leave a loop that has barriers.
-        apart = inner._replace(exits=scope.exits[:1] if scope.may_wait else scope.exits, may_wait=False)
+        apart = inner._replace(exits=scope.exits[:1] if scope.may_wait else scope.exits, may_wait="")
         match name:
             case "cell" | "slot":
                 letters = "yqyqb" if self.owners else "yqyqyqbbxpa"
@@ -247,6 +288,14 @@ class Statements(Expressions):
                 return self.block(inner)
             case "rounds":
                 return self.block(inner._replace(exits=(scope.exits[0], "break", "continue")))
+            case "turns":
+                return self.block(apart._replace(may_wait="warp"))
+            case "vote":
+                return self.pick("any", "all", "eq")
+            case "shuffle":
+                return self.pick("", "up_", "down_", "xor_")
+            case "distance":
+                return self.fill(self.pick("1", "0", "5", "16", "31", "k", "{as:e} & 31"), scope, 0)
             case "leave":
                 return self.pick(*scope.exits)
             case "shift":
@@ -268,7 +317,7 @@ class Statements(Expressions):
         index, need = self.bucket(scope)
         self.needs["tally"][0].add(need)
         if self.update == "floats":
-            self.types["tally"] = self.types["real"]
+            self.types["tally"] = self.types["rough"]
             return self.fill(f"AtomicRef(tally, {index}).fetch_add({{int}} & 63)", scope)
         return self.fill(f"AtomicRef(tally, {index}).fetch_{self.update}({{as:tally}})", scope)
 
@@ -294,14 +343,17 @@ class Statements(Expressions):
         body += "\n    return " + self.fill("{as:e}", scope)
         self.kinds = kinds
         known = {*self.types, *self.needs, "own", *(counter.name for counter in scope.counters)}
-        call = f"{self.fresh('helper')}({', '.join(sorted(mentioned(body) & known))})"
+        call = f"{self.fresh('helper')}({', '.join(sorted(mentioned(body) & known - self.globals))})"
         self.helpers.append(f"def {call}:\n{body}\n")
         return call
 
     @part
     def statement(self, scope):
         if scope.may_wait and self.chance(0.6):
-            templates = [it for it in IN_STEP if scope.depth < 2 or not re.search("{(steps|rounds)}", it)]
+            templates = self.steps[scope.may_wait]
+            templates = [
+                it for it in templates if scope.depth < 2 or not re.search("{(steps|rounds|turns)}", it)
+            ]
         else:
             is_deep = scope.depth >= 2 + self.extra_depth
             kinds = [it for it in self.kinds if not (is_deep and it in ("branch", "loop", "exit", "call"))]

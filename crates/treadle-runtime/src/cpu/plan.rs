@@ -144,6 +144,7 @@ impl Planner {
         let calls_loop = kernel.functions().take(kernel.called.len()).any(|callee| !callee.is_library)
             || kernel.entry.contains(kernel.entry.body, &may_be_long);
         let mut layout = Layout::new(kernel, origin.group.map_or([1; 3], |group| group.sizes));
+        layout.streamed_bytes = origin.settings.streamed_bytes.into();
         let survey = Survey::new(&kernel.entry, &layout.no_facts(), calls_loop);
         let memo = Memo::new(&mut layout, &survey);
         let is_cooperative = kernel.entry.contains(kernel.entry.body, &|op| op == Op::Barrier(Scope::Grid));

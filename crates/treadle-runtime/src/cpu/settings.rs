@@ -9,6 +9,8 @@ use super::allowance::Allowance;
 use crate::Error;
 
 const MOST_THREADS: usize = 4096;
+/// An output this large would not be found in a cache by whatever reads it next.
+const STREAMED_BYTES: u64 = 48 << 20;
 
 /// Read each time that a kernel is built.
 #[derive(Clone, Copy)]
@@ -16,6 +18,7 @@ pub(super) struct Settings {
     pub(super) isa: Isa,
     pub(super) forced_width: Option<u32>,
     pub(super) threads: usize,
+    pub(super) streamed_bytes: u64,
     /// Set for code that `sanitize` has instrumented, to the first of the messages that are for its judge.
     pub(super) judged_from: Option<MessageId>,
 }
@@ -30,8 +33,16 @@ impl Settings {
             read("TREADLE_GANG_WIDTH", &format!("a power of two up to {}", Gang::WIDEST), |text| {
                 text.parse().ok().filter(|&width: &u32| width.is_power_of_two() && width <= Gang::WIDEST)
             })?;
+        let streamed_bytes = read("TREADLE_STREAMED_BYTES", "a number of bytes", |text| text.parse().ok())?
+            .unwrap_or(STREAMED_BYTES);
         let threads = Allowance::renew(chosen_threads()?).most;
-        Ok(Self { isa: isa.unwrap_or_else(Isa::native), forced_width, threads, judged_from: None })
+        Ok(Self {
+            isa: isa.unwrap_or_else(Isa::native),
+            forced_width,
+            threads,
+            streamed_bytes,
+            judged_from: None,
+        })
     }
 
     pub(super) fn machine(self) -> Machine {

@@ -20,8 +20,6 @@ const LARGEST_CONSTANT: i128 = 16;
 const UPDATES_PER_COPIED_ELEMENT: i128 = 4;
 /// ...and the copy stays in a cache.
 const LARGEST_COPY: i128 = 4 << 20;
-/// An output this large would not be found in a cache by whatever reads it next.
-const STREAMED_BYTES: i128 = 48 << 20;
 
 pub(crate) struct Layout {
     roles: Vec<Role>,
@@ -33,6 +31,8 @@ pub(crate) struct Layout {
     /// Whether every large buffer is one of `arrays`.
     are_sizes_known: bool,
     is_parallel: bool,
+    /// The least size of an output that is written past the caches.
+    pub(crate) streamed_bytes: i128,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +107,7 @@ impl Layout {
             has_bare_buffer,
             are_sizes_known,
             is_parallel: kernel.is_parallel,
+            streamed_bytes: i128::MAX,
             roles,
             arrays,
             rank: kernel.rank,
@@ -216,7 +217,7 @@ impl Layout {
         let is_streamed = |(array, bytes): &(&Array, &Range<i128>)| {
             let fills_it =
                 items * i128::from(array.item_bytes) * 2 > bytes.end - bytes.start || self.group != [1; 3];
-            are_arrays_apart && array.is_output && bytes.end - bytes.start >= STREAMED_BYTES && fills_it
+            are_arrays_apart && array.is_output && bytes.end - bytes.start >= self.streamed_bytes && fills_it
         };
         Memory {
             streamed_words: self
