@@ -94,6 +94,22 @@ def test_barriers_work_in_uniform_branches():
     np.testing.assert_array_equal(x, expected)
 
 
+def test_one_item_fails_after_barriers_that_the_whole_group_might_have_skipped():
+    def kernel(item, x, tile, number, chosen):
+        place = item.get_local_id(0)
+        tile[place] = place
+        wait(item)
+        tile[place] = int(number)
+        wait(item)
+        first = tile[0]
+        wait(item)
+        assert place != chosen, "chosen"
+        x[place] = first
+
+    with pytest.raises(AssertionError, match="chosen"):
+        launch(kernel, (4,), (4,), np.zeros(4, int), LocalAccessor(4, np.int64), -4.0, 1)
+
+
 def test_items_that_have_returned_are_not_waited_for():
     def kernel(item, x, lengths, tile):
         row, place = item.get_global_id(0), item.get_local_id(1)

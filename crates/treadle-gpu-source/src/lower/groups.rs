@@ -6,7 +6,7 @@ use treadle_opt::spinning_loops;
 use super::collectives::{self, Native};
 use super::parting::{Parting, is_barrier, is_of_warp};
 use super::reports::Sites;
-use super::{checks, idling, rounds};
+use super::{checks, idling, rejoining, rounds};
 use crate::{Dialect, Version};
 
 /// How the barriers that remain are to be printed.
@@ -75,6 +75,9 @@ fn directly(
         let waits = |op: Op| if has_warps { is_barrier(op) } else { op.is_collective() };
         function = idling::lower(&function, &waits, sites.can_fail())
             .ok_or("work-items may part ways where others wait")?;
+    }
+    if version.target.dialect == Dialect::OpenCl {
+        function = rejoining::lower(function);
     }
     Ok((function, Meetings { has_warps, may_be_skipped: false }))
 }

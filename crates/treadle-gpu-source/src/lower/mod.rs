@@ -10,6 +10,7 @@ mod idling;
 mod meeting;
 mod numbers;
 mod parting;
+mod rejoining;
 mod reports;
 mod rounds;
 
