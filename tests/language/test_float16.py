@@ -95,6 +95,18 @@ def test_halves_are_arguments_constants_and_shared_elements():
     assert_same(x, expected)
 
 
+def test_functions_that_treat_floats_apart_treat_halves_so_too():
+    x = np.float16([-10.875, 2.5, 0.75, np.nan, np.inf, -np.inf])
+    rounded, signs, finite = run(
+        lambda x: (round(x) if abs(x) < 99 else 0, np.sign(x), np.nan_to_num(x)),
+        [x],
+        [np.int64, np.float16, np.float16],
+    )
+    assert rounded.tolist() == [-11, 2, 1, 0, 0, 0]
+    assert_same(signs, np.sign(x))
+    assert_same(finite, np.nan_to_num(x))
+
+
 def test_what_depends_on_the_format_is_not_done_in_float32():
     def kernel(item, x):
         x[0] = np.nextafter(x[0], x[1])

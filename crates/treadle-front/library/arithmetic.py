@@ -130,6 +130,7 @@ def power_of_ten(exponent: int) -> float:
 
 @overload("builtins.round")
 def round_number(number: Any, ndigits: Any = None) -> Any:
+    require(isinstance(number, (int, float)))
     if ndigits is None:
         return int(rint(number) if isinstance(number, float) else number)
     require(isinstance(ndigits, int))

@@ -230,6 +230,7 @@ def sign(x: Any, /) -> Any:
         return complex(x.real / size, x.imag / size)
     if isinstance(x, float):
         return select(x > 0, like(x, 1), select(x < 0, like(x, -1), x + like(x, 0)))
+    require(isinstance(x, int))
     return like(x, int64(x > 0) - (x < 0))
 
 

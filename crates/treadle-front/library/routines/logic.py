@@ -7,6 +7,8 @@ import numpy as np
 from ..intrinsics import Lazy, elementwise, is_constant, is_expression, overload, refuse, require, select
 from .support import common_type
 
+LARGEST_HALF = 65504.0
+
 
 def as_operand(x: Any) -> Any:
     return x if isinstance(x, np.generic) else np.asarray(x)
@@ -30,6 +32,9 @@ def finite(x: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
         return x
     if isinstance(x, complex):
         return complex(finite(x.real, nan, posinf, neginf), finite(x.imag, nan, posinf, neginf))
+    if isinstance(x, np.float16):
+        ends = (LARGEST_HALF if posinf is None else posinf), (-LARGEST_HALF if neginf is None else neginf)
+        return np.float16(finite(np.float64(x), nan, *ends))
     most = x.dtype.type(np.finfo(x.dtype).max if posinf is None else posinf)
     least = x.dtype.type(np.finfo(x.dtype).min if neginf is None else neginf)
     return select(x != x, x.dtype.type(nan), select(x == np.inf, most, select(x == -np.inf, least, x)))
