@@ -152,7 +152,7 @@ class Caller:
         pairs = [(x, y) for x in names for y in names if may_share(x, y)]
         if not pairs:
             return
-        guest, host = self.pick(*pairs)
+        guest, host = self.pick(*pairs, *[("q1", "q0")] * 4 * (("q1", "q0") in pairs))
         moved, other = views[guest]._replace(buffer=host), views[host]
         if self.program.is_ordered or (self.is_only_read(guest) and self.is_only_read(host)):
             shift = self.pick(0, 1, -1, 2, -3, 4, 8, -16, 17)
@@ -218,7 +218,7 @@ class Caller:
         for name, axes in program.needs.items():
             shape = tuple(max(0, *(eval(need, {}, sizes) for need in axes[axis])) for axis in sorted(axes))
             views[name] = self.layout(name, shape, oddness)
-        if self.chance(0.3 if program.is_ordered else 0.15):
+        if self.chance(0.3 if program.is_ordered or program.form == "prange" else 0.15):
             self.overlap(views)
         buffers = {
             name: self.buffer(name, views, generator, sizes) for name in views if views[name].buffer == name

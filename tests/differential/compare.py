@@ -111,9 +111,10 @@ class Compiled:
 
     def run(self, call, values):
         function, values = self._bound(call, values)
-        if call.sizes and not self.program.is_cuda:
-            return treadle.call_kernel(function, *values)
-        return function(*values)
+        if self.program.is_cuda:
+            function(*values)
+            return treadle.cuda.synchronize()
+        return treadle.call_kernel(function, *values) if call.sizes else function(*values)
 
     def explain(self, call):
         function, values = self._bound(call, call.copied()[1])

@@ -189,6 +189,8 @@ class Writer(Statements):
     def prange(self):
         self.choose_kinds(["reduce"] * self.pick(1, 0, 2), IN_PRANGE | IN_FUNCTIONS)
         self.options.append("parallel=True")
+        if "twice" in self.kinds:  # One array is then reduced, and the other may be the same.
+            self.own_forms["q"] = self.pick(("order[@]", "#"), ("(@ + k) % #", "#"))
         # At such an index, floats that are only updated are reduced, and so rounded otherwise.
         for name, (index, _) in self.own_forms.items():
             if "float" in self.types[f"{name}0"] and any(sign in index for sign in "%^["):
