@@ -152,7 +152,7 @@ class Caller:
         pairs = [(x, y) for x in names for y in names if may_share(x, y)]
         if not pairs:
             return
-        guest, host = self.pick(*pairs, *[("q1", "q0")] * 4 * (("q1", "q0") in pairs))
+        guest, host = self.pick(*pairs, *[("q1", "q0")] * 9 * (("q1", "q0") in pairs))
         moved, other = views[guest]._replace(buffer=host), views[host]
         if self.program.is_ordered or (self.is_only_read(guest) and self.is_only_read(host)):
             shift = self.pick(0, 1, -1, 2, -3, 4, 8, -16, 17)

@@ -191,6 +191,8 @@ class Writer(Statements):
         self.options.append("parallel=True")
         if "twice" in self.kinds:  # One array is then reduced, and the other may be the same.
             self.own_forms["q"] = self.pick(("order[@]", "#"), ("(@ + k) % #", "#"))
+            self.globals |= {"q1"} if self.chance(0.4) else set()
+            self.kinds, self.types["q1"] = [*self.kinds[2:], "twice"], self.types["q0"]
         # At such an index, floats that are only updated are reduced, and so rounded otherwise.
         for name, (index, _) in self.own_forms.items():
             if "float" in self.types[f"{name}0"] and any(sign in index for sign in "%^["):

@@ -145,7 +145,7 @@ IN_PRANGE = {
         "c += {as:c}", "s += ({as:c} & 1023) * 0.25", "if {test}:\n    c -= {as:c}", "place &= {as:c}",
         "h += float32({int} & 63)", "best = max(best, float64({int}))", "{tally} += {as:tally}",
     ],
-    "twice": ["{own:q0} += {as:q0}\n{own:q1} = {own:q1} * 3 + 1", "{own:q1} ^= 5\n{own:q0} -= {as:q0}"],
+    "twice": ["{own:q0} += {as:q0}\n{own:q1} = {own:q1} * 3 + 1", "{own:q0} -= {as:q0}\n{own:q1} ^= 5"],
 }
 # Under `fastmath`. The inputs are small multiples of an eighth, so that any order gives the same bits.
 IN_ANY_ORDER = {

@@ -6,6 +6,7 @@ One that waits is a generator. It yields nothing at a barrier, or a `Meeting`, w
 import math
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -105,12 +106,12 @@ def _atomic(method):
 
 
 def _along_axes(number):
-    def get(self):
-        sizes = zip(self.item.ids, self.item.group, strict=True)
-        numbers = [Int32(number(*pair)) for pair in sizes][::-1]
-        return SimpleNamespace(**dict(zip("xyz", [*numbers, Int32(number(0, 1))], strict=False)))
+    @lru_cache(4096)
+    def along(ids, group):
+        numbers = [*map(number, ids[::-1], group[::-1]), number(0, 1)]
+        return SimpleNamespace(**dict(zip("xyz", map(Int32, numbers), strict=False)))
 
-    return property(get)
+    return property(lambda self: along(self.item.ids, self.item.group))
 
 
 class Cuda:
