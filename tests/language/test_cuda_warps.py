@@ -121,3 +121,16 @@ def test_a_part_of_a_warp_works_alone():
         [i ^ 7, i - i % 32 + 2, 0xAA, 0xFF] if i % 32 < 8 else [i - i % 32 + 9] * 4 for i in range(THREADS)
     ]
     np.testing.assert_array_equal(out, expected)
+
+
+def test_lanes_that_skip_a_vote_wait_for_the_others_at_the_next_shuffle():
+    @cuda.jit
+    def kernel(out):
+        i = total = cuda.grid(1)
+        if i > 0:
+            total += cuda.ballot_sync(FULL - 1, i == 2)
+        out[i] = cuda.shfl_xor_sync(FULL, total, 1)
+
+    out = np.zeros(32, np.int64)
+    kernel[1, 32](out)
+    assert out.tolist() == [(i ^ 1) + 4 * (i != 1) for i in range(32)]

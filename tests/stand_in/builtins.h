@@ -148,6 +148,11 @@ template <class... Parameters> Exported<Parameters...> exported(void (*)(Paramet
 #define EXPORT(kernel) extern "C" const Entry stand_in_entry = decltype(exported(kernel))::entry<kernel>();
 
 #ifdef FOLLOW
+// g++ calls these around each function. They are in the kernel's library, or libc's empty ones would be found.
+#define HOOK extern "C" __attribute__((no_instrument_function)) void
+HOOK __cyg_profile_func_enter(void *, void *site) { device::enter_call(site); }
+HOOK __cyg_profile_func_exit(void *, void *) { device::leave_call(); }
+
 #define for(...) \
     if (device::Loop loop; true) \
         for (__VA_ARGS__) \

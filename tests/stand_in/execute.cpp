@@ -223,8 +223,8 @@ void Loop::next_trip() {
     pause();
 }
 
-} // namespace device
+void enter_call(void *site) { current().place.push_back(uintptr_t(site)); }
 
-// g++ calls these around each function of a kernel that is compiled with -finstrument-functions.
-extern "C" void __cyg_profile_func_enter(void *, void *site) { current().place.push_back(uintptr_t(site)); }
-extern "C" void __cyg_profile_func_exit(void *, void *) { current().place.pop_back(); }
+void leave_call() { current().place.pop_back(); }
+
+} // namespace device

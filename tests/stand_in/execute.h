@@ -57,4 +57,7 @@ struct Loop {
     void next_trip();
 };
 
+void enter_call(void *site);
+void leave_call();
+
 } // namespace device
