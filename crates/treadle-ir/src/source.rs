@@ -20,8 +20,8 @@ pub struct Source {
 impl Source {
     /// The number in the file of the line that holds this byte of the text.
     pub fn line_number(&self, offset: u32) -> u32 {
-        let newlines = self.text.bytes().take(offset as usize).filter(|&byte| byte == b'\n').count();
-        self.first_line + newlines as u32
+        let before = &self.text.as_bytes()[..self.text.len().min(offset as usize)];
+        self.first_line + before.iter().map(|&byte| u32::from(byte == b'\n')).sum::<u32>()
     }
 }
 

@@ -23,8 +23,13 @@ impl Function {
 
     /// For each region, those whose exit leaves it.
     pub fn leavers(&self) -> SecondaryMap<Region, Vec<Region>> {
+        self.leavers_in(self.body)
+    }
+
+    /// The same, of the exits in and below `outer`.
+    pub fn leavers_in(&self, outer: Region) -> SecondaryMap<Region, Vec<Region>> {
         let mut leavers = SecondaryMap::<Region, Vec<Region>>::new();
-        self.walk_regions(self.body, &mut |region| {
+        self.walk_regions(outer, &mut |region| {
             if let Exit::Leave(target, _) = self[region].exit {
                 leavers[target].push(region);
             }

@@ -74,7 +74,12 @@ pub struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     pub fn new(source: &'a Function) -> Self {
-        let leavers = source.leavers();
+        Self::within(source, source.body)
+    }
+
+    /// For copying only what is in `region`.
+    pub fn within(source: &'a Function, region: Region) -> Self {
+        let leavers = source.leavers_in(region);
         Self { source, caller: None, values: SecondaryMap::new(), regions: SecondaryMap::new(), leavers }
     }
 

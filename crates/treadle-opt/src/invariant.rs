@@ -1,19 +1,18 @@
 //! Computes in front of a loop what the loop does not change.
 
-use cranelift_entity::EntitySet;
 use treadle_ir::{Function, Region, Value, Values};
 
-use crate::{Builder, Copier};
+use crate::{Builder, Copier, SparseSet};
 
 /// Operations are followed this far back.
 const DEPTH: u32 = 6;
 
 /// The values that are defined inside a loop.
-pub struct Inside(EntitySet<Value>);
+pub struct Inside(SparseSet<Value>);
 
 impl Inside {
     pub fn new(function: &Function, body: Region) -> Self {
-        let mut values = EntitySet::new();
+        let mut values = SparseSet::default();
         function.walk_regions(body, &mut |region| {
             let results = function[region].insts.iter().flat_map(|&inst| &function[inst].results);
             values.extend(results.chain(&function[region].params).copied());

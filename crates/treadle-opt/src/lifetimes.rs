@@ -15,6 +15,8 @@ const ROOM: u32 = 32 << 10;
 /// Where more buffers than this are live, only some allocations outside loops name them all. The garbage
 /// that waits is then a small share, and the code stays in proportion.
 const NAMED_PER_SITE: usize = 24;
+/// A loop with more allocations of its own than this is treated likewise, and also collects as each trip starts.
+const MANY_SITES: usize = 64;
 
 /// Makes private memory of each allocation of a small, constant size that stays in its place.
 pub fn keep_off_heap(function: Function, module: &Module) -> Function {
@@ -103,9 +105,10 @@ pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> 
         lives: SecondaryMap::new(),
         loops: Vec::new(),
         sites: FxHashMap::default(),
+        heads: FxHashMap::default(),
     };
     spans.region(function.body);
-    let Spans { lives, sites, .. } = spans;
+    let Spans { lives, sites, heads, .. } = spans;
     (!sites.is_empty()).then_some(())?;
     let roots = Roots::new(function, false);
     let may_be_on_heap = |buffer| {
@@ -126,13 +129,16 @@ pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> 
             true => builder.int(0),
             false => builder.emit(Op::Mark, &[], &[Scalar::I64.into()])[0],
         });
-        let &Site { time, is_in_loop } = sites.get(&inst)?;
-        let args = (is_in_loop || sites_to_skip == 0).then(|| {
+        let named_at = |builder: &mut Builder, time: u32| -> Values {
             let live = lives.iter().filter(|(_, (born, last_used))| (*born + 1..=*last_used).contains(&time));
-            Values::from_iter(
-                [mark].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))),
-            )
-        });
+            [mark].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))).collect()
+        };
+        if let Some(&time) = heads.get(&inst) {
+            let args = named_at(builder, time);
+            builder.emit(Op::Collect, &args, &[]);
+        }
+        let &Site { time, must_collect } = sites.get(&inst)?;
+        let args = (must_collect || sites_to_skip == 0).then(|| named_at(builder, time));
         sites_to_skip = args.as_ref().map_or_else(|| sites_to_skip - 1, |args| args.len() / NAMED_PER_SITE);
         let (op, operands, types) =
             (function[inst].op, copier.args(builder, inst), function.types(&function[inst].results));
@@ -167,15 +173,27 @@ struct Spans<'a> {
     module: &'a Module,
     now: u32,
     lives: SecondaryMap<Value, Option<(u32, u32)>>,
-    /// When each loop around here starts, and the older buffers that it uses, which last to its end.
-    loops: Vec<(u32, Vec<Value>)>,
+    /// Those around here, outermost first.
+    loops: Vec<Loop>,
     sites: FxHashMap<Inst, Site>,
+    /// The first instruction of each loop that has many sites, with its time.
+    heads: FxHashMap<Inst, u32>,
+}
+
+#[derive(Default)]
+struct Loop {
+    start: u32,
+    /// The older buffers that it uses, which last to its end.
+    used: Vec<Value>,
+    /// Those that are in no inner loop.
+    sites: Vec<Inst>,
 }
 
 /// Where something is allocated.
 struct Site {
     time: u32,
-    is_in_loop: bool,
+    /// Whether a loop could otherwise come back here with no collection in between.
+    must_collect: bool,
 }
 
 impl Spans<'_> {
@@ -189,9 +207,23 @@ impl Spans<'_> {
         for &value in values {
             let Some((born, last_used)) = &mut self.lives[value] else { continue };
             *last_used = self.now;
-            if let Some((_, used)) = self.loops.iter_mut().find(|(start, _)| start > born) {
-                used.push(value);
+            if let Some(around) = self.loops.iter_mut().find(|it| it.start > *born) {
+                around.used.push(value);
             }
+        }
+    }
+
+    fn repeated(&mut self, body: Region) {
+        self.now += 1;
+        self.loops.push(Loop { start: self.now, ..Loop::default() });
+        self.region(body);
+        let Loop { start, used, sites } = self.loops.pop().unwrap_or_default();
+        self.use_now(&used);
+        if sites.len() > MANY_SITES {
+            self.heads.insert(self.function[body].insts[0], start + 1);
+            sites
+                .iter()
+                .for_each(|site| _ = self.sites.entry(*site).and_modify(|it| it.must_collect = false));
         }
     }
 
@@ -202,14 +234,12 @@ impl Spans<'_> {
             let data = &function[inst];
             self.now += 1;
             self.use_now(&data.args);
-            let site = Site { time: self.now, is_in_loop: !self.loops.is_empty() };
-            self.sites.extend(allocates(self.module, data.op).then_some((inst, site)));
+            if allocates(self.module, data.op) {
+                self.sites.insert(inst, Site { time: self.now, must_collect: !self.loops.is_empty() });
+                self.loops.last_mut().into_iter().for_each(|around| around.sites.push(inst));
+            }
             if let Op::Loop(body) | Op::For(body) = data.op {
-                self.now += 1;
-                self.loops.push((self.now, Vec::new()));
-                self.region(body);
-                let (_, used) = self.loops.pop().unwrap_or_default();
-                self.use_now(&used);
+                self.repeated(body);
             } else {
                 data.op.regions().into_iter().for_each(|nested| self.region(nested));
             }

@@ -9,6 +9,9 @@ use super::{Emitter, put, value};
 use crate::Site;
 use crate::code::Context;
 
+/// A site's operands beyond these count towards the length of its block.
+const FEW_OPERANDS: usize = 64;
+
 impl Emitter<'_> {
     /// Leaves the function with a failure if `number` compares so with zero.
     pub(super) fn fail_if(&mut self, comparison: &str, number: Operand) {
@@ -77,6 +80,9 @@ impl Emitter<'_> {
             });
             let address = place(self, position);
             put!(self, "store {word}, {address}");
+            if position >= FEW_OPERANDS {
+                self.lengthen_block(Op::Store);
+            }
         }
         let serve = self.read_field(Ty::PTR, offset_of!(Context<'_>, serve)).bare();
         let piece = self.shared.piece.map_or(-1, |id| id.as_u32() as i32);

@@ -23,7 +23,8 @@ pub(super) struct Lanes {
 impl Lanes {
     pub(super) fn new(trip: &Trip<'_>, split: &Split) -> Self {
         let (source, body) = (trip.function, trip.body);
-        let (mut builder, mut copier) = (Builder::new(&Function::new("lanes")), Copier::new(source));
+        let (mut builder, mut copier) =
+            (Builder::new(&Function::new("lanes")), Copier::within(source, trip.body));
         builder.span = source[trip.inst].span;
         let passed = bring_in(trip, split, &mut copier, &mut builder);
         let mut param = |scalar| builder.param(scalar);

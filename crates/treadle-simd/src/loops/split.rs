@@ -1,7 +1,7 @@
 //! Divides the statements of a loop's body between the gangs and the scalar tail.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Inst, LoopBounds, Op, Scalar, Value};
+use treadle_opt::{SparseMap, SparseSet};
 
 use super::carried::{Carried, Chain, Fold};
 use super::dependence::{Conflict, Test};
@@ -21,7 +21,7 @@ pub(super) struct Split {
     pub(super) is_in_tail: Vec<bool>,
     /// What the gangs save for the tail, and what that computes again.
     pub(super) saved: Vec<Value>,
-    pub(super) recomputed: EntitySet<Inst>,
+    pub(super) recomputed: SparseSet<Inst>,
     pub(super) tests: Vec<Test>,
     /// Whether a gang that fails a check leaves its trips to the scalar loop, rather than report it.
     pub(super) replays: bool,
@@ -34,7 +34,7 @@ pub(super) struct Split {
 /// For each statement, the values of the body that it uses, and for each of those the statement that defines it.
 struct Uses {
     operands: Vec<Vec<Value>>,
-    definers: SecondaryMap<Value, Option<usize>>,
+    definers: SparseMap<Value, Option<usize>>,
     /// Whether it holds an access, and a call or a `Check` that may fail.
     accesses: Vec<bool>,
     checks: Vec<bool>,
@@ -54,7 +54,7 @@ impl Split {
         let (carried, chains) = trip.classify();
         let mut uses = Uses {
             operands: vec![Vec::new(); statements.len()],
-            definers: SecondaryMap::new(),
+            definers: SparseMap::default(),
             accesses: vec![false; statements.len()],
             checks: vec![false; statements.len()],
             chains,
@@ -73,7 +73,7 @@ impl Split {
             carried,
             is_in_tail: vec![false; statements.len()],
             saved: Vec::new(),
-            recomputed: EntitySet::new(),
+            recomputed: SparseSet::default(),
             tests: Vec::new(),
             replays: true,
             gives_up: false,
@@ -261,7 +261,7 @@ impl Split {
 
     fn find_saved(&mut self, trip: &Trip<'_>, uses: &Uses) -> Result<(), &'static str> {
         let function = trip.function;
-        let mut is_cheap = EntitySet::new();
+        let mut is_cheap = SparseSet::default();
         is_cheap.extend(trip.counters.iter().map(|&(counter, _)| counter).chain([trip.index()]));
         for &inst in &function[trip.body].insts {
             let data = &function[inst];

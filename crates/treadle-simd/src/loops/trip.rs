@@ -2,10 +2,9 @@
 
 use std::cell::RefCell;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use treadle_ir::{Binary, Exit, Function, Inst, Op, Piece, Region, Scalar, Value};
-use treadle_opt::{Inside, Root, displaced, only_computes};
+use treadle_opt::{Inside, Root, SparseMap, SparseSet, displaced, only_computes};
 
 use super::Nest;
 use super::interior::{Margin, Outcome};
@@ -24,13 +23,13 @@ pub(super) struct Trip<'a> {
     /// What follows a branch out of the loop is not among them.
     pub(super) actions: Vec<Action>,
     /// For each such branch, the arm that stays in the loop, which does nothing.
-    pub(super) exits: SecondaryMap<Inst, Option<usize>>,
+    pub(super) exits: SparseMap<Inst, Option<usize>>,
     /// Values of the body that a guard can compute, since they are the same on every trip.
-    invariant: EntitySet<Value>,
+    invariant: SparseSet<Value>,
     /// The `Index`es and `Check`s that the guard takes over.
-    pub(super) guarded: EntitySet<Inst>,
+    pub(super) guarded: SparseSet<Inst>,
     /// What holds away from the ends of the loop, and where that is.
-    pub(super) outcomes: SecondaryMap<Inst, Option<Outcome>>,
+    pub(super) outcomes: SparseMap<Inst, Option<Outcome>>,
     pub(super) margins: Vec<Margin>,
     /// Strides that the guard expects to be the size of an element.
     pub(super) unit_strides: Vec<(Value, u32)>,
@@ -75,10 +74,10 @@ impl<'a> Trip<'a> {
             step: step.ok_or("its step is not a constant")? as i64,
             inside: Inside::new(function, body),
             actions: Vec::new(),
-            exits: SecondaryMap::new(),
-            invariant: EntitySet::new(),
-            guarded: EntitySet::new(),
-            outcomes: SecondaryMap::new(),
+            exits: SparseMap::default(),
+            invariant: SparseSet::default(),
+            guarded: SparseSet::default(),
+            outcomes: SparseMap::default(),
             margins: Vec::new(),
             unit_strides: Vec::new(),
             counters: Vec::new(),
@@ -179,7 +178,7 @@ impl<'a> Trip<'a> {
     }
 
     pub(super) fn has_exits(&self) -> bool {
-        self.exits.values().any(Option::is_some)
+        self.exits.any(Option::is_some)
     }
 
     /// Whether a gang would find out that it reads what is not there, on a trip that the loop never gets to.
@@ -268,7 +267,7 @@ impl<'a> Trip<'a> {
     fn choose_guarded(&mut self, goal: Goal) {
         let (function, late) =
             (self.function, if goal == Goal::Gangs { self.after_first_store() } else { 0 });
-        let mut places_store = EntitySet::new();
+        let mut places_store = SparseSet::default();
         for data in self.actions.iter().rev().map(|action| &function[action.inst]) {
             match data.op {
                 Op::Store => places_store.extend([data.args[1]]),

@@ -4,8 +4,8 @@
 mod flags;
 mod probe;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
 use treadle_ir::{Exit, Inst, Op, Region, Scalar, Value};
+use treadle_opt::{SparseMap, SparseSet};
 
 pub(super) use self::flags::for_each_active;
 use super::carried::Carried;
@@ -19,12 +19,12 @@ pub(super) const LARGEST_BODY: usize = 600;
 /// Where a trip is found to be *active*: about to do something, or to decide by what an earlier one may change.
 #[derive(Default)]
 pub(super) struct Sieve {
-    active_arms: EntitySet<Region>,
-    active_after: EntitySet<Inst>,
+    active_arms: SparseSet<Region>,
+    active_after: SparseSet<Inst>,
     /// Loads and calls whose results only active trips need.
-    skipped: EntitySet<Inst>,
+    skipped: SparseSet<Inst>,
     /// Loads that stay inside their arrays, even on the trips that would not make them.
-    harmless: EntitySet<Inst>,
+    harmless: SparseSet<Inst>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +70,7 @@ impl Split {
             carried,
             is_in_tail: vec![true; function[trip.body].insts.len()],
             saved: Vec::new(),
-            recomputed: EntitySet::new(),
+            recomputed: SparseSet::default(),
             tests,
             replays: true,
             gives_up: false,
@@ -83,7 +83,7 @@ struct Finder<'a> {
     trip: &'a Trip<'a>,
     carried: &'a [Carried],
     sieve: Sieve,
-    knowledge: SecondaryMap<Value, Knowledge>,
+    knowledge: SparseMap<Value, Knowledge>,
     tests: Vec<Test>,
     /// The regions whose exits an idle trip may take, each with its target, which is not yet finished.
     ways_out: Vec<(Region, Region)>,
