@@ -146,6 +146,14 @@ CASES = {
         lambda: function(nested_loops(4, f"for i{{k}} in {MIXED}:", "x += i0;" * 2000 + "\nreturn x")),
         "too large",
     ),
+    "many breaks with many variables": (
+        lambda: function(
+            "for i in range(3):\n"
+            + "".join(f" v{k} = x + i\n if x == {k}:\n  break\n" for k in range(600))
+            + f"return {' + '.join(f'v{k}' for k in range(600))}"
+        ),
+        "601 variables on each of 601 paths",
+    ),
     "the highest rank": (lambda: function(f"return np.ones({(1,) * 64}).sum()"), 1),
     "too high a rank": (lambda: function(f"return np.ones({(1,) * 65}).sum()"), "limit is 64"),
     "too many new axes": (lambda: function(f"return np.ones(1)[{'None, ' * 300}].sum()"), "limit is 64"),

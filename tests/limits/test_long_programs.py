@@ -1,5 +1,7 @@
 """Programs that are cut into pieces, or that have very many variables, against the same source in CPython."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -74,3 +76,87 @@ def f(x):
 """
     compiled, plain = compiled_and_plain(text)
     assert [compiled(x) for x in (-1, 0, 3)] == [plain(x) for x in (-1, 0, 3)]
+
+
+def peak_address_space():
+    return int(Path("/proc/self/status").read_text().split("VmPeak:")[1].split()[0]) << 10
+
+
+def test_a_loop_with_many_allocations_keeps_the_live_ones_and_frees_the_rest():
+    made = "".join(f"        v{k} = copied(x, j + {k})\n" for k in range(70))
+    text = f"""
+@jit
+def copied(x, first):
+    y = np.empty(len(x), x.dtype)
+    y[0] = first
+    return y
+
+@jit
+def f(x, trips):
+    total = 0
+    for j in range(trips):
+{made}        total += {" + ".join(f"v{k}[0]" for k in range(70))}
+    return total
+"""
+    compiled, plain = compiled_and_plain(text)
+    assert compiled(np.arange(1000), 50) == plain(np.arange(1000), 50)
+    # Each trip takes 140 MiB of address space, and touches little of it.
+    before = peak_address_space()
+    assert compiled(np.empty(1 << 18, np.int64), 500) == plain(np.arange(1), 500)
+    assert peak_address_space() - before < 4 << 30
+
+
+def test_variables_that_end_with_their_block_are_not_joined():
+    step = "        v{k} = t + {k}\n        if v{k} == n:\n            break\n        t = v{k} - {k}\n"
+    steps = "".join(step.format(k=k) for k in range(2100))
+    compiled, plain = compiled_and_plain(
+        f"@jit\ndef f(t, n):\n    for j in range(3):\n{steps}        t += 3000\n    return t"
+    )
+    assert [compiled(1, n) for n in (0, 7, 3500)] == [plain(1, n) for n in (0, 7, 3500)]
+
+
+def test_variables_that_outlive_their_block_are():
+    text = """
+@jit
+def f(n):
+    late = lambda: seen
+    total = 0
+    for i in range(n):
+        if i > 0:
+            total += previous
+        previous = i
+        seen = 10 * i
+        last, own = i, 2 * i
+        for j in range(3):
+            if j == i:
+                break
+            own = own + j
+        total += own
+    else:
+        total += last
+    return total + late()
+"""
+    compiled, plain = compiled_and_plain(text)
+    assert [compiled(n) for n in (1, 2, 5)] == [plain(n) for n in (1, 2, 5)]
+
+
+def test_a_list_in_a_loop_may_widen_on_a_later_trip():
+    text = """
+@jit
+def f(n):
+    total, item, kept = 0.0, 1, [0]
+    for i in range(n):
+        kept.append(0.5 * i)
+        if i == 4:
+            break
+        kept = []
+        own = []
+        if i == 1:
+            continue
+        own.append(item)
+        kept.append(i)
+        total, item = total + own[0] + len(kept), item / 2
+    return total + sum(kept)
+"""
+    compiled, plain = compiled_and_plain(text)
+    assert [compiled(n) for n in range(7)] == [plain(n) for n in range(7)]

@@ -10,6 +10,7 @@ mod host;
 mod lessons;
 mod library;
 pub mod limits;
+mod lives;
 mod lower;
 mod options;
 mod promotion;

@@ -8,6 +8,8 @@ use crate::{Diagnostic, DiagnosticKind};
 pub const SOURCE_BYTES: usize = 4 << 20;
 /// Statements, expressions and joins of variables that one compilation lowers, counting each copy.
 pub(crate) const STEPS: usize = 4_000_000;
+/// The paths that meet at one place, times the variables that any of them has changed. Each path passes them all.
+pub(crate) const JOINED: usize = 250_000;
 /// Copies of users' functions in one compilation, each for its own types or constants.
 pub(crate) const FUNCTION_COPIES: usize = 16_384;
 /// Instructions of a function, with those of the calls that must be inlined.

@@ -1,7 +1,7 @@
 //! Parsing, and finding one function in a text.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ruff_python_ast::name::Name;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use treadle_ir::Source;
 
 use crate::limits::{SOURCE_BYTES, descend, exceeded, with_room_for};
+use crate::lives::Lives;
 use crate::{Diagnostic, DiagnosticKind};
 
 /// A `def` or a `lambda`.
@@ -34,6 +35,7 @@ pub(crate) struct Definition {
     pub is_unchecked: bool,
     /// At least the depth of the syntax tree.
     depth: usize,
+    lives: OnceLock<Lives>,
 }
 
 impl Definition {
@@ -91,6 +93,7 @@ impl Definition {
             is_rare: false,
             is_unchecked: false,
             depth: 0,
+            lives: OnceLock::new(),
         };
         definition.number_locals();
         definition
@@ -100,6 +103,10 @@ impl Definition {
     pub(crate) fn takes_lazy(&self, slot: usize) -> bool {
         let annotation = self.parameters.iter().nth(slot).and_then(|parameter| parameter.annotation());
         matches!(annotation, Some(Expr::Name(name)) if name.id == "Lazy")
+    }
+
+    pub(crate) fn lives(&self) -> &Lives {
+        self.lives.get_or_init(|| Lives::of(self))
     }
 
     fn number_locals(&mut self) {

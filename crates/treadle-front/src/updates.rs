@@ -292,6 +292,13 @@ impl<'a> Mentions<'a> {
         mentions.visit_expr(expression);
         mentions
     }
+
+    /// Those of each iteration.
+    pub(crate) fn in_loop(syntax: &'a StmtFor) -> Self {
+        let mut mentions = Self::of(&syntax.target);
+        mentions.visit_body(&syntax.body);
+        mentions
+    }
 }
 
 impl<'a> Visitor<'a> for Mentions<'a> {

@@ -13,6 +13,12 @@ const CHUNK: usize = 64;
 pub(crate) struct Variables(Vec<Rc<Vec<Value>>>);
 
 impl Variables {
+    pub(crate) fn unbound(length: usize) -> Self {
+        let mut variables = Self(vec![Rc::new(vec![Value::UNBOUND; CHUNK]); length / CHUNK]);
+        (0..length % CHUNK).for_each(|_| variables.push(Value::UNBOUND));
+        variables
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.last().map_or(0, |last| (self.0.len() - 1) * CHUNK + last.len())
     }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use ruff_text_size::TextRange;
 use treadle_ir::{Exit, Op, Region, Scalar, Span, Values};
 
 use super::lacking::conflict;
 use super::{Flow, Lowering, Stop, over_limit};
-use crate::limits::CONTROL_DEPTH;
+use crate::limits::{CONTROL_DEPTH, JOINED};
 use crate::value::{Outline, Part, Ty, Value};
 use crate::variables::Variables;
 
@@ -159,10 +160,11 @@ impl Lowering<'_, '_> {
         mut edges: Vec<Edge>,
         (mark, before): (Part, Variables),
     ) -> Flow<()> {
-        let changed = edges.iter().flat_map(|edge| edge.values.changed_since(&before));
+        let (lives, Span { start, end, .. }) = (self.function.definition.lives(), self.ir.span);
+        let outlives = |&slot: &usize| !lives.is_within(slot, TextRange::new(start.into(), end.into()));
+        let changed = edges.iter().flat_map(|edge| edge.values.changed_since(&before)).filter(outlives);
         let slots = Vec::from_iter(BTreeSet::from_iter(changed));
-        self.spend(slots.len() * edges.len())?;
-        edges.iter_mut().for_each(|edge| edge.values = edge.values.pick(&slots));
+        self.keep_only(&slots, &mut edges)?;
         let join = |slot: usize| self.join_slot(&edges[0].values[slot].ty, &edges, slot);
         let types: Vec<Ty> = (0..slots.len()).map(join).collect();
         let is_visible = |this: &Self, part| part < mark || this.ir.as_constant(part).is_some();
@@ -181,6 +183,17 @@ impl Lowering<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Leaves each edge with the values in these slots.
+    pub(super) fn keep_only(&mut self, slots: &[usize], edges: &mut [Edge]) -> Flow<()> {
+        let (variables, paths) = (slots.len(), edges.len());
+        if variables * paths > JOINED {
+            let what = format!("too many values meet here ({variables} variables on each of {paths} paths)");
+            return Err(over_limit(&what, JOINED));
+        }
+        edges.iter_mut().for_each(|edge| edge.values = edge.values.pick(slots));
+        self.spend(variables * paths)
     }
 
     /// The join of `ty` with the value in this position on each edge.

@@ -222,6 +222,7 @@ impl Lowering<'_, '_> {
         slots.extend(self.slots(&self.function.definition.shared.iter().collect::<Vec<_>>()));
         // Reading an iterator changes its variable.
         slots.extend((0..self.variables.len()).filter(|&slot| self.variables[slot].ty.is_iterator()));
+        slots.retain(|&slot| !self.function.definition.lives().is_within(slot, repetition.range));
         slots.sort_unstable();
         slots.dedup();
 
@@ -251,8 +252,7 @@ impl Lowering<'_, '_> {
             self.variables.clone_from(&before);
 
             let mut edges = self.pop_label();
-            self.spend(slots.len() * edges.len())?;
-            edges.iter_mut().for_each(|edge| edge.values = edge.values.pick(&slots));
+            self.keep_only(&slots, &mut edges)?;
             let joined: Vec<Ty> =
                 types.iter().enumerate().map(|(n, ty)| self.join_slot(ty, &edges, n)).collect();
             if joined == types {

@@ -60,6 +60,7 @@ mod tuples;
 mod type_objects;
 mod ufuncs;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use ruff_python_ast::name::Name;
@@ -70,6 +71,7 @@ use treadle_ir::{Function, Inlining, Span};
 use self::control_flow::Label;
 pub(crate) use self::entry::{function_result, kernel_entry};
 use self::loops::{LoopKey, LoopLabels};
+use self::revisions::Asked;
 pub(crate) use self::routines::routine_entry;
 use crate::builder::Builder;
 use crate::compiler::{Callable, Compiler};
@@ -144,6 +146,7 @@ struct Lowering<'c, 'h> {
     loops: Vec<LoopLabels>,
     /// What each loop carried when it was last walked, from which the next walk starts.
     carried_types: FxHashMap<LoopKey, Vec<Ty>>,
+    asked: RefCell<Asked>,
     /// The iteration and the length of each unrolled loop around here.
     unrolling: Vec<(usize, usize)>,
     syntax_depth: usize,
@@ -177,6 +180,7 @@ impl<'c, 'h> Lowering<'c, 'h> {
             stream: None,
             loops: Vec::new(),
             carried_types: FxHashMap::default(),
+            asked: RefCell::default(),
             unrolling: Vec::new(),
             syntax_depth: 0,
             control_depth: 0,

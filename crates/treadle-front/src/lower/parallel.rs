@@ -76,13 +76,17 @@ impl Lowering<'_, '_> {
             return ended;
         }
         let extents = box_extents(&self.ir, iterable).filter(|extents| RANKS.contains(&extents.len()));
-        let sweep = self.sweep(extents.as_deref().unwrap_or(&[count]), |this, outside, indices| {
-            let Some(extents) = &extents else { return this.iteration(&parallel, outside, indices[0], None) };
-            let extents = this.import(outside, &Value::int_tuple(extents.iter().copied())).parts;
-            let axes = indices.iter().zip(extents).skip(1);
-            let position = axes.fold(indices[0], |row, (&index, extent)| this.ir.advance(index, row, extent));
-            this.iteration(&parallel, outside, position, Some(Value::int_tuple(indices.iter().copied())))
-        })?;
+        let sweep =
+            self.sweep(syntax, extents.as_deref().unwrap_or(&[count]), |this, outside, indices| {
+                let Some(extents) = &extents else {
+                    return this.iteration(&parallel, outside, indices[0], None);
+                };
+                let extents = this.import(outside, &Value::int_tuple(extents.iter().copied())).parts;
+                let axes = indices.iter().zip(extents).skip(1);
+                let position =
+                    axes.fold(indices[0], |row, (&index, extent)| this.ir.advance(index, row, extent));
+                this.iteration(&parallel, outside, position, Some(Value::int_tuple(indices.iter().copied())))
+            })?;
         self.compiler.module.sweeps[sweep].is_coarse = is_coarse;
         self.check_sharing(site, sweep)
     }

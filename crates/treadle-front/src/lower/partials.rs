@@ -61,25 +61,26 @@ impl Lowering<'_, '_> {
             ([dealt[0].parts[0], self.ir.int(*lanes)], dealt[1].parts[0], &dealt[2..]);
 
         let mut partials = Vec::new();
-        let sweep = self.sweep(&sizes[..1 + usize::from(*lanes > 1)], |this, outside, indices| {
-            let place = [indices[0], indices.get(1).copied().unwrap_or(this.ir.int(0))];
-            for (reduction, copies) in arrays.iter().zip(copies) {
-                let arguments = vec![this.import(outside, copies), Value::int(place[0])];
-                this.variables[reduction.slot] = this.call_named("treadle.own_copy", arguments)?;
-            }
-            for reduction in numbers {
-                if let Some(neutral) = this.neutral(reduction) {
-                    this.variables[reduction.slot] =
-                        this.convert(&neutral, &this.variables[reduction.slot].ty)?;
+        let sweep =
+            self.sweep(parallel.syntax, &sizes[..1 + usize::from(*lanes > 1)], |this, outside, indices| {
+                let place = [indices[0], indices.get(1).copied().unwrap_or(this.ir.int(0))];
+                for (reduction, copies) in arrays.iter().zip(copies) {
+                    let arguments = vec![this.import(outside, copies), Value::int(place[0])];
+                    this.variables[reduction.slot] = this.call_named("treadle.own_copy", arguments)?;
                 }
-            }
-            let batch = this.import(outside, &Value::int_tuple([first, size, trips])).parts;
-            this.trips(reducing, outside, [batch[0], batch[1], batch[2]], place)?;
-            for reduction in numbers {
-                partials.push(this.leave_partial(parallel, reduction, outside, sizes, place)?);
-            }
-            Ok(())
-        })?;
+                for reduction in numbers {
+                    if let Some(neutral) = this.neutral(reduction) {
+                        this.variables[reduction.slot] =
+                            this.convert(&neutral, &this.variables[reduction.slot].ty)?;
+                    }
+                }
+                let batch = this.import(outside, &Value::int_tuple([first, size, trips])).parts;
+                this.trips(reducing, outside, [batch[0], batch[1], batch[2]], place)?;
+                for reduction in numbers {
+                    partials.push(this.leave_partial(parallel, reduction, outside, sizes, place)?);
+                }
+                Ok(())
+            })?;
         self.check_sharing(parallel.site, sweep)?;
         let module = &self.compiler.module;
         let code = &module.functions[module.sweeps[sweep].function];

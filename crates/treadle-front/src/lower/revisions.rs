@@ -2,6 +2,9 @@
 
 use ruff_python_ast::Stmt;
 use ruff_text_size::{Ranged, TextRange};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use treadle_ir::Region;
 
 use super::control_flow::Label;
 use super::{Flow, Lowering, Stop};
@@ -16,43 +19,59 @@ impl From<Revision> for Stop {
     }
 }
 
-/// How things stood before one of the function's outermost statements.
+/// The sites whose lessons the walk has asked for. A lesson changes nothing that came before its site's first time.
+#[derive(Default)]
+pub(super) struct Asked {
+    sites: Vec<Site>,
+    positions: FxHashMap<Site, usize>,
+}
+
+impl Asked {
+    fn note(&mut self, site: Site) {
+        self.positions.entry(site).or_insert_with(|| {
+            self.sites.push(site);
+            self.sites.len() - 1
+        });
+    }
+
+    fn truncate(&mut self, length: usize) {
+        self.sites.drain(length..).for_each(|site| _ = self.positions.remove(&site));
+    }
+}
+
+/// How things stood before a statement.
 struct Checkpoint {
-    variables: Variables,
+    region: Region,
     insts: usize,
-    returns: usize,
+    variables: Variables,
+    /// How many each label had.
+    edges: SmallVec<[usize; 8]>,
+    scoped: usize,
+    asked: usize,
 }
 
 impl Lowering<'_, '_> {
     /// Lowers the function's statements, as often as it takes for them to ask for no revision. Gives the result.
     pub(super) fn until_settled(&mut self, body: &[Stmt], declared: Option<Ty>) -> Flow<Option<Outline>> {
-        let (region, mut checkpoints) = (self.ir.region, Vec::new());
+        let start = self.checkpoint();
         self.compiler.lessons.enter(self.function.id);
         let result = loop {
-            let first = match self.walk_on(body, declared.clone(), &mut checkpoints) {
-                Err(Stop::Revise(revision)) => match *revision {
-                    Revision::Learn(site, lesson) if site.function == self.function.id => {
-                        self.compiler.lessons.learn(site, lesson);
-                        // What comes before the site cannot change, unless the returns have been joined.
-                        let before = body.partition_point(|it| it.end().to_u32() <= site.start);
-                        if self.labels.is_empty() { 0 } else { before.min(checkpoints.len() - 1) }
-                    }
-                    Revision::Provide(_) if self.is_routine => {
-                        self.options.stream = Some(Stream::Twister);
-                        0
-                    }
-                    revision => break Err(revision.into()),
-                },
-                result => break result,
+            let result = match self.statements(body).and_then(|()| self.return_value(Value::NONE)) {
+                Ok(()) | Err(Stop::Diverged) => self.merge_returns(declared.clone()),
+                Err(stop) => Err(stop),
             };
-            checkpoints.truncate(first + 1);
-            let Checkpoint { variables, insts, returns } = checkpoints.remove(first);
-            self.ir.function()[region].insts.truncate(insts);
-            (self.ir.region, self.variables) = (region, variables);
-            self.labels.resize_with(1, || Label::new(region));
-            self.labels[0].edges.truncate(returns);
-            self.carried_types.clear();
-            if first == 0 && self.is_routine && self.options.stream.is_some() {
+            let Err(Stop::Revise(revision)) = result else { break result };
+            match *revision {
+                Revision::Learn(site, lesson) if site.function == self.function.id => {
+                    self.compiler.lessons.learn(site, lesson);
+                }
+                Revision::Provide(_) if self.is_routine => self.options.stream = Some(Stream::Twister),
+                revision => break Err(revision.into()),
+            }
+            // Joining the returns takes the function's own label.
+            self.labels.resize_with(1, || Label::new(start.region));
+            self.go_back(&start);
+            if self.is_routine && self.options.stream.is_some() {
                 self.stream = Some(self.thread_stream());
             }
         };
@@ -60,22 +79,52 @@ impl Lowering<'_, '_> {
         result
     }
 
-    /// Lowers the statements that have no checkpoint yet.
-    fn walk_on(
-        &mut self,
-        body: &[Stmt],
-        declared: Option<Ty>,
-        checkpoints: &mut Vec<Checkpoint>,
-    ) -> Flow<Option<Outline>> {
-        let ended = body[checkpoints.len()..].chunks(1).try_for_each(|statement| {
-            let (variables, returns) = (self.variables.clone(), self.labels[0].edges.len());
-            checkpoints.push(Checkpoint { variables, insts: self.ir.length(), returns });
-            self.statements(statement)
-        });
-        match ended.and_then(|()| self.return_value(Value::NONE)) {
-            Ok(()) | Err(Stop::Diverged) => self.merge_returns(declared),
-            Err(stop) => Err(stop),
+    /// Lowers a block. For a lesson, it goes back to the statement that first met the site, if that is one of these.
+    pub(super) fn statements(&mut self, statements: &[Stmt]) -> Flow<()> {
+        let (mut checkpoints, mut next) = (Vec::new(), 0);
+        while let Some(statement) = statements.get(next) {
+            let checkpoint = self.checkpoint();
+            let ended = self.at(statement.range(), |this| this.statement(statement));
+            if self.asked.get_mut().sites.len() > checkpoint.asked {
+                checkpoints.push((next, checkpoint));
+            }
+            next += 1;
+            if let Err(Stop::Revise(revision)) = &ended
+                && let Revision::Learn(site, lesson) = &**revision
+                && let Some(&first) = self.asked.get_mut().positions.get(site)
+                && let earlier @ 1.. = checkpoints.partition_point(|(_, it)| it.asked <= first)
+                && let Some((position, checkpoint)) = checkpoints.drain(earlier - 1..).next()
+            {
+                self.compiler.lessons.learn(*site, lesson.clone());
+                self.go_back(&checkpoint);
+                next = position;
+            } else {
+                ended?;
+            }
         }
+        Ok(())
+    }
+
+    fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            region: self.ir.region,
+            insts: self.ir.length(),
+            variables: self.variables.clone(),
+            edges: self.labels.iter().map(|label| label.edges.len()).collect(),
+            scoped: self.scoped.len(),
+            asked: self.asked.borrow().sites.len(),
+        }
+    }
+
+    fn go_back(&mut self, checkpoint: &Checkpoint) {
+        let Checkpoint { region, insts, ref variables, ref edges, scoped, asked } = *checkpoint;
+        self.ir.function()[region].insts.truncate(insts);
+        (self.ir.region, self.variables) = (region, variables.clone());
+        self.labels.truncate(edges.len());
+        self.labels.iter_mut().zip(edges).for_each(|(label, &count)| label.edges.truncate(count));
+        self.scoped.truncate(scoped);
+        self.asked.get_mut().truncate(asked);
+        self.carried_types.clear();
     }
 
     /// The present copy of the syntax at `range`.
@@ -85,6 +134,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn lessons(&self, site: Site) -> &[Lesson] {
+        self.asked.borrow_mut().note(site);
         self.compiler.lessons.of(site).unwrap_or_default()
     }
 

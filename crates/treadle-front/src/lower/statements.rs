@@ -15,13 +15,7 @@ const NESTED_CLAUSES: usize = 16;
 type Clause<'a> = (Option<&'a Expr>, &'a [Stmt]);
 
 impl Lowering<'_, '_> {
-    pub(super) fn statements(&mut self, statements: &[Stmt]) -> Flow<()> {
-        statements
-            .iter()
-            .try_for_each(|statement| self.at(statement.range(), |this| this.statement(statement)))
-    }
-
-    fn statement(&mut self, statement: &Stmt) -> Flow<()> {
+    pub(super) fn statement(&mut self, statement: &Stmt) -> Flow<()> {
         self.compiler.host.attend()?;
         match statement {
             Stmt::Pass(_) => Ok(()),

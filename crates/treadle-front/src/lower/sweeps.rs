@@ -3,12 +3,15 @@
 use std::cell::RefCell;
 use std::mem::{replace, swap, take};
 
+use ruff_python_ast::StmtFor;
 use rustc_hash::FxHashMap;
 use treadle_ir::{Argument, Exit, Function, Op, Scalar, Sweep, SweepId, Values};
 
 use super::{Flow, Lowering};
 use crate::builder::Builder;
+use crate::updates::Mentions;
 use crate::value::{Part, Ty, Value};
+use crate::variables::Variables;
 
 /// The function around a sweep that is being lowered, and what it passes in.
 pub(super) struct Outside {
@@ -25,10 +28,11 @@ struct Passed {
 }
 
 impl Lowering<'_, '_> {
-    /// Launches `body`, which takes an index for each of `sizes`. It sees copies of the variables, and cannot
-    /// jump out. Other values from outside must be imported.
+    /// Launches `body`, which takes an index for each of `sizes`. It sees copies of the variables that
+    /// `syntax` can read, and cannot jump out. Other values from outside must be imported.
     pub(super) fn sweep(
         &mut self,
+        syntax: &StmtFor,
         sizes: &[Part],
         body: impl FnOnce(&mut Self, &Outside, &[Part]) -> Flow<()>,
     ) -> Flow<SweepId> {
@@ -40,7 +44,12 @@ impl Lowering<'_, '_> {
         let (passed, positions) = Default::default();
         let outside = Outside { ir: replace(&mut self.ir, inner).into(), passed, positions };
 
-        let variables = self.variables.iter().map(|value| self.import(&outside, value)).collect();
+        let mut slots = self.slots(&Mentions::in_loop(syntax).names);
+        slots.extend(self.function.definition.lives().captured());
+        slots.sort_unstable();
+        slots.dedup();
+        let mut variables = Variables::unbound(self.variables.len());
+        slots.into_iter().for_each(|slot| variables[slot] = self.import(&outside, &self.variables[slot]));
         let variables = replace(&mut self.variables, variables);
         let around = (take(&mut self.labels), take(&mut self.loops), self.options, self.stream.take());
         (self.options.is_parallel, self.options.stream) = (false, None);
