@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from benchmarks import markdown
-from benchmarks.environments import UnavailableError, run
+from benchmarks.environments import POCL, UnavailableError, run
 from benchmarks.markdown import number
 from benchmarks.scaling.shapes import SHAPES, Form
 from benchmarks.verdicts import Section, Verdict, met_or_missed
@@ -14,6 +14,8 @@ LENGTHS = (100, 1000, 10_000)
 MOST_GROWTH = 2
 TARGET = f"Compiling: a line of the longest program costs at most {MOST_GROWTH}x one of the next"
 _VARIABLES = {"TREADLE_CACHE": "0", "TREADLE_NUM_THREADS": "1", "TREADLE_DEVICE": "cpu"}
+# A device that claims to have no SIMD gets a GPU's code.
+_AS_A_GPU = POCL.variables(POCL.folder) | {"TREADLE_DEVICE": "opencl", "TREADLE_DEVICE_LACKS": "simd"}
 
 
 def section(_rounds: int, shapes: Iterable[str] = SHAPES, lengths: Sequence[int] = LENGTHS) -> Section:
@@ -40,5 +42,6 @@ def section(_rounds: int, shapes: Iterable[str] = SHAPES, lengths: Sequence[int]
 
 def _measure(shape: str, form: Form, length: int) -> tuple[float, float]:
     command = (sys.executable, "-m", "benchmarks.scaling.trial", shape, form, str(length))
-    seconds, size = map(float, run(*command, variables=os.environ | _VARIABLES).split())
+    variables = os.environ | _VARIABLES | (_AS_A_GPU if form == "GPU source" else {})
+    seconds, size = map(float, run(*command, variables=variables).split())
     return seconds, max(size, 1.0)

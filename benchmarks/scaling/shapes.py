@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-Form = Literal["function", "kernel"]
+# The last is a kernel that is only written out as C, for a GPU's compiler.
+Form = Literal["function", "kernel", "GPU source"]
 ITEMS, GROUP, TRIPS, CHAIN = 1024, 64, 40, 100
 
 _FUNCTION = """
@@ -32,7 +33,7 @@ class Shape(NamedTuple):
     """`write` gives the helpers and the body of a program of about so many lines."""
 
     write: Callable[[int], tuple[str, str]]
-    forms: tuple[Form, ...] = ("function", "kernel")
+    forms: tuple[Form, ...] = ("function", "kernel", "GPU source")
 
 
 def _each(template: str, numbers: Iterable[int]) -> str:
@@ -78,6 +79,13 @@ SHAPES = {
             first="for j in range(2):\n",
         )
     ),
+    "breaks": Shape(
+        _repeat(
+            "    v{k} = t * 0.5 + x[i + j + {k}]\n    if v{k} > 1.95 + {k} / 1000:\n        break\n"
+            "    t = v{k}",
+            first="for j in range(n):\n",
+        )
+    ),
     "loops": Shape(_repeat("s = 0.0\nfor j in range(n):\n    s += x[i + j + {k}] * t\nt = 1 + s / 100")),
     "live": Shape(_repeat("v{k} = x[i + {k}] * t", "t = t * 0.5 + v{k}")),
     "carried": Shape(_carried),
@@ -89,6 +97,30 @@ SHAPES = {
         ("function",),
     ),
     "lists": Shape(_repeat("v{k} = []\nv{k}.append(t)\nu = v{k}[0]\nt = u * 0.5 + x[{k}]"), ("function",)),
+    "live arrays": Shape(
+        _repeat(
+            "    v{k} = x[{k} : {k} + n] * t",
+            "    t = t * 0.5 + v{k}[j] / 4",
+            first="for j in range(2):\n",
+        ),
+        ("function",),
+    ),
+    "lists in a loop": Shape(
+        _repeat(
+            "    v{k} = []\n    v{k}.append(t)\n    u = v{k}[0]\n    t = u * 0.5 + x[{k}]",
+            first="for j in range(n):\n",
+        ),
+        ("function",),
+    ),
+    "live past parallel": Shape(
+        _repeat(
+            "v{k} = x[i + {k}] * t",
+            "for j in prange(n):\n    y[j] = y[j] * 0.5 + v{k}",
+            "t = t * 0.5 + v{k} + y[i]",
+            first="y = np.zeros(n)\n",
+        ),
+        ("function",),
+    ),
     "parallel": Shape(
         _repeat(
             "for j in prange(n):\n" + "    y[j] = y[j] * 0.5 + x[j + {k}]\n" * 8 + "t += y[i]",
@@ -100,7 +132,7 @@ SHAPES = {
         _repeat(
             "shared[own] = t\nu = x[i + {k}]\ngroup_barrier(item.get_group())\nt = shared[own] * 0.5 + u"
         ),
-        ("kernel",),
+        ("kernel", "GPU source"),
     ),
     "deep calls": Shape(lambda count: _chains(min(CHAIN, count // 4), max(4, count // CHAIN), 1)),
     "many calls": Shape(lambda count: _chains(min(CHAIN, count // 5), 5, max(1, count // 5 // CHAIN))),
@@ -131,11 +163,17 @@ class Trial:
         if self.form == "function":
             return [self.program(self.x, _PLACES[0], TRIPS)]
         out, shared = np.zeros(ITEMS), LocalAccessor(GROUP, np.float64)
-        call_kernel(self.program, NdRange((ITEMS,), (GROUP,)), out, self.x, TRIPS, shared)
+        arguments = NdRange((ITEMS,), (GROUP,)), out, self.x, TRIPS, shared
+        if self.form == "GPU source":
+            self.program.explain(*arguments)
+            return []
+        call_kernel(self.program, *arguments)
         return [out[place] for place in _PLACES]
 
     def expected(self) -> list[float]:
         """Those that CPython gives."""
+        if self.form == "GPU source":
+            return []
         names: dict[str, Any] = {"math": math, "np": np, **_PLAIN}
         exec(self.text, names)
         if self.form == "function":
