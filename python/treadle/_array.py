@@ -102,9 +102,6 @@ class Array(Strided):
             np.empty(1, self.dtype), self.shape, self.strides, writeable=self._is_writable
         ).flags
 
-    def __len__(self) -> int:
-        return len(self._outline())
-
     def __iter__(self) -> Iterator[Any]:
         return map(self.getitem, range(len(self)))
 

@@ -228,6 +228,7 @@ class Event:
 @disjoint_base
 class Strided:
     def __new__(cls, model: Strided) -> Self: ...
+    def __len__(self) -> int: ...
     @staticmethod
     def _allocate(
         device: Device, kind: str, dtype: np.dtype[Any], shape: Sequence[int], strides: Sequence[int]

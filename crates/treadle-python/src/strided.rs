@@ -3,7 +3,7 @@
 
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyInt, PyList, PyTuple};
@@ -201,6 +201,11 @@ impl Strided {
     #[getter]
     fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         PyTuple::new(py, self.view.shape().strides())
+    }
+
+    fn __len__(&self) -> PyResult<usize> {
+        let first = self.view.shape().extents().first();
+        first.copied().ok_or_else(|| PyTypeError::new_err("len() of unsized object"))
     }
 
     #[getter]

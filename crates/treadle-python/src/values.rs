@@ -18,6 +18,7 @@ use crate::function::Function;
 use crate::groups::LocalAccessor;
 use crate::lists::Copies;
 use crate::names::has_class_named;
+use crate::results::number_dtype;
 use crate::strided::Strided;
 
 /// Every stage of the compiler recurses over tuples and records, on the caller's stack.
@@ -91,6 +92,10 @@ impl<'py> Call<'py> {
             self.arguments.push_real(Scalar::I64, value as u64);
         } else if let Ok(ours) = object.cast::<Strided>() {
             self.arguments.push(&ours.get().value(object.py())?);
+        } else if let Some(value) = common_value(object) {
+            self.arguments.push(&value);
+        } else if object.is_exact_instance_of::<PyTuple>() {
+            return self.push_tuple(object, depth);
         } else {
             return self.push_nested(object, depth);
         }
@@ -98,7 +103,7 @@ impl<'py> Call<'py> {
     }
 
     fn push_inner(&mut self, inner: Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
-        self.push_nested(&inner, depth)?;
+        self.push_at(&inner, depth)?;
         self.held.push(inner);
         Ok(())
     }
@@ -129,20 +134,51 @@ impl<'py> Call<'py> {
                 self.held.push(object.get_type().into_any());
                 self.push_nested(&member_value(object)?, depth)?;
             }
-            Value::Tuple(_) | Value::NamedTuple { .. } => {
-                if let Value::NamedTuple { .. } = value {
-                    self.held.push(object.get_type().into_any());
-                }
-                for item in items(object, depth)? {
-                    let inside = |Refusal(what)| Refusal(format!("a tuple that holds {what}"));
-                    self.push_nested(&item, depth + 1)
-                        .map_err(|why| if depth == 0 { inside(why) } else { why })?;
-                }
+            Value::NamedTuple { .. } => {
+                self.held.push(object.get_type().into_any());
+                self.push_items(object, depth)?;
             }
+            Value::Tuple(_) => self.push_items(object, depth)?,
             _ => {}
         }
         Ok(())
     }
+
+    fn push_tuple(&mut self, tuple: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+        self.arguments.push(&Value::Tuple(tuple.len()?));
+        self.push_items(tuple, depth)
+    }
+
+    fn push_items(&mut self, tuple: &Bound<'py, PyAny>, depth: u32) -> Result<(), Refusal> {
+        let inside = |Refusal(what)| Refusal(format!("a tuple that holds {what}"));
+        items(tuple, depth)?.try_for_each(|item| {
+            self.push_at(&item, depth + 1).map_err(|why| if depth == 0 { inside(why) } else { why })
+        })
+    }
+}
+
+/// The other values that calls often take, and that their exact class tells.
+fn common_value<'a>(object: &'a Bound<'_, PyAny>) -> Option<Value<'a>> {
+    if object.is_none() {
+        Some(Value::None)
+    } else if let Ok(boolean) = object.cast_exact::<PyBool>() {
+        Some(Value::Real(Constant::bool(boolean.is_true())))
+    } else if let Ok(local) = object.cast_exact::<LocalAccessor>() {
+        Some(Value::Local(&local.get().accessor))
+    } else {
+        scalar(object, number_of_class(object)?).ok()
+    }
+}
+
+/// The type of one of NumPy's own real scalars.
+fn number_of_class(object: &Bound<'_, PyAny>) -> Option<Number> {
+    use Scalar::*;
+    const SCALARS: [Scalar; 11] = [F64, F32, I64, I32, Bool, U8, U32, U64, I16, U16, I8];
+    static CLASSES: PyOnceLock<Vec<Py<PyType>>> = PyOnceLock::new();
+    let class = |&scalar| PyResult::Ok(number_dtype(object.py(), Number::Real(scalar))?.typeobj().unbind());
+    let classes = CLASSES.get_or_try_init(object.py(), || SCALARS.iter().map(class).collect()).ok()?;
+    let position = classes.iter().position(|class| class.as_ptr() == object.get_type_ptr().cast())?;
+    Some(Number::Real(SCALARS[position]))
 }
 
 /// The array that holds one record, or the device's view of a mapped or managed array.
@@ -271,10 +307,8 @@ fn rarer_value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>>, Re
     let numpy_scalar = NUMPY_SCALAR.import(py, "numpy", "generic")?;
     let class = object.get_type();
 
-    Ok(Some(if object.is_none() {
-        Value::None
-    } else if let Ok(boolean) = object.cast::<PyBool>() {
-        Value::Real(Constant::bool(boolean.is_true()))
+    Ok(Some(if let Some(value) = common_value(object) {
+        value
     } else if is_enum(&class)? {
         Value::Member(class.as_ptr().addr())
     } else if let Ok(tuple) = object.cast::<PyTuple>() {
@@ -284,8 +318,6 @@ fn rarer_value<'a>(object: &'a Bound<'_, PyAny>) -> Result<Option<Value<'a>>, Re
             }
             _ => Value::Tuple(tuple.len()),
         }
-    } else if let Ok(local) = object.cast_exact::<LocalAccessor>() {
-        Value::Local(&local.get().accessor)
     } else if let Ok(text) = object.cast::<PyString>() {
         Value::Str(text.to_str()?)
     } else if class.is_subclass(numpy_scalar)? {
