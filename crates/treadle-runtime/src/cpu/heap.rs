@@ -87,7 +87,8 @@ impl Block {
     }
 
     pub fn address(&self) -> usize {
-        self.start.expose_provenance().next_multiple_of(if self.bytes > TINY_BYTES { ALIGNMENT } else { 1 })
+        let start = self.start.expose_provenance();
+        if self.bytes > TINY_BYTES { start.next_multiple_of(ALIGNMENT) } else { start }
     }
 
     fn buffers(&self) -> &[u64] {
@@ -189,8 +190,14 @@ impl Heap {
     /// May free the blocks after `mark` that cannot be reached from `kept`, or from those before it.
     pub(super) fn collect(&mut self, mark: usize, kept: &[u64]) {
         let (young, cost) = (self.blocks.len() - mark, self.traced_words + self.blocks.len() + CHEAP_TRACE);
-        if self.traced_words == 0 && young <= CHEAP_TRACE {
-            self.free_unless(mark, |_, block| kept.contains(&(block.address() as u64)));
+        if young <= CHEAP_TRACE
+            && self.traced_words <= CHEAP_TRACE
+            && (self.traced_words == 0 || mark <= CHEAP_TRACE)
+        {
+            let reached = self.trace_few(mark, kept);
+            if reached.count_ones() as usize != young {
+                self.free_unless(mark, |position, _| reached >> position & 1 == 1);
+            }
         } else if young > 0 && cost <= self.credit {
             if has_headroom(self.blocks.len() * OVERHEAD_BYTES) {
                 let reached = self.trace(mark, kept);
@@ -199,6 +206,26 @@ impl Heap {
             // The rest is kept, or a callee's collections could always come before its caller's.
             self.credit -= cost;
         }
+    }
+
+    /// As `trace`, with a bit for each block, and no memory of its own.
+    fn trace_few(&self, mark: usize, kept: &[u64]) -> u64 {
+        let (old, young) = self.blocks.split_at(mark);
+        let among = |words: &[u64]| {
+            let is_named = |block: &Block| words.contains(&(block.address() as u64));
+            let candidates = if words.is_empty() { &[] } else { young };
+            candidates.iter().rfold(0, |bits, block| bits << 1 | u64::from(is_named(block)))
+        };
+        let (mut reached, mut followed) = (among(kept), 0);
+        if self.traced_words > 0 {
+            reached = old.iter().fold(reached, |reached, block| reached | among(block.buffers()));
+            while reached != followed {
+                let position = (reached & !followed).trailing_zeros();
+                followed |= 1 << position;
+                reached |= among(young[position as usize].buffers());
+            }
+        }
+        reached
     }
 
     /// Whether each block after `mark` can be reached.
