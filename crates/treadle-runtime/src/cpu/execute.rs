@@ -74,7 +74,8 @@ impl Executor {
                         Worker::new(origin, &outcome, launch).run_chunk(&plan, whole, hooks);
                         plan.note_time(start.elapsed());
                     }
-                    Schedule::Shared { chunks, is_surely_long } => {
+                    Schedule::Shared { cut, is_surely_long } => {
+                        let chunks = plan.chunks(cut);
                         return share(origin, plan, chunks, is_surely_long, launch, caller);
                     }
                     Schedule::Cooperative => return cooperate(origin, &plan, launch, caller),
@@ -106,9 +107,12 @@ impl Executor {
             &fitted
         };
         let code = form.compile(&self.origin, caller)?;
-        let mut attended = None;
+        let (mut attended, mut is_first) = (None, true);
         let on_poll = &mut || {
-            if attended.get_or_insert_with(Instant::now).elapsed() > ATTENTION {
+            // Most calls poll once at most, and need not read the clock.
+            if !std::mem::take(&mut is_first)
+                && attended.get_or_insert_with(Instant::now).elapsed() > ATTENTION
+            {
                 outcome.attend(caller);
                 attended = None;
             }

@@ -1,7 +1,7 @@
 //! Decides which code runs which work-items of a launch.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use treadle_ir::{Inlining, Op, Scope};
@@ -32,6 +32,8 @@ const SHORT: Duration = Duration::from_micros(7);
 const RISKED_WORK: f64 = 1e6;
 /// The work of a chunk, in operations of a gang, in a large launch.
 const CHUNK_WORK: f64 = 60_000.0;
+/// A chunk that takes this long hides the cost of taking it.
+const CHUNK_TIME: Duration = Duration::from_micros(10);
 /// After this many versions, each new one gives up facts so as to serve more launches.
 const EXACT_VERSIONS: usize = 6;
 /// A launch of this much work, some milliseconds, repays a version of its own for longer.
@@ -55,6 +57,8 @@ pub(super) struct Plan {
     work: Work,
     /// Whether its last launch took too little time for more threads, whatever the estimate.
     was_short: AtomicBool,
+    /// The points that it then ran in [`CHUNK_TIME`].
+    pace: AtomicI64,
 }
 
 impl Plan {
@@ -67,6 +71,7 @@ impl Plan {
             schedule: Schedule::Brief,
             work,
             was_short: false.into(),
+            pace: 0.into(),
         }
     }
 
@@ -78,6 +83,12 @@ impl Plan {
     pub(super) fn note_time(&self, time: Duration) {
         let is_small = self.work.is_bound && self.work.estimate * self.whole.items() as f64 <= RISKED_WORK;
         self.was_short.store(is_small && time < SHORT, Relaxed);
+        self.pace.store((self.whole.items() as f64 * CHUNK_TIME.div_duration_f64(time)) as i64, Relaxed);
+    }
+
+    /// The estimate of work is far too high where loops end early, or have bounds that move together.
+    pub(super) fn chunks(&self, Cut { gang, first_gang, least, most }: Cut) -> Chunks {
+        Chunks::new(self.whole, gang, first_gang, self.pace.load(Relaxed).clamp(least, most))
     }
 
     /// Whether its code is right for the launches that differ within `spans`, and its schedule about right.
@@ -105,9 +116,18 @@ pub(super) enum Schedule {
     /// On the calling thread, in one piece.
     Brief,
     /// Other threads join at once, or else when the launch has turned out to be long.
-    Shared { chunks: Chunks, is_surely_long: bool },
+    Shared { cut: Cut, is_surely_long: bool },
     /// Groups wait for each other, so each has a thread.
     Cooperative,
+}
+
+/// How a launch is cut into chunks, each of some number of points between these two.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    gang: Gang,
+    first_gang: i64,
+    least: i64,
+    most: i64,
 }
 
 pub(super) struct Planner {
@@ -287,7 +307,16 @@ impl Planner {
         };
         let accumulators = self.layout.accumulators(&self.layout.memory(launch));
         let interior = interior.map(|tile| (tile, gang, version.form(Rows::WholeGangs)));
-        Ok(Plan { whole, interior, rest, accumulators, schedule, work, was_short: false.into() })
+        Ok(Plan {
+            whole,
+            interior,
+            rest,
+            accumulators,
+            schedule,
+            work,
+            was_short: false.into(),
+            pace: 0.into(),
+        })
     }
 
     /// What is true of the middle of a launch is likely to be true of all but its borders.
@@ -328,5 +357,6 @@ fn schedule(origin: &Origin, whole: Tile, gang: Gang, first_gang: i64, work: Wor
     let least = gang.rows.map_or(1, |_| TILE_ROWS * i64::from(gang.width));
     let usual = (CHUNK_WORK / per_item).max(least as f64);
     let chunk = usual.min(items / (threads * 4.0)).max((items / (threads * 1024.0)).min(usual * 256.0));
-    Schedule::Shared { chunks: Chunks::new(whole, gang, first_gang, chunk as i64), is_surely_long }
+    let (least, most) = (chunk as i64, chunk.max(items / (threads * 4.0)) as i64);
+    Schedule::Shared { cut: Cut { gang, first_gang, least, most }, is_surely_long }
 }
