@@ -147,6 +147,9 @@ def test_a_message_can_be_joined_from_numbers():
     lambda m: (np.zeros(2, "f4"), np.ones(1, "u2"), np.eye(3, k=-(2**63))),
     lambda m: (slice(1, None, -1).indices(len(m)), slice(-99, 99, 2).indices(len(m))),
     lambda m: np.array([x.item() * y.item() for x, y in np.nditer((m.copy(), np.arange(4)))]),
+    lambda m: [(i, j, x) for (i, j), x in np.ndenumerate(m[:, ::-1])],
+    lambda m: [n * i + x for n, ((i, _), x) in enumerate(np.ndenumerate(m))],
+    lambda m: [x for x in m[:, 1:].flat if x > 1],
     lambda m: (np.frombuffer(m.copy(), np.int16, 3, 6), np.frombuffer(m.copy())),
 )
 def test_small_functions_agree(function):

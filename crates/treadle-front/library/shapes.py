@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from .intrinsics import (
-    broadcast,
     float64,
     has_heap,
     int64,
     is_c_order,
     is_constant,
-    is_fortran_order,
     overload,
     overload_attribute,
     overload_method,
@@ -152,103 +150,6 @@ def has_fortran_order(flags: Any) -> Any:
 def fill(array: Any, value: Any) -> None:
     require(isinstance(array, np.ndarray) and isinstance(value, np.generic))
     array[...] = value
-
-
-@overload_attribute("flat")
-def flat(array: Any) -> Any:
-    """The elements in C order, as a vector wherever one can step through them."""
-    require(isinstance(array, np.ndarray))
-    if array.ndim == 1:
-        return array
-    return (
-        with_shape(array, (array.size,)) if is_c_order(array) or array.ndim == 0 else pack("flatiter", array)
-    )
-
-
-@overload("builtins.len")
-def flat_length(elements: Any) -> Any:
-    return unpack("flatiter", elements)[0].size
-
-
-def unravel(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:
-    rest = int64(position)
-    indices: tuple[int, ...] = ()
-    for extent in shape[::-1]:
-        rest, indices = rest // extent, (rest % extent, *indices)
-    return indices
-
-
-def flat_place(elements: Any, index: int) -> Any:
-    (array,) = unpack("flatiter", elements)
-    require(isinstance(index, int))
-    if not -array.size <= index < array.size:
-        raise IndexError(f"index {index} is out of bounds for size {array.size}")
-    return array[(*unravel(index, array.shape), ...)]
-
-
-@overload("operator.getitem")
-def flat_item(elements: Any, index: int) -> Any:
-    return flat_place(elements, index)[()]
-
-
-@overload("operator.setitem")
-def set_flat_item(elements: Any, index: int, value: Any) -> None:
-    flat_place(elements, index)[()] = value
-
-
-@overload("numpy.ndindex")
-def ndindex(*shape: Any) -> Any:
-    extents = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-    count = int64(1)
-    for extent in extents:
-        require(isinstance(extent, int))
-        if extent < 0:
-            raise ValueError("negative dimensions are not allowed")
-        count *= extent
-    return pack("ndindex", extents, count)
-
-
-@overload("builtins.len")
-def ndindex_length(indices: Any) -> Any:
-    return unpack("ndindex", indices)[1]
-
-
-@overload("operator.getitem")
-def ndindex_item(indices: Any, position: int) -> Any:
-    return unravel(position, unpack("ndindex", indices)[0])
-
-
-@overload("numpy.ndenumerate")
-def ndenumerate(array: Any) -> Any:
-    require(isinstance(array, np.ndarray))
-    return zip(ndindex(array.shape), flat(array), strict=False)
-
-
-@overload("numpy.nditer")
-def nditer(op: Any) -> Any:
-    """Views of no dimensions, in C order unless every array is in Fortran order."""
-    arrays = np.broadcast_arrays(*op) if isinstance(op, tuple) else (np.asarray(op),)
-    is_reversed = True
-    for array in op if isinstance(op, tuple) else arrays:
-        is_reversed &= isinstance(array, np.ndarray) and is_fortran_order(array)
-    given: tuple[Any, ...] = ()
-    for array in op if isinstance(op, tuple) else arrays:
-        stretched = broadcast(np.asarray(array), arrays[0].shape)
-        given = (*given, stretched.T if is_reversed else stretched)
-    return pack("nditer", *given)
-
-
-@overload("builtins.len")
-def nditer_length(iterator: Any) -> Any:
-    return unpack("nditer", iterator)[0].size
-
-
-@overload("operator.getitem")
-def nditer_item(iterator: Any, position: int) -> Any:
-    views: tuple[Any, ...] = ()
-    for array in unpack("nditer", iterator):
-        views = (*views, array[(*unravel(position, array.shape), ...)])
-    return views[0] if len(views) == 1 else views
 
 
 @overload("numpy.frombuffer")

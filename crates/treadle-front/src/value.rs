@@ -280,7 +280,7 @@ impl Ty {
         match self {
             Self::Optional(ty) | Self::MaybeBound(ty) => ty.is_iterator(),
             Self::Group(Group::Lent { .. }, items) => items[0].is_iterator(),
-            Self::Group(Group::Object(class), _) => &**class == "ndindex",
+            Self::Group(Group::Object(class), _) => matches!(&**class, "ndindex" | "nditer"),
             _ => matches!(self, Self::Group(Group::Enumerate | Group::Zip | Group::Reversed, _)),
         }
     }

@@ -9,7 +9,7 @@ from treadle import pndindex
 
 from ..axes import checked_shape
 from ..intrinsics import broadcast, common_shape, int64, is_constant, overload, refuse, require, unchecked
-from ..shapes import unravel
+from ..iterators import unravel
 from .support import flat
 
 

@@ -21,6 +21,9 @@ use crate::value::{Group, Part, Static, Ty, Value};
 /// A loop over a tuple of one type is unrolled while that makes no more copies than this.
 const CHEAP_COPIES: usize = 64;
 
+/// The iterators over the elements of arrays, which get a loop for each axis.
+const WALKS: [&str; 2] = ["flatiter", "nditer"];
+
 /// One copy of a loop: where it starts, the iterations of the unrolled loops around it, and the variables
 /// that it carries.
 pub(super) type LoopKey = (TextSize, Vec<(usize, usize)>, Vec<usize>);
@@ -101,6 +104,17 @@ impl Lowering<'_, '_> {
         }
         if let Some(extents) = box_extents(&self.ir, iterable).filter(|extents| !extents.is_empty()) {
             return self.nest(repetition, &extents, &[], visit);
+        }
+        if matches!(&iterable.ty, Ty::Group(Group::Object(class), _) if WALKS.contains(&&**class))
+            && let shape = self.call_named("treadle.walked_shape", vec![iterable.clone()])?
+            && !shape.parts.is_empty()
+        {
+            return self.nest(repetition, &shape.parts, &[], &|this, index, label| {
+                let fetch =
+                    |this: &mut Self| this.call_named("treadle.walked_item", vec![iterable.clone(), index]);
+                let item = this.at(syntax.range(), fetch)?;
+                visit(this, item, label)
+            });
         }
         let count = |this: &mut Self| this.at(syntax.range(), |this| this.iteration_count(iterable));
         let visit_at = |this: &mut Self, label, position| {
