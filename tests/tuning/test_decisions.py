@@ -173,7 +173,7 @@ def test_a_warp_for_each_row_is_one_gang_with_no_gather():
     assert findings(report) == []
 
 
-def test_a_search_that_divides_stays_scalar():
+def test_a_search_that_divides_has_its_trips_for_lanes():
     @treadle.kernel
     def factor(item, a):
         n, divisor = a[item.get_id(0)], 2
@@ -181,4 +181,37 @@ def test_a_search_that_divides_stays_scalar():
             divisor += 1
         a[item.get_id(0)] = divisor
 
-    assert factor.explain(np.zeros(5000, np.int64)).gang_width == 1
+    assert any(it.startswith("widened loop") for it in findings(factor.explain(np.zeros(5000, np.int64))))
+
+
+def test_neighbours_at_a_computed_place_are_read_together():
+    @treadle.kernel
+    def interpolate(item, out, table):
+        k = int(out[item.get_id(0)])
+        out[item.get_id(0)] = table[k + 1] - table[k]
+
+    remarks = interpolate.explain(floats(5000), floats(100)).remarks
+    assert any("reads 2 elements" in remark.text for remark in remarks)
+
+
+def test_the_sine_of_an_argument_is_taken_once():
+    @treadle.kernel
+    def scale(item, out, angle):
+        out[item.get_id(0)] *= math.sin(angle)
+
+    assert findings(scale.explain(floats(5000), 0.5)) == []
+
+
+def test_a_grid_that_covers_its_loop_runs_one_trip_in_each_thread():
+    @cuda.jit
+    def append(out, count):
+        for i in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+            out[cuda.atomic.add(count, 0, 1)] = i
+
+    out, count = floats(500), np.zeros(1, np.int32)
+    for blocks in 2, 1:
+        count[0] = 0
+        append[blocks, 256](out, count)
+        np.testing.assert_array_equal(np.sort(out), np.arange(500))
+        # With two trips, a thread's second must follow its first.
+        assert blocks == 2 or (np.argsort(out)[:244] < np.argsort(out)[256:]).all()

@@ -35,6 +35,18 @@ def test_a_product_is_widened_along_its_rows_with_no_check():
     assert not findings(product, *args) & {"check", "gather", "scatter"}
 
 
+def test_a_while_loop_that_counts_is_widened_with_no_check():
+    @njit
+    def double(x):
+        i = 0
+        while i <= len(x) - 1:
+            x[i] *= 2
+            i += 1
+
+    assert widened(double, floats(500)) == {2: False}
+    assert "check" not in findings(double, floats(500))
+
+
 def test_a_sum_of_floats_keeps_its_order_unless_it_may_not():
     def total(x):
         result = 0.0

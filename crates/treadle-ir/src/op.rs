@@ -104,6 +104,8 @@ pub enum Op {
     Get(u32),
     /// `(value: T)`: writes the function's variable with this number.
     Set(u32),
+    /// `(condition: Bool) -> Bool`: whether it holds for every work-item that is running together with this one.
+    All,
     /// `() -> TxN`: each lane's own number, as an integer.
     Lane,
     /// `(x: T) -> TxN`
@@ -201,7 +203,7 @@ impl Op {
         match self {
             Unary(_) | Binary(_) | Compare(_) | Fma | Select | Cast | Bitcast | Ambient(_) | Data(_)
             | Local(_) | MayAlias => true,
-            Lane | Splat | Extract | Pack | Pick { .. } | Interleave | Any | MaskBits => true,
+            Lane | Splat | Extract | Pack | Pick { .. } | Interleave | All | Any | MaskBits => true,
             Index { checked, .. } => !checked,
             _ => false,
         }

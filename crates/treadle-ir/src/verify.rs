@@ -132,7 +132,7 @@ impl Verifier<'_> {
             (Op::Pack | Op::Interleave, parts @ [x, ..], [r]) => {
                 parts.iter().all(|part| part == x) && *r == x.scalar.lanes(x.lanes * parts.len() as u32)
             }
-            (Op::Any | Op::MaskBits, [mask], [_]) => mask.scalar == Scalar::Bool,
+            (Op::All | Op::Any | Op::MaskBits, [mask], [_]) => mask.scalar == Scalar::Bool,
             (Op::MaskedLoad | Op::Gather, [PTR, I64, .., mask], [value])
             | (Op::MaskedStore | Op::Scatter, [PTR, I64, .., value, mask], []) => masks(mask, value),
             _ => false,

@@ -204,7 +204,8 @@ impl<'a> Copier<'a> {
         }
     }
 
-    fn copy_if(
+    /// Copies the arms of an `If`, under a condition of the copy.
+    pub fn copy_if(
         &mut self,
         builder: &mut Builder,
         rule: &mut impl Rule,

@@ -37,7 +37,7 @@ impl Builder {
             (Op::Bitcast, &[x]) => self.fold_bitcast(x, ty),
             (Op::Index { checked, .. }, &[index, extent]) => self.fold_index(index, extent, checked),
             (Op::Splat, &[x]) if self.ty(x) == ty => Some(x),
-            (Op::Splat | Op::Any, &[x]) | (Op::Extract, &[x, _]) => {
+            (Op::Splat | Op::All | Op::Any, &[x]) | (Op::Extract, &[x, _]) => {
                 self.function.as_constant(x).map(|constant| self.constant(constant, ty.lanes))
             }
             (Op::MaskBits, &[mask]) => {
@@ -109,6 +109,17 @@ impl Builder {
                 && let Some(word) = counted_word(&self.function, x) =>
             {
                 self.unary(Unary::CountOnes, word)
+            }
+            // A field that is moved needs one shift.
+            Shl if let Some((shifted, mask @ 0..)) = self.with_constant(x, And)
+                && let Some((word, down)) = self.with_constant(shifted, Shr)
+                && let bits = i128::from(ty.scalar.bits())
+                && (0..bits).contains(&down)
+                && (0..bits).contains(&c)
+                && mask >> (bits - down.max(c)) == 0 =>
+            {
+                let moved = self.binary_with(if c > down { Shl } else { Shr }, word, (c - down).abs());
+                self.binary_with(And, moved, mask << c)
             }
             FloorDiv | Quotient if is_power_of_two => self.binary_with(Shr, x, c.ilog2().into()),
             Mod if is_power_of_two => self.binary_with(And, x, c - 1),
@@ -209,6 +220,9 @@ impl Builder {
         let from = self.ty(x).scalar;
         if from == to {
             return Some(x);
+        }
+        if to == Scalar::Bool && from.is_int() {
+            return Some(self.compare_with(Compare::Ne, x, 0));
         }
         let demotes = (from, to) == (Scalar::F64, Scalar::F32);
         match self.function.producer(x)? {

@@ -1,20 +1,20 @@
-//! Replaces a load by the value that was last loaded from the same place, or stored there. A small temporary
-//! array then often has no reader left, and goes.
+//! Replaces a load by the value that was last loaded from the same place, or stored there. A store then often has no
+//! reader left, and goes, as does a small temporary array.
 
 use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
-use treadle_ir::{Function, Inst, Module, Op, Region, Value, Values};
+use treadle_ir::{Function, Inst, Op, Region, Value, Values};
 
 use crate::fold::split_offset;
-use crate::{Root, Roots, only_computes, replace};
+use crate::{Memory, Root, Roots, only_computes, replace};
 
 /// Older places are forgotten.
 const MOST_PLACES: usize = 64;
 
 /// Only right where no other thread writes what this one reads.
-pub fn forward_loads(function: &Function, module: &Module, are_words_apart: bool) -> Function {
-    let roots = Roots::new(function, are_words_apart);
+pub fn forward_loads(function: &Function, memory: Memory<'_>) -> Function {
+    let roots = Roots::new(function, memory.are_words_apart);
     let mut finder =
-        Finder { function, module, roots: &roots, same: SecondaryMap::new(), overwritten: EntitySet::new() };
+        Finder { function, memory, roots: &roots, same: SecondaryMap::new(), overwritten: EntitySet::new() };
     finder.region(function.body, &mut Vec::new());
     let Finder { same, overwritten, .. } = finder;
 
@@ -38,7 +38,7 @@ pub fn forward_loads(function: &Function, module: &Module, are_words_apart: bool
     })
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Place {
     buffer: Value,
     offset: Value,
@@ -47,7 +47,7 @@ struct Place {
 
 struct Finder<'a> {
     function: &'a Function,
-    module: &'a Module,
+    memory: Memory<'a>,
     roots: &'a Roots,
     /// For the result of a load, an earlier value that it equals.
     same: SecondaryMap<Value, PackedOption<Value>>,
@@ -68,33 +68,47 @@ impl Finder<'_> {
                     &mut at_entry.clone().filter(|_| !data.op.is_loop()).unwrap_or_else(|| known.clone()),
                 );
             }
-            let (Op::Load | Op::Store, Some(&value)) = (data.op, data.results.first().or(data.args.get(2)))
-            else {
+            if !matches!(data.op, Op::Load | Op::Store) {
                 continue;
-            };
-            let place = Place { buffer: data.args[0], offset: data.args[1], value };
-            let is_same = |other: &&Place| {
-                Place { value, ..**other } == place && function.ty(other.value) == function.ty(value)
-            };
-            match known.iter().find(is_same) {
+            }
+            let place @ Place { value, .. } = self.place(inst);
+            match known.iter().find(|&&other| self.is_same(other, place)) {
                 Some(earlier) if data.op == Op::Load => self.same[value] = earlier.value.into(),
                 _ => known.push(place),
             }
             known.drain(..known.len().saturating_sub(MOST_PLACES));
         }
-        let is_felt = |&&inst: &&Inst| {
-            !function[inst].op.is_pure()
-                && function[inst].results.first().is_none_or(|&result| self.same[result].is_none())
-        };
-        let felt: Vec<Inst> = function[region].insts.iter().filter(is_felt).copied().collect();
-        let place = |inst: Inst| {
-            (function[inst].op == Op::Store).then(|| (&function[inst].args[..2], function.accessed(inst)))
-        };
-        self.overwritten.extend(
-            felt.windows(2)
-                .filter(|pair| place(pair[0]).is_some() && place(pair[0]) == place(pair[1]))
-                .map(|pair| pair[0]),
-        );
+        self.find_overwritten(region);
+    }
+
+    fn find_overwritten(&mut self, region: Region) {
+        let (function, mut later) = (self.function, Vec::new());
+        for &inst in function[region].insts.iter().rev() {
+            match function[inst].op {
+                Op::Store if later.iter().any(|&other| self.is_same(other, self.place(inst))) => {
+                    self.overwritten.insert(inst);
+                }
+                Op::Store => later.extend(Some(self.place(inst)).filter(|_| later.len() < MOST_PLACES)),
+                Op::Load if self.same[function[inst].results[0]].is_some() => {}
+                Op::Load => later.retain(|&place| !self.may_meet(self.place(inst), place)),
+                op if op.is_check() => later.retain(|place: &Place| {
+                    let is_unseen = |&root: &Root| self.memory.is_unseen_after_failure(function, root);
+                    self.roots.of(place.buffer).iter().all(is_unseen)
+                }),
+                op if op.is_pure() => {}
+                _ => later.clear(),
+            }
+        }
+    }
+
+    fn place(&self, access: Inst) -> Place {
+        let data = &self.function[access];
+        let value = data.results.first().copied().unwrap_or_else(|| data.args[2]);
+        Place { buffer: data.args[0], offset: data.args[1], value }
+    }
+
+    fn is_same(&self, x: Place, y: Place) -> bool {
+        (x.buffer, x.offset, self.function.ty(x.value)) == (y.buffer, y.offset, self.function.ty(y.value))
     }
 
     /// Drops the places that an instruction may write, or one inside it.
@@ -102,14 +116,14 @@ impl Finder<'_> {
         let (function, data) = (self.function, &self.function[inst]);
         match data.op {
             _ if known.is_empty() => {}
-            Op::Store => known.retain(|place| !self.may_overwrite(&data.args, place)),
+            Op::Store => known.retain(|place| !self.may_meet(self.place(inst), *place)),
             Op::Load
             | Op::Index { .. }
             | Op::Check(_)
             | Op::Print(_)
             | Op::Private { .. }
             | Op::Allocate { .. } => {}
-            Op::Call(callee) if only_computes(self.module, callee) => {}
+            Op::Call(callee) if only_computes(self.memory.module, callee) => {}
             op if op.is_pure() => {}
             op if op.regions().is_empty() => known.clear(),
             op => op
@@ -120,15 +134,12 @@ impl Finder<'_> {
         }
     }
 
-    fn may_overwrite(&self, store: &[Value], place: &Place) -> bool {
-        let function = self.function;
-        let [(root, at), (other_root, other_at)] =
-            [store[1], place.offset].map(|it| split_offset(function, it));
-        let [bytes, other_bytes] =
-            [store[2], place.value].map(|value| i128::from(function.scalar(value).bytes()));
-        let is_beside = store[0] == place.buffer
+    fn may_meet(&self, x: Place, y: Place) -> bool {
+        let [(root, at), (other_root, other_at)] = [x, y].map(|it| split_offset(self.function, it.offset));
+        let [bytes, other_bytes] = [x, y].map(|it| i128::from(self.function.scalar(it.value).bytes()));
+        let is_beside = x.buffer == y.buffer
             && root == other_root
             && (at + bytes <= other_at || other_at + other_bytes <= at);
-        !is_beside && self.roots.may_alias(store[0], place.buffer)
+        !is_beside && (x.buffer == y.buffer || self.roots.may_alias(x.buffer, y.buffer))
     }
 }

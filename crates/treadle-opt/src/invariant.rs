@@ -1,6 +1,6 @@
 //! Computes in front of a loop what the loop does not change.
 
-use treadle_ir::{Function, Region, Value, Values};
+use treadle_ir::{Function, Op, Region, Value, Values};
 
 use crate::{Builder, Copier, SparseSet};
 
@@ -24,18 +24,28 @@ impl Inside {
         self.0.contains(value)
     }
 
-    /// Emits `value` before the loop is copied, if it is the same on every trip.
-    pub fn hoist(&self, copier: &Copier<'_>, builder: &mut Builder, value: Value) -> Option<Value> {
-        self.follow(copier, builder, value, DEPTH)
+    /// Whether `value` is the same on every trip.
+    pub fn can_hoist(&self, function: &Function, value: Value) -> bool {
+        self.is_fixed(function, value, DEPTH)
     }
 
-    fn follow(&self, copier: &Copier<'_>, builder: &mut Builder, value: Value, depth: u32) -> Option<Value> {
-        if !self.0.contains(value) {
-            return Some(copier.value(builder, value));
-        }
-        let ((op, args), depth) =
-            (copier.source.producer(value).filter(|(op, _)| op.is_pure())?, depth.checked_sub(1)?);
-        let args: Option<Values> = args.iter().map(|&arg| self.follow(copier, builder, arg, depth)).collect();
-        Some(builder.compute(op, &args?, copier.source.ty(value)))
+    /// Emits `value` before the loop is copied, if it is the same on every trip.
+    pub fn hoist(&self, copier: &Copier<'_>, builder: &mut Builder, value: Value) -> Option<Value> {
+        self.can_hoist(copier.source, value).then(|| self.emit(copier, builder, value))
+    }
+
+    fn is_fixed(&self, function: &Function, value: Value, depth: u32) -> bool {
+        let is_computed = |(op, args): (Op, &[Value])| {
+            depth > 0 && op.is_pure() && args.iter().all(|&arg| self.is_fixed(function, arg, depth - 1))
+        };
+        !self.contains(value) || function.producer(value).is_some_and(is_computed)
+    }
+
+    fn emit(&self, copier: &Copier<'_>, builder: &mut Builder, value: Value) -> Value {
+        let Some((op, args)) = copier.source.producer(value).filter(|_| self.contains(value)) else {
+            return copier.value(builder, value);
+        };
+        let args: Values = args.iter().map(|&arg| self.emit(copier, builder, arg)).collect();
+        builder.compute(op, &args, copier.source.ty(value))
     }
 }

@@ -39,6 +39,7 @@ mod stores;
 mod stretch;
 mod thread;
 mod unroll;
+pub mod usual;
 
 pub use atomics::spinning_loops;
 pub use builder::Builder;
@@ -50,7 +51,7 @@ pub use forward::forward_loads;
 pub use hoist::{hoist_checks, hoist_loop_checks, hoistable_checks};
 pub use invariant::Inside;
 pub use lifetimes::{collect_garbage, keep_off_heap};
-pub use loops::{constant_trips, lower_loops, lower_some_loops};
+pub use loops::{constant_trips, lower_loops, lower_some_loops, poll_for_pass};
 pub use outline::outline;
 pub use prepare::{prepare, prepare_for_host};
 pub use prepared::{Memory, Messages, Prepared};

@@ -4,7 +4,7 @@ use treadle_ir::{Binary, Compare, Function, Inst, LoopBounds, Op, Region, Scalar
 
 use crate::{Builder, Copier, Rule, displaced, rewrite};
 
-/// What a `Loop` that makes one pass over an array counts as.
+/// What a pass over an array counts as, if it may end anywhere.
 const PASS_TRIPS: i64 = 64;
 
 /// How often a `For` with these operands runs, if they are constants.
@@ -26,6 +26,12 @@ pub(crate) fn is_window(function: &Function, inst: Inst) -> bool {
         parts.iter().copied().chain([end]).filter(|&term| function.as_constant(term).is_none())
     };
     terms(function[inst].args[0]).any(|term| terms(function[inst].args[1]).any(|other| other == term))
+}
+
+/// Counts the trips of a loop that makes one pass over an array.
+pub fn poll_for_pass(builder: &mut Builder, length: Value, may_end_early: bool) {
+    let trips = if may_end_early { builder.int(PASS_TRIPS) } else { length };
+    builder.emit(Op::Poll, &[trips], &[]);
 }
 
 /// Every loop polls, except those whose body is marked as short.
@@ -89,7 +95,7 @@ impl LowerLoops<'_> {
         if self.polls && is_one_pass && !is_short {
             let length = builder.binary(Binary::Sub, stop, start);
             let length = if is_rising { length } else { builder.unary(Unary::Abs, length) };
-            builder.emit(Op::Poll, &[length], &[]);
+            poll_for_pass(builder, length, copier.source.jumps_out(body));
         }
         let rises = if is_rising {
             builder.number(Scalar::Bool, 1)

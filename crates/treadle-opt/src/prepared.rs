@@ -55,6 +55,15 @@ impl Prepared {
 
     /// Emits whether `bytes` at an offset lie between the lowest byte of a buffer and its highest, if those are known.
     pub fn holds(&self, builder: &mut Builder, buffer: Value, offset: Value, bytes: u32) -> Option<Value> {
+        let [lowest, end] = self.span(builder, buffer)?;
+        let last = builder.binary_with(Binary::Sub, end, bytes.into());
+        let (above, below) =
+            (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, last));
+        Some(builder.binary(Binary::And, above, below))
+    }
+
+    /// Emits the offset of a buffer's lowest byte and the end of its highest, if those are known.
+    pub fn span(&self, builder: &mut Builder, buffer: Value) -> Option<[Value; 2]> {
         let mut lowest = builder.int(0);
         let end = match builder.function.producer(buffer)? {
             (Op::Allocate { item_bytes, .. }, &[count]) => {
@@ -84,10 +93,7 @@ impl Prepared {
             }
             _ => return None,
         };
-        let last = builder.binary_with(Binary::Sub, end, bytes.into());
-        let (above, below) =
-            (builder.compare(Compare::Ge, offset, lowest), builder.compare(Compare::Le, offset, last));
-        Some(builder.binary(Binary::And, above, below))
+        Some([lowest, end])
     }
 
     pub fn is_shadow(&self, function: &Function, buffer: Value) -> bool {

@@ -61,7 +61,10 @@ impl Hoister<'_> {
             let data = &function[inst];
             let branches = !data.op.regions().is_empty();
             let size: usize = data.op.regions().into_iter().map(|region| function.size(region)).sum();
-            let is_worth = size >= SMALLEST || matches!(data.op, Op::Call(_));
+            let is_call = |op| matches!(op, Op::Call(_));
+            let calls =
+                is_call(data.op) || data.op.regions().iter().any(|&arm| function.contains(arm, &is_call));
+            let is_worth = size >= SMALLEST || calls;
             if is_worth || data.results.iter().any(|&result| needed.contains(result)) {
                 self.moved.extend((is_worth || branches).then_some(inst));
                 needed.extend(operands(function, inst));

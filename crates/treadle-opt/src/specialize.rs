@@ -3,6 +3,7 @@
 use treadle_ir::{Ambient, Binary, Function, Inst, LoopBounds, Op, Region, Scalar, Value, Values};
 
 use crate::copies::bypass_copies;
+use crate::count_ones::clear_bits;
 use crate::ranges::{Answers, Claim, Interval, ValueRanges};
 use crate::unroll::unroll;
 use crate::{Builder, Copier, Rule, rewrite};
@@ -24,7 +25,13 @@ pub fn specialize(function: &Function, mut known: Specialization<'_>) -> Functio
     for _ in 0..MOST_ROUNDS {
         let ranges = ValueRanges::new(&function, known.inputs);
         known.answers = ranges.answers();
-        let has_learned = bypass_copies(&mut function, &ranges);
+        let mut has_learned = false;
+        // A window may turn out to have a constant width.
+        function.walk(function.body, &mut |inst| {
+            has_learned |=
+                matches!(function[inst].op, Op::For(_)) && known.answers.holds(inst, Claim::Lossless)
+        });
+        has_learned |= bypass_copies(&mut function, &ranges);
         function = rewrite(&function, &mut known);
         if !has_learned {
             break;
@@ -39,6 +46,7 @@ impl Rule for Specialization<'_> {
             Op::For(body) if self.answers.holds(inst, Claim::Lossless) => {
                 Some(self.count_from_zero(copier, builder, inst, body))
             }
+            Op::Loop(_) if let Some(results) = clear_bits(copier, builder, inst) => Some(results),
             Op::For(_) | Op::Loop(_) if self.unrolls => unroll(copier, builder, self, inst),
             Op::Check(_) if self.answers.holds(inst, Claim::True) => Some(Values::new()),
             _ => self.simplify(copier, builder, inst).map(Value::alone),

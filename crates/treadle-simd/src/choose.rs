@@ -7,10 +7,9 @@ use treadle_opt::{Builder, allocates, reaches, spinning_loops};
 use crate::cost::{MISPREDICTION, arm_share, likely_trips, scalar_work, work};
 use crate::locality::reuses_along;
 use crate::loops::widened_cost;
-use crate::narrow::narrow;
 use crate::private::{Owners, place_private};
 use crate::shapes::{Shape, Shapes};
-use crate::widen::is_shuffled;
+use crate::widen::{for_lanes, is_shuffled, neighbours};
 use crate::{Context, Gang, Machine};
 
 /// Lanes that have finished a loop wait for the slowest.
@@ -75,8 +74,9 @@ pub(crate) fn choose(function: &Function, context: Context<'_>) -> Choice {
     }
     let lanes = best.gang.dimension;
     let rows = (0..rank).rfind(|&rows| rows != lanes && size(rows) > 16 && context.group.is_none());
-    best.gang.rows =
-        rows.filter(|&rows| reuses_along(function, context.lane_id(lanes), context.lane_id(rows)));
+    best.gang.rows = rows.filter(|&rows| {
+        reuses_along(function, [lanes, rows].map(|it| context.shapes(function, context.lane_id(it))))
+    });
     best
 }
 
@@ -98,10 +98,15 @@ fn totals(function: &Function, context: Context<'_>, dimension: usize) -> Totals
     let number = &|builder: &mut Builder| builder.compute(Op::Lane, &[], Scalar::I64.into());
     let owners = Owners { count: 1, number, spans_calls: false };
     let placed = place_private(function, owners, |_| true, &mut Module::default());
-    let narrowed = narrow(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
-    let shapes = Shapes::along(&narrowed, context.lane_id(dimension));
+    let narrowed = for_lanes(placed.as_ref().unwrap_or(function), context.lane_id(dimension), context);
+    let shapes = context.shapes(&narrowed, context.lane_id(dimension));
+    let mut companions = SecondaryMap::new();
+    for block in neighbours::find(&narrowed, &shapes, context).values() {
+        block.iter().for_each(|&load| companions[narrowed[load].results[0]] = block.len() as u32 - 1);
+    }
     let mut estimate = Estimate {
         function: &narrowed,
+        companions,
         shapes,
         uses: narrowed.use_counts(),
         totals: Totals::default(),
@@ -149,6 +154,8 @@ struct Totals {
     /// Operations on vectors of floats, which have long latencies.
     float_work: f64,
     size: usize,
+    /// Whether a loop has accesses whose lanes are a long stride apart.
+    has_rows: bool,
     /// Whether lanes part ways at an `If`.
     has_branches: bool,
     /// Whether each gang waits for an atomic on one place, as it does to append to a list.
@@ -201,6 +208,7 @@ impl Totals {
                 (4, "four registers overlap its chains of arithmetic")
             }
             0 => (2, "two registers overlap its chains of arithmetic"),
+            _ if self.has_rows => (2, "its loop walks along a row in each lane"),
             _ if carried * 4 <= machine.registers => (4, "four registers hide the latency of its loop"),
             _ => (2, "its loop keeps too many values for more than two registers each"),
         }
@@ -210,6 +218,8 @@ impl Totals {
 struct Estimate<'a> {
     function: &'a Function,
     shapes: Shapes,
+    /// For the result of a load, how many others are read with it.
+    companions: SecondaryMap<Value, u32>,
     uses: SecondaryMap<Value, u32>,
     totals: Totals,
     /// Whether lanes may have left the loop around the current point.
@@ -238,7 +248,8 @@ impl Estimate<'_> {
                 self.totals.scalar += if diverges { runs * MISPREDICTION } else { 0.0 };
                 self.totals.shared += gang_runs * 2.0;
                 self.totals.has_branches |= diverges;
-                let share = arm_share(function, otherwise);
+                let is_batch = matches!(function.producer(data.args[0]), Some((Op::All, _)));
+                let share = if is_batch { 1.0 } else { arm_share(function, otherwise) };
                 for arm in [then, otherwise] {
                     self.region(arm, runs * share, gang_runs * if diverges { 1.0 } else { share });
                 }
@@ -259,10 +270,16 @@ impl Estimate<'_> {
                 self.has_idle_lanes = outer;
             }
             Op::Get(_) => self.totals.carried_bytes += function.scalar(data.results[0]).bytes(),
-            Op::Load => self.access(data.args[1], data.results[0], runs, gang_runs),
+            Op::Load => {
+                let share = 1.0 / f64::from(1 + self.companions[data.results[0]]);
+                self.access(data.args[1], data.results[0], runs * share, gang_runs * share)
+            }
             Op::Store => self.access(data.args[1], data.args[2], runs, gang_runs),
             Op::Atomic(_) if !self.shapes.is_uniform(data.args[1]) => self.totals.serial += runs * 5.0,
             Op::Atomic(_) if self.uses[data.results[0]] > 0 => self.totals.has_counter = true,
+            Op::Call(_) if data.results.first().is_some_and(|&it| self.shapes.is_uniform(it)) => {
+                self.totals.shared += gang_runs * work(data.op)
+            }
             Op::Call(_) | Op::Print(_) => self.totals.serial += runs * (work(data.op) + 2.0),
             op => match data.results.first().filter(|&&result| self.shapes.is_varying(result)) {
                 Some(&result) => self.arithmetic(op, &data.args, result, gang_runs),
@@ -303,6 +320,7 @@ impl Estimate<'_> {
             }
             Shape::Affine { stride, .. } => {
                 self.totals.serial += gang_runs * 1.5;
+                self.totals.has_rows |= gang_runs > 1.0;
                 self.totals.far += if stride.is_none() { runs * 2.0 } else { 0.0 };
             }
             Shape::Varying => {

@@ -20,7 +20,7 @@ mod widen;
 
 use std::borrow::Cow;
 
-use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar};
+use treadle_ir::{Ambient, FuncId, Function, Inlining, Module, Op, Remark, Scalar, Value};
 use treadle_opt::ranges::Interval;
 use treadle_opt::{Memory, Prepared, collect_garbage, hoist_repeated_work, outline, promote_elements};
 
@@ -65,6 +65,8 @@ pub struct Context<'a> {
     pub unshared_words: &'a [u32],
     /// The arrays, by their first word, that are only written, and are too large to stay in a cache.
     pub streamed_words: &'a [u32],
+    /// The parameters, by position, that are buffers which overlap no other.
+    pub lone_params: &'a [usize],
     /// Whether what a work-item has written is unspecified once it fails.
     pub is_memory_lost: bool,
     /// Whether lanes are the trips of a loop, which `LocalId(0)` counts.
@@ -75,6 +77,23 @@ impl<'a> Context<'a> {
     pub fn memory(&self) -> Memory<'a> {
         let (kernel, are_words_apart) = (self.kernel, self.are_arrays_apart);
         Memory { kernel, module: &kernel.module, are_words_apart, is_lost_on_failure: self.is_memory_lost }
+    }
+
+    /// Whether nothing that is written through one buffer can be read through the other.
+    fn are_apart(&self, function: &Function, buffers: [Value; 2]) -> bool {
+        let is_lone = |buffer| self.lone_params.iter().any(|&position| function.params()[position] == buffer);
+        let is_scratch = |buffer| matches!(function.producer(buffer), Some((Op::Local(_) | Op::Stack(_), _)));
+        let is_argument = |buffer| function.as_word(buffer).is_some();
+        let are_apart = |x, y| {
+            (is_lone(x) && (is_argument(y) || function.params().contains(&y)))
+                || (is_argument(x) && (is_scratch(y) || (is_argument(y) && self.are_arrays_apart)))
+        };
+        let [x, y] = buffers;
+        x != y && (are_apart(x, y) || are_apart(y, x))
+    }
+
+    fn shapes(&self, function: &Function, lane_id: Ambient) -> Shapes {
+        Shapes::along(function, &self.kernel.module, lane_id)
     }
 
     /// The index that counts lanes along a dimension.
@@ -168,6 +187,10 @@ pub fn vectorize(function: &Function, context: Context<'_>, choice: &Choice) -> 
         let id = result.called[position];
         let mut callee = std::mem::replace(&mut result.module.functions[id], Function::new(""));
         result.called.extend(outline(&mut callee, &mut result.module, position < kernel.called.len()));
+        // Most rare paths are never taken.
+        if callee.inlining == Inlining::Never && position < kernel.called.len() {
+            callee.inlining = Inlining::Deferred;
+        }
         result.module.functions[id] = callee;
     }
     result.called.extend(outline(&mut result.entry, &mut result.module, is_scalar));
@@ -185,6 +208,9 @@ fn finish_scalar<'a>(
     let mut function = Cow::Borrowed(function);
     let is_tuned =
         context.forced_width != Some(1) && context.group.is_none() && function.inlining != Inlining::Never;
+    if is_tuned && let Some(counted) = loops::count_loops(&function, context) {
+        function = Cow::Owned(counted);
+    }
     if is_tuned && function.contains(function.body, &|op| matches!(op, Op::For(_))) {
         let widened = loops::widen_loops(&function, context, result);
         function =

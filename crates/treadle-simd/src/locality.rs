@@ -1,6 +1,6 @@
 //! How a kernel moves through memory along loops other than the one that gangs follow.
 
-use treadle_ir::{Ambient, Function, Region};
+use treadle_ir::{Function, Region};
 
 use crate::shapes::{Shape, Shapes};
 
@@ -11,8 +11,7 @@ const TRIPS: f64 = 16.0;
 
 /// Whether a gang should go down `rows` before moving on along `lanes`. It should if most of what it reads is
 /// then the same again, as a column of a matrix product is, or in the same cache line, as in a transpose.
-pub(crate) fn reuses_along(function: &Function, lanes: Ambient, rows: Ambient) -> bool {
-    let shapes = [lanes, rows].map(|id| Shapes::along(function, id));
+pub(crate) fn reuses_along(function: &Function, shapes: [Shapes; 2]) -> bool {
     let [reused, streamed] = weigh(function, function.body, &shapes);
     reused > 2.0 * streamed
 }

@@ -5,7 +5,7 @@
 //! `widen(op(narrow(x), narrow(y)))`, and the builder cancels the casts between neighbours.
 
 use cranelift_entity::SecondaryMap;
-use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Scalar, Unary, Value, Values};
+use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Module, Op, Region, Scalar, Unary, Value, Values};
 use treadle_opt::ranges::{Interval, ValueRanges};
 use treadle_opt::{Builder, Copier, Rule, rewrite};
 
@@ -13,7 +13,13 @@ use crate::Context;
 use crate::shapes::Shapes;
 
 pub(crate) fn narrow(function: &Function, lane_id: Ambient, context: Context<'_>) -> Function {
-    narrow_along(function, Some(lane_id), context.inputs, context.has_small_offsets, 16)
+    narrow_along(
+        function,
+        Some(context.shapes(function, lane_id)),
+        context.inputs,
+        context.has_small_offsets,
+        16,
+    )
 }
 
 /// For code that stays that of one work-item. If another compiler will widen it along `lane_id`, what is
@@ -23,25 +29,25 @@ pub fn narrow_item(
     lane_id: Option<Ambient>,
     inputs: &dyn Fn(Ambient, Scalar) -> Interval,
 ) -> Function {
-    narrow_along(function, lane_id, inputs, false, 32)
+    let shapes = lane_id.map(|lane_id| Shapes::along(function, &Module::default(), lane_id));
+    narrow_along(function, shapes, inputs, false, 32)
 }
 
 fn narrow_along(
     function: &Function,
-    lane_id: Option<Ambient>,
+    shapes: Option<Shapes>,
     inputs: &dyn Fn(Ambient, Scalar) -> Interval,
     has_small_offsets: bool,
     least_bits: u32,
 ) -> Function {
-    let shapes = lane_id.map(|lane_id| Shapes::along(function, lane_id)).unwrap_or_default();
     let mut rule = Narrow {
         function,
         ranges: ValueRanges::new(function, inputs),
-        shapes,
+        narrows_all: shapes.is_none(),
+        shapes: shapes.unwrap_or_default(),
         used_bits: UsedBits::find(function, has_small_offsets),
         lane_bits: least_bits,
         has_small_offsets,
-        narrows_all: lane_id.is_none(),
     };
     rule.lane_bits = if rule.narrows_all { 32 } else { rule.commonest_bits().max(least_bits) };
     rewrite(function, &mut rule)
@@ -140,6 +146,8 @@ impl Narrow<'_> {
         match data.op {
             Op::Cast | Op::Binary(Binary::FloorDiv | Binary::Mod) => true,
             Op::Binary(Binary::Mul) if !is_shift => true,
+            // Its mask would be widened again.
+            Op::Compare(_) if !data.args.iter().any(|&arg| self.shapes.is_varying(arg)) => false,
             _ => !data.args.iter().zip(args).any(is_cut),
         }
     }

@@ -1,7 +1,8 @@
 //! How each value differs between the active lanes of a gang, and where those lanes part ways.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Op, Region, Scope, Unary, Value};
+use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Module, Op, Region, Scope, Unary, Value};
+use treadle_opt::only_computes;
 
 /// Strides stay below this, so that lanes between two small values are between them in value too.
 pub(crate) const STRIDE_LIMIT: i64 = 1 << 32;
@@ -67,16 +68,26 @@ pub struct Shapes {
 
 impl Shapes {
     /// Lanes are neighbours along one index.
-    pub(crate) fn along(function: &Function, lane_id: Ambient) -> Self {
-        Self::new(function, false, |ambient| if ambient == lane_id { Shape::LANE } else { Shape::Uniform })
+    pub(crate) fn along(function: &Function, module: &Module, lane_id: Ambient) -> Self {
+        Self::solve(function, module, false, &|it| if it == lane_id { Shape::LANE } else { Shape::Uniform })
     }
 
     /// `loads_vary` if lanes take turns at memory, rather than read it all at once.
     pub(crate) fn new(function: &Function, loads_vary: bool, ambient: impl Fn(Ambient) -> Shape) -> Self {
-        let (shapes, ambient) = (Self::default(), &ambient);
-        let addresses = addresses(function);
+        Self::solve(function, &Module::default(), loads_vary, &ambient)
+    }
+
+    /// The result of a call varies, unless `module` shows that it need not.
+    fn solve(
+        function: &Function,
+        module: &Module,
+        loads_vary: bool,
+        ambient: &dyn Fn(Ambient) -> Shape,
+    ) -> Self {
+        let (shapes, addresses) = (Self::default(), addresses(function));
         let mut solver = Solver {
             function,
+            module,
             ambient,
             addresses,
             loads_vary,
@@ -151,6 +162,7 @@ pub(crate) fn as_division(op: Binary, constant: Option<i128>) -> Option<(Option<
 
 struct Solver<'a> {
     function: &'a Function,
+    module: &'a Module,
     ambient: &'a dyn Fn(Ambient) -> Shape,
     addresses: EntitySet<Value>,
     /// Whether lanes may read different values at one address.
@@ -255,10 +267,17 @@ impl<'a> Solver<'a> {
             Op::Ambient(ambient) => (self.ambient)(ambient),
             Op::Lane => Shape::LANE,
             Op::Load if self.loads_vary => Shape::Varying,
+            Op::Call(id)
+                if data.args.iter().all(|&arg| self.shapes.is_uniform(arg))
+                    && id < self.module.functions.next_key()
+                    && only_computes(self.module, id) =>
+            {
+                Shape::Uniform
+            }
             Op::Call(_) | Op::Get(_) | Op::Atomic(_) | Op::Private { .. } | Op::Vote(Scope::Warp) => {
                 Shape::Varying
             }
-            Op::Vote(_) => Shape::Uniform,
+            Op::Vote(_) | Op::All => Shape::Uniform,
             _ if data.args.iter().all(|&arg| self.shapes.is_uniform(arg)) => Shape::Uniform,
             _ => self.affine_transfer(inst).unwrap_or(Shape::Varying),
         }

@@ -88,6 +88,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn compare(&mut self, op: Compare, scalar: Scalar, x: Operand, y: Operand) -> Operand {
+        let truth = self.truth(op, scalar, x, y);
+        if x.ty.lanes > 1 { self.resize(truth, self.mask_bits(), true) } else { truth }
+    }
+
+    /// A comparison, with one bit in each lane.
+    pub(super) fn truth(&mut self, op: Compare, scalar: Scalar, x: Operand, y: Operand) -> Operand {
         let (float, signed, unsigned) = match op {
             Compare::Eq => ("fcmp oeq", "icmp eq", "icmp eq"),
             Compare::Ne => ("fcmp une", "icmp ne", "icmp ne"),
@@ -98,8 +104,7 @@ impl Emitter<'_> {
         };
         let int = if scalar.is_signed() { signed } else { unsigned };
         let name = if scalar.is_float() { float } else { int };
-        let truth = value!(self, x.ty.with_int(1), "{name} {x}, {}", y.bare());
-        if x.ty.lanes > 1 { self.resize(truth, self.mask_bits(), true) } else { truth }
+        value!(self, x.ty.with_int(1), "{name} {x}, {}", y.bare())
     }
 
     pub(super) fn select(&mut self, condition: Operand, x: Operand, y: Operand) -> Operand {

@@ -72,10 +72,19 @@ impl Emitter<'_> {
         (args[1..count].iter().fold(args[0], advance), &args[count..])
     }
 
+    /// The last operand of an access to a vector of this type.
+    fn access_mask(&mut self, inst: Inst, ty: Ty) -> Operand {
+        let args = &self.function[inst].args;
+        let mask = self.mask_for(args[args.len() - 1], ty.bits());
+        self.predicate(mask)
+    }
+
     pub(super) fn load(&mut self, inst: Inst, args: &[Operand]) -> Operand {
         let (ty, (address, rest), tag) = (self.result(inst), self.address(inst, args), self.alias_tag(inst));
-        let &[mask] = rest else { return value!(self, ty, "load {ty}, {address}, align 1{tag}") };
-        let (mask, name) = (self.predicate(mask), if address.ty.lanes > 1 { "gather" } else { "load" });
+        if rest.is_empty() {
+            return value!(self, ty, "load {ty}, {address}, align 1{tag}");
+        }
+        let (mask, name) = (self.access_mask(inst, ty), if address.ty.lanes > 1 { "gather" } else { "load" });
         let address = format!("{} align 1 {}", address.ty, address.bare());
         value!(self, ty, "call {ty} @llvm.masked.{name}({address}, {mask}, {ty} zeroinitializer){tag}")
     }
@@ -87,11 +96,12 @@ impl Emitter<'_> {
         } else {
             "align 1"
         };
-        let &[stored, mask] = rest else {
+        let &[stored, _] = rest else {
             let volatile = if self.must_store_all(inst) { "volatile" } else { "" };
             return put!(self, "store {volatile} {}, {address}, {kind}{tag}", rest[0]);
         };
-        let (mask, name) = (self.predicate(mask), if address.ty.lanes > 1 { "scatter" } else { "store" });
+        let (mask, name) =
+            (self.access_mask(inst, stored.ty), if address.ty.lanes > 1 { "scatter" } else { "store" });
         put!(
             self,
             "call void @llvm.masked.{name}({stored}, {} align 1 {}, {mask}){tag}",

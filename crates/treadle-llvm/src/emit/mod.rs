@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod calls;
+mod masks;
 mod memory;
 mod operand;
 mod vectors;
@@ -336,7 +337,10 @@ impl<'a> Emitter<'a> {
             Op::Binary(op) => self.binary(op, function.scalar(data.args[0]), args[0], args[1])?,
             Op::Compare(op) => self.compare(op, function.scalar(data.args[0]), args[0], args[1]),
             Op::Fma => self.intrinsic("fma", args, ""),
-            Op::Select => self.select(args[0], args[1], args[2]),
+            Op::Select => {
+                let condition = self.mask_for(data.args[0], args[1].ty.bits());
+                self.select(condition, args[1], args[2])
+            }
             Op::Cast => self.cast(args[0], function.scalar(data.args[0]), function.ty(data.results[0])),
             Op::Bitcast => self.bitcast(args[0], self.result(inst)),
             Op::Lane => self.lane_numbers(self.result(inst)),
@@ -350,7 +354,10 @@ impl<'a> Emitter<'a> {
                 self.shuffle(args[0], Operand::poison(args[0].ty), lanes)
             }
             Op::Interleave => self.interleave(args),
-            Op::Any => self.any(args[0]),
+            Op::Any => {
+                let mask = self.cheapest_mask(data.args[0]);
+                self.any(mask)
+            }
             Op::MaskBits => self.mask_bits_of(args[0]),
             op => return Err(Error(format!("{op:?} was not lowered"))),
         })

@@ -4,6 +4,9 @@ use super::operand::{Operand, Ty};
 use super::{Emitter, value};
 use crate::Isa;
 
+/// Shuffles are cheap within each such part of a register.
+const PART_BITS: u32 = 128;
+
 impl Emitter<'_> {
     /// Without mask registers a mask is as wide as the data that it selects, so that it is never packed.
     pub(super) fn mask_bits(&self) -> u32 {
@@ -77,18 +80,69 @@ impl Emitter<'_> {
 
     pub(super) fn interleave(&mut self, parts: &[Operand]) -> Operand {
         let (count, lanes) = (parts.len() as u32, parts[0].ty.lanes);
+        let in_part = PART_BITS / parts[0].ty.bits();
+        let are_blocks =
+            lanes.is_power_of_two() && lanes <= in_part && count.is_power_of_two() && count >= in_part;
+        if are_blocks && in_part <= 4 {
+            return self.transpose(parts, in_part);
+        }
         let mut joined = parts.to_vec();
         joined.resize(parts.len().next_power_of_two(), parts[0]);
-        while joined.len() > 2 {
-            joined = joined
+        let second = joined.split_off(joined.len() / 2);
+        let [first, second] = [joined, second].map(|half| self.concatenate(half));
+        self.shuffle(
+            first,
+            second,
+            (0..count * lanes).map(|position| position % count * lanes + position / count),
+        )
+    }
+
+    /// As `interleave`, for many short blocks. They are so placed in registers that no later shuffle leaves its
+    /// part, which has `in_part` lanes. LLVM would use shuffles that do, and several times as many.
+    fn transpose(&mut self, blocks: &[Operand], in_part: u32) -> Operand {
+        let (count, in_register) =
+            (blocks[0].ty.lanes as usize, 8 * self.unit.isa.register_bytes() / blocks[0].ty.bits());
+        let (mut columns, share) = (vec![Vec::new(); count], in_part as usize / count);
+        for rows in blocks.chunks(in_register as usize) {
+            let register = |number: usize| {
+                let own = rows.chunks(in_part as usize).flat_map(|part| &part[number * share..][..share]);
+                self.concatenate(own.copied().collect())
+            };
+            let registers = (0..count).map(register).collect();
+            for (column, register) in columns.iter_mut().zip(self.deal(registers, in_part)) {
+                column.push(register);
+            }
+        }
+        self.concatenate(columns.concat())
+    }
+
+    /// Deals the lanes of each part of these registers among as many others.
+    fn deal(&mut self, registers: Vec<Operand>, in_part: u32) -> Vec<Operand> {
+        if registers.len() == 1 {
+            return registers;
+        }
+        let lanes = registers[0].ty.lanes;
+        let [even, odd] = [0, 1].map(|parity| {
+            let source = move |lane: u32| {
+                let (start, place) = (lane - lane % in_part, 2 * (lane % in_part) + parity);
+                start + place % in_part + place / in_part * lanes
+            };
+            let halves =
+                registers.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], (0..lanes).map(source)));
+            let halves = halves.collect();
+            self.deal(halves, in_part)
+        });
+        even.into_iter().zip(odd).flat_map(<[_; 2]>::from).collect()
+    }
+
+    /// There must be a power of two of them.
+    fn concatenate(&mut self, mut vectors: Vec<Operand>) -> Operand {
+        while vectors.len() > 1 {
+            vectors = vectors
                 .chunks(2)
                 .map(|pair| self.shuffle(pair[0], pair[1], 0..2 * pair[0].ty.lanes))
                 .collect();
         }
-        self.shuffle(
-            joined[0],
-            joined[1],
-            (0..count * lanes).map(|position| position % count * lanes + position / count),
-        )
+        vectors[0]
     }
 }

@@ -39,8 +39,8 @@ pub(super) struct CpuProgram {
 struct Grouped {
     shape: GroupShape,
     executor: Executor,
-    /// With [`Unstrided::stops`].
-    unstrided: Option<(Executor, [Option<u32>; 3])>,
+    /// With [`Unstrided::stops`] and [`Unstrided::are_trips_apart`].
+    unstrided: Option<(Executor, [Option<u32>; 3], bool)>,
 }
 
 impl CpuProgram {
@@ -75,14 +75,14 @@ impl CpuProgram {
         }
         let grouped = self.grouped(launch)?;
         let is_real = !launch.sizes.is_empty() && !launch.sizes.contains(&0);
-        if let Some((executor, stops)) =
-            grouped.unstrided.as_ref().filter(|(executor, _)| is_real && executor.are_elements_apart(launch))
-        {
+        if let Some((executor, stops, are_trips_apart)) = grouped.unstrided.as_ref().filter(|_| is_real) {
             let size = |(&size, stop): (&i64, &Option<u32>)| {
                 stop.map_or(size, |word| (launch.words[word as usize] as i64).max(0))
             };
             let sizes: SmallVec<[i64; 3]> = launch.sizes.iter().zip(stops).map(size).collect();
-            if Tile::whole(&sizes).items() < i64::MAX {
+            let has_one_trip = sizes.iter().zip(launch.sizes).all(|(trips, size)| trips <= size);
+            let is_right = has_one_trip || (*are_trips_apart && executor.are_elements_apart(launch));
+            if is_right && Tile::whole(&sizes).items() < i64::MAX {
                 return work(executor, Launch { sizes: &sizes, group: &[], ..launch }).map_err(
                     |mut error| {
                         if let Error::Fault(fault) = &mut error {
@@ -116,7 +116,9 @@ impl CpuProgram {
             with_room_to_compile(|| Ok::<_, Error>(bind_groups(&self.kernel, &shape)))?;
         // That form takes the trips of a loop to be independent, which is for `sanitize` to find out.
         let unstrided = unstrided.filter(|_| self.settings.judged_from.is_none());
-        let unstrided = unstrided.map(|Unstrided { kernel, stops }| (self.executor(kernel, None), stops));
+        let unstrided = unstrided.map(|Unstrided { kernel, stops, are_trips_apart }| {
+            (self.executor(kernel, None), stops, are_trips_apart)
+        });
         let grouped = Arc::new(Grouped { shape, executor: self.executor(kernel, group), unstrided });
         all.truncate(KEPT_SHAPES - 1);
         all.push_front(grouped.clone());

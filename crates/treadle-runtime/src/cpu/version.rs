@@ -7,7 +7,7 @@ use treadle_llvm::{Code, Draft, Unit};
 use treadle_opt::ranges::Answers;
 use treadle_opt::{
     Prepared, Specialization, forward_loads, hoist_checks, hoist_repeated_work, keep_in_registers,
-    keep_off_heap, promote_elements, resolve_aliases, specialize,
+    keep_off_heap, promote_elements, resolve_aliases, specialize, spinning_loops,
 };
 use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
@@ -80,6 +80,7 @@ impl Origin {
             are_arrays_apart: facts.memory.are_arrays_apart,
             unshared_words: &facts.memory.unshared_words,
             streamed_words: &facts.memory.streamed_words,
+            lone_params: &[],
             is_memory_lost: self.role == Role::Sweep,
             is_loop: false,
         })
@@ -152,8 +153,10 @@ impl Version {
         let mut function = keep_in_registers(keep_off_heap(resolve_aliases(function, are_apart), module));
         // The lanes of instrumented code look for each other in memory.
         let may_skip_memory = origin.settings.judged_from.is_none();
-        if origin.role != Role::Kernel && may_skip_memory {
-            function = forward_loads(&function, module, are_apart);
+        let is_alone = || origin.group.is_none() && spinning_loops(&function).is_empty();
+        if may_skip_memory && (origin.role != Role::Kernel || is_alone()) {
+            function =
+                origin.with_context(&facts, None, |context| forward_loads(&function, context.memory()));
         }
         // In scalar code, a loop that is widened has its own way to take checks out.
         if !origin.role.runs_once() {

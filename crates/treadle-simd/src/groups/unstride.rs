@@ -1,5 +1,5 @@
-//! Kernels that are nothing but a grid-stride loop with independent trips. Their result does not depend on
-//! the grid, so each trip can be a work-item of its own, however small a grid was asked for.
+//! Kernels that are nothing but a grid-stride loop. If its trips are independent, the result does not depend on the
+//! grid, so each can be a work-item of its own, however small a grid was asked for.
 
 use rustc_hash::FxHashMap;
 use treadle_ir::{
@@ -10,11 +10,13 @@ use treadle_opt::{Builder, Copier, Prepared, Rule, rewrite};
 use super::Group;
 use super::strided::test;
 
-/// Right if no array that is written overlaps itself or another.
+/// Right if the grid has a work-item for each trip.
 pub struct Unstrided {
     pub kernel: Prepared,
     /// For each dimension that had a loop, the `I64` word at which it stopped: the size to launch.
     pub stops: [Option<u32>; 3],
+    /// Whether it is also right if no array that is written overlaps itself or another.
+    pub are_trips_apart: bool,
 }
 
 /// `kernel` knows nothing of its groups, but `group` divides its launch.
@@ -43,10 +45,9 @@ pub(super) fn unstride(kernel: &Prepared, group: Group) -> Option<Unstrided> {
         .iter()
         .map(|&id| &kernel.module.functions[id])
         .all(|callee| callee.is_library && !callee.contains(callee.body, &has_effects));
-    let is_right = are_callees_plain
-        && !entry.contains(entry.body, &tells_the_grid)
-        && loops.iter().all(|level| are_trips_apart(&entry, kernel, level.dimension));
-    is_right.then(|| Unstrided { kernel: Prepared { entry, ..kernel.clone() }, stops })
+    (are_callees_plain && !entry.contains(entry.body, &tells_the_grid)).then_some(())?;
+    let are_trips_apart = loops.iter().all(|level| are_trips_apart(&entry, kernel, level.dimension));
+    Some(Unstrided { kernel: Prepared { entry, ..kernel.clone() }, stops, are_trips_apart })
 }
 
 /// `for index in range(Id, stop, Size)`, or the same as a `while`.

@@ -13,7 +13,7 @@ use super::dependence::Test;
 use super::guard::guard;
 use super::strips::Tail;
 use super::trip::Trip;
-use super::{Nest, Plan, STRIP, stagger, unchecked};
+use super::{HEAD, Nest, Plan, STRIP, stagger, unchecked};
 use crate::Vectorized;
 
 pub(super) fn rewrite_loops<'a>(
@@ -79,7 +79,16 @@ impl<'a> Loops<'a, '_> {
     fn widened(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, plan: &Rc<Plan<'a>>) -> Values {
         let (trip, split, choice, masked) = (&plan.trip, &plan.split, &plan.choice, &plan.masked);
         let args = copier.args(builder, trip.inst);
-        let count = trip_count(builder, args[0], args[1], trip.step);
+        let count = trip.count(builder, &args);
+        // The number of trips that are done, and the carried values after them.
+        let mut start: Values = [builder.int(0)].into_iter().chain(args[3..].iter().copied()).collect();
+        if trip.has_exits() && self.nest.context.forced_width.is_none() {
+            let head = builder.binary_with(Binary::Min, count, HEAD);
+            let bounds = LoopBounds { is_short: true, ..copier.source[trip.body].bounds };
+            start =
+                self.as_remainder(true, |this| this.scalar(copier, builder, trip, (head, bounds), &start));
+            start.insert(0, head);
+        }
         let shared = builder.binary_with(Binary::Sub, count, split.carried.contains(&Carried::Last).into());
         let least = if masked.is_some() { 1 } else { choice.gang.width };
         let has_gang = builder.compare_with(Compare::Ge, shared, least.into());
@@ -96,8 +105,6 @@ impl<'a> Loops<'a, '_> {
         let verdict = builder.choose(has_gang, &types, test, |builder| builder.placeholders(&types));
         let (passes, first, interior_end, crossings) = (verdict[0], verdict[1], verdict[2], &verdict[3..]);
 
-        // The number of trips that are done, and the carried values after them.
-        let start: Values = [builder.int(0)].into_iter().chain(args[3..].iter().copied()).collect();
         if crossings.is_empty() && trip.margins.is_empty() {
             let state = self.gangs_up_to(copier, builder, plan, passes, shared, &start);
             let may_stop = split.gives_up
@@ -188,19 +195,25 @@ impl<'a> Loops<'a, '_> {
         end: Value,
         state: &[Value],
     ) -> Values {
-        let source = copier.source;
+        self.scalar(copier, builder, trip, (end, copier.source[trip.body].bounds), state)
+    }
+
+    fn scalar(
+        &mut self,
+        copier: &mut Copier<'_>,
+        builder: &mut Builder,
+        trip: &Trip<'a>,
+        (end, bounds): (Value, LoopBounds),
+        state: &[Value],
+    ) -> Values {
         let (mut args, types) =
             (trip.params_at(copier, builder, state[0], &state[1..]), builder.function.types(&state[1..]));
         args[0] = state[0];
         args.insert_from_slice(1, &[end, builder.int(1)]);
-        builder.count(
-            &args,
-            LoopBounds { is_rising: true, ..source[trip.body].bounds },
-            |builder, mut params| {
-                params[0] = trip.params_at(copier, builder, params[0], &[])[0];
-                copier.inline(builder, self, trip.body, &params, &types)
-            },
-        )
+        builder.count(&args, LoopBounds { is_rising: true, ..bounds }, |builder, mut params| {
+            params[0] = trip.params_at(copier, builder, params[0], &[])[0];
+            copier.inline(builder, self, trip.body, &params, &types)
+        })
     }
 
     /// Emits code whose loops are left as they are, if it `is_brief`.
@@ -212,15 +225,27 @@ impl<'a> Loops<'a, '_> {
     }
 }
 
+impl Trip<'_> {
+    /// As [`trip_count`], with the copies of its operands.
+    pub(super) fn count(&self, builder: &mut Builder, args: &[Value]) -> Value {
+        if self.step.abs() > 1 || self.nest.most_trips(self.inst) > 1 << 62 {
+            return trip_count(builder, args[0], args[1], self.step);
+        }
+        let (low, high) = if self.step > 0 { (args[0], args[1]) } else { (args[1], args[0]) };
+        let high = builder.binary(Binary::Max, high, low);
+        builder.binary(Binary::Sub, high, low)
+    }
+}
+
 /// Where the last whole gang from `start` ends.
-pub(super) fn whole_gangs(builder: &mut Builder, start: Value, limit: Value, width: u32) -> Value {
+pub(crate) fn whole_gangs(builder: &mut Builder, start: Value, limit: Value, width: u32) -> Value {
     let length = builder.binary(Binary::Sub, limit, start);
     let length = builder.binary_with(Binary::And, length, -i128::from(width));
     builder.binary(Binary::Add, start, length)
 }
 
 /// The length of a range, or as much of it as could ever run.
-pub(super) fn trip_count(builder: &mut Builder, start: Value, stop: Value, step: i64) -> Value {
+pub(crate) fn trip_count(builder: &mut Builder, start: Value, stop: Value, step: i64) -> Value {
     let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
     let (has_trips, distance) =
         (builder.compare(Compare::Lt, low, high), builder.binary(Binary::Sub, high, low));

@@ -18,6 +18,7 @@ pub(super) struct Lanes {
     /// number of its trip, and the variables hold its reductions.
     pub(super) function: Function,
     pub(super) passed: Vec<Value>,
+    lone_params: Vec<usize>,
 }
 
 impl Lanes {
@@ -27,6 +28,9 @@ impl Lanes {
             (Builder::new(&Function::new("lanes")), Copier::within(source, trip.body));
         builder.span = source[trip.inst].span;
         let passed = bring_in(trip, split, &mut copier, &mut builder);
+        let is_lone = |&position: &usize| trip.is_lone(passed[position]);
+        let strip_buffers = (0..split.buffer_count()).map(|buffer| passed.len() + 1 + buffer);
+        let lone_params = (0..passed.len()).filter(is_lone).chain(strip_buffers).collect();
         let mut param = |scalar| builder.param(scalar);
         let first = param(Scalar::I64);
         let buffers: Values = (0..split.buffer_count()).map(|_| param(Scalar::Ptr)).collect();
@@ -52,7 +56,7 @@ impl Lanes {
             let flag = builder.cast(is_active, Scalar::U8);
             builder.store(buffers[0], place, flag);
             builder.leave(builder.function.body, &[]);
-            return Self { function: builder.finish(), passed };
+            return Self { function: builder.finish(), passed, lone_params };
         }
         let mut rule = |copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst| {
             let statement = source[body].insts.iter().position(|&other| other == inst);
@@ -89,7 +93,7 @@ impl Lanes {
             builder.store(buffer, offset, copy);
         }
         builder.leave(builder.function.body, &[]);
-        let lanes = Self { function: builder.finish(), passed };
+        let lanes = Self { function: builder.finish(), passed, lone_params };
         if trip.margins.is_empty() || !source.has_loop(body) {
             return lanes;
         }
@@ -110,7 +114,13 @@ impl Lanes {
             }
             _ => (nest.context.inputs)(ambient, scalar),
         };
-        work(Context { inputs, is_loop: true, streamed_words: &[], ..nest.context })
+        work(Context {
+            inputs,
+            lone_params: &self.lone_params,
+            is_loop: true,
+            streamed_words: &[],
+            ..nest.context
+        })
     }
 }
 
@@ -163,6 +173,14 @@ impl Trip<'_> {
             counter.map_or(given, |&(_, [start, gain])| advance(start, gain))
         });
         [index].into_iter().chain(others).collect()
+    }
+
+    /// Whether a value is a buffer that overlaps no other that the loop touches.
+    fn is_lone(&self, value: Value) -> bool {
+        let accesses = self.actions.iter().map(|action| &self.function[action.inst]);
+        let mut others = accesses.filter(|data| data.op.is_access()).map(|data| data.args[0]);
+        self.function.scalar(value) == Scalar::Ptr
+            && others.all(|other| other == value || !self.nest.roots.may_alias(value, other))
     }
 
     /// Makes a check of a way out of the loop, so that a gang leaves it to the scalar code.

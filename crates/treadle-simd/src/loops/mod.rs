@@ -8,6 +8,7 @@
 //! trips at a time, and save for the tail what it needs, or [which trips it needs to run](sieve).
 
 mod carried;
+mod counted;
 mod dependence;
 mod emit;
 mod gangs;
@@ -30,6 +31,8 @@ use treadle_opt::ranges::{Interval, ValueRanges};
 use treadle_opt::{Roots, constant_trips};
 
 pub(crate) use self::carried::Fold;
+pub(crate) use self::counted::count_loops;
+pub(crate) use self::emit::{trip_count, whole_gangs};
 use self::lanes::Lanes;
 use self::split::Split;
 use self::trip::{Goal, Trip};
@@ -39,8 +42,10 @@ use crate::{Choice, Context, Gang, USUAL_TRIPS, Vectorized};
 
 /// The trips whose saved values wait for the tail together.
 const STRIP: i64 = 256;
+/// Many searches end within this many trips, which run before the guard.
+const HEAD: i128 = 8;
 /// What can be done while one addition of floats waits for the last.
-const FLOAT_LATENCY: f64 = 10.0;
+const FLOAT_LATENCY: f64 = 16.0;
 /// A widened loop must cost less than this share of the alternative.
 const LEAST_GAIN: f64 = 0.85;
 /// The cost of entering one.
@@ -159,7 +164,9 @@ impl<'a> Planner<'a> {
                 + (trips - left) * widened
                 + left * plan.masked.as_ref().map_or(scalar, |_| 3.0 * widened);
             // Of two loops that gain alike, the inner one takes less time to compile.
-            let pays = cost < LEAST_GAIN * trips * scalar || self.nest.context.forced_width.is_some();
+            let ends_soon = plan.trip.has_exits() && self.nest.most_trips(inst) < 4 * HEAD;
+            let pays = (!ends_soon && cost < LEAST_GAIN * trips * scalar)
+                || self.nest.context.forced_width.is_some();
             pays.then_some((plan, cost)).ok_or("SIMD would not pay")
         };
         let sifted = |refusal| self.sift(inst, body, scalar).and_then(|it| paying(it).ok()).ok_or(refusal);

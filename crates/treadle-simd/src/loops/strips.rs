@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
-use treadle_ir::{Binary, Compare, Inst, LoopBounds, Op, Region, Value, Values};
-use treadle_opt::{Builder, Copier};
+use treadle_ir::{Binary, Compare, Inst, LoopBounds, Region, Value, Values};
+use treadle_opt::{Builder, Copier, poll_for_pass};
 
 use super::carried::Carried;
 use super::emit::Loops;
 use super::sieve::for_each_active;
 use super::{Plan, STRIP};
 
+/// The strip of a tail that mostly waits.
+const SHORT_STRIP: i64 = 16;
 /// With this many active trips in a strip, branches are predicted well, and sifting stops.
 const DENSE_STRIP: i128 = STRIP as i128 * 13 / 16;
 
@@ -18,6 +20,19 @@ pub(super) struct Tail<'a> {
     buffers: Values,
     /// The trip's place in its strip.
     place: Value,
+}
+
+impl Plan<'_> {
+    /// While a tail waits on a chain of floats, the processor runs ahead into the next gangs, if those are near.
+    fn strip(&self) -> i64 {
+        let (function, carried) = (self.trip.function, self.split.carried_in_tail(&self.trip));
+        let waits = self.split.sieve.is_none() && carried.iter().any(|&it| function.scalar(it).is_float());
+        if waits && !function.has_loop(self.trip.body) {
+            SHORT_STRIP.max(self.choice.gang.width.into())
+        } else {
+            STRIP
+        }
+    }
 }
 
 impl Tail<'_> {
@@ -52,7 +67,7 @@ impl<'a> Loops<'a, '_> {
     ) -> Values {
         let (source, Plan { trip, split, .. }) = (copier.source, &**plan);
         if !source[trip.body].bounds.is_short {
-            builder.emit(Op::Poll, &[whole], &[]);
+            poll_for_pass(builder, whole, trip.has_exits());
         }
         if !split.has_tail() {
             return self.call_gangs(copier, builder, plan, whole, start, &[]);
@@ -63,7 +78,7 @@ impl<'a> Loops<'a, '_> {
         let types = builder.function.types(start);
         builder.block(&types, |builder, after| {
             builder.repeat(start, |builder, again, state| {
-                let end = builder.binary_with(Binary::Add, state[0], STRIP.into());
+                let end = builder.binary_with(Binary::Add, state[0], plan.strip().into());
                 let end = builder.binary(Binary::Min, end, whole);
                 let mut next = self.call_gangs(copier, builder, plan, end, &state, &buffers);
                 let bounds = LoopBounds {

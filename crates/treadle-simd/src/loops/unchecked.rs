@@ -7,7 +7,7 @@ use treadle_opt::{Builder, Copier, hoistable_checks};
 
 use super::Nest;
 use super::dependence::Test;
-use super::emit::{Loops, trip_count};
+use super::emit::Loops;
 use super::guard::guard;
 use super::trip::{Goal, Trip};
 
@@ -56,7 +56,7 @@ impl<'a> Loops<'a, '_> {
         middle: impl FnOnce(&mut Self, &mut Copier<'_>, &mut Builder, &[Value], Value) -> Values,
     ) -> Values {
         let args = copier.args(builder, trip.inst);
-        let count = trip_count(builder, args[0], args[1], trip.step);
+        let count = trip.count(builder, &args);
         let (is_long, types) = (
             builder.compare_with(Compare::Ge, count, FEWEST_TRIPS),
             [Scalar::Bool, Scalar::I64, Scalar::I64].map(Type::from),
@@ -67,6 +67,7 @@ impl<'a> Loops<'a, '_> {
         let start: Values = [first, builder.int(0)].into_iter().chain(args[3..].iter().copied()).collect();
         builder.block(&builder.function.types(&args[3..]), |builder, after| {
             builder.repeat(&start, |builder, again, params| {
+                builder.function[again].bounds.is_short = true;
                 let (stop, state) = (params[0], &params[1..]);
                 let mut carried =
                     self.as_remainder(true, |this| this.scalar_up_to(copier, builder, trip, stop, state));

@@ -30,6 +30,14 @@ impl Widener<'_> {
         if builder.ty(fails).is_vector() { builder.binary(Binary::And, self.mask, fails) } else { fails }
     }
 
+    /// Whether a condition of the source holds in every active lane.
+    pub(super) fn all(&self, builder: &mut Builder, condition: Value) -> Value {
+        let condition = self.base(builder, condition);
+        let failing = self.failing(builder, condition);
+        let fails = self.any(builder, failing);
+        builder.not(fails)
+    }
+
     /// A scalar condition is that of `lane`, or else of every lane.
     pub(super) fn fail_unless(
         &self,

@@ -6,6 +6,7 @@ use treadle_ir::{Function, Inst, Op, Value};
 
 use treadle_opt::displaced;
 
+use crate::Context;
 use crate::shapes::{Shape, Shapes};
 
 #[derive(Clone, Default)]
@@ -32,11 +33,7 @@ struct Field {
     displacement: i64,
 }
 
-pub(super) fn find(
-    function: &Function,
-    shapes: &Shapes,
-    are_arrays_apart: bool,
-) -> SecondaryMap<Inst, Fields> {
+pub(super) fn find(function: &Function, shapes: &Shapes, context: Context<'_>) -> SecondaryMap<Inst, Fields> {
     let mut found = SecondaryMap::new();
     let field = |inst: Inst| {
         let data = &function[inst];
@@ -81,18 +78,12 @@ pub(super) fn find(
             let mut pending: Vec<Field> = Vec::new();
             for &inst in run.iter().filter(|&&inst| !function[inst].op.is_pure()) {
                 let (this, buffer) = (field(inst), function[inst].args[0]);
-                let is_argument = |buffer| function.as_word(buffer).is_some();
                 // A store cannot wait past an access that might touch what it wrote.
                 pending.retain(|earlier| match &this {
                     Some(this) if this.record == earlier.record => {
                         (this.displacement - earlier.displacement).abs() >= this.record.2
                     }
-                    _ => {
-                        are_arrays_apart
-                            && buffer != earlier.record.0
-                            && is_argument(buffer)
-                            && is_argument(earlier.record.0)
-                    }
+                    _ => context.are_apart(function, [buffer, earlier.record.0]),
                 });
                 if let Some(this) = this.filter(|_| function[inst].op == Op::Store) {
                     pending.push(this);

@@ -4,15 +4,21 @@
 use treadle_ir::{Ambient, Binary, Function, Op, Scalar, Values};
 use treadle_opt::{keep, replace};
 
-use crate::shapes::{Shape, Shapes};
+use crate::Context;
+use crate::shapes::Shape;
 
 /// A larger body hides the cost of its mask, and would take long to compile twice.
 const LARGEST_BODY: usize = 120;
 
 /// `None` if there is no such loop.
-pub(super) fn split_off(function: &Function, lane_id: Ambient, width: u32) -> Option<Function> {
+pub(super) fn split_off(
+    function: &Function,
+    lane_id: Ambient,
+    context: Context<'_>,
+    width: u32,
+) -> Option<Function> {
     function.has_loop(function.body).then_some(())?;
-    let (shapes, mut has_split) = (Shapes::along(function, lane_id), false);
+    let (shapes, mut has_split) = (context.shapes(function, lane_id), false);
     let split = replace(function, |copier, builder, inst| {
         let (Op::For(body), &[start, stop, step, ..]) = (function[inst].op, &function[inst].args[..]) else {
             return None;

@@ -31,6 +31,9 @@ impl Widener<'_> {
             let [buffer, offset] = [buffer, offset].map(|arg| self.base(builder, arg));
             return Form::Uniform(builder.load(buffer, offset, self.source.ty(data.results[0])));
         }
+        if let Some(vector) = self.with_neighbours(builder, inst) {
+            return Form::Vector(vector);
+        }
         Form::Vector(self.access(builder, inst, Access { buffer, offset, scalar, stored: None })[0])
     }
 
@@ -307,14 +310,38 @@ impl Widener<'_> {
                 builder.emit(Op::Store, &[buffer, offset, value], &[])
             });
         }
-        // Idle lanes do again what an active one does.
-        let (offsets, stored) =
-            (self.filled(builder, offsets), access.stored.map(|stored| self.filled(builder, stored)));
+        // Idle lanes store again what an active one does.
+        let stored = access.stored.map(|stored| self.filled(builder, stored));
+        let buffer = self.base(builder, access.buffer);
+        let offsets = match stored {
+            Some(_) => self.filled(builder, offsets),
+            None => self.readable(builder, buffer, displacement, offsets),
+        };
         self.unrolled(builder, Access { stored, ..access }, |builder, lane| {
             let offset = extract(builder, offsets, lane);
             let offset = builder.cast(offset, Scalar::I64);
             builder.binary(Binary::Add, offset, displacement)
         })
+    }
+
+    /// `offsets` from `shared`, with one in each idle lane at which as much can be read as in an active one.
+    pub(super) fn readable(
+        &self,
+        builder: &mut Builder,
+        buffer: Value,
+        shared: Value,
+        offsets: Value,
+    ) -> Value {
+        let scalar = builder.ty(offsets).scalar;
+        let fits = scalar == Scalar::I64
+            || (self.context.has_small_offsets && builder.function.as_constant(shared).is_some());
+        let Some([lowest, _]) = self.context.kernel.span(builder, buffer).filter(|_| fits) else {
+            return self.filled(builder, offsets);
+        };
+        let start = builder.binary(Binary::Sub, lowest, shared);
+        let start = builder.cast(start, scalar);
+        let start = self.splat(builder, start);
+        builder.select(self.mask, offsets, start)
     }
 
     /// A scalar access for every lane, active or not.

@@ -7,7 +7,9 @@
 
 mod affine;
 mod atomics;
+mod batches;
 mod checks;
+mod conjunctions;
 mod control;
 mod convert;
 mod divide;
@@ -15,9 +17,13 @@ mod fields;
 mod full_trips;
 mod lanes;
 mod memory;
+pub(crate) mod neighbours;
 mod nest;
+mod rows;
 mod trips;
 mod warps;
+
+use std::borrow::Cow;
 
 use cranelift_entity::SecondaryMap;
 use treadle_ir::{
@@ -29,6 +35,7 @@ use self::control::Frame;
 use self::fields::Fields;
 pub(crate) use self::fields::is_shuffled;
 use self::lanes::{Affine, Form};
+use self::neighbours::Neighbours;
 pub(crate) use self::trips::Trips;
 use crate::narrow::narrow;
 use crate::private::{Owners, place_private};
@@ -60,14 +67,21 @@ pub(crate) fn widen(
     let number = &|builder: &mut Builder| {
         if gang.width > 1 { builder.compute(Op::Lane, &[], Scalar::I64.into()) } else { builder.int(0) }
     };
-    let placed =
-        place_private(function, Owners { count: gang.width, number, spans_calls: false }, |_| true, module);
-    let function = placed.as_ref().unwrap_or(function);
-    let split = lane_id.and_then(|lane_id| full_trips::split_off(function, lane_id, gang.width));
-    let function = split.as_ref().unwrap_or(function);
-    let narrowed = lane_id.map(|lane_id| narrow(function, lane_id, context));
-    let source = &lower_loops(narrowed.as_ref().unwrap_or(function));
-    let shapes = lane_id.map_or_else(Shapes::default, |lane_id| Shapes::along(source, lane_id));
+    let owners = Owners { count: gang.width, number, spans_calls: false };
+    let mut function = Cow::Borrowed(function);
+    let mut apply = |pass: &mut dyn FnMut(&Function) -> Option<Function>| {
+        if let Some(changed) = pass(&function) {
+            function = Cow::Owned(changed);
+        }
+    };
+    apply(&mut |function| place_private(function, owners, |_| true, module));
+    if let Some(lane_id) = lane_id {
+        apply(&mut |function| full_trips::split_off(function, lane_id, context, gang.width));
+        apply(&mut |function| (!gang.is_masked).then(|| rows::unroll(function, lane_id, context))?);
+        apply(&mut |function| Some(for_lanes(function, lane_id, context)));
+    }
+    let source = &lower_loops(&function);
+    let shapes = lane_id.map_or_else(Shapes::default, |lane_id| context.shapes(source, lane_id));
 
     let mut builder = Builder::new(source);
     builder.function.lane_bytes = choice.lane_bytes;
@@ -76,10 +90,12 @@ pub(crate) fn widen(
     let mut widener = Widener {
         source,
         context,
-        fields: fields::find(source, &shapes, context.are_arrays_apart),
+        fields: fields::find(source, &shapes, context),
+        neighbours: neighbours::find(source, &shapes, context),
         shapes,
         uses: source.use_counts(),
         gang,
+        read_early: SecondaryMap::new(),
         forms: SecondaryMap::new(),
         ids: Values::from_elem(builder.int(0), id_count),
         first_swept: if let Sweep::Group(_) | Sweep::Trips(_) = sweep { rank } else { 0 },
@@ -127,12 +143,23 @@ pub(crate) fn widen(
     (lower_division(builder.finish()), widener.remarks)
 }
 
+/// The form that suits a gang of any width.
+pub(crate) fn for_lanes(function: &Function, lane_id: Ambient, context: Context<'_>) -> Function {
+    let merged = conjunctions::merge(function, lane_id, context);
+    let function = merged.as_ref().unwrap_or(function);
+    let batched = batches::test_ahead(function, lane_id, context);
+    narrow(batched.as_ref().unwrap_or(function), lane_id, context)
+}
+
 struct Widener<'a> {
     source: &'a Function,
     shapes: Shapes,
     gang: Gang,
     context: Context<'a>,
     fields: SecondaryMap<Inst, Fields>,
+    neighbours: SecondaryMap<Inst, Neighbours>,
+    /// The vector of each load that an earlier neighbour has made, until its turn.
+    read_early: SecondaryMap<Inst, Option<Value>>,
     uses: SecondaryMap<Value, u32>,
     /// What stands for each value of the source.
     forms: SecondaryMap<Value, Option<Form>>,
@@ -199,6 +226,7 @@ impl Widener<'_> {
             Op::Get(variable) => {
                 Form::Vector(builder.get(variable, self.wide(source.scalar(data.results[0]))))
             }
+            Op::All => Form::Uniform(self.all(builder, data.args[0])),
             Op::Load => self.load(builder, inst),
             Op::Shuffle => self.shuffle(builder, inst),
             Op::Vote(_) => self.vote(builder, inst),
@@ -252,22 +280,28 @@ impl Widener<'_> {
         builder.compute(data.op, &args, self.wide(scalar))
     }
 
-    /// Emits a print or a call once for each active lane.
+    /// Emits a print or a call once for each active lane, unless all would get the same from it.
     fn serialize(&mut self, builder: &mut Builder, inst: Inst) {
         let data = &self.source[inst];
         let (op, what) = match data.op {
             Op::Print(message) => (Op::Report(message), "serialised: print"),
             call => (call, "serialised: a call that is not inlined"),
         };
-        if self.gang.width > 1 && !builder.is_cold() {
-            self.remark(builder, what);
-        }
         let types = self.source.types(&data.results);
-        let results = self.each_lane(builder, &types, |widener, builder, lane| {
+        let emit = |widener: &Self, builder: &mut Builder, lane| {
             let mut args = widener.in_lane(builder, &data.args, lane);
             args.extend(widener.work_item(builder, lane));
             builder.emit(op, &args, &types)
-        });
+        };
+        let results = if data.results.first().is_some_and(|&result| self.shapes.is_uniform(result)) {
+            let any_lane = builder.int(0);
+            emit(self, builder, any_lane)
+        } else {
+            if self.gang.width > 1 && !builder.is_cold() {
+                self.remark(builder, what);
+            }
+            self.each_lane(builder, &types, emit)
+        };
         for (&result, value) in data.results.iter().zip(results) {
             self.forms[result] = Some(self.carried_form(builder, result, value));
         }

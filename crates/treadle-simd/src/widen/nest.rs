@@ -5,7 +5,7 @@ use treadle_opt::Builder;
 
 use super::Widener;
 
-/// Scalar code of at most this many instructions is copied this many times in its loop.
+/// Straight scalar code of at most this many instructions is copied this many times in its loop.
 const TINY_BODY: usize = 16;
 const COPIES: i64 = 8;
 
@@ -28,6 +28,7 @@ impl Widener<'_> {
         if inner.is_empty()
             && is_tuned_scalar
             && self.source.size(self.source.body) <= TINY_BODY
+            && !self.source.has_loop(self.source.body)
             && self.context.kernel.is_parallel
         {
             start = self.unrolled_items(builder, dimension, [start, end]);
