@@ -59,6 +59,8 @@ pub struct Context<'a> {
     pub inputs: &'a dyn Fn(Ambient, Scalar) -> Interval,
     /// Whether every byte offset into an array is within 2^30 of zero.
     pub has_small_offsets: bool,
+    /// The same, for the arguments alone.
+    pub has_small_arguments: bool,
     /// Whether no array that is written overlaps another.
     pub are_arrays_apart: bool,
     /// The arrays, by their first word, of which each thread has a copy of its own.
@@ -90,6 +92,11 @@ impl<'a> Context<'a> {
         };
         let [x, y] = buffers;
         x != y && (are_apart(x, y) || are_apart(y, x))
+    }
+
+    /// Whether every byte offset into a buffer is within 2^30 of zero.
+    fn is_small(&self, function: &Function, buffer: Value) -> bool {
+        self.has_small_offsets || (self.has_small_arguments && function.as_word(buffer).is_some())
     }
 
     fn shapes(&self, function: &Function, lane_id: Ambient) -> Shapes {

@@ -7,7 +7,7 @@
 use cranelift_entity::SecondaryMap;
 use treadle_ir::{Ambient, Binary, Exit, Function, Inst, Module, Op, Region, Scalar, Unary, Value, Values};
 use treadle_opt::ranges::{Interval, ValueRanges};
-use treadle_opt::{Builder, Copier, Rule, rewrite};
+use treadle_opt::{Builder, Copier, Rule, displaced, rewrite};
 
 use crate::Context;
 use crate::shapes::Shapes;
@@ -17,7 +17,7 @@ pub(crate) fn narrow(function: &Function, lane_id: Ambient, context: Context<'_>
         function,
         Some(context.shapes(function, lane_id)),
         context.inputs,
-        context.has_small_offsets,
+        &|buffer| context.is_small(function, buffer),
         16,
     )
 }
@@ -30,14 +30,14 @@ pub fn narrow_item(
     inputs: &dyn Fn(Ambient, Scalar) -> Interval,
 ) -> Function {
     let shapes = lane_id.map(|lane_id| Shapes::along(function, &Module::default(), lane_id));
-    narrow_along(function, shapes, inputs, false, 32)
+    narrow_along(function, shapes, inputs, &|_| false, 32)
 }
 
 fn narrow_along(
     function: &Function,
     shapes: Option<Shapes>,
     inputs: &dyn Fn(Ambient, Scalar) -> Interval,
-    has_small_offsets: bool,
+    is_small: &dyn Fn(Value) -> bool,
     least_bits: u32,
 ) -> Function {
     let mut rule = Narrow {
@@ -45,9 +45,9 @@ fn narrow_along(
         ranges: ValueRanges::new(function, inputs),
         narrows_all: shapes.is_none(),
         shapes: shapes.unwrap_or_default(),
-        used_bits: UsedBits::find(function, has_small_offsets),
+        used_bits: UsedBits::find(function, is_small),
         lane_bits: least_bits,
-        has_small_offsets,
+        is_small,
     };
     rule.lane_bits = if rule.narrows_all { 32 } else { rule.commonest_bits().max(least_bits) };
     rewrite(function, &mut rule)
@@ -60,7 +60,8 @@ struct Narrow<'a> {
     used_bits: SecondaryMap<Value, u32>,
     /// The size that most of the work needs. Narrower lanes among those would only add conversions.
     lane_bits: u32,
-    has_small_offsets: bool,
+    /// Whether offsets into a buffer fit 32 bits.
+    is_small: &'a dyn Fn(Value) -> bool,
     narrows_all: bool,
 }
 
@@ -68,7 +69,7 @@ impl Rule for Narrow<'_> {
     fn replace(&mut self, copier: &mut Copier<'_>, builder: &mut Builder, inst: Inst) -> Option<Values> {
         let data = &self.function[inst];
         if data.op.is_access() {
-            (self.has_small_offsets && self.shapes.is_varying(data.args[1])).then_some(())?;
+            ((self.is_small)(data.args[0]) && self.shapes.is_varying(data.args[1])).then_some(())?;
             let mut args = copier.args(builder, inst);
             // What all lanes share is added by the access itself.
             let split = self
@@ -76,7 +77,10 @@ impl Rule for Narrow<'_> {
                 .split_sum(self.function, data.args[1])
                 .filter(|&(own, _)| self.range(own).fits(Scalar::I32));
             let own = split.map_or(args[1], |(own, _)| copier.value(builder, own));
-            let own = builder.cast(own, Scalar::I32);
+            // Neighbours then share all but a constant.
+            let (root, displacement) = displaced(&builder.function, own);
+            let root = builder.cast(root, Scalar::I32);
+            let own = builder.binary_with(Binary::Add, root, displacement.into());
             args[1] = builder.cast(own, Scalar::I64);
             if let Some((_, shared)) = split {
                 let shared = copier.value(builder, shared);
@@ -215,15 +219,14 @@ struct UsedBits<'a> {
     function: &'a Function,
     bits: SecondaryMap<Value, u32>,
     joined: SecondaryMap<Region, &'a [Value]>,
-    offset_bits: u32,
+    is_small: &'a dyn Fn(Value) -> bool,
     has_changed: bool,
 }
 
 impl<'a> UsedBits<'a> {
-    fn find(function: &'a Function, has_small_offsets: bool) -> SecondaryMap<Value, u32> {
-        let offset_bits = if has_small_offsets { 32 } else { 64 };
+    fn find(function: &'a Function, is_small: &'a dyn Fn(Value) -> bool) -> SecondaryMap<Value, u32> {
         let (bits, joined) = (SecondaryMap::new(), SecondaryMap::new());
-        let mut finder = Self { function, bits, joined, offset_bits, has_changed: true };
+        let mut finder = Self { function, bits, joined, is_small, has_changed: true };
         while std::mem::take(&mut finder.has_changed) {
             finder.region(function.body);
         }
@@ -273,7 +276,7 @@ impl<'a> UsedBits<'a> {
         let used = integer.map_or(64, |&result| self.bits[result]);
         let constant = data.args.get(1).and_then(|&arg| self.function.as_int(arg));
         match (data.op, position, constant) {
-            (op, 1, _) if op.is_access() => self.offset_bits,
+            (op, 1, _) if op.is_access() && (self.is_small)(data.args[0]) => 32,
             (Op::Binary(And), 0, Some(mask @ 0..)) => used.min(128 - mask.leading_zeros()),
             (Op::Binary(Shr), 0, Some(amount @ 0..64)) => used + amount as u32,
             (

@@ -77,6 +77,7 @@ impl Origin {
             group: self.group,
             inputs: &|ambient, scalar| facts.input(ambient, scalar),
             has_small_offsets: facts.memory.has_small_offsets,
+            has_small_arguments: facts.memory.has_small_arguments,
             are_arrays_apart: facts.memory.are_arrays_apart,
             unshared_words: &facts.memory.unshared_words,
             streamed_words: &facts.memory.streamed_words,

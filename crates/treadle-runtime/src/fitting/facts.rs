@@ -26,6 +26,8 @@ pub(crate) struct Memory {
     pub(crate) are_arrays_apart: bool,
     /// Every byte offset into an array is within 2^30 of zero.
     pub(crate) has_small_offsets: bool,
+    /// The same, for the arguments alone.
+    pub(crate) has_small_arguments: bool,
     /// The arrays, by their first word, that each thread accumulates into a copy of.
     pub(crate) unshared_words: SmallVec<[u32; 2]>,
     /// The arrays, by their first word, that are only written, and are too large to stay in a cache.
@@ -81,6 +83,7 @@ impl Facts {
             memory: Memory {
                 are_arrays_apart: self.memory.are_arrays_apart && other.memory.are_arrays_apart,
                 has_small_offsets: self.memory.has_small_offsets && other.memory.has_small_offsets,
+                has_small_arguments: self.memory.has_small_arguments && other.memory.has_small_arguments,
                 unshared_words: common(&self.memory.unshared_words, &other.memory.unshared_words),
                 streamed_words: common(&self.memory.streamed_words, &other.memory.streamed_words),
             },

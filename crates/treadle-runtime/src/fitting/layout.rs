@@ -219,6 +219,8 @@ impl Layout {
                 items * i128::from(array.item_bytes) * 2 > bytes.end - bytes.start || self.group != [1; 3];
             are_arrays_apart && array.is_output && bytes.end - bytes.start >= self.streamed_bytes && fills_it
         };
+        let has_small_arguments =
+            !self.has_bare_buffer && spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30);
         Memory {
             streamed_words: self
                 .arrays
@@ -228,8 +230,8 @@ impl Layout {
                 .map(|(array, _)| array.word as u32)
                 .collect(),
             are_arrays_apart,
-            has_small_offsets: self.are_sizes_known
-                && spans.iter().all(|bytes| bytes.end - bytes.start <= 1 << 30),
+            has_small_offsets: self.are_sizes_known && has_small_arguments,
+            has_small_arguments,
             unshared_words: updated.filter(is_worth_copying).map(|(array, _)| array.word as u32).collect(),
         }
     }
@@ -275,6 +277,7 @@ impl Layout {
         self.classified_words().all(is_within)
             && memory.are_arrays_apart >= needed.are_arrays_apart
             && memory.has_small_offsets >= needed.has_small_offsets
+            && memory.has_small_arguments >= needed.has_small_arguments
     }
 
     pub(crate) fn are_elements_apart(&self, launch: Launch<'_>) -> bool {

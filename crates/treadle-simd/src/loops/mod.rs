@@ -169,8 +169,16 @@ impl<'a> Planner<'a> {
                 || self.nest.context.forced_width.is_some();
             pays.then_some((plan, cost)).ok_or("SIMD would not pay")
         };
-        let sifted = |refusal| self.sift(inst, body, scalar).and_then(|it| paying(it).ok()).ok_or(refusal);
-        let refusal = match self.plan(inst, body, scalar, &costs).and_then(paying).or_else(sifted) {
+        let mut best = self.plan(inst, body, scalar, &costs).and_then(paying);
+        if !best.as_ref().is_ok_and(|(plan, _)| !plan.split.has_tail())
+            && let Some(Ok(sifted)) = self.sift(inst, body, scalar).map(paying)
+            && !best
+                .as_ref()
+                .is_ok_and(|(_, cost)| *cost <= sifted.1 || self.nest.context.forced_width.is_some())
+        {
+            best = Ok(sifted);
+        }
+        let refusal = match best {
             Ok((plan, cost)) => {
                 self.plans[inst] = Some(Rc::new(plan));
                 return cost;

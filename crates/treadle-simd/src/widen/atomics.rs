@@ -53,7 +53,7 @@ impl Widener<'_> {
         if self.gang.width > 1 && is_own && !is_used && op.is_associative() {
             // With no branch to mispredict: idle lanes make a neutral update where an active one makes its own.
             let ((shared, offsets), operands) =
-                (self.offsets(builder, offset), self.operands(builder, data.args[2], op));
+                (self.offsets(builder, buffer, offset), self.operands(builder, data.args[2], op));
             let (buffer, offsets) = (self.base(builder, buffer), self.filled(builder, offsets));
             for lane in 0..self.gang.width {
                 let lane = builder.int(lane.into());

@@ -248,7 +248,7 @@ impl Widener<'_> {
             let distances = self.ramp(
                 builder,
                 offset,
-                if self.context.has_small_offsets { Scalar::I32 } else { Scalar::I64 },
+                if self.context.is_small(self.source, access.buffer) { Scalar::I32 } else { Scalar::I64 },
             );
             return self.emit_access(
                 builder,
@@ -266,13 +266,13 @@ impl Widener<'_> {
 
     /// An offset as a scalar plus a vector, which has 32 bits if it was computed so. Neighbours such as
     /// `a[k]` and `a[k + 1]` then share the vector.
-    pub(super) fn offsets(&self, builder: &mut Builder, offset: Value) -> (Value, Value) {
+    pub(super) fn offsets(&self, builder: &mut Builder, buffer: Value, offset: Value) -> (Value, Value) {
         let split = self.shapes.split_sum(self.source, offset);
         let shared = split.map_or(builder.int(0), |(_, shared)| self.base(builder, shared));
         let own = self.vector(builder, split.map_or(offset, |(own, _)| own));
         match builder.function.producer(own) {
             Some((Op::Cast, &[narrow])) if builder.ty(narrow).scalar == Scalar::I32 => {
-                let is_whole = split.is_none() && self.context.has_small_offsets;
+                let is_whole = split.is_none() && self.context.is_small(self.source, buffer);
                 let (narrow, displacement) =
                     if is_whole { displaced(&builder.function, narrow) } else { (narrow, 0) };
                 (builder.binary_with(Binary::Add, shared, displacement.into()), narrow)
@@ -285,7 +285,7 @@ impl Widener<'_> {
         if !self.shapes.is_uniform(access.buffer) {
             return self.lane_by_lane(builder, access);
         }
-        let (displacement, offsets) = self.offsets(builder, access.offset);
+        let (displacement, offsets) = self.offsets(builder, access.buffer, access.offset);
         // Once offsets are out of their register, scalar loads beat a gather instruction.
         let is_reused =
             self.shapes.split_sum(self.source, access.offset).is_some_and(|(own, _)| self.uses[own] > 2);
@@ -334,7 +334,8 @@ impl Widener<'_> {
     ) -> Value {
         let scalar = builder.ty(offsets).scalar;
         let fits = scalar == Scalar::I64
-            || (self.context.has_small_offsets && builder.function.as_constant(shared).is_some());
+            || (self.context.is_small(&builder.function, buffer)
+                && builder.function.as_constant(shared).is_some());
         let Some([lowest, _]) = self.context.kernel.span(builder, buffer).filter(|_| fits) else {
             return self.filled(builder, offsets);
         };

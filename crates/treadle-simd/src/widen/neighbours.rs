@@ -131,7 +131,7 @@ impl Widener<'_> {
         let (buffer, back) = (self.base(builder, data.args[0]), before as i128 * i128::from(scalar.bytes()));
         let lanes = (0..self.gang.width).map(|lane| builder.int(lane.into())).collect::<Values>();
         let offsets: Values = if self.shapes.is_varying(data.args[1]) {
-            let (shared, offsets) = self.offsets(builder, data.args[1]);
+            let (shared, offsets) = self.offsets(builder, data.args[0], data.args[1]);
             let shared = builder.binary_with(Binary::Sub, shared, back);
             let offsets = self.readable(builder, buffer, shared, offsets);
             let in_lane = |&lane: &Value| {
