@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from mpmath import mp
 
-from maths.harness import Numbers, assert_accurate, compiled, each_precision, library_function
+import treadle
+from maths.harness import (
+    Numbers,
+    assert_accurate,
+    assert_identical,
+    compiled,
+    each_precision,
+    is_special,
+    library_function,
+)
 
 # The floats that come closest to a multiple of pi / 2.
 CLOSEST_TO_QUARTER_TURN = {np.float32: 16367173 * 2.0**72, np.float64: 6381956970095103 * 2.0**797}
@@ -134,6 +143,19 @@ def test_power_reaches_every_size_of_result(dtype):
     x = x[x != 1]
     y = numbers.uniform(-1.2, 1.05, x.size) * numbers.info.maxexp / np.log2(x)
     assert_accurate(np.power, mp.power, x, y)
+
+
+@each_precision
+@pytest.mark.parametrize("exponent", [-1.5, -0.5, 1.5, 2.5])
+def test_constant_powers_that_take_a_root(dtype, exponent):
+    numbers, y = Numbers(dtype), dtype(exponent)
+    power = treadle.device_func(lambda x: x**y)
+    assert_accurate(power, lambda x: mp.power(x, exponent), positive(numbers))
+    x = numbers.specials()
+    with np.errstate(all="ignore"):
+        expected = np.power(x, np.full_like(x, y))
+    chosen = is_special(expected)
+    assert_identical(compiled(power, x)[chosen], expected[chosen], x[chosen])
 
 
 @each_precision

@@ -25,7 +25,7 @@ from .intrinsics import (
 from .maths.complex_functions import complex_power
 from .maths.exponential import exp2
 from .maths.floating import fmod
-from .maths.power import hypot, power
+from .maths.power import half_power, hypot, power
 
 # Every power of ten that a float64 holds exactly.
 POWERS_OF_TEN = (
@@ -119,6 +119,8 @@ def general_power(base: Any, exponent: Any) -> Any:
         return select(exponent & True != 0, copysign(size, base), size)
     if is_constant(exponent) and exponent == 0.5:
         return select(base == -math.inf, math.inf, fabs(sqrt(base)))
+    if is_constant(exponent) and exponent in (-1.5, -0.5, 1.5, 2.5):
+        return half_power(base, exponent)
     if is_constant(base) and base == 2:
         return exp2(exponent)
     return power(base, exponent)

@@ -13,6 +13,8 @@ from .logarithm import decompose, decompose_normal, log_extended
 SMALLEST_SQUARES = (1e-30, 1e-290)
 # This power of two brings the squares of the largest and smallest floats into range.
 RESCALE_EXPONENT = (90.0, 600.0)
+# Up to this, and down to its inverse, the cube of a square root is far from overflow and underflow.
+LARGEST_ROOTED = (1e18, 1e180)
 
 
 def power(x: float, y: float) -> float:
@@ -23,6 +25,23 @@ def power(x: float, y: float) -> float:
     high, low = log_extended(m, k)
     product, product_low = exact_product(y, high)
     return sign * exp_extended((product, fma(y, low, product_low)))
+
+
+def half_power(x: float, y: float) -> float:
+    """For a constant `y` among -1.5, -0.5, 1.5 and 2.5, as in laws of force. It takes a square root."""
+    size = fabs(x)
+    if (size > pick(x, LARGEST_ROOTED)) | ((size < 1.0 / pick(x, LARGEST_ROOTED)) & (size > 0.0)):
+        return _any_power(x, y)
+    root = sqrt(x)
+    if y == -0.5:
+        return 1.0 / fabs(root)
+    # The second term makes up for the rounding of the root.
+    cubed = fabs(fma(x, root, 0.5 * root * fma(-root, root, x)))
+    return 1.0 / cubed if y == -1.5 else cubed if y == 1.5 else size * cubed
+
+
+def _any_power(x: float, y: float) -> float:
+    return power(x, y)
 
 
 def cbrt(x: float) -> float:
