@@ -57,7 +57,7 @@ pub enum Inlining {
     Never,
     /// Made by passes.
     Always,
-    /// A piece of a large function, which is compiled when it is first called.
+    /// A piece of a large function, or a rare path, which is compiled when it is first called.
     Deferred,
 }
 

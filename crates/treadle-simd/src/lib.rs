@@ -2,7 +2,8 @@
 //!
 //! 1. [`groups`] cuts a kernel at its barriers. The steps below then apply to each piece.
 //! 2. [`shapes`] finds how each value differs from lane to lane, and where lanes part ways.
-//! 3. [`narrow`] computes integers in as few bits as their ranges or their uses allow.
+//! 3. [`widen::for_lanes`] merges branches and checks, and [`narrow`]s integers to as few bits as their ranges or
+//!    their uses allow.
 //! 4. [`choose`] estimates each dimension and width, and picks the cheapest.
 //! 5. [`widen`] emits the loops over a box of work-items, with vectors and masks inside.
 //!
