@@ -152,3 +152,16 @@ def test_a_histogram_keeps_integers_that_its_edges_cannot_hold(on_device):
 
 def test_a_histogram_of_float16(on_device):
     assert plain(ta.histogram(on_device(np.array([0, 0.5, 1, 4], np.float16)), 4)) == [2, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("x", "words"),
+    [
+        (np.float32([-3e38, 0, 3e38]), "too wide"),
+        (np.float32([1e6, 1e6 + 0.125]), "too narrow"),
+        (np.array([0, 1e-310, 4e-310]), "too narrow"),
+    ],
+)
+def test_a_histogram_refuses_bins_that_it_would_miscount(on_device, x, words):
+    with pytest.raises(ValueError, match=words):
+        plain(ta.histogram(on_device(x), 7))

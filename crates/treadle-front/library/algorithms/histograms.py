@@ -28,8 +28,19 @@ def even_edge(bounds: Any, bins: int, dtypes: Any, i: int) -> float:
         raise ValueError(f"the range [{low}, {high}] must be finite, and must not fall")
     if low == high:
         low, high = low - 0.5, high + 0.5
-    edge = high if i == bins else low + i * ((high - low) / bins)
-    return float32(edge) if is_float32(zeros(dtypes)) else edge
+    model = float32(0) if is_float32(zeros(dtypes)) else float64(0)
+    edge, width = nth_edge(model, low, high, bins, i), like(model, high) - like(model, low)
+    # An element's bin is guessed in the type of the edges.
+    if not np.isfinite(width):
+        raise ValueError(f"the range [{low}, {high}] is too wide for float32")
+    is_empty = i < bins and nth_edge(model, low, high, bins, i + 1) <= edge
+    if is_empty or not np.isfinite(like(model, bins) / width):
+        raise ValueError(f"the range [{low}, {high}] is too narrow for {bins} bins")
+    return edge
+
+
+def nth_edge(model: float, low: float, high: float, bins: int, i: int) -> float:
+    return like(model, high if i == bins else low + i * ((high - low) / bins))
 
 
 def check_edge(edges: Any, i: int) -> None:
