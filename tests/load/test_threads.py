@@ -143,3 +143,24 @@ def test_the_process_ends_under_a_daemon_thread_that_the_compiler_has_called_bac
         print("ending")
     """
     assert script(text) == ["ending"]
+
+
+def test_sorts_and_products_do_not_wait_for_helpers_that_are_busy(script):
+    text = """
+        @treadle.kernel
+        def spin(item, flags):
+            treadle.AtomicRef(flags, 1).fetch_add(1)
+            while treadle.AtomicRef(flags, 0).load() == 0:
+                pass
+
+        work = njit(lambda x: (np.sort(x.ravel())[-1], (x @ x)[0, 0]))
+        x, flags = np.ones((400, 400)), np.zeros(2, np.int64)
+        work(x)
+        in_background(treadle.call_kernel, spin, treadle.Range(3), flags)
+        while flags[1] < 3:
+            time.sleep(0.001)
+        signal.alarm(20)
+        print(*work(x))
+        flags[0] = 1
+    """
+    assert script(text, TREADLE_GANG_WIDTH="1") == ["1.0 400.0"]

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use treadle_ir::Kernel;
 use treadle_llvm::Isa;
 
+use super::heap::ask_for_huge_pages;
 use super::program::CpuProgram;
 use super::settings::Settings;
 use super::{Cpu, LIMITS};
@@ -16,9 +17,6 @@ use crate::{
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
-/// An allocation of this size is worth huge pages.
-const HUGE_BYTES: usize = 4 << 20;
-const PAGE_BYTES: usize = 4096;
 
 static PROPERTIES: LazyLock<Properties> = LazyLock::new(|| {
     let memory_bytes = kibibytes("MemTotal").unwrap_or(u64::MAX);
@@ -81,15 +79,12 @@ impl Driver for Cpu {
 
     fn allocate(&self, kind: MemoryKind, bytes: u64) -> Result<Memory, Error> {
         let (mut start, size) = (std::ptr::null_mut(), bytes as usize);
-        // SAFETY: the alignment is a power of two. The advice is about whole pages of the new memory.
+        // SAFETY: the alignment is a power of two. The new memory has this size.
         unsafe {
             if libc::posix_memalign(&mut start, ALIGNMENT, size) != 0 {
                 return Err(Error::OutOfMemory { bytes });
             }
-            if size >= HUGE_BYTES {
-                let skipped = start.align_offset(PAGE_BYTES);
-                libc::madvise(start.byte_add(skipped), size - skipped, libc::MADV_HUGEPAGE);
-            }
+            ask_for_huge_pages(start, size);
         }
         Ok(memory_at(kind, start.expose_provenance()))
     }

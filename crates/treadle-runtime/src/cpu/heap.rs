@@ -53,13 +53,10 @@ unsafe impl Sync for Block {}
 impl Block {
     fn new(bytes: usize, is_zeroed: bool) -> Option<Self> {
         let padded = if bytes > TINY_BYTES { bytes.checked_add(ALIGNMENT)? } else { bytes.max(1) };
-        // SAFETY: any size may be asked for, and the advice is for whole pages inside the block.
+        // SAFETY: any size may be asked for, and the block has that size if there is one.
         unsafe {
             let start = if is_zeroed { libc::calloc(1, padded) } else { libc::malloc(padded) };
-            if !start.is_null() && bytes >= HUGE_BYTES {
-                let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-                libc::madvise(start.add(start.align_offset(page)), bytes - page, libc::MADV_HUGEPAGE);
-            }
+            ask_for_huge_pages(start, bytes);
             // Small blocks could take the last of the memory, and leave none for the error.
             let block = (!start.is_null()).then(|| Self { start, bytes, traced_words: 0 });
             block.filter(|_| has_headroom(bytes.min(MAPPED_BYTES) + OVERHEAD_BYTES))
@@ -110,6 +107,18 @@ impl Drop for Block {
         }
         // SAFETY: it came from `malloc` or `calloc`.
         unsafe { libc::free(self.start) }
+    }
+}
+
+/// # Safety
+/// `start` must be null, or that of a block with this many bytes.
+pub(super) unsafe fn ask_for_huge_pages(start: *mut libc::c_void, bytes: usize) {
+    if !start.is_null() && bytes >= HUGE_BYTES {
+        // SAFETY: the advice starts at a page inside the block, and changes no contents.
+        unsafe {
+            let skipped = start.align_offset(libc::sysconf(libc::_SC_PAGESIZE) as usize);
+            libc::madvise(start.add(skipped), bytes - skipped, libc::MADV_HUGEPAGE);
+        }
     }
 }
 

@@ -18,8 +18,6 @@ use crate::{Caller, Error, Launch};
 
 /// A launch that has run this long is worth more threads.
 const PATIENCE: Duration = Duration::from_micros(10);
-/// Waiting for the last chunks any longer than this is worth a sleep.
-const SPIN: Duration = Duration::from_micros(200);
 
 /// # Safety
 /// As for [`Worker::run_chunk`], until this returns.
@@ -104,7 +102,7 @@ impl Job {
             .map(|each| each.saturating_mul(self.chunks.count().try_into().unwrap_or(u32::MAX)));
         let mut idle_since = None;
         while self.helping.load(SeqCst) != 0 {
-            if idle_since.get_or_insert_with(Instant::now).elapsed() < SPIN {
+            if idle_since.get_or_insert_with(Instant::now).elapsed() < pool::SPIN {
                 std::hint::spin_loop();
             } else {
                 std::thread::park_timeout(ATTENTION);

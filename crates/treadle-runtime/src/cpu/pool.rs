@@ -3,9 +3,13 @@
 
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
+use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use treadle_fork::Watch;
+
+/// Waiting for the other threads' last work any longer than this is worth a sleep.
+pub(super) const SPIN: Duration = Duration::from_micros(200);
 
 /// Null, or a pool that is never freed.
 static POOL: AtomicPtr<ThreadPool> = AtomicPtr::new(null_mut());

@@ -2,17 +2,14 @@
 #![expect(unsafe_code, reason = "compiled code passes its arrays by address")]
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use treadle_linalg::{Decomposition, Element, Matrix, Product};
 
 use super::Environment;
-use crate::cpu::pool;
+use super::parts::share;
 use crate::{Error, has_headroom};
 
-/// Waiting for the other threads' parts any longer than this is worth a sleep.
-const SPIN: Duration = Duration::from_micros(200);
 /// Work of this much, in multiply-adds or in spare bytes, is too little for faer to pack panels.
 const UNPACKED: usize = 4096;
 /// About the most that a processor has in its last cache for each thread.
@@ -41,7 +38,7 @@ unsafe fn compute(product: &Product, environment: &mut Environment) -> Result<()
         return halves.iter().try_for_each(|half| unsafe { compute(half, environment) });
     }
     let has_failed = AtomicBool::new(false);
-    share(product.parts(), |part| match has_panels(product.work()) && has_headroom(product.spare_bytes()) {
+    share(product.parts(), &|part| match has_panels(product.work()) && has_headroom(product.spare_bytes()) {
         // SAFETY: each part is computed once, and the caller vouches for the rest.
         true => unsafe { product.compute(part) },
         false => has_failed.store(true, SeqCst),
@@ -92,28 +89,4 @@ fn matrix(words: &[u64]) -> Matrix {
         row_stride: words[3] as isize,
         column_stride: words[4] as isize,
     }
-}
-
-/// Runs each part once, on this thread or one of the pool's.
-pub(super) fn share(parts: usize, run: impl Fn(usize) + Sync) {
-    let Some(pool) = (parts > 1).then(|| pool::with_at_least(parts - 1)).flatten() else {
-        return (0..parts).for_each(run);
-    };
-    let (taken, finished) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let work = || {
-        while let part = taken.fetch_add(1, SeqCst)
-            && part < parts
-        {
-            run(part);
-            finished.fetch_add(1, SeqCst);
-        }
-    };
-    pool.in_place_scope(|scope| {
-        (1..parts).for_each(|_| scope.spawn(|_| treadle_counters::as_worker(work)));
-        work();
-        let idle_since = Instant::now();
-        while finished.load(SeqCst) < parts && idle_since.elapsed() < SPIN {
-            std::hint::spin_loop();
-        }
-    });
 }

@@ -4,6 +4,7 @@ mod generator;
 mod linear_algebra;
 mod memory;
 mod packing;
+mod parts;
 mod random;
 mod sorting;
 

@@ -30,8 +30,10 @@ struct Twister {
 
 /// This thread's twisters: NumPy's and Python's. The child of a `fork` gets new ones, or all would draw alike.
 fn twisters() -> *mut [Twister; 2] {
+    /// With the generation of the process that made them.
+    type State = (u32, [Twister; 2]);
     thread_local! {
-        static STATE: Box<UnsafeCell<Option<(u32, [Twister; 2])>>> = Box::default();
+        static STATE: Box<UnsafeCell<Option<State>>> = Box::default();
     }
     // SAFETY: only this thread has the state, and compiled code holds no reference to it.
     let (state, now) = (unsafe { &mut *STATE.with(|state| state.get()) }, treadle_fork::generation());

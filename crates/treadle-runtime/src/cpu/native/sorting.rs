@@ -6,7 +6,7 @@ use std::slice;
 use treadle_sort::{Bits, Key, Kind, Outcome, Pair, Threads};
 
 use super::Environment;
-use super::linear_algebra::share;
+use super::parts::share;
 use crate::Error;
 
 /// Takes the numbers' address, size and count, and the length of a row; their kind, as 0, 1 or 2 for unsigned,
@@ -23,7 +23,7 @@ pub(super) unsafe fn sort(operands: &[u64], environment: &mut Environment) -> Re
         _ => sort_rows::<u64>,
     };
     let count = if operands[6] as u8 != 0 { environment.threads } else { 1 };
-    let threads = Threads { count, share: &|parts, run| share(parts, run) };
+    let threads = Threads { count, share: &share };
     // SAFETY: the caller vouches for it.
     match unsafe { sort(operands, threads) } {
         Ok(()) => (environment.spend)(operands[2]).map(|()| 0),
