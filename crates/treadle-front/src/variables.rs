@@ -14,7 +14,8 @@ pub(crate) struct Variables(Vec<Rc<Vec<Value>>>);
 
 impl Variables {
     pub(crate) fn unbound(length: usize) -> Self {
-        let mut variables = Self(vec![Rc::new(vec![Value::UNBOUND; CHUNK]); length / CHUNK]);
+        let full = Rc::new(vec![Value::UNBOUND; CHUNK]);
+        let mut variables = Self(vec![full; length / CHUNK]);
         (0..length % CHUNK).for_each(|_| variables.push(Value::UNBOUND));
         variables
     }
