@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from . import rules
-from .scalars import CLASSES, Int64, Options, name_of
+from .scalars import CLASSES, Float16, Int64, Options, name_of
 
 _ELEMENTS = {np.dtype(name): kind for name, kind in (CLASSES | {"bool": bool, "complex128": complex}).items()}
 
@@ -18,6 +18,8 @@ def typed(value):
 def plain(value):
     if type(value) is Array:
         return value.data
+    if type(value) is Float16:
+        return np.float16(value)
     return tuple(map(plain, value)) if type(value) is tuple else value
 
 
