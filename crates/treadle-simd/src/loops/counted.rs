@@ -60,6 +60,7 @@ impl Counter {
         let counter = |position| Some(Self { inst, body, position, step: step(position)?, bound: None });
         let counters: Vec<Self> = (0..params.len()).filter_map(counter).collect();
         let is_search = counters.len() == params.len()
+            && function.jumps_out(body)
             && !function.contains(body, &|op| !op.is_pure() && !matches!(op, Op::If(..) | Op::Check(_)));
         let mut bounded = counters.into_iter().map(|it| Self { bound: it.bound(function, leavers), ..it });
         bounded.find(|counter| counter.bound.is_some() || is_search)
