@@ -1,6 +1,7 @@
 """`multiprocessing`, joblib, and each process's share of the machine."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -78,21 +79,25 @@ def test_joblib(script):
     assert script(text) == ["(0, 1) (2, 1) (4, 1)"]
 
 
+def usual_threads():
+    """Asked on a new thread, since an earlier test may have set this one's number."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(treadle.get_num_threads).result()
+
+
 @pytest.fixture
 def cores(monkeypatch):
     for name in ("TREADLE_NUM_THREADS", "OMP_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)
-    yield treadle.get_num_threads()
-    monkeypatch.undo()
-    treadle.get_num_threads()
+    return usual_threads()
 
 
 @pytest.mark.parametrize("value, most", [("1", 1), (" 1, 8", 1), ("9999", None), ("0", None), ("many", None)])
 def test_omp_num_threads_is_a_limit(cores, monkeypatch, value, most):
     monkeypatch.setenv("OMP_NUM_THREADS", value)
-    assert treadle.get_num_threads() == (most or cores)
+    assert usual_threads() == (most or cores)
     monkeypatch.setenv("TREADLE_NUM_THREADS", "3")
-    assert treadle.get_num_threads() == 3
+    assert usual_threads() == 3
 
 
 def test_a_program_can_ask_for_more_than_omp_num_threads(cores, script, monkeypatch):
