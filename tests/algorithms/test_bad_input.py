@@ -119,6 +119,43 @@ def test_out_may_overlap_the_input(name, random, on_device):
         assert plain(result) == plain(memory[start : start + len(expected)]) == expected
 
 
+HIDDEN = None
+
+
+def mirrored(i):
+    return HIDDEN[SIZE - 1 - i]
+
+
+def through_a_tuple(memory):
+    pair = (memory, 1)
+    return lambda i: pair[0][SIZE - pair[1] - i]
+
+
+def through_a_matrix(memory):
+    matrix = memory.reshape(1, SIZE)
+    return lambda i: matrix[0, SIZE - 1 - i]
+
+
+@pytest.mark.parametrize("reader", [lambda _: mirrored, through_a_tuple, through_a_matrix])
+def test_an_operator_sees_out_as_it_was(reader, random, on_device, monkeypatch):
+    values, indices = random.permutation(SIZE), np.arange(SIZE)
+
+    def written(algorithm):
+        memory = on_device(values.copy())
+        monkeypatch.setitem(globals(), "HIDDEN", memory)
+        algorithm(reader(memory), memory)
+        return plain(memory)
+
+    expected = values[::-1]
+    assert written(lambda read, out: ta.tabulate(SIZE, read, out=out)) == expected.tolist()
+    assert (
+        written(lambda read, out: ta.scatter(ta.transformed(indices, read), indices, out=out))
+        == expected.tolist()
+    )
+    by_key = written(lambda read, out: ta.sort(indices, lambda a, b: read(a) < read(b), out=out))
+    assert by_key == np.argsort(expected).tolist()
+
+
 def is_before_by_chance(x, y):
     return (x * 7919 + y * 104729) % 1009 < 500
 

@@ -227,3 +227,17 @@ def test_the_order_of_a_norm_may_be_known_only_at_run_time():
 )
 def test_bad_input_raises_as_in_numpy(function, error, words):
     fail_alike(function, error, words, numbers(3, 4))
+
+
+@pytest.mark.parametrize("size", [2, 12])
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_pivots_may_be_subnormal(size, unit):
+    @treadle.njit
+    def solved(a, b):
+        return np.linalg.solve(a, b), np.linalg.slogdet(a)[1]
+
+    # NumPy is itself wrong on such a matrix, so the expected values are those of a multiple of it.
+    plain, x, tiny = (np.eye(size) * size + np.tri(size)[::-1]) * unit, np.arange(1.0, size + 1), 2.0**-1030
+    solution, logarithm = solved(plain * tiny, plain @ x * tiny)
+    np.testing.assert_allclose(solution, x, rtol=1e-10)
+    assert logarithm == pytest.approx(np.linalg.slogdet(plain)[1] + size * np.log(tiny), rel=1e-12)

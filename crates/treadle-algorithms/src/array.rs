@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use treadle_front::{ArrayType, Layout, Number};
 use treadle_jit::{Arguments, Placement, Value};
-use treadle_runtime::{Block, Buffer, Caller, Device, Error, MemoryKind, Shape, View};
+use treadle_runtime::{Block, Buffer, Caller, Device, Error, MemoryKind, Shape, Storage, View};
 
 use crate::Result;
 
@@ -130,12 +130,26 @@ impl Array {
 
     /// Whether the spans of the two have a byte in common.
     pub(crate) fn may_overlap(&self, other: &Self) -> bool {
-        let ((space, bytes), (other_space, other_bytes)) = (self.span(), other.span());
-        let meet = bytes.start < other_bytes.end && other_bytes.start < bytes.end;
-        space == other_space && meet && self.length > 0 && other.length > 0
+        self.meets(other.span()) && other.length > 0
     }
 
-    /// The same, but false for two that are woven together, as the columns of a matrix are.
+    /// The same with an array of any rank, which has this first word.
+    pub(crate) fn may_overlap_argument(&self, storage: &Storage, address: u64, shape: &Shape) -> bool {
+        let (space, first) = located(storage.buffer(), address);
+        let bytes =
+            first.wrapping_add_signed(shape.reach().start)..first.wrapping_add_signed(shape.reach().end);
+        self.meets((space, bytes)) && !shape.is_empty()
+    }
+
+    fn meets(&self, (other_space, other_bytes): (Option<u64>, Range<u64>)) -> bool {
+        let (space, bytes) = self.span();
+        space == other_space
+            && bytes.start < other_bytes.end
+            && other_bytes.start < bytes.end
+            && self.length > 0
+    }
+
+    /// As [`Self::may_overlap`], but false for two that are woven together, as the columns of a matrix are.
     pub(crate) fn may_collide(&self, other: &Self) -> bool {
         let (mut period, mut rest) = (self.stride.unsigned_abs(), other.stride.unsigned_abs());
         while rest != 0 {
@@ -158,20 +172,20 @@ impl Array {
         (self.span(), self.stride, self.number.bytes()) == (other.span(), other.stride, other.number.bytes())
     }
 
-    /// The handle of the buffer, on a device whose addresses start anew in each, and the bytes.
+    /// Its address space, as [`located`] gives it, and its bytes.
     fn span(&self) -> (Option<u64>, Range<u64>) {
-        let (space, first) = match &self.memory {
-            Memory::Placed(buffer, _) => {
-                let memory = buffer.memory();
-                let base = memory.host_address.map_or(memory.address, |address| address as u64);
-                let first = self.address.wrapping_sub(memory.address).wrapping_add(base);
-                ((base == 0).then_some(memory.native.0), first)
-            }
-            _ => (None, self.address),
-        };
+        let buffer = if let Memory::Placed(buffer, _) = &self.memory { Some(buffer) } else { None };
+        let (space, first) = located(buffer, self.address);
         let last = first.wrapping_add_signed((self.length - 1).max(0) * self.stride);
         (space, first.min(last)..first.max(last) + u64::from(self.number.bytes()))
     }
+}
+
+/// The handle of the buffer, on a device whose addresses start anew in each, and an address that can be compared.
+fn located(buffer: Option<&Buffer>, address: u64) -> (Option<u64>, u64) {
+    let Some(memory) = buffer.map(Buffer::memory) else { return (None, address) };
+    let base = memory.host_address.map_or(memory.address, |address| address as u64);
+    ((base == 0).then_some(memory.native.0), address.wrapping_sub(memory.address).wrapping_add(base))
 }
 
 fn read(address: u64) -> i64 {

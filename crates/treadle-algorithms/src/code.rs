@@ -171,6 +171,11 @@ impl Context<'_> {
                 }
             }
         };
+        match &version.code {
+            Code::Type(_) => {}
+            Code::Routine(procedure) => self.watch(terms, &procedure.kernel().arguments, arguments)?,
+            Code::Kernel(executable) => self.watch(terms, &executable.kernel().arguments, arguments)?,
+        }
         // An operator may read a global array from anywhere.
         match arguments.device().map_err(two_devices)? {
             Some(other) if other != self.device => Err(two_devices([self.device, other])),

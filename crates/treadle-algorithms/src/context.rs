@@ -1,9 +1,11 @@
 //! One call of an algorithm: its device, its scratch memory, and where its result goes.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use treadle_front::{Number, Type};
-use treadle_jit::Error;
+use treadle_ir::Argument;
+use treadle_jit::{Arguments, Error};
 use treadle_runtime::Device;
 
 use crate::elements::{can_store, map_numbers, typing};
@@ -21,6 +23,10 @@ struct Out {
     ty: Type,
     /// How many times one of its arrays overlaps one of the inputs'.
     overlaps: usize,
+    /// Whether the inputs have a function of the user's.
+    has_operator: bool,
+    /// Whether an operator has been found to reach it by another way: through a global, a tuple or a matrix.
+    is_exposed: Cell<bool>,
 }
 
 pub(crate) fn two_devices([one, other]: [Device; 2]) -> Error {
@@ -170,8 +176,39 @@ impl<'a> Context<'a> {
     /// `x`, or a copy of it if writing the caller's `out` might change it.
     pub(crate) fn apart(&self, x: &Sequence) -> Result<Sequence> {
         match &self.out {
-            Some(out) if overlaps(&out.columns.source, &x.source, Array::may_overlap) > 0 => self.stored(x),
+            Some(out)
+                if out.is_exposed.get()
+                    || overlaps(&out.columns.source, &x.source, Array::may_overlap) > 0 =>
+            {
+                self.stored(x)
+            }
             _ => Ok(x.clone()),
+        }
+    }
+
+    /// Runs an algorithm, and starts it again if [`Self::watch`] stops it.
+    #[inline(always)]
+    pub fn run<T>(&self, mut algorithm: impl FnMut() -> Result<T>) -> Result<T> {
+        loop {
+            let was_exposed = self.is_exposed();
+            match algorithm() {
+                Err(_) if self.is_exposed() != was_exposed => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn is_exposed(&self) -> bool {
+        self.out.as_ref().is_some_and(|out| out.is_exposed.get())
+    }
+
+    /// Stops the first code that would reach `out` through more than the vectors of its terms.
+    /// What an operator reads is known only once that is compiled.
+    #[inline(always)]
+    pub(crate) fn watch(&self, terms: &[&Term], layout: &[Argument], arguments: &Arguments) -> Result<()> {
+        match &self.out {
+            Some(out) if out.has_operator && !out.is_exposed.get() => out.watch(terms, layout, arguments),
+            _ => Ok(()),
         }
     }
 }
@@ -200,8 +237,31 @@ impl Out {
         if overlaps(&columns.source, &columns.source, collide) > 0 {
             return Err(Error::Value("the elements of `out` overlap each other".to_owned()));
         }
-        let overlaps = inputs.map(|input| overlaps(&columns.source, input, Array::may_overlap)).sum();
-        Ok(Self { columns, ty, overlaps })
+        let (mut count, mut has_operator) = (0, false);
+        for input in inputs {
+            count += overlaps(&columns.source, input, Array::may_overlap);
+            input.for_each_leaf(&mut |leaf| has_operator |= matches!(leaf, Term::Function(_)));
+        }
+        Ok(Self { columns, ty, overlaps: count, has_operator, is_exposed: Cell::new(false) })
+    }
+
+    fn watch(&self, terms: &[&Term], layout: &[Argument], arguments: &Arguments) -> Result<()> {
+        let (columns, mut vectors) = (&self.columns.source, 0);
+        terms.iter().for_each(|term| term.for_each_array(&mut |_| vectors += 1));
+        if arguments.end().1 == vectors {
+            return Ok(());
+        }
+        let mut all = 0;
+        for (storage, address, shape) in arguments.arrays(layout)? {
+            columns.for_each_array(&mut |x| {
+                all += usize::from(x.may_overlap_argument(storage, address, &shape))
+            });
+        }
+        if all > terms.iter().map(|term| overlaps(columns, term, Array::may_overlap)).sum() {
+            self.is_exposed.set(true);
+            return Err(Error::Value("an operator reads `out`".to_owned()));
+        }
+        Ok(())
     }
 
     fn taking(&self, ty: &Type) -> Result<&Self> {
@@ -211,11 +271,13 @@ impl Out {
 
     fn allows(&self, ty: &Type, access: Access) -> bool {
         match access {
+            _ if self.is_exposed.get() => false,
             Access::Follows(source) if source.column_type().is_some() => {
                 let is_same = |x: &Array, y: &Array| x.may_overlap(y) && x.is_in_step(y);
                 self.overlaps == overlaps(&self.columns.source, source, is_same)
             }
-            Access::Rereads => self.overlaps == 0 && self.ty == *ty,
+            // These write before any operator has run, so `watch` would be too late.
+            Access::Rereads => self.overlaps == 0 && !self.has_operator && self.ty == *ty,
             _ => self.overlaps == 0,
         }
     }

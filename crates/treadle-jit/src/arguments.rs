@@ -270,6 +270,15 @@ impl Arguments {
         self.arrays.truncate(arrays);
     }
 
+    /// Where each array is stored, its first word and its shape. `layout` is that of code which takes these.
+    pub fn arrays(
+        &self,
+        layout: &[treadle_ir::Argument],
+    ) -> Result<impl Iterator<Item = (&Storage, u64, Shape)>, treadle_runtime::Error> {
+        let shapes = treadle_runtime::shapes(layout, &self.words)?;
+        Ok(self.arrays.iter().zip(shapes).map(|(storage, (word, shape))| (storage, self.words[word], shape)))
+    }
+
     /// Whether a launch must end before the host may touch one of the arrays.
     pub fn has_host_arrays(&self) -> bool {
         self.arrays.iter().any(|storage| storage.buffer().is_none())

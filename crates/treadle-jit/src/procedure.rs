@@ -116,6 +116,10 @@ impl Procedure {
         Ok(self.explainer()(&arguments.words)?)
     }
 
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
     fn explainer(&self) -> review::Explain {
         let (name, types, result) = (self.name.clone(), self.types.clone(), self.result.to_string());
         let (kernel, routine) = (self.kernel.clone(), self.routine.clone());

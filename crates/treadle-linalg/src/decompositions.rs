@@ -8,7 +8,7 @@ use faer::traits::math_utils::{as_real, mul_real, neg, real, zero};
 use faer::{ColRef, Mat, MatMut, MatRef, Side, c64};
 
 use crate::Matrix;
-use crate::elimination::{MOST_ROWS, eliminate};
+use crate::elimination::{FEW_ROWS, eliminate, is_subnormal};
 
 /// Each lists its results. A vector is a column, and an empty result is not computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,19 +69,22 @@ where
         let mut copy = None;
         let a = matrix.read::<T>(&mut copy);
         match decomposition {
-            Decomposition::Lu if a.nrows() <= MOST_ROWS => {
-                let none = MatMut::from_column_major_slice_mut(&mut [], a.nrows(), 0);
-                eliminate(a, results[0].write()?.col_mut(0), results[1].write().unwrap_or(none));
-            }
             Decomposition::Lu => {
-                let lu = a.partial_piv_lu();
-                let mut pivots = results[0].write::<T>()?.col_mut(0);
-                pivots.copy_from(lu.U().diagonal().column_vector());
-                if is_odd(lu.P().arrays().0) {
-                    pivots[0] = neg(&pivots[0]);
-                }
-                if let Some(sides) = results[1].write::<T>() {
-                    lu.solve_in_place(sides);
+                let none = MatMut::from_column_major_slice_mut(&mut [], a.nrows(), 0);
+                let (mut pivots, sides) =
+                    (results[0].write()?.col_mut(0), results[1].write().unwrap_or(none));
+                let lu = (a.nrows() > FEW_ROWS).then(|| a.partial_piv_lu());
+                match lu.filter(|lu| !lu.U().diagonal().column_vector().iter().any(is_subnormal)) {
+                    None => eliminate(a, pivots, sides),
+                    Some(lu) => {
+                        pivots.copy_from(lu.U().diagonal().column_vector());
+                        if is_odd(lu.P().arrays().0) {
+                            pivots[0] = neg(&pivots[0]);
+                        }
+                        if sides.ncols() > 0 {
+                            lu.solve_in_place(sides);
+                        }
+                    }
                 }
             }
             Decomposition::Cholesky => store(results[0], a.llt(Side::Lower).ok()?.L()),

@@ -25,7 +25,9 @@ pub use components::install_counters;
 pub use cpu::{Block, Heap, Routine, set_thread_count, thread_count, thread_id};
 pub use driver::{Driver, Memory, MemoryKind, Native, Place, Properties, Transfer};
 pub use error::{Deferred, Error, Fault};
-pub use handles::{Buffer, BuiltKernel, Device, Event, Keep, Mirrors, Queue, Shape, Storage, View, Work};
+pub use handles::{
+    Buffer, BuiltKernel, Device, Event, Keep, Mirrors, Queue, Shape, Storage, View, Work, shapes,
+};
 pub use headroom::has_headroom;
 pub use identity::{Handle, Identity};
 pub use registry::Backend;

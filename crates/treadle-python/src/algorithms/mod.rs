@@ -55,7 +55,7 @@ pub(crate) fn run_algorithm<'py>(
             // That module waits for the device when the process ends.
             py.import("treadle._devices").map_err(|exception| pending.hold(exception))?;
         }
-        if !dispatch(&cx, name, given, &mut outcome)? {
+        if !cx.run(|| dispatch(&cx, name, given, &mut outcome))? {
             return Err(pending.hold(PyValueError::new_err(format!("no algorithm `{name}` takes `{kinds}`"))));
         }
         if !cx.device.is_host() && !reader.keeps_on_device(cx.device) {

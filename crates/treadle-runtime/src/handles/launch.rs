@@ -67,7 +67,7 @@ pub(super) fn view_in(buffer: &Buffer, word: u64, shape: Shape) -> Result<View, 
 }
 
 /// The number of the first word of each array, and its shape.
-pub(super) fn shapes(arguments: &[Argument], words: &[u64]) -> Result<Vec<(usize, Shape)>, Error> {
+pub fn shapes(arguments: &[Argument], words: &[u64]) -> Result<Vec<(usize, Shape)>, Error> {
     let mut shapes = Vec::new();
     for (word, argument) in Argument::numbered(arguments).map(|(word, argument)| (word as usize, argument)) {
         if let Argument::Array { item_bytes, rank } = argument {

@@ -33,7 +33,7 @@ pub(crate) use callers::{Muted, Unattended};
 pub(crate) use delivery::Delivery;
 pub use device::Device;
 pub use event::Event;
-pub use launch::{BuiltKernel, Storage, Work};
+pub use launch::{BuiltKernel, Storage, Work, shapes};
 pub use mirrors::Mirrors;
 pub use queue::Queue;
 pub use view::{Shape, View};

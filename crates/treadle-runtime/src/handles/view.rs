@@ -91,7 +91,7 @@ impl Shape {
         self.extents.contains(&0) || axes.rev().try_fold(self.item_bytes as isize, next).is_some()
     }
 
-    pub(crate) fn reach(&self) -> Range<i64> {
+    pub fn reach(&self) -> Range<i64> {
         self.reach.clone()
     }
 
