@@ -137,6 +137,21 @@ def test_a_trip_raises_though_the_next_would_never_end(function):
     agree(function, starts, places, np.zeros(100, np.int64))
 
 
+def test_a_trip_that_fails_unless_it_is_skipped_says_why():
+    def remainders(out, x, rows):
+        total = 0
+        for j in range(rows):
+            for i in range(len(x)):
+                out[i] = j
+                if x[i] != x[i]:
+                    continue
+                total = total * 3 + j % j
+        return total
+
+    with pytest.raises(ZeroDivisionError):
+        treadle.njit(remainders)(np.zeros(64, np.int64), np.ones(64), 2)
+
+
 @pytest.mark.parametrize(("place", "length"), [(3, 50), (-2, 50), (FAR, 50), (FAR, 0)])
 @pytest.mark.parametrize("writes_there", [False, True])
 def test_maths_is_done_once_only_if_every_trip_would_repeat_it(place, length, writes_there):

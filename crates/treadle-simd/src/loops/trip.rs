@@ -83,7 +83,9 @@ impl<'a> Trip<'a> {
             counters: Vec::new(),
             polynomials: RefCell::default(),
         };
-        if !trip.find_exits() && goal == Goal::Gangs {
+        // Gangs would run on to such an end, without the failure that leads there if the tail has it.
+        let ends_by_failing = function[body].exit == Exit::Unreachable;
+        if (!trip.find_exits() || ends_by_failing) && goal == Goal::Gangs {
             return Err("it may end early");
         }
         trip.list(body, Action { inst, statement: 0, is_conditional: false, inner_loop: None });
