@@ -110,7 +110,7 @@ class Caller:
             sizes["n"] = self.pick(257, 320, 530)
         if self.program.form == "strided":
             group = self.pick(16, 1, 24, 32)
-            return sizes | {"grid": group * self.pick(1, 2, 9)}, (group,)
+            return sizes | {"grid": group * max(self.pick(1, 2, 9, -(-sizes["n"] // group)), 1)}, (group,)
         if self.chance(LARGE_SHARE):  # Enough to be shared among threads.
             sizes["n"] = self.pick(3000, 5003)
         if self.program.is_cuda:

@@ -76,6 +76,10 @@ class Array:
     def T(self):
         return Array(self.data.T)
 
+    @property
+    def flat(self):
+        return map(typed, self.data.flat)
+
     def astype(self, kind):
         return Array(self.data.astype(kind.name))
 

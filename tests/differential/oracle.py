@@ -53,6 +53,7 @@ _NAMES = {
     ),
     "np": SimpleNamespace(
         zeros=_zeros,
+        ndenumerate=lambda array: ((tuple(map(Int64, at)), typed(x)) for at, x in np.ndenumerate(array.data)),
         array=lambda items: Array(np.array(items, items[0].name)),
         floor=real_function(np.floor),
         where=lambda test, x, y: Array(np.where(*plain((test, x, y)))),

@@ -78,6 +78,21 @@ LOOPS = [
 ]
 
 
+# The counter before the loop, its test, and the lines that start and end a trip.
+WHILE_LOOPS = [
+    ("0", "w < n", "i, w = w, w + 1", ""),
+    ("k", "w <= n - 1", "i, w = w, w + 1", ""),
+    ("0", "w + 2 < n", "i, w = w, w + 3", ""),
+    ("-1", "n > w + 1", "w += 1; i = w", ""),
+    ("n - 1", "w >= 0", "i, w = w, w - 1", ""),
+    ("n", "w > k", "w -= 2; i = w + 1", ""),
+    ("0", "w != n", "i, w = w, w + 1", ""),
+    ("0", "w < n and {floats}[w] != 45", "i, w = w, w + 1", ""),
+    ("0", "w < n", "i = w", "w += 1"),
+    ("1", "w + k <= n - 1", "i = w", "w += 2"),
+]
+
+
 class Program(NamedTuple):
     form: str
     text: str
@@ -210,11 +225,24 @@ class Writer(Statements):
         head = f"for i in range({self.fill(self.pick(*LOOPS), scope)}):"
         if self.chance(0.05):
             head = self.fill("for i, _ in enumerate({floats}[:n]):", scope)
+        elif not is_nested and self.chance(0.25):
+            return self.while_loop(scope)
         heads = [head, "for j in range(m):"][: len(counters)]
         text = self.trip(scope)
         for position, head in enumerate(heads[:: self.pick(1, 1, -1)]):
             text = f"{head}\n{indent(text, '    ' * position)}"
         return text
+
+    @part
+    def while_loop(self, scope):
+        start, test, first, last = self.pick(*WHILE_LOOPS)
+        trip = self.trip(scope)
+        if last and "continue" in trip:
+            first, last = f"{first}; {last}", ""
+        text = (
+            f"w = int64({start})\nwhile {self.fill(test, scope)}:\n    {first}\n{trip}\n    {last or 'pass'}"
+        )
+        return text + self.pick("", "\nplace ^= w", "\nelse:\n    c += w")
 
     @part
     def serial(self):

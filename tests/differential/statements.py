@@ -43,6 +43,8 @@ ANYWHERE = {
         "t, e = {as:t}, int64(0)\nwhile abs(t) > 2 and e < 5:\n    t, e = t * 0.5, e + 1",
         "for d in range({As:e}, {As:e} + min(k, 9223372036854775807 - max({As:e}, 0))):\n    e ^= d",
         "e = {as:e} & 1023\nwhile e > 9:\n    e, u = e // 3, {type:u}(u + e)",
+        "e, u = {as:e}, {type:u}(0)\nwhile e != 0:\n    e &= e - 1\n    u = {type:u}(u + 1)",
+        "e = {as:e} & 255\nwhile e * e % 67 != 1:\n    e += 1",
         "e = int64(0)\nwhile True:\n    e += 1\n    if e > 3 or {floats:4}[e] > 0:\n        break",
     ],
     "exit": ["if {test}:\n    {exit}", "if {rare}:\n    {exit}", "if {test}:\n{block}\n    {exit}"],
@@ -61,6 +63,27 @@ ANYWHERE = {
         "for d in range(max({I} - 2, 0), min({I} + 3, n)):\n    e += int64({integers}[d])",
         "e = {as:e} % n\nfor d in range(e, e + k):\n    t += {floats:n + k - 1}[d]",
         "e = {as:e} & 7\nwhile e > 0:\n    e -= 1\n    t += {floats:7}[e]",
+    ],
+    "neighbours": [
+        "e = {as:e} % n\n{slot} = {Floats:n + 1}[e] - {Floats:n + 1}[e + 1]",
+        "e = {as:e} % n - k\n"
+        "{cell} = {Integers:n + 3}[e] ^ {Integers:n + 3}[e + 1] - {Integers:n + 3}[e + 3]",
+        "e = ({as:e} & 7) - 2\n"
+        "t += {Floats:8}[e - 1] + {Floats:8}[e] - {Floats:8}[e + 1] + {Floats:8}[e + 2]",
+        "e = int({as:t} % 9.0)\n{slot} = {Floats:11}[e + 1] - {Floats:11}[e]",
+        "e = int({input} / 8)\n{slot} = {Floats:17}[e + 1] - {Floats:17}[e]",
+        "t = {as:t}\nif -9 < t < 9:\n    e = int(t)\n    {slot} = {Floats:10}[e] + {Floats:10}[e + 1]",
+        "e = int(np.floor({input}))\n{cell} = {integers:8}[e & 7] + e",
+        "e = {as:e} % n\nt += {Floats:n + 1}[e]\n{slot} = {x}\nt -= {Floats:n + 1}[e + 1]",
+        "for d in range({length}):\n    t += {row}",
+        "for d in range({length}):\n    t = max(t, float64({row})) - {row}",
+        "for d in range({length}):\n    if {row} > 30:\n        break\n    e += 1",
+    ],
+    "again": [
+        "{Cell} = {int}\ne += {as:e}\n{Cell} = {int}", "{Slot} = {x}\nt += {Slot}\n{Slot} = t",
+        "{Cell} = {int}\n{slot} = {x}\ne += int64({Cell})",
+        "{Cell} = 1\nassert not {rare}, 'odd'\n{Cell} = 2",
+        "{Cell} = {int}\nif {test}:\n    {exit}\n{Cell} += {int}",
     ],
     "view": [
         "for x in {floats}[{I} : {I} + 3]:\n    t += x",
@@ -131,6 +154,10 @@ IN_ORDER = {
     "slice": [
         "{floats}[{I} : {I} + 2] = {x}", "{Floats:20}[1:20] = {Floats:20}[:19]",
         "{Integers:8}[:4] += {Integers:8}[5:1:-1]",
+    ],
+    "walk": [
+        "for (d, o), x in np.ndenumerate({table}):\n    s += x\n    c += d * 3 + o",
+        "for x in {table}.flat:\n    if x > 38:\n        break\n    c += 1",
     ],
     "carry": [
         "new, old = old, new", "old = new\nnew = np.zeros(5, float64)\nnew[{i} % 5] = old[{int} & 3] + {x}",
@@ -242,6 +269,9 @@ class Statements(Expressions):
             "guard",
             "assign",
             "call",
+            "neighbours",
+            "neighbours",
+            "again",
             *special,
             *special,
         ]
@@ -272,6 +302,14 @@ class Statements(Expressions):
                 return self.loop(name, apart)
             case "call":
                 return self.call(apart)
+            case "table":
+                view = self.subscript("a0", [(":m", "m"), (self.pick(":20", "1:9:2"), "20")])
+                return view.text + self.pick("", ".T")
+            case "length":
+                return self.pick("k + 17", "8", "20", "k, 19")
+            case "row":
+                row = LONG if LONG in scope.counters else self.counter(scope)
+                return self.subscript("a0", [row, (self.pick("d", "d", "d + 1"), "21")]).text
             case "tally":
                 return self.subscript("tally", [self.bucket(scope)]).text
             case "atomic":
