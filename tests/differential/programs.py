@@ -7,10 +7,9 @@ from .choices import part
 from .expressions import LONG, SHORT, Counter, Scope
 from .nests import Nest
 from .spellings import AXES, ROUTES, in_cuda, rerouted
-from .statements import (
+from .statements import ARRAYS, CARRIED, Statements, mentioned
+from .templates import (
     ANYWHERE,
-    ARRAYS,
-    CARRIED,
     IN_ANY_ORDER,
     IN_BLOCKS,
     IN_FUNCTIONS,
@@ -20,8 +19,6 @@ from .statements import (
     IN_STEP,
     IN_WARPS,
     IN_WHOLE_WARPS,
-    Statements,
-    mentioned,
 )
 from .whole_arrays import WholeArrays
 
