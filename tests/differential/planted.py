@@ -69,8 +69,8 @@ IN_THE_REMOVAL_OF_CHECKS = {
     ),
     "a loop's guard tests only its lowest index": (
         "simd/src/loops/guard.rs",
-        "for end in [low, self.builder.binary(Binary::Add, low, reach)]",
-        "for end in [low, if ON { low } else { self.builder.binary(Binary::Add, low, reach) }]",
+        "let is_inside = self.builder.is_within(end, extent);",
+        "let is_inside = self.builder.is_within(if ON { low } else { end }, extent);",
     ),
     "a gang tests only its first lane": (
         "simd/src/widen/affine.rs",
