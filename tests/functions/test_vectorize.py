@@ -160,6 +160,20 @@ def test_a_ufunc_fuses_so_that_a_kernel_can_call_it():
     check(out, (2 * CUBE - 1).sum((1, 2)))
 
 
+def test_a_kernel_refuses_to_assign_what_a_ufunc_has_captured():
+    table, out, places = np.arange(8), np.zeros(8, np.int64), np.arange(8)[::-1]
+    look_up = vectorize(lambda place: table[place])
+
+    @treadle.kernel
+    def kernel(item, out, places):
+        out[:] = look_up(places) + 1
+
+    treadle.call_kernel(kernel, treadle.Range(1), out, places)
+    with pytest.raises(NotImplementedError, match="temporary"):
+        treadle.call_kernel(kernel, treadle.Range(1), table, places)
+    assert out.tolist() == list(range(8, 0, -1)) and table.tolist() == list(range(8))
+
+
 def test_device_arrays_stay_on_their_device():
     @vectorize(["f4(f4, f4)"], target="cuda")
     def larger(x, y):

@@ -126,6 +126,9 @@ def leaves(operands: Any) -> tuple[Any, ...]:
 def holdings(value: Any) -> tuple[tuple[bool, Any], ...]:
     """The arrays in a value, and the lists that have any. Each is paired with whether it is there."""
 
+def captured_by(operand: Any) -> tuple[tuple[bool, Any], ...]:
+    """The `holdings` of the globals and closure variables that the ufuncs of an expression read."""
+
 def map_leaves(function: Callable[..., object], operands: Any, *arguments: object) -> Any:
     """`operands` with `function(leaf, *arguments)` in place of each of its leaves."""
 

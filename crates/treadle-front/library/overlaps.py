@@ -3,7 +3,7 @@
 from typing import Any
 
 from .arrays import copy, merged
-from .intrinsics import address, holdings, is_expression, leaves, may_alias, rare, select
+from .intrinsics import address, captured_by, holdings, is_expression, leaves, may_alias, rare, select
 
 
 def byte_bounds(array: Any) -> tuple[int, int]:
@@ -62,6 +62,8 @@ def is_woven(x: Any, y: Any) -> Any:
 
 def is_clobbered(target: Any, source: Any) -> bool:
     """Whether writing an element of the target may change what the source has for another."""
+    if is_expression(source) and overlaps_any(target, captured_by(source)) and target.size > 0:
+        raise NotImplementedError("a ufunc reads the array that is assigned, which needs a temporary array")
     found = False
     for leaf in leaves(source):
         # Two records are the same or apart.

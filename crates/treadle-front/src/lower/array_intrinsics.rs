@@ -73,6 +73,7 @@ impl Lowering<'_, '_> {
             ("common_shape", [values]) => self.common_shape(&leaves(values)).map(Value::int_tuple),
             ("leaves", [value]) => Ok(Value::group(Group::Tuple, leaves(value).into_iter().map(Value::from))),
             ("holdings", [value]) => Ok(self.holdings([value.clone()])),
+            ("captured_by", [value]) => self.captured_by(value),
             ("map_leaves", [function, value, rest @ ..]) => self.map_leaves(value, &mut |this, leaf| {
                 this.call_value(function, [&[leaf.into()], rest].concat().into())
             }),

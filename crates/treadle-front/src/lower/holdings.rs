@@ -2,8 +2,8 @@
 
 use treadle_ir::{Binary, Function, Region};
 
-use super::Lowering;
 use super::closures::holds;
+use super::{Flow, Lowering};
 use crate::effects::words_read;
 use crate::value::{Group, Part, Static, Ty, Value};
 
@@ -39,6 +39,20 @@ impl Lowering<'_, '_> {
             places.retain(|&place| words.contains(&captures[place].first_word));
         }
         places
+    }
+
+    /// The [`Self::holdings`] of the captures that an expression reads. With a heap, no such one stays pending.
+    pub(super) fn captured_by(&mut self, value: &Value) -> Flow {
+        let mut places = Vec::new();
+        if !self.has_heap() && self.compiler.captures.iter().any(|capture| has_arrays(&capture.ty)) {
+            self.trial(|this| {
+                let element = this.map_leaves(value, &mut |this, leaf| Ok(this.load(leaf)))?;
+                places = this.captures_used(&this.ir.function(), this.ir.region);
+                Ok(element)
+            })?;
+        }
+        let captures: Vec<_> = places.into_iter().map(|place| self.captured(place)).collect();
+        Ok(self.holdings(captures))
     }
 
     pub(super) fn captured(&mut self, place: usize) -> Value {
