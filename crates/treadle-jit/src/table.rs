@@ -28,7 +28,7 @@ impl<C, B> Specialization<C, B> {
     fn is_for(&self, arguments: &Arguments, device: Device) -> bool {
         let tokens = &arguments.tokens[..];
         (self.device, self.tokens.len()) == (device, tokens.len())
-            && self.tokens.iter().zip(tokens).all(|(x, y)| x == y)
+            && self.tokens.iter().zip(tokens).all(|(x, y)| x.is(y))
     }
 }
 

@@ -32,6 +32,23 @@ pub enum Token {
     Keyword(usize),
 }
 
+impl Token {
+    /// As `==`, with no call for the commonest kinds.
+    #[inline(always)]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Array(x), Self::Array(y))
+                if let (Element::Number(Number::Real(a)), Element::Number(Number::Real(b))) =
+                    (x.element, y.element) =>
+            {
+                (a, x.rank, x.layout, x.writable) == (b, y.rank, y.layout, y.writable)
+            }
+            (Self::Number(Number::Real(x)), Self::Number(Number::Real(y))) => x == y,
+            _ => self == other,
+        }
+    }
+}
+
 pub(crate) fn next_type(
     tokens: &mut impl Iterator<Item = Token>,
     object: &dyn Fn(usize) -> Object,

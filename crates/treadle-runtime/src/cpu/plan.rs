@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use smallvec::{SmallVec, smallvec};
 use treadle_ir::{Inlining, Op, Scope};
-
 use treadle_simd::Gang;
 
 use super::facts::Facts;
@@ -49,9 +49,11 @@ const UNSURVEYED_CALLS: u32 = 1024;
 pub(super) struct Plan {
     pub(super) whole: Tile,
     /// Where the fast code may run, in whole gangs.
-    pub(super) interior: Option<(Tile, Gang, Form)>,
+    interior: Option<(Tile, Gang, Form)>,
     /// Code for any tile. There is none if the interior covers the launch.
-    pub(super) rest: Option<Form>,
+    rest: Option<Form>,
+    /// [`Self::pieces`] of the whole, which would be a tenth of a brief launch's time to find again.
+    pub(super) whole_pieces: SmallVec<[(Tile, Form); 2]>,
     pub(super) accumulators: Vec<Accumulator>,
     pub(super) schedule: Schedule,
     work: Work,
@@ -66,6 +68,7 @@ impl Plan {
         Self {
             whole,
             interior: None,
+            whole_pieces: smallvec![(whole, code.clone())],
             rest: Some(code),
             accumulators: Vec::new(),
             schedule: Schedule::Brief,
@@ -73,6 +76,17 @@ impl Plan {
             was_short: false.into(),
             pace: 0.into(),
         }
+    }
+
+    /// The parts of a chunk, each with its code. They are in order, since a group may wait for the one before it.
+    #[inline]
+    pub(super) fn pieces(&self, chunk: Tile) -> impl Iterator<Item = (Tile, &Form)> {
+        let fast = self.interior.as_ref();
+        let fast = fast.and_then(|(tile, gang, code)| Some((chunk.gangs_within(*tile, *gang)?, code)));
+        chunk.split_at(fast.map_or(chunk, |(inner, _)| inner)).filter_map(move |piece| {
+            let fast = fast.filter(|&(inner, _)| inner == piece).map(|(_, code)| code);
+            Some((piece, fast.or(self.rest.as_ref())?))
+        })
     }
 
     pub(super) fn was_short(&self) -> bool {
@@ -307,16 +321,19 @@ impl Planner {
         };
         let accumulators = self.layout.accumulators(&self.layout.memory(launch));
         let interior = interior.map(|tile| (tile, gang, version.form(Rows::WholeGangs)));
-        Ok(Plan {
+        let mut plan = Plan {
             whole,
             interior,
             rest,
+            whole_pieces: SmallVec::new(),
             accumulators,
             schedule,
             work,
             was_short: false.into(),
             pace: 0.into(),
-        })
+        };
+        plan.whole_pieces = plan.pieces(whole).map(|(piece, code)| (piece, code.clone())).collect();
+        Ok(plan)
     }
 
     /// What is true of the middle of a launch is likely to be true of all but its borders.

@@ -32,9 +32,12 @@ pub(super) struct CpuProgram {
     settings: Settings,
     private_bytes: u64,
     ungrouped: OnceLock<Executor>,
-    grouped: Renewable<VecDeque<Arc<Grouped>>>,
+    grouped: Renewable<Shapes>,
     has_strided_loop: OnceLock<bool>,
 }
+
+/// Each with the sizes of its last launch.
+type Shapes = VecDeque<(Arc<Grouped>, Tile)>;
 
 struct Grouped {
     shape: GroupShape,
@@ -106,9 +109,25 @@ impl CpuProgram {
         })
     }
 
+    #[inline(always)]
     fn grouped(&self, launch: Launch<'_>) -> Result<Arc<Grouped>, Error> {
-        let (shape, mut all) = (self.shape(launch), self.grouped.lock(VecDeque::new));
-        if let Some(known) = all.iter().find(|known| known.shape == shape) {
+        let (whole, group) = (Tile::whole(launch.sizes), Tile::whole(launch.group).end);
+        let mut all = self.grouped.lock(VecDeque::new);
+        let is_repeated = |GroupShape { group: known, local_words, .. }: &GroupShape| {
+            known.sizes == group
+                && local_words.iter().all(|&(word, value)| launch.words[word as usize] == value)
+        };
+        match all.iter().find(|(known, last)| last.end == whole.end && is_repeated(&known.shape)) {
+            Some((known, _)) => Ok(known.clone()),
+            None => self.find_or_bind(launch, &mut all),
+        }
+    }
+
+    #[inline(never)]
+    fn find_or_bind(&self, launch: Launch<'_>, all: &mut Shapes) -> Result<Arc<Grouped>, Error> {
+        let (shape, whole) = (self.shape(launch), Tile::whole(launch.sizes));
+        if let Some((known, last)) = all.iter_mut().find(|(known, _)| known.shape == shape) {
+            *last = whole;
             return Ok(known.clone());
         }
         self.check_limits(&shape, launch.words)?;
@@ -121,7 +140,7 @@ impl CpuProgram {
         });
         let grouped = Arc::new(Grouped { shape, executor: self.executor(kernel, group), unstrided });
         all.truncate(KEPT_SHAPES - 1);
-        all.push_front(grouped.clone());
+        all.push_front((grouped.clone(), whole));
         Ok(grouped)
     }
 

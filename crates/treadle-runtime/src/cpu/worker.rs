@@ -11,7 +11,7 @@ use super::heap::Heap;
 use super::listener::Listener;
 use super::plan::Plan;
 use super::tile::Tile;
-use super::version::Origin;
+use super::version::{Form, Origin};
 use crate::handles::lock;
 use crate::{Caller, Error, Launch};
 
@@ -109,11 +109,27 @@ impl<'a> Worker<'a> {
     /// # Safety
     /// The plan must have been compiled, and made for the words, whose arrays must stay valid while the worker lives.
     pub(super) unsafe fn run_chunk(&mut self, plan: &Plan, chunk: Tile, hooks: &mut Hooks<'_>) {
-        let fast = plan
-            .interior
-            .as_ref()
-            .and_then(|(tile, gang, code)| Some((chunk.gangs_within(*tile, *gang)?, code)));
-        // SAFETY: the fast code gets whole gangs of the interior, and the other code is for any tile.
+        // SAFETY: passed on to our caller. The fast code gets whole gangs of the interior.
+        unsafe {
+            match chunk == plan.whole {
+                true => {
+                    self.run_pieces(plan, plan.whole_pieces.iter().map(|(tile, code)| (*tile, code)), hooks)
+                }
+                false => self.run_pieces(plan, plan.pieces(chunk), hooks),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::run_chunk`], and each code must be for its tile.
+    #[inline(always)]
+    unsafe fn run_pieces<'p>(
+        &mut self,
+        plan: &Plan,
+        pieces: impl Iterator<Item = (Tile, &'p Form)>,
+        hooks: &mut Hooks<'_>,
+    ) {
+        // SAFETY: passed on to our caller.
         unsafe {
             if self.copies.is_none() && !plan.accumulators.is_empty() {
                 // Without them the code's atomics would be lost, so nothing runs.
@@ -122,13 +138,7 @@ impl<'a> Worker<'a> {
                 };
                 self.copies = Some(copies);
             }
-            // In order, since a group may wait for the one before it.
-            for piece in chunk.split_at(fast.map_or(chunk, |(inner, _)| inner)) {
-                let fast = fast.filter(|&(inner, _)| inner == piece).map(|(_, code)| code);
-                if let Some(code) = fast.or(plan.rest.as_ref()) {
-                    self.run(code.compiled(), piece, hooks);
-                }
-            }
+            pieces.for_each(|(piece, code)| self.run(code.compiled(), piece, hooks));
         }
     }
 }

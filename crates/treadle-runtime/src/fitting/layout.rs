@@ -253,8 +253,12 @@ impl Layout {
     pub(super) fn note(&self, launch: Launch<'_>, repeat: &mut Repeat) {
         let shapes = self.arrays.iter().flat_map(|array| array.word + 1..=array.word + 2 * array.rank);
         let unread = shapes.filter(|&word| matches!(self.roles[word], Role::Other(_)));
-        repeat.words.clear();
-        repeat.words.extend(self.classified_words().chain(unread).map(|word| (word, launch.words[word])));
+        repeat.bits.clear();
+        repeat.bits.resize(launch.words.len(), [0; 2]);
+        let alignments = self.arrays.iter().map(|array| (array.word, array.low_bits()));
+        for (word, mask) in alignments.chain(self.classified_words().chain(unread).map(|word| (word, !0))) {
+            repeat.bits[word] = [mask, launch.words[word] & mask];
+        }
         repeat.arrays.clear();
         repeat.arrays.extend(self.arrays.iter().map(|array| {
             let bytes = array.bytes(launch.words);
@@ -264,7 +268,6 @@ impl Layout {
                 start,
                 bytes: (bytes.end - bytes.start) as u64,
                 is_written: array.is_written,
-                low_bits: [array.low_bits(), launch.words[array.word] & array.low_bits()],
             }
         }));
         (repeat.sizes, repeat.are_arrays_apart) = (launch.sizes.into(), repeat.are_apart(launch.words));

@@ -7,8 +7,8 @@ use crate::Launch;
 #[derive(Default)]
 pub(super) struct Repeat {
     pub(super) sizes: SmallVec<[i64; 3]>,
-    /// The words that must be the same, by number.
-    pub(super) words: Vec<(usize, u64)>,
+    /// For each word, the bits that must be the same, and those of them that are set.
+    pub(super) bits: Vec<[u64; 2]>,
     pub(super) arrays: Vec<Reach>,
     pub(super) are_arrays_apart: bool,
 }
@@ -19,16 +19,14 @@ pub(super) struct Reach {
     pub(super) start: i64,
     pub(super) bytes: u64,
     pub(super) is_written: bool,
-    /// The bits of its address that decide how it is aligned, and those of them that are set.
-    pub(super) low_bits: [u64; 2],
 }
 
 impl Repeat {
     #[inline]
     pub(super) fn matches(&self, launch: Launch<'_>) -> bool {
-        self.sizes.iter().eq(launch.sizes)
-            && self.words.iter().all(|&(word, value)| launch.words[word] == value)
-            && self.arrays.iter().all(|it| launch.words[it.word] & it.low_bits[0] == it.low_bits[1])
+        let changes = self.bits.iter().zip(launch.words).map(|([mask, set], word)| word & mask ^ set);
+        changes.fold(0, |all, change| all | change) == 0
+            && self.sizes.iter().eq(launch.sizes)
             && self.are_apart(launch.words) == self.are_arrays_apart
     }
 
