@@ -36,21 +36,28 @@ pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(LEAST_STACK, 4 * LEAST_STACK, work)
 }
 
+pub(crate) fn compiler_thread() -> thread::Builder {
+    thread::Builder::new().name("treadle-compiler".into()).stack_size(OWN_STACK)
+}
+
+pub(crate) fn panicked() -> Error {
+    Error::Internal("a compiler panicked".into())
+}
+
 /// Runs a compiler that cannot be stopped on a thread of its own, which is left to finish if this one gives up.
 pub(crate) fn aside<T: Send + 'static>(
     compile: impl FnOnce() -> T + Send + 'static,
     gives_up: &mut dyn FnMut() -> bool,
 ) -> Result<T, Error> {
     let (sender, receiver) = mpsc::channel();
-    let builder = thread::Builder::new().name("treadle-compiler".into()).stack_size(OWN_STACK);
-    (builder.spawn(move || before_exit(|| drop(sender.send(compile())))))
+    (compiler_thread().spawn(move || before_exit(|| drop(sender.send(compile())))))
         .map_err(|error| Error::Exhausted(format!("cannot start a thread to compile on: {error}")))?;
     loop {
         match receiver.recv_timeout(ATTENTION) {
             Ok(compiled) => return Ok(compiled),
             Err(RecvTimeoutError::Timeout) if gives_up() => return Err(Error::Interrupted),
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return Err(Error::Internal("a compiler panicked".into())),
+            Err(RecvTimeoutError::Disconnected) => return Err(panicked()),
         }
     }
 }

@@ -120,8 +120,11 @@ impl Plan {
 
     #[inline]
     pub(super) fn compile(&self, origin: &Origin, caller: &dyn Caller) -> Result<(), Error> {
-        let mut forms = self.rest.iter().chain(self.interior.iter().map(|(_, _, form)| form));
-        forms.try_for_each(|form| form.compile(origin, caller).map(drop))
+        match (&self.interior, &self.rest) {
+            (Some((_, _, fast)), Some(rest)) => fast.compile_with(rest, origin, caller),
+            (Some((_, _, only)), None) | (None, Some(only)) => only.compile(origin, caller).map(drop),
+            (None, None) => Ok(()),
+        }
     }
 }
 

@@ -12,11 +12,11 @@ use treadle_opt::{
 use treadle_simd::{Choice, Context, Gang, Group, choose, vectorize};
 
 use super::facts::Facts;
-use super::generate::{generate, is_long};
+use super::generate::{generate_both, generate_for};
 use super::routine::Family;
 use super::settings::Settings;
+use super::threads::allowed;
 use super::tile::Tile;
-use crate::handles::blocking;
 use crate::layers::{Stage, compiling};
 use crate::{Caller, Device, Error, Launch, with_room_to_compile};
 
@@ -130,15 +130,45 @@ impl Form {
 
     #[cold]
     fn compile_first(&self, origin: &Origin, caller: &dyn Caller) -> Result<&Code, Error> {
-        let build = |unit: Unit<'_>| {
-            let draft = Draft::of_entry(unit)?;
-            let (is_long, work) = (is_long(&draft), || generate(draft, &mut || caller.interrupted()));
-            Ok(Code::new(unit, if is_long { blocking(caller, work) } else { work() }?))
-        };
-        let compile = || with_room_to_compile(|| self.version.with_unit(origin, self.rows, build));
-        let code = compiling(Device::CPU, &origin.kernel.entry.name, Stage::Generate, compile)?.0;
+        let build = |unit: Unit<'_>| Ok(Code::new(unit, generate_for(Draft::of_entry(unit)?, caller)?));
+        let code = generating(origin, || self.version.with_unit(origin, self.rows, build))?.0;
         Ok(self.slot().get_or_init(|| code))
     }
+
+    /// Compiles this and another, side by side if both need it.
+    #[inline]
+    pub(super) fn compile_with(
+        &self,
+        other: &Self,
+        origin: &Origin,
+        caller: &dyn Caller,
+    ) -> Result<(), Error> {
+        match (self.slot().get(), other.slot().get()) {
+            (None, None) if !std::ptr::eq(self.slot(), other.slot()) => {
+                self.compile_both(other, origin, caller)
+            }
+            _ => self.compile(origin, caller).and_then(|_| other.compile(origin, caller)).map(drop),
+        }
+    }
+
+    #[cold]
+    fn compile_both(&self, other: &Self, origin: &Origin, caller: &dyn Caller) -> Result<(), Error> {
+        let build = |units: [Unit<'_>; 2]| {
+            let drafts = [Draft::of_entry(units[0])?, Draft::of_entry(units[1])?];
+            let pieces = generate_both(drafts, allowed(origin.settings), caller)?;
+            for ((form, unit), piece) in [self, other].into_iter().zip(units).zip(pieces) {
+                form.slot().get_or_init(|| Code::new(unit, piece));
+            }
+            Ok(())
+        };
+        let with_other =
+            |own: Unit<'_>| other.version.with_unit(origin, other.rows, |unit| build([own, unit]));
+        generating(origin, || self.version.with_unit(origin, self.rows, with_other)).map(drop)
+    }
+}
+
+fn generating<T>(origin: &Origin, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    compiling(Device::CPU, &origin.kernel.entry.name, Stage::Generate, || with_room_to_compile(work))
 }
 
 impl Version {
