@@ -162,7 +162,10 @@ CASES = {
         lambda: kernel("b = cuda.local.array(2**24, np.int8)\nb[x] = 1\na[x] = b[a[x]]"),
         "private memory",
     ),
-    "private memory past 64 bits": (lambda: kernel("cuda.local.array((2**40, 2**40), np.int8)"), "limit is"),
+    "private memory past 64 bits": (
+        lambda: kernel("cuda.local.array((2**40, 2**40), np.int8)"),
+        "many bytes",
+    ),
     "the most private memory": (
         lambda: kernel("b = cuda.local.array(2**19, np.int8)\nb[a[x]] = 7\na[x] = b[0]"),
         7,
@@ -172,7 +175,7 @@ CASES = {
         lambda: signature(f"void({nested(6, 'UniTuple({}, 255)'.format, 'f4')})"),
         "65536",
     ),
-    "a deep signature": (lambda: signature(f"void({nested(1500, 'List({})'.format, 'f4')})"), "32"),
+    "a deep signature": (lambda: signature(f"void({nested(1500, 'List({})'.format, 'f4')})"), "32 levels"),
     "a signature of too high a rank": (lambda: signature(f"void(f4[{':, ' * 200}])"), "64 dimensions"),
 }
 

@@ -15,6 +15,7 @@ from treadle.errors import DeviceError, TypingError, UnsupportedError
 SIGNATURES = [
     "void(float32[:, ::1], int64)",
     "f8(f8[::1, :], UniTuple(i8, 2))",
+    "f4(float32, i8)",
     "(Array(uint8, 1, 'C', readonly=True), boolean)",
     "Optional(c8)(Tuple((f4, none)), List(Set(i4)))",
     "void(NdItemType(2), LocalAccessorType(1, float32))",
@@ -57,25 +58,30 @@ def mutants(texts, count):
 
 
 def test_mutants_of_valid_programs():
-    check_python(Path(__file__).with_name("mutation.py"), "60", variables={"TREADLE_DEVICE": "cpu"})
+    done = check_python(Path(__file__).with_name("mutation.py"), "60", variables={"TREADLE_DEVICE": "cpu"})
+    # A corpus that could not even be loaded would have no faults either.
+    assert " ran" in done.stdout and " TypingError" in done.stdout
 
 
 @pytest.mark.parametrize(
     "decorator", [treadle.njit, treadle.kernel, treadle.device_func, treadle.cuda.jit, treadle.vectorize]
 )
 def test_signatures(decorator):
-    accepted = 0
+    accepted, result = 0, 0 if decorator is treadle.vectorize else None
     for text in mutants(SIGNATURES, 1500):
         with contextlib.suppress(TypingError, UnsupportedError, UnicodeEncodeError):
-            decorator(text)(lambda x, y: None)
+            decorator(text)(lambda x, y: result)
             accepted += 1
-    assert accepted or decorator is treadle.vectorize
+    assert accepted
 
 
 def test_the_layouts_of_generalised_ufuncs():
+    accepted = 0
     for text in mutants(LAYOUTS, 1000):
         with contextlib.suppress(TypeError, ValueError):
             treadle.guvectorize(["void(f8[:], f8[:])"], text)(lambda x, out: None)
+            accepted += 1
+    assert 0 < accepted < 500
 
 
 def test_devices(monkeypatch):

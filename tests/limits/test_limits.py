@@ -17,8 +17,9 @@ def outcomes():
 
 def test_each_program_ends_as_it_should(outcomes):
     def is_right(name, expected):
-        is_refusal = isinstance(expected, str)
-        return re.search(expected, str(outcomes[name])) if is_refusal else outcomes[name] == expected
+        if isinstance(expected, str):
+            return re.match(rf"(Typing|Unsupported|Value)Error: .*{expected}(?!\d)", str(outcomes[name]))
+        return outcomes[name] == expected
 
     wrong = [name for name, (_, expected) in past_the_limits.CASES.items() if not is_right(name, expected)]
     assert not {name: outcomes[name] for name in wrong}

@@ -140,7 +140,7 @@ each_kind = pytest.mark.parametrize("kind", KINDS)
 
 
 def check(interface, out, x, words):
-    """A mask must not be lost in silence."""
+    """A mask must not be lost in silence, nor a read-only array written."""
     try:
         INTERFACES[interface](out, x)
     except (TypeError, ValueError) as error:
@@ -148,7 +148,7 @@ def check(interface, out, x, words):
         with pytest.raises(type(error), match=words):
             raise
     else:
-        assert not np.ma.isMaskedArray(x) and not np.ma.isMaskedArray(out)
+        assert out.flags.writeable and not np.ma.isMaskedArray(x) and not np.ma.isMaskedArray(out)
         np.testing.assert_array_equal(out, 2 * np.asarray(x))
 
 
