@@ -20,7 +20,7 @@ LINE_LENGTH = 110
 # Each heading has the modules and packages of the library that it covers.
 TOPICS = {
     "Making arrays": "constructors containers.to_arrays routines.grids routines.windows",
-    "Shapes and views": "arrays axes shapes routines.strides",
+    "Shapes and views": "arrays axes iterators shapes routines.strides",
     "Elementwise functions": "numpy_arithmetic numpy_floats math_floats math_complex math_integers",
     "Reductions and cumulative functions": "reductions extremes scans",
     "Selecting and comparing": "selections routines.logic",

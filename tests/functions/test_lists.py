@@ -331,3 +331,33 @@ def within_itself():
 def test_refusals(function, message):
     with pytest.raises((TypingError, UnsupportedError), match=re.escape(message)):
         njit(function)()
+
+
+def test_lists_in_the_items_of_an_argument_have_any_items():
+    rows = [np.full(3, float(k)) for k in range(4)]
+    agree(lambda x: x[2][0][1], ([[row] for row in rows],))
+    agree(lambda x: (x[1][1], x[1][0][0][0]), ([([rows[0]], 42), ([rows[1]], 43)],))
+    agree(lambda x: (x[0][0][1], x[0][1][2]), ([([1, 2], rows[3])],))
+
+
+def test_a_typed_list_converts_its_numbers_but_not_those_of_its_lists():
+    types, first = treadle.types, njit(lambda x: (x[0][0][0][1], x[0][1]))
+    pairs = List.empty_list(types.Tuple((types.ListType(types.float64[:]), types.float64)))
+    pairs.append(([np.arange(3.0)], 3))
+    assert repr(first(pairs)) == "(1.0, 3.0)"
+    rows = List.empty_list(types.ListType(types.float64))
+    rows.append([1, 2])
+    with pytest.raises(TypingError, match="one type"):
+        njit(lambda x: x[0][1])(rows)
+
+
+def test_a_change_to_an_inner_list_stays_though_that_is_taken_out():
+    @njit
+    def change(outer):
+        outer[0].append(5)
+        outer.pop(0)
+
+    inner = [1]
+    outer = [inner, [2]]
+    change(outer)
+    assert (inner, outer) == ([1, 5], [[2]])

@@ -4,6 +4,7 @@ It prints how each one ended. Arguments pick some by name.
 """
 
 import functools
+import itertools
 import json
 import math
 import resource
@@ -14,6 +15,7 @@ import time
 import numpy as np
 
 import treadle
+from treadle import algorithms as ta
 from treadle import cuda
 
 MOST_SECONDS, MOST_BYTES, STACK_BYTES = 60, 2 << 30, 128 << 10
@@ -41,6 +43,10 @@ def chain(depth, first, step, parameters="x"):
 
 def nested(depth, wrap, start):
     return functools.reduce(lambda inner, _: wrap(inner), range(depth), start)
+
+
+def ever_deeper(wrap):
+    return itertools.accumulate(range(300), lambda inner, _: wrap(inner), initial=[1])
 
 
 def signature(text):
@@ -124,6 +130,18 @@ CASES = {
         lambda: function("return len(x)", arguments=[nested(30, lambda it: (it, it), 1)]),
         "65536",
     ),
+    "a list's item that doubles": (
+        lambda: function("return len(x)", arguments=[[nested(30, lambda it: (it, it), 1)]]),
+        "65536",
+    ),
+    "lists that double": (
+        lambda: function("return len(x)", arguments=[tuple(ever_deeper(lambda it: [(it, it)]))]),
+        "65536",
+    ),
+    "an algorithm's value that doubles": (
+        lambda: functools.partial(ta.reduce, np.ones(3), init=nested(30, lambda it: (it, it), 1)),
+        "65536",
+    ),
     "a global that doubles": (
         lambda: function("return len(T)", T=nested(30, lambda it: (it, it), 1)),
         "65536",
@@ -176,6 +194,11 @@ CASES = {
         "65536",
     ),
     "a deep signature": (lambda: signature(f"void({nested(1500, 'List({})'.format, 'f4')})"), "32 levels"),
+    "a wide signature": (lambda: signature(f"void(Tuple(({'UniTuple(f4,65000),' * 990})))"), "65536"),
+    "a signature of deep records": (
+        lambda: signature("void({})".format(nested(200, "Record([('x',0,{},())],4)".format, "f4"))),
+        "32 levels",
+    ),
     "a signature of too high a rank": (lambda: signature(f"void(f4[{':, ' * 200}])"), "64 dimensions"),
 }
 

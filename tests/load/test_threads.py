@@ -119,8 +119,10 @@ def test_the_process_ends_under_daemon_threads(script, either_device, compiles):
     assert script(text, TREADLE_DEVICE=either_device) == ["ending"]
 
 
-def test_the_process_ends_under_a_daemon_thread_that_the_compiler_has_called_back(script):
-    text = """
+@pytest.mark.parametrize("work", ["njit(lambda: stub())", "ta.reduce, Foreign()", "typeof, Foreign()"])
+def test_the_process_ends_under_a_daemon_thread_that_has_been_called_back(script, work):
+    text = f"""
+        from treadle import algorithms as ta, typeof
         from treadle.extending import overload
 
         def stub(): ...
@@ -131,12 +133,17 @@ def test_the_process_ends_under_a_daemon_thread_that_the_compiler_has_called_bac
             while True:
                 pass
 
+        class Foreign:
+            def __dlpack__(self, **_): ...
+            def __dlpack_device__(self):
+                choose()
+
         class Slow:
             def __del__(self, sleep=time.sleep):
                 sleep(0.05)
 
         inside = threading.Event()
-        in_background(njit(lambda: stub()))
+        in_background({work})
         inside.wait()
         # It is dropped during the shutdown, which gives the thread time to ask for the GIL.
         sys.modules["slow"] = Slow()

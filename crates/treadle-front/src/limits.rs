@@ -22,6 +22,8 @@ pub(crate) const CONTROL_DEPTH: usize = 250;
 pub(crate) const CALL_DEPTH: usize = 128;
 /// Dimensions of an array, as in NumPy.
 pub const RANK: usize = 64;
+/// The dimensions of a launch.
+pub const LAUNCH_RANK: u8 = 3;
 /// Bytes of an array that a kernel makes. Devices have lower limits of their own.
 pub(crate) const ARRAY_BYTES: usize = 1 << 30;
 /// Items of a tuple, with those of the tuples in it.

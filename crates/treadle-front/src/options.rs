@@ -1,5 +1,14 @@
 //! The options that change a function's code.
 
+/// How a kernel learns which work-item it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// From its first argument, an `Item` or an `NdItem`.
+    Item,
+    /// From `threadIdx` and its like.
+    Cuda,
+}
+
 /// What a function says. For an option that is `None`, it follows its caller.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeclaredOptions {

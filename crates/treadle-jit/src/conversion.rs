@@ -5,6 +5,8 @@ use treadle_front::Number;
 use treadle_ir::{Constant, Scalar};
 
 use crate::arguments::Words;
+use crate::lists::join;
+use crate::token::runs;
 use crate::{Arguments, Error, Token};
 
 /// How far `actual` is from `declared`, if it converts at all.
@@ -12,7 +14,12 @@ pub(crate) fn distance(actual: &[Token], declared: &[Token]) -> Option<u64> {
     if actual.len() != declared.len() {
         return None;
     }
-    actual.iter().zip(declared).map(|(&from, &to)| token_distance(from, to)).sum()
+    let run_distance = |runs: (&[Token], &[Token])| match runs {
+        (&[from], &[to]) => token_distance(from, to),
+        // A list's items are already in memory.
+        (from, to) => (join(from, to)? == to).then_some(u64::from(from != to)),
+    };
+    runs(actual).zip(runs(declared)).map(run_distance).sum()
 }
 
 fn token_distance(from: Token, to: Token) -> Option<u64> {
@@ -29,8 +36,8 @@ pub(crate) fn convert(arguments: &mut Arguments, declared: &[Token]) -> Result<(
     let mut converted = Words::new();
     let mut words = arguments.words.iter().copied();
     let first = arguments.tokens.len() - declared.len();
-    for (actual, &declared) in arguments.tokens[first..].iter_mut().zip(declared) {
-        match (*actual, declared) {
+    for (actual, declared) in runs(&arguments.tokens[first..]).zip(runs(declared)) {
+        match (actual[0], declared[0]) {
             (Token::Array(array) | Token::Local(array), _) => {
                 converted.extend(words.by_ref().take(1 + 2 * usize::from(array.rank)))
             }
@@ -39,10 +46,11 @@ pub(crate) fn convert(arguments: &mut Arguments, declared: &[Token]) -> Result<(
                     converted.push(convert_word(word, from, to)?);
                 }
             }
+            (Token::List(_), _) => converted.extend(words.next()),
             _ => {}
         }
-        *actual = declared;
     }
+    arguments.tokens[first..].copy_from_slice(declared);
     arguments.words = converted;
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use treadle_front::{Diagnostic, DiagnosticKind, Signature, Type};
+use treadle_front::{Diagnostic, DiagnosticKind, Dialect, Signature, Type};
 
 use crate::conversion::{convert, distance};
 use crate::report::list;
@@ -18,15 +18,6 @@ pub struct Dispatcher<B> {
     declared: OnceLock<Vec<Declared>>,
     pub table: Table<Executable, B>,
     last_launch: Mutex<Option<Space>>,
-}
-
-/// How a kernel learns which work-item it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// From its first argument, an `Item` or an `NdItem`.
-    Item,
-    /// From `threadIdx` and its like.
-    Cuda,
 }
 
 struct Declared {

@@ -3,12 +3,13 @@
 
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
+use treadle_front::limits::{TUPLE_DEPTH, TUPLE_ITEMS};
 use treadle_front::{ArrayType, Layout, Type};
 use treadle_ir::Contents;
 use treadle_runtime::{Heap, has_headroom};
 
 use crate::conversion::{convert, distance};
-use crate::token::spell;
+use crate::token::{levels, runs, spell};
 use crate::{Arguments, Token};
 
 /// A boxed number, and the growing vectors that hold it and its word.
@@ -52,8 +53,8 @@ impl Packer {
         }
         let mut words = item.words.iter().copied();
         let (start, mut storages) = (self.words.len(), item.arrays.drain(..));
-        for token in &item.tokens {
-            match *token {
+        for run in runs(&item.tokens) {
+            match run[0] {
                 Token::Number(number) => self.words.extend(words.by_ref().take(number.width())),
                 Token::Array(array) => {
                     let address = storages.next().zip(words.next()).and_then(|(it, word)| it.on_host(word));
@@ -87,6 +88,11 @@ impl Packer {
             .is_some()
     }
 
+    /// Whether the list's type is within the limits of a tuple's. Lists that are met again could make it any size.
+    pub fn is_within_limits(&self) -> bool {
+        self.tokens.len() == 1 || (self.tokens.len() <= 2 * TUPLE_ITEMS && levels(&self.tokens) < TUPLE_DEPTH)
+    }
+
     /// Adds the list to `arguments`, unless there is not enough memory.
     pub fn finish(self, is_set: bool, heap: &mut Heap, arguments: &mut Arguments) -> Option<Packed> {
         let part_bytes =
@@ -114,7 +120,7 @@ impl Packer {
 }
 
 /// The type of items that are of either: arrays may differ in layout, and a list may be empty.
-fn join(mut xs: &[Token], mut ys: &[Token]) -> Option<Vec<Token>> {
+pub(crate) fn join(mut xs: &[Token], mut ys: &[Token]) -> Option<Vec<Token>> {
     let mut joined = Vec::new();
     while let (Some(&x), Some(&y)) = (xs.split_off_first(), ys.split_off_first()) {
         match (x, y) {
@@ -177,6 +183,11 @@ pub unsafe fn items_of(address: u64) -> u64 {
 }
 
 impl Packed {
+    /// As [`unpack`] would have given before the call, for items that are not plain numbers.
+    pub fn first_items(&self) -> (usize, Vec<u64>) {
+        (self.length as usize, self.first_items.chunks(8).map(word).collect())
+    }
+
     /// Whether a list still has the items that it started with.
     ///
     /// # Safety

@@ -10,7 +10,7 @@ pub struct Range {
 }
 
 impl Range {
-    pub const MAX_RANK: u8 = 3;
+    pub const MAX_RANK: u8 = treadle_front::limits::LAUNCH_RANK;
 
     #[inline(always)]
     pub fn new(sizes: &[i64]) -> Result<Self, Error> {

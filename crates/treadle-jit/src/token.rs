@@ -90,6 +90,33 @@ pub(crate) fn next_type(
     })
 }
 
+/// Each token alone, but for a list with those of its items, which have no words of their own.
+pub(crate) fn runs(mut tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
+    std::iter::from_fn(move || {
+        let inner = if let Token::List(length) = tokens.first()? { *length } else { 0 };
+        tokens.split_off(..=inner)
+    })
+}
+
+/// How deep tuples and lists lie in each other.
+pub(crate) fn levels(tokens: &[Token]) -> usize {
+    // How many items each open one still has.
+    let (mut open, mut deepest) = (Vec::<usize>::new(), 0);
+    for token in tokens {
+        let items = match *token {
+            Token::NamedTuple(_) | Token::Member(_) | Token::Byte(_) | Token::Keyword(_) => continue,
+            Token::Tuple(length) => length,
+            Token::List(_) | Token::Set => 1,
+            _ => 0,
+        };
+        open.last_mut().into_iter().for_each(|left| *left -= 1);
+        open.push(items);
+        deepest = deepest.max(open.len() - 1);
+        while open.pop_if(|left| *left == 0).is_some() {}
+    }
+    deepest
+}
+
 /// The tokens of the types in a signature.
 pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
     let spell_one = |ty: &Type| match ty {
@@ -102,7 +129,10 @@ pub(crate) fn spell(types: &[Type]) -> Vec<Token> {
         Type::Group(rank) => vec![Token::Group(*rank)],
         Type::LocalAccessor(array) => vec![Token::Local(*array)],
         Type::Optional(ty) => spell(from_ref(ty)),
-        Type::List(item) => [vec![Token::List(spell(from_ref(item)).len())], spell(from_ref(item))].concat(),
+        Type::List(item) => {
+            let item = spell(from_ref(item));
+            [vec![Token::List(item.len())], item].concat()
+        }
         Type::Set(item) => [vec![Token::Set], spell(from_ref(item))].concat(),
         _ => unreachable!("no signature can name {ty}"),
     };

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 use treadle_front::Handle;
 use treadle_jit::{Token, Value};
@@ -101,6 +101,10 @@ fn has_entry_at(
 }
 
 fn is_same_value(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> bool {
+    if let (Ok(a), Ok(b)) = (a.cast_exact::<PyTuple>(), b.cast_exact::<PyTuple>()) {
+        let is_flat = |item: &Bound<'_, PyAny>| !item.is_instance_of::<PyTuple>();
+        return a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_flat(&a) && is_same_value(&a, &b));
+    }
     match (value(a), value(b)) {
         (Ok(Some(a)), Ok(Some(b))) => {
             a == b && matches!(a, Value::Real(_) | Value::Complex(..) | Value::Half(_) | Value::Str(_))

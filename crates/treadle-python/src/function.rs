@@ -189,7 +189,7 @@ impl Function {
         pending: &Pending,
     ) -> Result<(Vec<Type>, Type, Bindings), Error> {
         let mut call = Call::default();
-        slf.get().push_arguments(args, 0, &mut call)?;
+        slf.get().push_objects(args.iter_borrowed(), 0, &mut call)?;
         let mut host = PythonHost::new(slf.py(), pending);
         let types = host.types(&call.arguments, &call.held);
         let result = Self::check(slf, &mut host, &types)?;
@@ -209,16 +209,6 @@ impl Function {
     }
 
     /// Adds `objects` to `call`, as the arguments for the parameters from `first` on.
-    #[inline]
-    pub(crate) fn push_arguments<'py>(
-        &self,
-        objects: &Bound<'py, PyTuple>,
-        first: usize,
-        call: &mut Call<'py>,
-    ) -> Result<(), Error> {
-        self.push_objects(objects.iter_borrowed(), first, call)
-    }
-
     #[inline(always)]
     pub(crate) fn push_objects<'a, 'py>(
         &self,

@@ -6,6 +6,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyList, PyMemoryView, PySet};
 use rustc_hash::FxHashMap;
+use treadle_front::limits::TUPLE_ITEMS;
 use treadle_jit::{Arguments, Packed, Packer, parse_type};
 use treadle_runtime::Heap;
 
@@ -100,6 +101,11 @@ impl<'py> Call<'py> {
             if !packer.take(&mut self.arguments) {
                 return Err(Refusal(format!("{kind} whose items do not have one type")));
             }
+        }
+        if !packer.is_within_limits() {
+            return Err(Refusal(format!(
+                "lists and tuples over {MAX_DEPTH} deep, or of over {TUPLE_ITEMS} items"
+            )));
         }
         let copies = self.copies.get_or_insert_default();
         copies.depth -= 1;

@@ -11,6 +11,7 @@ use crate::bindings::Bindings;
 use crate::errors::Pending;
 use crate::function::Function;
 use crate::host::PythonHost;
+use crate::placement::await_at_exit;
 use crate::values::Call;
 
 pub(crate) type Found<C> = Arc<Specialization<C, Bindings>>;
@@ -71,10 +72,7 @@ pub(crate) trait Callee<'py> {
         stale: Option<Found<Self::Code>>,
     ) -> Result<Found<Self::Code>, Error> {
         let (py, hold) = (self.function().py(), |exception| self.pending().hold(exception));
-        if !device.is_host() {
-            // That module waits for the device when the process ends.
-            py.import("treadle._devices").map_err(hold)?;
-        }
+        await_at_exit(py, device).map_err(hold)?;
         let mut host = PythonHost::new(py, self.pending());
         let handle = host.handle(self.function());
         if let Some(stale) = stale {

@@ -39,6 +39,12 @@ pub(crate) fn default_device(py: Python<'_>, dialect: Dialect) -> Result<Device,
     })
 }
 
+/// Loads the module that waits for devices when the process ends.
+#[inline(always)]
+pub(crate) fn await_at_exit(py: Python<'_>, device: Device) -> PyResult<()> {
+    if device.is_host() { Ok(()) } else { py.import("treadle._devices").map(drop) }
+}
+
 /// A launch that did not wait.
 pub(crate) struct Origin {
     /// The garbage collector counts the version's objects as the function's, so that must live too.

@@ -191,6 +191,12 @@ impl<'a, 'py> Reader<'a, 'py> {
         // SAFETY: the call has ended, and its memory is in `heap` or `owners`.
         let is_unchanged = is_list && original.is_some_and(|(_, packed)| unsafe { packed.is_unchanged() });
         self.collections.try_reserve(1).map_err(|_| no_room_for_result())?;
+        // The call may have changed an inner list, and then taken it out.
+        if let Some((_, packed)) = original.filter(|_| !is_unchanged && has_lists(item)) {
+            let (length, words) = packed.first_items();
+            let mut words = &words[..];
+            (0..length).try_for_each(|_| self.read(item, &mut words).map(drop))?;
+        }
         let mut items = Vec::new();
         if !is_unchanged || has_lists(item) {
             // SAFETY: as above, and the address came with this type.

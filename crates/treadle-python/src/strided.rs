@@ -1,12 +1,13 @@
 //! The native base of `treadle.Array`: elements in a buffer, which a launch reads with no Python code.
 #![expect(unsafe_code, reason = "NumPy's structures and other libraries' addresses are raw")]
 
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::npyffi::NPY_ARRAY_WRITEABLE;
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyInt, PyList, PyTuple};
+use smallvec::SmallVec;
 use treadle_front::{ArrayType, Layout};
 use treadle_jit::{Placement, Value, layout_of};
 use treadle_runtime::{self as runtime, Keep, MemoryKind, Native, Shape, View};
@@ -17,6 +18,7 @@ use crate::dtypes::element;
 use crate::queues::Queue;
 use crate::values::{Refusal, fields};
 use crate::views;
+use crate::views::wrap;
 
 /// Where an outline's first element seems to be. No stride reaches zero from here.
 const OUTLINE_ADDRESS: usize = 1 << 62;
@@ -277,27 +279,16 @@ impl Strided {
         dtype: &Bound<'py, PyArrayDescr>,
         address: usize,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, shape) = (slf.py(), slf.get().view.shape());
-        // SAFETY: NumPy copies the extents and strides, takes the two references, and keeps the memory
-        // alive through the base. An outline has no bytes.
-        unsafe {
-            let array = PY_ARRAY_API.PyArray_NewFromDescr(
-                py,
-                npyffi::get_type_object(py, NpyTypes::PyArray_Type),
-                dtype.clone().into_dtype_ptr(),
-                shape.extents().len() as _,
-                shape.extents().as_ptr().cast_mut().cast(),
-                shape.strides().as_ptr().cast_mut(),
-                std::ptr::with_exposed_provenance_mut(address),
-                if slf.get().is_writable { NPY_ARRAY_WRITEABLE } else { 0 },
-                std::ptr::null_mut(),
-            );
-            let array = Bound::from_owned_ptr_or_err(py, array)?;
-            match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), slf.clone().into_ptr()) {
-                0 => Ok(array),
-                _ => Err(PyErr::fetch(py)),
-            }
-        }
+        let shape = slf.get().view.shape();
+        let extents: SmallVec<[u64; 4]> = shape.extents().iter().map(|&extent| extent as u64).collect();
+        let strides: SmallVec<[u64; 4]> = shape.strides().iter().map(|&stride| stride as u64).collect();
+        wrap(
+            dtype.clone(),
+            address as u64,
+            [&extents, &strides],
+            slf.get().is_writable,
+            slf.clone().into_any(),
+        )
     }
 
     #[inline(always)]

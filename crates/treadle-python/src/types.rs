@@ -7,6 +7,7 @@ use treadle_ir::Scalar;
 
 use crate::bindings::Bindings;
 use crate::errors::{Pending, TypingError, at_edge, check_signals};
+use crate::exit::protect_thread;
 use crate::host::PythonHost;
 use crate::values::{Call, Refusal};
 
@@ -14,10 +15,12 @@ use crate::values::{Call, Refusal};
 #[pyfunction]
 #[pyo3(name = "typeof")]
 pub(crate) fn type_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    protect_thread();
     let mut call = Call { takes_collections: true, ..Call::default() };
     if let Err(Refusal(what)) = call.push(value) {
         check_signals(value.py())?;
-        return Err(TypingError::new_err(format!("the value has no type: it is {what}")));
+        let untyped = || TypingError::new_err(format!("the value has no type: it is {what}"));
+        return Err(call.blameless.map_or_else(untyped, |exception| *exception));
     }
     let pending = Pending::default();
     let mut host = PythonHost::new(value.py(), &pending);

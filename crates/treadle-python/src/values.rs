@@ -270,7 +270,7 @@ pub(crate) fn items<'py>(
         return Err(Refusal(format!("tuples nested more than {MAX_DEPTH} deep")));
     }
     let tuple = tuple.cast::<PyTuple>().map_err(PyErr::from)?;
-    if depth == 0 && room_after(tuple, TUPLE_ITEMS, MAX_DEPTH).is_none() {
+    if room_after(tuple, TUPLE_ITEMS, MAX_DEPTH).is_none() {
         return Err(Refusal(format!("a tuple of more than {TUPLE_ITEMS} items, with those of its tuples")));
     }
     Ok(tuple.iter())

@@ -75,7 +75,8 @@ impl<'py> Owners<'py> {
             }
             None => return Err(TypingError::new_err("a private array cannot be returned; copy it")),
         };
-        Ok((wrap(dtype.clone(), view, base.clone())?, base))
+        let (address, axes) = (view.buffer.wrapping_add(view.offset), [view.extents, view.strides]);
+        Ok((wrap(dtype.clone(), address, axes, view.ty.writable, base.clone())?, base))
     }
 
     fn add_lenders(&mut self, object: Bound<'py, PyAny>) {
@@ -139,22 +140,24 @@ impl View<'_> {
 #[expect(unsafe_code, reason = "the numpy crate makes arrays only of types known at compile time")]
 pub(crate) fn wrap<'py>(
     dtype: Bound<'py, PyArrayDescr>,
-    view: &View,
+    address: u64,
+    [extents, strides]: [&[u64]; 2],
+    is_writable: bool,
     owner: Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = owner.py();
-    // SAFETY: the view lies inside the owner's memory. NumPy copies the extents and strides, which have the
+    // SAFETY: the elements lie inside the owner's memory. NumPy copies the extents and strides, which have the
     // size of its integers, and takes over the references to the dtype and the owner.
     unsafe {
         let array = PY_ARRAY_API.PyArray_NewFromDescr(
             py,
             npyffi::get_type_object(py, NpyTypes::PyArray_Type),
             dtype.into_dtype_ptr(),
-            view.ty.rank.into(),
-            view.extents.as_ptr().cast_mut().cast(),
-            view.strides.as_ptr().cast_mut().cast(),
-            ptr::with_exposed_provenance_mut(view.buffer.wrapping_add(view.offset) as usize),
-            if view.ty.writable { NPY_ARRAY_WRITEABLE } else { 0 },
+            extents.len() as _,
+            extents.as_ptr().cast_mut().cast(),
+            strides.as_ptr().cast_mut().cast(),
+            ptr::with_exposed_provenance_mut(address as usize),
+            if is_writable { NPY_ARRAY_WRITEABLE } else { 0 },
             ptr::null_mut(),
         );
         let array = Bound::from_owned_ptr_or_err(py, array)?;

@@ -3,7 +3,7 @@
 use ruff_python_ast::{Decorator, Expr, Keyword};
 use ruff_text_size::Ranged;
 use treadle_front::{DeclaredOptions, Diagnostic, ErrorModel, Object, Promotion, Signature};
-use treadle_jit::{Dialect, parse_signature};
+use treadle_front::{Dialect, parse_signature};
 
 use crate::module::{Global, Module};
 

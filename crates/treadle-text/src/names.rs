@@ -4,9 +4,9 @@
 
 use std::f64::consts;
 
+use treadle_front::parse_type;
 use treadle_front::{Object, Type};
 use treadle_ir::{Constant, Scalar};
-use treadle_jit::parse_type;
 
 use crate::module::Global;
 

@@ -13,7 +13,7 @@ use treadle_runtime::Device;
 
 use crate::errors::{TypingError, to_exception};
 use crate::names::kind;
-use crate::values::{MAX_DEPTH, Refusal, as_plain_array, plain_array, unwrap, value};
+use crate::values::{MAX_DEPTH, Refusal, as_plain_array, items, plain_array, unwrap, value};
 
 pub(super) enum Argument {
     Missing,
@@ -197,8 +197,9 @@ impl<'py> Reader<'py> {
 
     /// A number, or a tuple of values.
     fn value(&mut self, object: &Bound<'py, PyAny>) -> PyResult<Term> {
-        if let Ok(tuple) = object.cast::<PyTuple>() {
-            return self.nested(|this| tuple.iter().map(|item| this.value(&item)).collect());
+        if object.is_instance_of::<PyTuple>() {
+            let items = items(object, 0).map_err(refused)?;
+            return self.nested(|this| items.map(|item| this.value(&item)).collect());
         }
         match value(object).map_err(refused)? {
             Some(Value::Array { ty, .. }) if ty.rank == 0 && !ty.is_record() => {

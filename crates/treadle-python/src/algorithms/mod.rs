@@ -17,7 +17,8 @@ use self::results::{Outcome, deliver};
 use crate::caller::PythonCaller;
 use crate::devices::choose;
 use crate::errors::at_edge;
-use crate::placement::default_device;
+use crate::exit::protect_thread;
+use crate::placement::{await_at_exit, default_device};
 
 /// Runs the algorithm `name`. `kinds` has a letter for each of the last five that it takes,
 /// as [`Reader::read`] lists them.
@@ -35,6 +36,7 @@ pub(crate) fn run_algorithm<'py>(
     d: Option<&Bound<'py, PyAny>>,
     e: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
+    protect_thread();
     let (py, mut reader) = (a.py(), Reader::default());
     let (none, mut given) = (PyNone::get(py), [const { Argument::Missing }; 5]);
     for ((place, kind), object) in given.iter_mut().zip(kinds.bytes()).zip([Some(a), b, c, d, e]) {
@@ -51,10 +53,7 @@ pub(crate) fn run_algorithm<'py>(
         let interpreter = PythonInterpreter::new(py, pending, &reader.held);
         let inputs = given.iter().filter_map(Argument::term);
         let cx = Context::new(&interpreter, inputs, target, wanted, || default_device(py, Dialect::Item))?;
-        if !cx.device.is_host() {
-            // That module waits for the device when the process ends.
-            py.import("treadle._devices").map_err(|exception| pending.hold(exception))?;
-        }
+        await_at_exit(py, cx.device).map_err(|exception| pending.hold(exception))?;
         if !cx.run(|| dispatch(&cx, name, given, &mut outcome))? {
             return Err(pending.hold(PyValueError::new_err(format!("no algorithm `{name}` takes `{kinds}`"))));
         }

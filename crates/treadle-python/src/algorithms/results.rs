@@ -10,13 +10,12 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PySlice, PyTuple};
 use treadle_algorithms::{Array, Memory, Scalar, Sequence, Term};
-use treadle_front::{ArrayType, Layout};
 use treadle_runtime::Block;
 
 use crate::errors::to_exception;
 use crate::results::number_dtype;
 use crate::strided::Strided;
-use crate::views::{View, wrap};
+use crate::views::wrap;
 
 pub(super) enum Outcome {
     Nothing,
@@ -141,13 +140,7 @@ fn to_python<'py>(py: Python<'py>, array: &Array, is_placed: bool) -> PyResult<B
             arrays.getattr("Array")?.call_method1("_of", (Strided::new(view, device, &dtype, true),))?;
         return if is_placed { Ok(placed) } else { arrays.call_method1("asnumpy", (placed,)) };
     };
-    let view = View {
-        ty: ArrayType { element: array.number().into(), rank: 1, layout: Layout::C, writable: true },
-        buffer: array.address(),
-        offset: 0,
-        extents: &[array.length() as u64],
-        strides: &[array.stride() as u64],
-    };
-    let host = wrap(dtype, &view, owner(py, block.clone())?)?;
+    let axes: [&[u64]; 2] = [&[array.length() as u64], &[array.stride() as u64]];
+    let host = wrap(dtype, array.address(), axes, true, owner(py, block.clone())?)?;
     if is_placed { py.import("treadle.arrays")?.call_method1("from_dlpack", (host,)) } else { Ok(host) }
 }

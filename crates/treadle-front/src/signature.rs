@@ -6,15 +6,15 @@
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::{Ranged, TextRange};
-use treadle_front::limits::{RANK, TUPLE_DEPTH, TUPLE_ITEMS, with_room_for};
-use treadle_front::{
+
+use crate::limits::{LAUNCH_RANK, RANK, TUPLE_DEPTH, TUPLE_ITEMS, with_room_for};
+use crate::{
     ArrayType, Diagnostic, DiagnosticKind, Element, Field, Layout, Number, RecordId, RecordType, Signature,
     Type,
 };
 
-use crate::Range;
-
 const MOST_SIGNS: usize = 4000;
+const MOST_OPEN: i32 = 4 * TUPLE_DEPTH as i32;
 
 pub fn parse_signature(text: &str) -> Result<Signature, Diagnostic> {
     parse(text, signature)
@@ -30,6 +30,13 @@ fn parse<T>(text: &str, read: fn(&Expr) -> Result<T, Expected>) -> Result<T, Dia
     let signs = text.bytes().filter(u8::is_ascii_punctuation).count();
     if signs > MOST_SIGNS || text.len() > 32 * MOST_SIGNS {
         return Err(Diagnostic::new(DiagnosticKind::Typing, "the signature is too long"));
+    }
+    // A level has up to three brackets. Each that is open may hold a large type, so this cannot wait for their ends.
+    let step = |byte| i32::from(b"([".contains(&byte)) - i32::from(b")]".contains(&byte));
+    if text.bytes().scan(0, |open, byte| Some(std::mem::replace(open, *open + step(byte)))).max()
+        > Some(MOST_OPEN)
+    {
+        return Err(Diagnostic::new(DiagnosticKind::Typing, format!("the signature is not {SMALL_ENOUGH}")));
     }
     let refuse = |reason: String| {
         Diagnostic::new(DiagnosticKind::Typing, format!("cannot read the signature `{text}`: {reason}"))
@@ -78,7 +85,14 @@ fn signature(expression: &Expr) -> Result<Signature, Expected> {
 }
 
 fn types(expressions: &[Expr]) -> Result<Vec<Type>, Expected> {
-    expressions.iter().map(ty).collect()
+    // One by one, since each may be large.
+    let mut room = TUPLE_ITEMS + expressions.len();
+    let within_room = |expression: &Expr| {
+        let ty = ty(expression)?;
+        room = room_after(&ty, room, TUPLE_DEPTH).ok_or(Expected(SMALL_ENOUGH, expression.range()))?;
+        Ok(ty)
+    };
+    expressions.iter().map(within_room).collect()
 }
 
 fn ty(expression: &Expr) -> Result<Type, Expected> {
@@ -185,11 +199,13 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
         count(expression).ok_or(Expected("an integer from 0 to 255", expression.range()))
     };
     let launch_rank = || match count_of("ndim", 0)? {
-        rank @ 1..=Range::MAX_RANK => Ok(rank),
+        rank @ 1..=LAUNCH_RANK => Ok(rank),
         _ => Err(Expected("of 1, 2 or 3 dimensions", call.range())),
     };
     let contiguous = |element, rank| ArrayType { element, rank, layout: Layout::C, writable: true };
-    match call.func.as_name_expr().map(|name| name.id.as_str()) {
+    let name = call.func.as_name_expr().map(|name| name.id.as_str());
+    check_parameters(name.unwrap_or_default(), &call.arguments)?;
+    match name {
         Some("Array") => {
             let (element, rank) =
                 (element(argument("dtype", 0)?)?, rank(count_of("ndim", 1)?.into(), call.range())?);
@@ -227,10 +243,57 @@ fn constructed(call: &ast::ExprCall) -> Result<Type, Expected> {
         Some("Record") => {
             let fields = items(argument("fields", 0)?)?.iter().map(field).collect::<Result<_, _>>()?;
             let bytes = size(argument("size", 1)?).ok_or(Expected("a record with a size", call.range()))?;
-            Ok(Type::Array(contiguous(Element::Record(RecordId::new(RecordType { bytes, fields })), 0)))
+            let record = RecordType { bytes, fields };
+            if !holds_its_fields(&record) {
+                return Err(Expected(
+                    "a record that holds its fields, each under its own name",
+                    call.range(),
+                ));
+            }
+            if record_levels(&record) > TUPLE_DEPTH {
+                return Err(Expected(SMALL_ENOUGH, call.range()));
+            }
+            Ok(Type::Array(contiguous(Element::Record(RecordId::new(record)), 0)))
         }
         _ => Err(Expected("a type that Treadle has", call.range())),
     }
+}
+
+/// Numba's `aligned` and `reflected` are accepted, and mean nothing here.
+fn check_parameters(constructor: &str, given: &ast::Arguments) -> Result<(), Expected> {
+    let parameters: &[&str] = match constructor {
+        "Array" => &["dtype", "ndim", "layout", "readonly", "name", "aligned"],
+        "UniTuple" => &["dtype", "count"],
+        "Tuple" => &["types"],
+        "Optional" | "optional" => &["typ"],
+        "List" | "ListType" | "Set" => &["dtype", "reflected"],
+        "Item" | "ItemType" | "NdItem" | "NdItemType" | "Group" | "GroupType" => &["ndim"],
+        "LocalAccessorType" => &["ndim", "dtype"],
+        "Record" => &["fields", "size", "aligned"],
+        _ => return Ok(()),
+    };
+    let by_name = parameters.get(given.args.len()..).unwrap_or_default();
+    let is_known =
+        |keyword: &&ast::Keyword| keyword.arg.as_ref().is_some_and(|it| by_name.contains(&it.as_str()));
+    let unknown = given.keywords.iter().find(|keyword| !is_known(keyword)).map(Ranged::range);
+    let extra = given.args.get(parameters.len()).map(Ranged::range).or(unknown);
+    extra.map_or(Ok(()), |range| Err(Expected("an argument of that type", range)))
+}
+
+fn holds_its_fields(RecordType { bytes, fields }: &RecordType) -> bool {
+    let is_sound = |(position, field): (usize, &Field)| {
+        let size =
+            field.shape.iter().try_fold(field.element.bytes(), |size, &extent| size.checked_mul(extent));
+        size.and_then(|size| size.checked_add(field.offset)).is_some_and(|end| end <= *bytes)
+            && fields[..position].iter().all(|earlier| earlier.name != field.name)
+    };
+    *bytes > 0 && fields.iter().enumerate().all(is_sound)
+}
+
+fn record_levels(record: &RecordType) -> usize {
+    let levels =
+        |field: &Field| if let Element::Record(id) = field.element { record_levels(&id.get()) } else { 0 };
+    1 + record.fields.iter().map(levels).max().unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -281,6 +344,10 @@ mod tests {
             ("void(ItemType(4))", "`ItemType(4)`"),
             ("void(Array(f4, 1, 'K'))", "`'K'`"),
             ("f4[:]", "`f4[:]` is not of the form"),
+            ("void(Array(f4, 1, 'C', read_only=True))", "`read_only=True`"),
+            ("void(UniTuple(f4, 2, 3))", "`3`"),
+            ("void(Record([('x', 4, f4, (2,))], 8))", "holds its fields"),
+            ("void(Record([('x', 0, f4, ()), ('x', 4, f4, ())], 8))", "own name"),
             ("void(f4", "cannot read"),
             (&format!("void({}f4{})", "Tuple([".repeat(20_000), "])".repeat(20_000)), "too long"),
         ] {
