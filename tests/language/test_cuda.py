@@ -175,6 +175,28 @@ def test_the_whole_grid_can_wait(device):
     np.testing.assert_array_equal(rows[1:], rows[:-1, ::-1] + np.arange(4 * 33))
 
 
+def test_many_blocks_wait_for_the_grid_and_for_each_other(device):
+    if device.backend != "cpu":
+        pytest.skip("a GPU runs only as many such blocks as fit it")
+
+    @cuda.jit
+    def kernel(x, y, turn, order):
+        i, block = cuda.grid(1), cuda.blockIdx.x
+        for _ in range(100):
+            y[i] = x[i - 1] + 1
+            cuda.cg.this_grid().sync()
+            x, y = y, x
+        if cuda.threadIdx.x == 0:
+            while cuda.atomic.add(turn, 0, 0) != cuda.gridDim.x - 1 - block:
+                pass
+            order[block] = cuda.atomic.add(turn, 0, 1)
+
+    x, order = np.arange(37 * 8), np.zeros(37, int)
+    kernel[37, 8](x, np.zeros_like(x), np.zeros(1, int), order)
+    np.testing.assert_array_equal(x, np.roll(np.arange(x.size), 100) + 100)
+    assert order.tolist() == list(range(36, -1, -1))
+
+
 def test_a_constant_array_is_never_written():
     @cuda.jit
     def kernel():

@@ -184,6 +184,9 @@ impl Layout {
 }
 
 /// Numba's spelling.
+/// Of a string in a message.
+const SHOWN_CHARACTERS: usize = 60;
+
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -207,6 +210,9 @@ impl fmt::Display for Type {
             Self::Set(item) => write!(f, "set({item})"),
             Self::NdItem(rank) => write!(f, "NdItem({rank})"),
             Self::Group(rank) => write!(f, "Group({rank})"),
+            Self::Str(text) if let Some((end, _)) = text.char_indices().nth(SHOWN_CHARACTERS) => {
+                write!(f, "Literal[str]({}...)", &text[..end])
+            }
             Self::Str(text) => write!(f, "Literal[str]({text})"),
             Self::Item(rank) => write!(f, "Item({rank})"),
             Self::NumberClass(number) => write!(f, "class({number})"),

@@ -45,7 +45,7 @@ pub use kernel::{
     Argument, DataId, Exception, FuncId, Kernel, LocalId, LocalMemory, Message, MessageId, Module, NativeId,
     Piece, Remark, Sweep, SweepId,
 };
-pub use op::{Ambient, BY_ADDRESS, Contents, FOREIGN_NATIVES, Op, Reach, Scope};
+pub use op::{Ambient, BY_ADDRESS, Contents, FOREIGN_NATIVES, Op, Reach, Scope, THREAD_ID};
 pub use operator::{Atomic, Binary, Compare, Unary};
 pub use shared::SharedMap;
 pub use source::{Source, SourceId, Span};

@@ -213,6 +213,8 @@ impl Op {
 /// The name of the [`Op::Native`] that calls a C function directly: its first operand is the address, and the others
 /// are numbers of 64 bits. That function cannot fail, and touches no array.
 pub const BY_ADDRESS: &str = "by_address";
+/// That of the one which gives the thread's number among those of its launch.
+pub const THREAD_ID: &str = "thread_id";
 /// The natives that call another library, and so may change its state: that of a `Generator` of NumPy's.
 pub const FOREIGN_NATIVES: [&str; 2] = [BY_ADDRESS, "draw"];
 

@@ -14,6 +14,7 @@ pub struct Code {
     entry: Piece,
     deferred: Option<Box<Deferred>>,
     recurses: bool,
+    reads_thread: bool,
 }
 
 /// A function that has been compiled, with all that it calls directly.
@@ -99,6 +100,9 @@ pub trait Observer {
     /// Says how many loop trips may pass before the next poll. Zero stops the code.
     fn poll(&mut self) -> u64;
 
+    /// The number of this thread among those of its launch.
+    fn thread(&self) -> usize;
+
     /// Waits at a barrier of the whole grid, and says whether to go on.
     fn synchronize(&mut self) -> bool;
 
@@ -119,6 +123,7 @@ pub(crate) struct Context<'a> {
     pub(crate) find: extern "C" fn(&mut Context<'_>, u32) -> usize,
     pub(crate) poll: extern "C" fn(&mut Context<'_>) -> u64,
     pub(crate) synchronize: extern "C" fn(&mut Context<'_>) -> u64,
+    pub(crate) thread: usize,
     observer: &'a mut dyn Observer,
     code: &'a Code,
 }
@@ -146,7 +151,8 @@ impl Code {
         });
         let mut functions = called.iter().map(|&id| &module.functions[id]).chain([unit.entry]);
         let recurses = functions.any(|function| function.contains(function.body, &|op| op == Op::HasStack));
-        Self { entry, deferred, recurses }
+        let reads_thread = module.natives.values().any(|name| name == treadle_ir::THREAD_ID);
+        Self { entry, deferred, recurses, reads_thread }
     }
 
     /// Runs a box of work-items, and says whether all of them ended well.
@@ -175,6 +181,7 @@ impl Code {
             find,
             poll,
             synchronize,
+            thread: if self.reads_thread { observer.thread() } else { 0 },
             observer,
             code: self,
         };

@@ -59,7 +59,7 @@ fn record(what: &str, dtype: &Bound<'_, PyArrayDescr>, depth: u32) -> Result<Ele
     let (Some(names), Ok(bytes @ 1..)) = (names, u32::try_from(dtype.itemsize())) else {
         return Err(Refusal(match dtype.is_native_byteorder() {
             Some(false) => format!("{what} dtype {dtype}, which is byte-swapped; convert it with `astype`"),
-            _ => format!("{what} dtype {dtype}, which kernels do not support"),
+            _ => format!("{what} dtype {dtype}, which compiled code does not support"),
         }));
     };
     if depth >= MAX_DEPTH {

@@ -208,7 +208,7 @@ impl Subject {
     }
 
     pub(crate) fn asks_for_thread(&self, op: Op) -> bool {
-        matches!(op, Op::Native(id) if self.kernel.module.natives[id] == "thread_id")
+        matches!(op, Op::Native(id) if self.kernel.module.natives[id] == treadle_ir::THREAD_ID)
     }
 
     /// The numbers of the memories that `buffer` may be.

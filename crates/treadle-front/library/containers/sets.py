@@ -75,13 +75,17 @@ def vacate(members: Any, position: int) -> None:
     set_length(members, len(members) - 1)
 
 
-def grow(members: Any) -> None:
+def grow(members: Any, least: int) -> None:
     items = to_list(members)
-    least = len(items) * select(len(items) > SMALL, 2, 4)
     reallocate(members, max(int64(1) << (64 - leading_zeros(least)), FIRST_CAPACITY), 0)
     header(members)[FILLED] = len(items)
     for item in items:
         occupy(members, search(members, item, False)[1], item)
+
+
+def make_room(members: Any, more: int) -> None:
+    if more > 0 and 5 * (header(members)[FILLED] + more) >= 3 * (capacity(members) - 1):
+        grow(members, 2 * (len(members) + more))
 
 
 @overload("builtins.list", "treadle.typed.List")
@@ -128,7 +132,7 @@ def add(members: Any, item: Any, /) -> None:
         occupy(members, position, item)
         set_length(members, len(members) + 1)
         if 5 * header(members)[FILLED] >= 3 * (capacity(members) - 1):
-            grow(members)
+            grow(members, len(members) * select(len(members) > SMALL, 2, 4))
 
 
 @overload_method("discard")
@@ -183,6 +187,8 @@ def copy(members: Any) -> Any:
 def update(members: Any, *iterables: Any) -> None:
     require_set(members)
     for iterable in iterables:
+        if isinstance(iterable, set):
+            make_room(members, len(iterable))
         for item in iterable:
             add(members, item)
 
@@ -226,8 +232,14 @@ def union(members: Any, *iterables: Any) -> Any:
 
 @overload_method("intersection")
 def intersection(members: Any, *iterables: Any) -> Any:
-    result = copy(members)
-    keep_only(result, *iterables)
+    require_set(members)
+    if len(iterables) == 0:
+        return copy(members)
+    result, other = empty_like(members), as_set(iterables[0])
+    for item in members:
+        if item in other:
+            add(result, item)
+    keep_only(result, *iterables[1:])
     return result
 
 

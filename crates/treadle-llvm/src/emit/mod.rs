@@ -273,6 +273,10 @@ impl<'a> Emitter<'a> {
             Op::Native(id) if self.unit.module.natives[id] == treadle_ir::BY_ADDRESS => {
                 self.call_address(&args, data.results[0])
             }
+            Op::Native(id) if self.unit.module.natives[id] == treadle_ir::THREAD_ID => {
+                self.operands[data.results[0]] =
+                    Some(self.read_field(Ty::I64, offset_of!(Context<'_>, thread)));
+            }
             Op::Call(_) | Op::Report(_) | Op::Launch(_) | Op::Native(_) => self.serve(inst),
             Op::Allocate { .. } | Op::Mark | Op::Collect => self.serve(inst),
             Op::Poll => self.poll(args[0]),

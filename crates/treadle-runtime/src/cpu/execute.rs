@@ -78,7 +78,9 @@ impl Executor {
                         let chunks = plan.chunks(cut);
                         return share(origin, plan, chunks, is_surely_long, launch, caller);
                     }
-                    Schedule::Cooperative => return cooperate(origin, &plan, launch, caller),
+                    Schedule::Cooperative { is_worth_sharing } => {
+                        return cooperate(origin, &plan, is_worth_sharing, launch, caller);
+                    }
                 }
             } else if whole.items() > 0 {
                 Worker::new(origin, &outcome, launch).run(self.plain.compile(origin, caller)?, whole, hooks);

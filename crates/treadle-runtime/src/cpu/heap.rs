@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
+use rustc_hash::FxHashMap;
 use treadle_ir::Contents;
 
 use crate::{Mirrors, has_headroom};
@@ -22,6 +23,8 @@ const SMALL_BYTES: usize = 16 << 10;
 const SPARE_BLOCKS: usize = 16;
 /// Looking at this many blocks and words costs about as much as an allocation.
 const CHEAP_TRACE: usize = 64;
+/// A function may leave this many blocks of this size uncollected, so that few allocations pay for a collection.
+const LITTER: (usize, usize) = (12, 2 << 10);
 /// What `malloc` adds to a block, or a collection needs for one.
 const OVERHEAD_BYTES: usize = 64;
 /// A larger block that cannot be had leaves this much for the error.
@@ -55,7 +58,13 @@ impl Block {
         let padded = if bytes > TINY_BYTES { bytes.checked_add(ALIGNMENT)? } else { bytes.max(1) };
         // SAFETY: any size may be asked for, and the block has that size if there is one.
         unsafe {
-            let start = if is_zeroed { libc::calloc(1, padded) } else { libc::malloc(padded) };
+            // `calloc` passes over the thread's cache of small blocks.
+            let is_fresh = is_zeroed && bytes > TINY_BYTES;
+            let start = if is_fresh { libc::calloc(1, padded) } else { libc::malloc(padded) };
+            if is_zeroed && !is_fresh && !start.is_null() {
+                // Or the optimiser would make a `calloc` of the two.
+                std::hint::black_box(start).write_bytes(0, bytes);
+            }
             ask_for_huge_pages(start, bytes);
             // Small blocks could take the last of the memory, and leave none for the error.
             let block = (!start.is_null()).then(|| Self { start, bytes, traced_words: 0 });
@@ -156,7 +165,8 @@ impl Heap {
     /// through it, with all that it then leads to.
     pub fn allocate(&mut self, bytes: usize, contents: Contents) -> Option<usize> {
         let is_zeroed = contents != Contents::Unspecified;
-        let spare = self.spare.iter().rposition(|block| bytes > TINY_BYTES && fits(block.bytes, bytes));
+        let candidates = if bytes > TINY_BYTES { &self.spare[..] } else { &[] };
+        let spare = candidates.iter().rposition(|block| fits(block.bytes, bytes));
         let used = spare.map(|position| self.spare.swap_remove(position)).or_else(|| {
             (bytes > SMALL_BYTES).then(|| self.spare.retain(|block| block.bytes <= SMALL_BYTES))?;
             Block::shelved(bytes)
@@ -197,7 +207,17 @@ impl Heap {
     }
 
     /// May free the blocks after `mark` that cannot be reached from `kept`, or from those before it.
+    #[inline]
     pub(super) fn collect(&mut self, mark: usize, kept: &[u64]) {
+        let (young, (most_blocks, most_bytes)) = (&self.blocks[mark..], LITTER);
+        let can_wait = |block: &Block| block.bytes <= most_bytes || kept.contains(&(block.address() as u64));
+        if young.len() > most_blocks || !young.iter().all(can_wait) {
+            self.collect_now(mark, kept);
+        }
+    }
+
+    #[inline(never)]
+    fn collect_now(&mut self, mark: usize, kept: &[u64]) {
         let (young, cost) = (self.blocks.len() - mark, self.traced_words + self.blocks.len() + CHEAP_TRACE);
         if young <= CHEAP_TRACE
             && self.traced_words <= CHEAP_TRACE
@@ -240,15 +260,17 @@ impl Heap {
     /// Whether each block after `mark` can be reached.
     fn trace(&self, mark: usize, kept: &[u64]) -> Vec<bool> {
         let (old, young) = self.blocks.split_at(mark);
-        let mut places: Vec<_> = young.iter().map(|block| block.address() as u64).zip(0..).collect();
-        places.sort_unstable();
+        let addresses = || young.iter().map(|block| block.address() as u64);
+        let places: FxHashMap<u64, usize> = addresses().zip(0..).collect();
+        // Most words are extents, strides and numbers.
+        let span = addresses().min().unwrap_or(0)..=addresses().max().unwrap_or(0);
         let mut reached = vec![false; young.len()];
         let mut pending: Vec<_> = old.iter().map(Block::buffers).chain([kept]).collect();
         while let Some(words) = pending.pop() {
-            for word in words {
-                if let Ok(found) = places.binary_search_by_key(word, |&(address, _)| address)
-                    && let position = places[found].1
+            for word in words.iter().filter(|word| span.contains(word)) {
+                if let Some(&position) = places.get(word)
                     && !std::mem::replace(&mut reached[position], true)
+                    && young[position].traced_words > 0
                 {
                     pending.push(Block::buffers(&young[position]));
                 }
@@ -266,8 +288,10 @@ impl Heap {
         for block in self.blocks.extract_if(mark.., is_dead) {
             self.traced_words -= block.traced_words;
             self.mirrors.iter_mut().for_each(|mirrors| mirrors.forget(block.address() as u64));
-            self.spare.extend(Some(block).filter(|block| block.bytes > TINY_BYTES));
-            self.spare.drain(..self.spare.len().saturating_sub(SPARE_BLOCKS));
+            if block.bytes > TINY_BYTES {
+                self.spare.push(block);
+                self.spare.drain(..self.spare.len().saturating_sub(SPARE_BLOCKS));
+            }
         }
     }
 }

@@ -42,7 +42,24 @@ pub(super) struct Listener<'a, 'h> {
 
 impl Observer for Listener<'_, '_> {
     fn serve(&mut self, site: Site, words: &mut [u64]) -> bool {
-        self.perform(site, words).map_err(|error| self.outcome.stop(error)).is_ok()
+        // These are most of all calls, and need none of the others' frame.
+        match site.op {
+            Op::Mark => words[0] = self.heap.mark() as u64,
+            Op::Collect => self.heap.collect(self.floor.max(words[0] as usize), &words[1..]),
+            Op::Allocate { item_bytes, contents } => {
+                let bytes = u128::from(words[0]) * u128::from(item_bytes);
+                match usize::try_from(bytes).ok().and_then(|bytes| self.heap.allocate(bytes, contents)) {
+                    Some(address) => words[0] = address as u64,
+                    None => return self.refuse(bytes, site.span),
+                }
+            }
+            _ => return self.perform(site, words).map_err(|error| self.outcome.stop(error)).is_ok(),
+        }
+        true
+    }
+
+    fn thread(&self) -> usize {
+        threads::thread_id()
     }
 
     fn poll(&mut self) -> u64 {
@@ -81,6 +98,13 @@ impl<'a> Listener<'a, '_> {
         }
     }
 
+    #[cold]
+    fn refuse(&self, bytes: u128, span: Span) -> bool {
+        self.outcome.stop(raise("MemoryError", format!("cannot allocate {bytes} bytes"), span));
+        false
+    }
+
+    #[inline(never)]
     fn perform(&mut self, Site { op, span, .. }: Site, words: &mut [u64]) -> Result<(), Error> {
         match op {
             Op::Report(message) if self.origin.settings.judged_from.is_some_and(|first| message >= first) => {
@@ -89,15 +113,6 @@ impl<'a> Listener<'a, '_> {
                 unsafe { super::sanitize::hear(self.words, &words[..count])? }
             }
             Op::Report(message) => return self.report(message, span, words),
-            Op::Mark => words[0] = self.heap.mark() as u64,
-            Op::Collect => self.heap.collect(self.floor.max(words[0] as usize), &words[1..]),
-            Op::Allocate { item_bytes, contents } => {
-                let bytes = u128::from(words[0]) * u128::from(item_bytes);
-                let address =
-                    usize::try_from(bytes).ok().and_then(|bytes| self.heap.allocate(bytes, contents));
-                let refuse = || raise("MemoryError", format!("cannot allocate {bytes} bytes"), span);
-                words[0] = address.ok_or_else(refuse)? as u64;
-            }
             // SAFETY: the library passes each native function what it documents.
             Op::Native(id) => unsafe {
                 if self.family.is_none() {

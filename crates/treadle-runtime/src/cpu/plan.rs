@@ -134,8 +134,8 @@ pub(super) enum Schedule {
     Brief,
     /// Other threads join at once, or else when the launch has turned out to be long.
     Shared { cut: Cut, is_surely_long: bool },
-    /// Groups wait for each other, so each has a thread.
-    Cooperative,
+    /// Groups wait for each other.
+    Cooperative { is_worth_sharing: bool },
 }
 
 /// How a launch is cut into chunks, each of some number of points between these two.
@@ -317,7 +317,9 @@ impl Planner {
         };
         let first_gang = interior.map_or(0, |tile| tile.start[gang.dimension]);
         let schedule = if self.is_cooperative {
-            Schedule::Cooperative
+            Schedule::Cooperative {
+                is_worth_sharing: !work.is_bound || whole.items() as f64 * work.estimate > SERIAL_WORK,
+            }
         } else {
             let rows = if interior.is_some() { Rows::WholeGangs } else { Rows::AnyLength };
             schedule(origin, whole, version.gang(origin, rows), first_gang, work)

@@ -8,7 +8,7 @@ mod parts;
 mod random;
 mod sorting;
 
-use treadle_ir::{BY_ADDRESS, Exception, Span};
+use treadle_ir::{BY_ADDRESS, Exception, Span, THREAD_ID};
 
 pub(super) use self::random::rewinding;
 use super::threads;
@@ -38,7 +38,6 @@ pub(super) fn raise(class: &str, message: String, span: Span) -> Error {
 pub(super) fn find(name: &str) -> Option<Native> {
     Some(match name {
         "thread_count" => |_, _| Ok(threads::thread_count()? as u64),
-        "thread_id" => |_, _| Ok(threads::thread_id() as u64),
         "set_thread_count" => |operands, environment| match threads::set_thread_count(operands[0] as i64) {
             Err(Error::Limit(message)) => Err(raise("ValueError", message, environment.span)),
             outcome => outcome.map(|()| 0),
@@ -49,7 +48,7 @@ pub(super) fn find(name: &str) -> Option<Native> {
         "multiply" => linear_algebra::multiply,
         "decompose" => linear_algebra::decompose,
         "draw" => generator::draw,
-        BY_ADDRESS => |_, _| Err(Error::Internal("a direct call was left to the host".into())),
+        BY_ADDRESS | THREAD_ID => |_, _| Err(Error::Internal("a direct call was left to the host".into())),
         "move_bytes" => memory::move_bytes,
         "random_state" => random::thread_state,
         "refill_twister" => random::refill,

@@ -2,7 +2,6 @@
 #![expect(unsafe_code, reason = "the words hold raw addresses")]
 
 mod arena;
-mod turns;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,7 +10,6 @@ use treadle_opt::Prepared;
 use treadle_sanitize::{Instrumented, Judge, Scheme, Shadow, Subject};
 
 use self::arena::Arena;
-pub(super) use self::turns::Turns;
 use super::renewable::Renewable;
 use super::settings::Settings;
 use super::threads;
