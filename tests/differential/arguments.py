@@ -147,6 +147,9 @@ class Caller:
 
         def may_share(x, y):
             types = views[x].dtype, views[y].dtype
+            # A sum that is fed its own results is no longer exact in every order.
+            if self.program.form == "sums" and "float" in types[0]:
+                return False
             return x != y and (types[0] == types[1] or all("int" in name for name in types))
 
         pairs = [(x, y) for x in names for y in names if may_share(x, y)]
