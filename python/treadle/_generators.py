@@ -18,9 +18,9 @@ standard_uniform_fill triangular vonmises wald weibull zipf
 
 
 class _Memory(bytes):
-    """Keeps the generator alive for as long as a record points to it."""
+    """Keeps the generator alive for as long as a record points to it, and is how a result finds it again."""
 
-    generator: np.random.Generator
+    _treadle_generator: np.random.Generator
 
 
 @cache
@@ -36,5 +36,5 @@ def _layout() -> tuple[np.dtype[Any], bytes]:
 def as_record(generator: np.random.Generator) -> Any:
     dtype, functions = _layout()
     memory = _Memory(functions + bytes(generator.bit_generator.ctypes.bit_generator))
-    memory.generator = generator
+    memory._treadle_generator = generator
     return np.ndarray((), dtype, memory)

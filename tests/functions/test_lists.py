@@ -361,3 +361,44 @@ def test_a_change_to_an_inner_list_stays_though_that_is_taken_out():
     outer = [inner, [2]]
     change(outer)
     assert (inner, outer) == ([1, 5], [[2]])
+
+
+def test_one_list_is_not_passed_as_two_types():
+    untouched, empty, rows = njit(lambda a, b: len(a) + len(b)), [], [np.ones((2, 2))]
+    for arguments in (
+        ([empty, [1]], [empty, [np.ones(2)]]),
+        (empty, [empty, [1]]),
+        ([(1.5, [empty]), (2.5, [[1]])], [empty, [1.5]]),
+        ([rows, [np.ones((2, 2)).T]], rows),
+    ):
+        with pytest.raises(TypingError, match="both as"):
+            untouched(*arguments)
+    assert untouched([empty, [1], empty], [[2], empty]) == 5
+
+
+@pytest.mark.parametrize("argument", [[None], {None}, [[None], [[1]]]])
+def test_none_is_not_taken_for_the_lack_of_items(argument):
+    with pytest.raises(TypingError, match="holds None"):
+        njit(lambda x: len(x))(argument)
+
+
+def test_items_that_only_move_stay_the_same_objects():
+    for first in (
+        [b"ab", b"cd"],
+        [np.random.default_rng(1), np.random.default_rng(2)],
+        [np.ones(2), np.broadcast_to(1.0, 2)],
+        [(1, [2]), (3, [4])],
+    ):
+        items = list(first)
+        njit(lambda x: x.reverse())(items)
+        assert items[0] is first[1] and items[1] is first[0]
+
+
+def test_a_generator_comes_back_as_itself():
+    generator = np.random.default_rng(1)
+    assert njit(lambda x: x)(generator) is generator
+
+
+def test_a_list_of_booleans_takes_no_number():
+    with pytest.raises(TypingError):
+        njit(lambda x: x.append(2))([True])

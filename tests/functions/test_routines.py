@@ -150,3 +150,8 @@ def test_kernels_have_the_routines_that_need_no_memory():
     work(*theirs)
     for actual, expected in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(actual, expected)
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_differences_of_no_order_have_no_borders(order):
+    agree(lambda a, n: np.diff(a, n, prepend=7), (np.array([1, 2, 5]), order))

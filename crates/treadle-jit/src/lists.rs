@@ -184,8 +184,8 @@ pub unsafe fn items_of(address: u64) -> u64 {
 
 impl Packed {
     /// As [`unpack`] would have given before the call, for items that are not plain numbers.
-    pub fn first_items(&self) -> (usize, Vec<u64>) {
-        (self.length as usize, self.first_items.chunks(8).map(word).collect())
+    pub fn first_words(&self) -> Vec<u64> {
+        self.first_items.chunks(8).map(word).collect()
     }
 
     /// Whether a list still has the items that it started with.

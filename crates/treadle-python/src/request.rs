@@ -48,6 +48,7 @@ impl<'py> Request<'_, 'py> {
         });
         let mut heap = Heap::default();
         if let Some(copies) = &mut call.copies {
+            copies.check(&procedure.types)?;
             std::mem::swap(&mut heap, &mut copies.heap);
         }
         let arguments = &mut call.arguments;

@@ -17,6 +17,7 @@ use crate::caller::{keep, with_caller};
 use crate::compiled::{Compiled, Version};
 use crate::dtypes::as_dtype;
 use crate::errors::no_room_for_result;
+use crate::lists::collections_in;
 use crate::strided::Strided;
 use crate::types::to_python;
 use crate::values::Call;
@@ -125,7 +126,7 @@ impl<'a, 'py> Reader<'a, 'py> {
         }
         let (array, base) = self.owners.array(view, &dtype, &mut self.heap, given)?;
         if !(arguments.is_placed() || self.call.copies.is_some() || self.function.get().follows_data) {
-            return if view.ty.is_record() { array.get_item(()) } else { Ok(array) };
+            return if view.ty.is_record() { record(&array) } else { Ok(array) };
         }
         let device = match base.cast::<Strided>() {
             Ok(lender) => return self.place(lender.get().part(view, &dtype)?),
@@ -138,7 +139,7 @@ impl<'a, 'py> Reader<'a, 'py> {
             Some(device) => {
                 self.place(Strided::on_host(array.cast()?, device, Some(keep(Some(base.unbind()))))?)
             }
-            None if view.ty.is_record() => array.get_item(()),
+            None if view.ty.is_record() => record(&array),
             None => Ok(array),
         }
     }
@@ -160,19 +161,7 @@ impl<'a, 'py> Reader<'a, 'py> {
     #[inline]
     pub(crate) fn reflect(&mut self, types: &[Type]) -> PyResult<()> {
         let Some(copies) = &self.call.copies else { return Ok(()) };
-        let mut addresses = &copies.outermost[..];
-        types.iter().try_for_each(|ty| self.reflect_in(ty, &mut addresses))
-    }
-
-    fn reflect_in(&mut self, ty: &Type, addresses: &mut &[u64]) -> PyResult<()> {
-        match ty {
-            Type::List(_) | Type::Set(_) => self.read(ty, addresses).map(drop),
-            Type::Tuple(items) => items.iter().try_for_each(|ty| self.reflect_in(ty, addresses)),
-            Type::NamedTuple { fields, .. } => {
-                fields.iter().try_for_each(|(_, ty)| self.reflect_in(ty, addresses))
-            }
-            _ => Ok(()),
-        }
+        copies.outermost(types).try_for_each(|(ty, address)| self.read(ty, &mut &[address][..]).map(drop))
     }
 
     /// A new list or set, or the argument that this one is a copy of, brought up to date.
@@ -189,37 +178,49 @@ impl<'a, 'py> Reader<'a, 'py> {
         let original = self.call.copies.as_ref().and_then(|copies| copies.originals.get(&address));
         let is_list = matches!(ty, Type::List(_));
         // SAFETY: the call has ended, and its memory is in `heap` or `owners`.
-        let is_unchanged = is_list && original.is_some_and(|(_, packed)| unsafe { packed.is_unchanged() });
+        let is_unchanged = is_list && original.is_some_and(|it| unsafe { it.packed.is_unchanged() });
         self.collections.try_reserve(1).map_err(|_| no_room_for_result())?;
+        let has_lists = !collections_in(item).is_empty();
+        if let Some(original) = original.filter(|_| is_unchanged && !has_lists) {
+            return Ok(original.object.clone());
+        }
+        let width = item.parts().len();
         // The call may have changed an inner list, and then taken it out.
-        if let Some((_, packed)) = original.filter(|_| !is_unchanged && has_lists(item)) {
-            let (length, words) = packed.first_items();
-            let mut words = &words[..];
-            (0..length).try_for_each(|_| self.read(item, &mut words).map(drop))?;
+        let first_words = original.filter(|it| !it.items.is_empty());
+        let first_words = first_words.map_or_else(Vec::new, |it| it.packed.first_words());
+        for mut words in first_words.chunks(width.max(1)).filter(|_| has_lists) {
+            self.read(item, &mut words)?;
         }
         let mut items = Vec::new();
-        if !is_unchanged || has_lists(item) {
+        if !is_unchanged {
             // SAFETY: as above, and the address came with this type.
             let (length, words) = unsafe { unpack(ty, address) }.ok_or_else(no_room_for_result)?;
-            let mut words = &words[..];
-            items = (0..length).map(|_| self.read(item, &mut words)).collect::<PyResult<_>>()?;
+            // An item that has only moved stays the object that it was.
+            let first_items = original.iter().flat_map(|it| &it.items);
+            let moved: FxHashMap<_, _> = first_words.chunks(width.max(1)).zip(first_items).collect();
+            let read = |position| {
+                let mut words = &words[position * width..][..width];
+                moved.get(words).map_or_else(|| self.read(item, &mut words), |&object| Ok(object.clone()))
+            };
+            items = (0..length).map(read).collect::<PyResult<_>>()?;
         }
         let new = if is_list {
             PyList::new(self.py, items)?.into_any()
         } else {
             PySet::new(self.py, items)?.into_any()
         };
+        let original = original.map(|it| &it.object);
         match original {
-            Some((list, _)) if is_list && !is_unchanged => {
+            Some(list) if is_list && !is_unchanged => {
                 list.cast::<PyList>()?.set_slice(0, usize::MAX, &new)?
             }
-            Some((set, _)) if !is_list && set.ne(&new)? => {
+            Some(set) if !is_list && set.ne(&new)? => {
                 set.call_method0("clear")?;
                 set.call_method1("update", (&new,))?;
             }
             _ => {}
         }
-        Ok(self.collections.entry(address).or_insert(original.map_or(new, |it| it.0.clone())).clone())
+        Ok(self.collections.entry(address).or_insert(original.map_or(new, Bound::clone)).clone())
     }
 
     fn dtype(&self, element: Element) -> PyResult<Bound<'py, PyArrayDescr>> {
@@ -242,12 +243,11 @@ pub(crate) fn number_dtype(py: Python<'_>, number: Number) -> PyResult<Bound<'_,
     Ok(KNOWN[place].get_or_try_init(py, make)?.bind(py).clone())
 }
 
-fn has_lists(ty: &Type) -> bool {
-    match ty {
-        Type::Tuple(items) => items.iter().any(has_lists),
-        Type::NamedTuple { fields, .. } => fields.iter().any(|(_, ty)| has_lists(ty)),
-        _ => matches!(ty, Type::List(_)),
-    }
+/// The one record of an array, or the `Generator` that it stands for.
+fn record<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let py = array.py();
+    let generator = array.getattr(intern!(py, "base"))?.getattr_opt(intern!(py, "_treadle_generator"))?;
+    generator.map_or_else(|| array.get_item(()), Ok)
 }
 
 /// Python's own number, as Numba gives.

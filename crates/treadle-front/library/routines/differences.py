@@ -31,9 +31,10 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     require(array.ndim > 0 and isinstance(n, int))
     number = axis_number(axis, array.ndim)
     if prepend is not None or append is not None:
-        array = np.concatenate(
+        whole = np.concatenate(
             (*border(prepend, array, number), array, *border(append, array, number)), number
         )
+        array = np.array(array, whole.dtype, order="C") if n == 0 else whole
     if is_constant(n) and n == 1:
         return difference(array, number)
     if n < 0:

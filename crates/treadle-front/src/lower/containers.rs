@@ -275,6 +275,7 @@ fn can_hold(item: &Ty, ty: &Ty) -> bool {
         {
             items.iter().zip(types.iter()).all(|(item, ty)| can_hold(item, ty))
         }
+        (Ty::Number(Number::Real(Scalar::Bool)), Ty::Number(_)) => item == ty,
         (Ty::Number(to), Ty::Number(from)) => {
             from.width() <= to.width() && (ty.is_integral() || !item.is_integral())
         }
