@@ -95,7 +95,7 @@ pub struct Site {
 /// Hears from running code.
 pub trait Observer {
     /// Does a site's operation, and says whether to go on. `words` holds the operands, and then the results.
-    fn serve(&mut self, site: Site, words: &mut [u64]) -> bool;
+    fn serve(&mut self, site: &Site, words: &mut [u64]) -> bool;
 
     /// Says how many loop trips may pass before the next poll. Zero stops the code.
     fn poll(&mut self) -> u64;
@@ -257,7 +257,7 @@ fn stack_limit() -> usize {
 unsafe extern "C" fn serve(context: &mut Context<'_>, piece: i32, site: usize, words: *mut u64) -> u64 {
     let piece =
         usize::try_from(piece).ok().and_then(|piece| context.code.deferred.as_ref()?.pieces[piece].get());
-    let site = piece.unwrap_or(&context.code.entry).sites[site];
+    let site = &piece.unwrap_or(&context.code.entry).sites[site];
     // SAFETY: generated code has just written this site's words there.
     let words = unsafe { std::slice::from_raw_parts_mut(words, site.value_count) };
     catch_unwind(AssertUnwindSafe(|| context.observer.serve(site, words))).unwrap_or(false).into()

@@ -58,7 +58,7 @@ impl Device {
 
     /// `selector` is an id such as `opencl:1`, an adapter's name for its first device, or `gpu`.
     pub fn find(selector: &str) -> Result<Self, Error> {
-        lookup(selector).ok_or_else(|| missing(selector, ""))
+        lookup(selector.as_bytes()).ok_or_else(|| missing(selector, ""))
     }
 
     /// That of the queue which this thread has entered, else `TREADLE_DEVICE`, else the CPU.
@@ -94,7 +94,7 @@ impl Device {
 
     /// The one that this value of `TREADLE_DEVICE` names.
     pub fn from_variable(value: &[u8]) -> Result<Option<Self>, Error> {
-        match str::from_utf8(value).ok().and_then(lookup) {
+        match lookup(value) {
             None if !value.is_empty() => {
                 Err(missing(&String::from_utf8_lossy(value), ", which TREADLE_DEVICE names"))
             }
@@ -139,12 +139,19 @@ fn first_gpu() -> Option<Device> {
     *FIRST.get_or_init(|| Device::all().find(|device| !device.is_host() && device.properties().is_gpu))
 }
 
-fn lookup(selector: &str) -> Option<Device> {
-    if selector == "gpu" {
+/// Every launch comes here while `TREADLE_DEVICE` is set, and the methods of `str` are slow on so short a text.
+fn lookup(selector: &[u8]) -> Option<Device> {
+    if selector == b"gpu" {
         return first_gpu();
     }
-    let (name, number) = selector.split_once(':').unwrap_or((selector, "0"));
-    Backend::named(name)?.devices.as_ref().ok()?.get(number.parse::<usize>().ok()?).copied()
+    let mut parts = selector.splitn(2, |&byte| byte == b':');
+    let (name, digits) = (parts.next()?, parts.next().unwrap_or(b"0"));
+    let number = match *digits {
+        [digit] => char::from(digit).to_digit(10)? as usize,
+        _ => str::from_utf8(digits).ok()?.parse().ok()?,
+    };
+    let index = Backend::names().position(|known| known.bytes().eq(name.iter().copied()))?;
+    probe(index).devices.as_ref().ok()?.get(number).copied()
 }
 
 #[cold]

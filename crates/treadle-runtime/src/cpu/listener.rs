@@ -41,7 +41,7 @@ pub(super) struct Listener<'a, 'h> {
 }
 
 impl Observer for Listener<'_, '_> {
-    fn serve(&mut self, site: Site, words: &mut [u64]) -> bool {
+    fn serve(&mut self, site: &Site, words: &mut [u64]) -> bool {
         // These are most of all calls, and need none of the others' frame.
         match site.op {
             Op::Mark => words[0] = self.heap.mark() as u64,
@@ -105,7 +105,7 @@ impl<'a> Listener<'a, '_> {
     }
 
     #[inline(never)]
-    fn perform(&mut self, Site { op, span, .. }: Site, words: &mut [u64]) -> Result<(), Error> {
+    fn perform(&mut self, &Site { op, span, .. }: &Site, words: &mut [u64]) -> Result<(), Error> {
         match op {
             Op::Report(message) if self.origin.settings.judged_from.is_some_and(|first| message >= first) => {
                 let count = self.origin.kernel.module.messages[message].pieces.len();
