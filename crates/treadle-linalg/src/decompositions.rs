@@ -2,10 +2,16 @@
 
 use std::cmp::Ordering;
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::householder::{
+    apply_block_householder_sequence_on_the_left_in_place_scratch as reflect_scratch,
+    apply_block_householder_sequence_on_the_left_in_place_with_conj as reflect,
+};
+use faer::linalg::qr::no_pivoting::factor;
 use faer::linalg::solvers::Solve;
 use faer::traits::ComplexField;
 use faer::traits::math_utils::{as_real, mul_real, neg, real, zero};
-use faer::{ColRef, Mat, MatMut, MatRef, Side, c64};
+use faer::{ColRef, Conj, Mat, MatMut, MatRef, Side, c64};
 
 use crate::Matrix;
 use crate::elimination::{FEW_ROWS, eliminate, is_subnormal};
@@ -17,7 +23,7 @@ pub enum Decomposition {
     Lu,
     /// The lower factor.
     Cholesky,
-    /// `Q` and `R`, thin or complete as their shapes say.
+    /// `Q` and `R`, thin or complete as their shapes say. `R` must start as zeros.
     Qr,
     /// The real singular values; `U` and `V`, thin or full as their shapes say.
     Singular,
@@ -89,13 +95,15 @@ where
             }
             Decomposition::Cholesky => store(results[0], a.llt(Side::Lower).ok()?.L()),
             Decomposition::Qr => {
-                let (a, scale) = normalised(a).unwrap_or_else(|| (a.to_owned(), 1.0));
-                let qr = a.qr();
-                if !results[0].is_empty() {
-                    let is_thin = results[0].columns < a.nrows();
-                    store(results[0], if is_thin { qr.compute_thin_Q() } else { qr.compute_Q() }.as_ref());
+                let (mut a, scale) = normalised(a).unwrap_or_else(|| (a.to_owned(), 1.0));
+                let q = qr_in_place(a.as_mut(), results[0].size() / matrix.rows);
+                store(results[0], q.as_ref());
+                let mut r = results[1].write::<T>()?;
+                for (row, column) in (0..a.ncols())
+                    .flat_map(|column| (0..a.nrows().min(column + 1)).map(move |row| (row, column)))
+                {
+                    r[(row, column)] = mul_real(&a[(row, column)], &scale);
                 }
-                store(results[1].with_rows(0..qr.thin_R().nrows()), scaled(qr.thin_R(), scale).as_ref());
             }
             Decomposition::Singular => {
                 let (a, scale) = normalised(a)?;
@@ -132,6 +140,24 @@ where
         }
     }
     Some(())
+}
+
+/// Leaves `R` in the upper triangle, and gives this many columns of `Q`. faer's own `qr` spends most of a small
+/// matrix's time on copies.
+fn qr_in_place<T: ComplexField>(mut a: MatMut<'_, T>, q_columns: usize) -> Mat<T> {
+    let ((rows, columns), threads) = (a.shape(), faer::get_global_parallelism());
+    let block = factor::recommended_block_size::<T>(rows, columns);
+    let mut spare = MemBuffer::new(
+        factor::qr_in_place_scratch::<T>(rows, columns, block, threads, Default::default())
+            .or(reflect_scratch::<T>(rows, block, q_columns)),
+    );
+    let (mut factors, mut q) = (Mat::zeros(block, rows.min(columns)), Mat::identity(rows, q_columns));
+    factor::qr_in_place(a.as_mut(), factors.as_mut(), threads, MemStack::new(&mut spare), Default::default());
+    if q_columns > 0 {
+        let basis = a.as_ref().subcols(0, factors.ncols());
+        reflect(basis, factors.as_ref(), Conj::No, q.as_mut(), threads, MemStack::new(&mut spare));
+    }
+    q
 }
 
 /// A finite matrix over a power of two that brings it near one, and that power. faer squares the elements, which
