@@ -108,6 +108,20 @@ def test_new_arrays_share_and_outlive_their_memory():
     assert column.tolist() == [7] * 3 and empty.shape == (0,)
 
 
+@pytest.mark.parametrize("count", [2, 7, 8, 9, 30])
+def test_many_arrays_keep_their_own_memory(count):
+    def views(given, count):
+        made = [np.arange(20 + 50 * k) * k for k in range(count)]
+        return [a[1:] for a in made] + [given[1:]] + [a[:] for a in made]
+
+    compiled, given = njit(views), np.arange(5)
+    actual = compiled(given, count)
+    compiled(given, 2 * count)
+    assert [a.tolist() for a in actual] == [a.tolist() for a in views(given, count)]
+    assert actual[count].base is given
+    assert all(a.base is b.base for a, b in zip(actual[:count], actual[count + 1 :], strict=True))
+
+
 def test_a_private_array_cannot_escape():
     with pytest.raises(TypingError, match="private array"):
         njit(lambda: treadle.PrivateArray(2, np.int64))()

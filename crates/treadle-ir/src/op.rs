@@ -94,7 +94,8 @@ pub enum Op {
     Report(MessageId),
     /// `() -> I64`: stands for all that has been allocated so far.
     Mark,
-    /// `(mark: I64, buffers: Ptr...)`: may free what was allocated after the mark, unless it can be reached.
+    /// `(mark: I64, wanted: I64, buffers: Ptr...)`: may free what was allocated after the mark, unless it can be
+    /// reached. `wanted` is a hint: the most bytes that the next allocation may take.
     Collect,
     /// `(trips: I64)`: counts trips of loops, and now and then lets the host stop the launch.
     Poll,

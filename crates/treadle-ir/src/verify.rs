@@ -95,7 +95,7 @@ impl Verifier<'_> {
                 true
             }
             (Op::Mark, [], [I64]) | (Op::MayAlias, [PTR, PTR], [BOOL]) => true,
-            (Op::Collect, [I64, buffers @ ..], []) => buffers.iter().all(|&buffer| buffer == PTR),
+            (Op::Collect, [I64, I64, buffers @ ..], []) => buffers.iter().all(|&buffer| buffer == PTR),
             (Op::Launch(sweep), args, []) => {
                 let body = &self.module.functions[self.module.sweeps[sweep].function];
                 args == &body.types(body.params())[..]

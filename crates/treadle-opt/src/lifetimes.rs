@@ -130,8 +130,15 @@ pub fn collect_garbage(function: &Function, module: &Module, is_entry: bool) -> 
             false => builder.emit(Op::Mark, &[], &[Scalar::I64.into()])[0],
         });
         let named_at = |builder: &mut Builder, time: u32| -> Values {
+            let wanted = match function[inst].op {
+                Op::Allocate { item_bytes, .. } if !heads.contains_key(&inst) => {
+                    let count = copier.value(builder, function[inst].args[0]);
+                    builder.binary_with(Binary::Mul, count, item_bytes.into())
+                }
+                _ => builder.int(i64::MAX),
+            };
             let live = lives.iter().filter(|(_, (born, last_used))| (*born + 1..=*last_used).contains(&time));
-            [mark].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))).collect()
+            [mark, wanted].into_iter().chain(live.map(|&(buffer, _)| copier.value(builder, buffer))).collect()
         };
         if let Some(&time) = heads.get(&inst) {
             let args = named_at(builder, time);

@@ -31,7 +31,7 @@ pub(crate) struct Reader<'a, 'py> {
     args: &'a Bound<'py, PyTuple>,
     call: &'a Call<'py>,
     bindings: &'a Bindings,
-    /// The owners take its blocks, once there is an array.
+    /// The owners take the blocks of arrays from it.
     heap: Heap,
     owners: Owners<'py>,
     /// The lists and sets that have been read, by address.

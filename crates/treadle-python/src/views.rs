@@ -31,9 +31,16 @@ pub(crate) struct View<'w> {
     pub strides: &'w [u64],
 }
 
-/// What keeps each buffer of a finished call alive, in the order of their addresses.
+/// So many arrays search the heap for their blocks, before all of those are sorted.
+const FEW_ARRAYS: usize = 8;
+
+/// What keeps each buffer of a finished call alive.
 #[derive(Default)]
-pub(crate) struct Owners<'py>(SmallVec<[(u64, Owner<'py>); 4]>);
+pub(crate) struct Owners<'py> {
+    /// In the order of their addresses.
+    all: SmallVec<[(u64, Owner<'py>); 4]>,
+    arrays: usize,
+}
 
 enum Owner<'py> {
     /// The block goes to the object, when an array first needs it.
@@ -43,7 +50,7 @@ enum Owner<'py> {
 }
 
 impl<'py> Owners<'py> {
-    /// A NumPy array of the view, and what keeps its memory alive. The first one takes the blocks of `heap`.
+    /// A NumPy array of the view, and what keeps its memory alive. It takes blocks from `heap`.
     /// `given` has every array that the call was given, perhaps inside tuples.
     pub(crate) fn array(
         &mut self,
@@ -52,15 +59,23 @@ impl<'py> Owners<'py> {
         heap: &mut Heap,
         given: impl Iterator<Item = Bound<'py, PyAny>>,
     ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-        if self.0.is_empty() {
-            let blocks = heap.drain();
-            self.0.try_reserve(blocks.len()).map_err(|_| no_room_for_result())?;
-            blocks.for_each(|block| self.0.push((block.address() as u64, Owner::Heap(Some(block), None))));
+        if self.arrays == 0 {
             given.for_each(|object| self.add_lenders(object));
-            self.0.sort_by_key(|&(address, _)| address);
         }
-        let first = self.0.partition_point(|&(address, _)| address < view.buffer);
-        let owners = self.0[first..].iter_mut().take_while(|(address, _)| *address == view.buffer);
+        if self.arrays <= FEW_ARRAYS {
+            let owner = |block: Block| (block.address() as u64, Owner::Heap(Some(block), None));
+            if self.arrays < FEW_ARRAYS {
+                self.all.extend(heap.take(view.buffer as usize).map(owner));
+            } else {
+                let blocks = heap.drain();
+                self.all.try_reserve(blocks.len()).map_err(|_| no_room_for_result())?;
+                self.all.extend(blocks.map(owner));
+            }
+            self.all.sort_by_key(|&(address, _)| address);
+        }
+        self.arrays += 1;
+        let first = self.all.partition_point(|&(address, _)| address < view.buffer);
+        let owners = self.all[first..].iter_mut().take_while(|(address, _)| *address == view.buffer);
         let kinship = |owner: &Owner<'py>| {
             if let Owner::Lender(array) = owner { view.kinship(array) } else { Kinship::Base }
         };
@@ -81,7 +96,7 @@ impl<'py> Owners<'py> {
 
     fn add_lenders(&mut self, object: Bound<'py, PyAny>) {
         if let Some(address) = host_address(&object) {
-            self.0.push((address as u64, Owner::Lender(object)));
+            self.all.push((address as u64, Owner::Lender(object)));
         } else if let Ok(tuple) = object.cast::<PyTuple>() {
             tuple.iter().for_each(|item| self.add_lenders(item));
         }

@@ -45,7 +45,9 @@ impl Observer for Listener<'_, '_> {
         // These are most of all calls, and need none of the others' frame.
         match site.op {
             Op::Mark => words[0] = self.heap.mark() as u64,
-            Op::Collect => self.heap.collect(self.floor.max(words[0] as usize), &words[1..]),
+            Op::Collect => {
+                self.heap.collect(self.floor.max(words[0] as usize), words[1] as usize, &words[2..])
+            }
             Op::Allocate { item_bytes, contents } => {
                 let bytes = u128::from(words[0]) * u128::from(item_bytes);
                 match usize::try_from(bytes).ok().and_then(|bytes| self.heap.allocate(bytes, contents)) {

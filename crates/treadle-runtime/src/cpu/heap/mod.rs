@@ -71,35 +71,40 @@ impl Heap {
         self.blocks.drain(..).map(|held| held.block)
     }
 
+    /// Searches for the block at this address, and gives it up. No code may use the heap afterwards.
+    pub fn take(&mut self, address: usize) -> Option<Block> {
+        let position = self.blocks.iter().rposition(|held| held.block.address() == address)?;
+        Some(self.blocks.swap_remove(position).block)
+    }
+
     /// Blocks that are made later come after this many.
     #[inline]
     pub(super) fn mark(&self) -> usize {
         self.blocks.len()
     }
 
-    /// May free the blocks after `mark` that cannot be reached from `kept`, or from those before it.
+    /// May free the blocks after `mark` that cannot be reached from `kept`, or from those before it. The next
+    /// allocation is expected to take at most `wanted` bytes.
     #[inline]
-    pub(super) fn collect(&mut self, mark: usize, kept: &[u64]) {
-        if self.blocks.len() > mark + LITTER_BLOCKS || self.litter_from > mark {
-            self.collect_if_worthwhile(mark, kept);
+    pub(super) fn collect(&mut self, mark: usize, wanted: usize, kept: &[u64]) {
+        let is_littered = self.blocks.len() > mark + LITTER_BLOCKS;
+        // Only one large block on top of another adds much to the peak.
+        let is_pressed = wanted > LITTER_BYTES && self.litter_from > mark;
+        if is_littered || is_pressed {
+            self.collect_if_worthwhile(mark, kept, is_littered, is_pressed);
         }
     }
 
     #[inline(never)]
-    fn collect_if_worthwhile(&mut self, mark: usize, kept: &[u64]) {
+    fn collect_if_worthwhile(&mut self, mark: usize, kept: &[u64], is_littered: bool, is_pressed: bool) {
         let (old, young) = self.blocks.split_at(mark);
         let old = if self.traced_words > 0 { old } else { &[] };
         let cost = old.len() + young.len() + self.traced_words;
-        let may_free_much = || {
-            let is_large_and_unnamed = |Held { block, .. }: &Held| {
-                block.bytes > LITTER_BYTES && !kept.contains(&(block.address() as u64))
-            };
-            young[..self.litter_from.saturating_sub(mark)].iter().any(is_large_and_unnamed)
+        let is_large_and_unnamed = |Held { block, .. }: &Held| {
+            block.bytes > LITTER_BYTES && !kept.contains(&(block.address() as u64))
         };
-        let is_worthwhile = match cost <= self.credit {
-            true => young.len() > LITTER_BLOCKS || may_free_much(),
-            false => cost <= CHEAP_TRACE && may_free_much(),
-        };
+        let is_worthwhile = is_littered && cost <= self.credit
+            || is_pressed && cost <= self.credit.max(CHEAP_TRACE) && young.iter().any(is_large_and_unnamed);
         let Some(mut reached) = is_worthwhile.then(|| self.tracer.trace(old, young, kept)).flatten() else {
             return;
         };
@@ -127,10 +132,10 @@ mod tests {
         let mut heap = Heap::default();
         let list = heap.allocate(24, Contents::Buffers).unwrap() as u64;
         for _ in 0..1000 {
-            heap.collect(0, &[list]);
+            heap.collect(0, usize::MAX, &[list]);
             let mark = heap.mark();
             heap.allocate(1 << 20, Contents::Unspecified);
-            heap.collect(mark, &[]);
+            heap.collect(mark, 1 << 10, &[]);
             heap.allocate(1 << 10, Contents::Unspecified);
         }
         assert!(heap.mark() < 100);
