@@ -108,8 +108,11 @@ fn processor(isa: Isa) -> [CString; 3] {
     let [cpu, features] =
         if isa == Isa::native() { [&*host[1], &*host[2]] } else { [isa.baseline_cpu(), c""] };
     // The vectoriser has already decided where a gather instruction pays.
-    let tuning = if isa == Isa::Avx2 { ",+fast-gather" } else { "" };
-    let features = CString::new([features.to_bytes(), tuning.as_bytes()].concat()).unwrap_or_default();
+    let tuning = if isa == Isa::Avx2 { c"+fast-gather" } else { c"" };
+    // LLVM crashes on an empty item in the list.
+    let items =
+        Vec::from_iter([features, tuning].map(CStr::to_bytes).into_iter().filter(|it| !it.is_empty()));
+    let features = CString::new(items.join(&b',')).unwrap_or_default();
     [host[0].clone(), cpu.to_owned(), features]
 }
 
