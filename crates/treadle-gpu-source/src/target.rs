@@ -19,6 +19,8 @@ pub struct Target {
     pub has_float64: bool,
     pub has_fma: bool,
     pub has_atomics_64: bool,
+    /// Whether its compiler is right about a whole group that goes around a barrier.
+    pub can_skip_barriers: bool,
     /// Work-items in a group, in each dimension, with the fastest first.
     pub largest_group: [u64; 3],
     /// Groups in a launch, in the same order.

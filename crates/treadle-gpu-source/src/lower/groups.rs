@@ -6,7 +6,8 @@ use treadle_opt::spinning_loops;
 use super::collectives::{self, Native};
 use super::parting::{Parting, is_barrier, is_of_warp};
 use super::reports::Sites;
-use super::{checks, idling, rejoining, rounds};
+use super::skipping::skips_barriers;
+use super::{checks, idling, rounds};
 use crate::{Dialect, Version};
 
 /// How the barriers that remain are to be printed.
@@ -71,13 +72,14 @@ fn directly(
     }
     let mut function =
         collectives::lower(function, Native { warps: has_warps, group_votes: false }, version.group, module);
-    if parting.at_barriers || (parting.at_warps && !has_warps) {
+    let is_misread = |function: &Function| !version.target.can_skip_barriers && skips_barriers(function);
+    if parting.at_barriers || (parting.at_warps && !has_warps) || is_misread(&function) {
         let waits = |op: Op| if has_warps { is_barrier(op) } else { op.is_collective() };
         function = idling::lower(&function, &waits, sites.can_fail())
             .ok_or("work-items may part ways where others wait")?;
     }
-    if version.target.dialect == Dialect::OpenCl {
-        function = rejoining::lower(function);
+    if is_misread(&function) {
+        return Err("the device's compiler cannot be trusted with a branch around a barrier");
     }
     Ok((function, Meetings { has_warps, may_be_skipped: false }))
 }

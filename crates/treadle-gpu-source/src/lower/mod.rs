@@ -10,9 +10,9 @@ mod idling;
 mod meeting;
 mod numbers;
 mod parting;
-mod rejoining;
 mod reports;
 mod rounds;
+mod skipping;
 
 use treadle_ir::{Ambient, FuncId, Function, Inst, Module, Op, Remark, Scalar, Scope, Span, Value, verify};
 use treadle_opt::ranges::Answers;

@@ -102,6 +102,7 @@ impl Device {
             has_float64: true,
             has_fma: true,
             has_atomics_64: true,
+            can_skip_barriers: true,
             largest_group,
             largest_grid,
             parameter_bytes: 4096,

@@ -17,6 +17,8 @@ pub(super) struct Description {
     pub(super) target: Target,
     /// The compiler's.
     pub(super) options: CString,
+    /// Those for a source with barriers.
+    pub(super) barrier_options: CString,
     pub(super) identity: String,
 }
 
@@ -47,6 +49,7 @@ impl Description {
         // A simulator claims to be both, and is neither.
         let kind = number(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU);
         let (is_cpu, is_gpu) = (kind == CL_DEVICE_TYPE_CPU, kind == CL_DEVICE_TYPE_GPU);
+        let is_pocl = full_version.to_lowercase().contains("pocl");
         let extensions = text(CL_DEVICE_EXTENSIONS)?;
         let has = |extension| extensions.split_whitespace().any(|each| each == extension);
         let floats = number(CL_DEVICE_SINGLE_FP_CONFIG)?;
@@ -60,6 +63,7 @@ impl Description {
             // Intel's CPU runtime claims neither this nor exact division, and has both.
             has_fma: if is_cpu { Isa::native().has_fma() } else { floats & CL_FP_FMA != 0 },
             has_atomics_64: has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
+            can_skip_barriers: !is_pocl,
             largest_group: [0, 1, 2].map(|dimension| group.get(dimension).map_or(1, |&size| size.max(1))),
             // OpenCL states no limit. A GPU's is at least CUDA's.
             largest_grid: if is_cpu { [i32::MAX as u64; 3] } else { [i32::MAX as u64, 65535, 65535] },
@@ -91,10 +95,15 @@ impl Description {
         if is_cpu || floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
             options += " -cl-fp32-correctly-rounded-divide-sqrt";
         }
+        // PoCL 3.1 loses work-items' own branches among barriers once Clang has optimised them. 7.1 does not.
+        let is_old_pocl = is_pocl && version_in(&properties.driver_version) < 710;
+        let barrier_options = options.clone() + if is_old_pocl { " -cl-opt-disable" } else { "" };
         let Properties { name, vendor, driver_version, .. } = &properties;
-        let identity = [vendor, name, &full_version, driver_version, &extensions, &options];
+        let identity = [vendor, name, &full_version, driver_version, &extensions, &barrier_options];
         let identity = identity.map(String::as_str).join("\n");
-        Ok(Self { properties, target, options: CString::new(options).unwrap_or_default(), identity })
+        let [options, barrier_options] =
+            [options, barrier_options].map(|it| CString::new(it).unwrap_or_default());
+        Ok(Self { properties, target, options, barrier_options, identity })
     }
 }
 

@@ -1,5 +1,6 @@
 //! A device's programs: compiling, loading and launching.
 
+use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use treadle_gpu_source::Target;
@@ -12,25 +13,26 @@ use crate::{Error, Handle, Identity, Native};
 
 impl Device {
     /// A refusal quotes the compiler.
-    unsafe fn build_program(&self, program: Native) -> Result<(), Error> {
-        let options = self.description.options.as_ptr();
+    unsafe fn build_program(&self, program: Native, options: &CStr) -> Result<(), Error> {
         // SAFETY: the caller made the program for this device.
         unsafe {
-            call!(clBuildProgram(program, 1, &self.id, options, None, null_mut())).map_err(|mut error| {
-                if let Error::Driver { words, .. } = &mut error
-                    && let Ok(log) = ask!(clGetProgramBuildInfo(program, self.id, CL_PROGRAM_BUILD_LOG))
-                {
-                    *words = format!("{words}\n{}", log.text());
-                }
-                error
-            })
+            call!(clBuildProgram(program, 1, &self.id, options.as_ptr(), None, null_mut())).map_err(
+                |mut error| {
+                    if let Error::Driver { words, .. } = &mut error
+                        && let Ok(log) = ask!(clGetProgramBuildInfo(program, self.id, CL_PROGRAM_BUILD_LOG))
+                    {
+                        *words = format!("{words}\n{}", log.text());
+                    }
+                    error
+                },
+            )
         }
     }
 
-    unsafe fn binary(&self, program: Native) -> Result<Vec<u8>, Error> {
+    unsafe fn binary(&self, program: Native, options: &CStr) -> Result<Vec<u8>, Error> {
         // SAFETY: the program has one device, so there is one size and one place to fill.
         unsafe {
-            self.build_program(program)?;
+            self.build_program(program, options)?;
             let size = ask!(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES))?.number();
             let mut binary = vec![0_u8; size as usize];
             let mut places = [binary.as_mut_ptr()];
@@ -44,7 +46,7 @@ impl Device {
         let entry = c_string(entry)?;
         // SAFETY: the caller made the program for this device.
         unsafe {
-            self.build_program(program)?;
+            self.build_program(program, &self.description.options)?;
             let kernel = create!(clCreateKernel(program, entry.as_ptr()))?;
             let group_size = ask!(clGetKernelWorkGroupInfo(kernel, self.id, CL_KERNEL_WORK_GROUP_SIZE))
                 .map(Answer::number)
@@ -65,10 +67,13 @@ impl Compiler for Device {
 
     fn compile(&self, source: &str) -> Result<Vec<u8>, Error> {
         let (context, mut text) = (self.context()?, source.as_ptr().cast());
+        let has_barriers = source.contains("barrier(");
+        let options =
+            if has_barriers { &self.description.barrier_options } else { &self.description.options };
         // SAFETY: there is one text, with its length.
         unsafe {
             let program = create!(clCreateProgramWithSource(context, 1, &raw mut text, &source.len()))?;
-            let binary = self.binary(program);
+            let binary = self.binary(program, options);
             call!(clReleaseProgram(program)).and(binary)
         }
     }
