@@ -2,9 +2,10 @@
 //!
 //! Where such a path meets the others, PoCL (3.1 and 7.1) may send all work-items the way of the first.
 
-use treadle_ir::{Exit, Function, Op, Region};
+use treadle_ir::{Exit, Function, Inst, Op, Region};
+use treadle_opt::constant_trips;
 
-/// A loop with barriers may have one way out.
+/// A loop with barriers may have one way out. Inside another, it must make a whole trip first.
 pub(super) fn skips_barriers(function: &Function) -> bool {
     skips(function, function.body, None, &mut Vec::new())
 }
@@ -21,13 +22,17 @@ fn skips(function: &Function, region: Region, exits: Option<u32>, frames: &mut V
     let waits = |op: Op| {
         op.is_collective() || op.regions().into_iter().any(|it| function.contains(it, &Op::is_collective))
     };
-    let ops = Vec::from_iter(function[region].insts.iter().map(|&inst| function[inst].op));
-    let (last_barrier, depth) = (ops.iter().rposition(|&op| waits(op)), frames.len());
+    let has_trips =
+        |inst: Inst| constant_trips(function, &function[inst].args).is_some_and(|trips| trips > 0);
+    let insts = &function[region].insts;
+    let (last_barrier, depth) = (insts.iter().rposition(|&inst| waits(function[inst].op)), frames.len());
     frames.push(Frame { region, has_barrier_ahead: false, exits });
-    for (position, op) in ops.into_iter().enumerate() {
+    for (position, &inst) in insts.iter().enumerate() {
+        let op = function[inst].op;
         frames[depth].has_barrier_ahead = last_barrier > Some(position);
         let exits = match op {
             Op::If(..) if waits(op) => return true,
+            Op::For(_) if waits(op) && is_in_loop(frames) && !has_trips(inst) => return true,
             Op::For(_) if waits(op) => Some(1),
             Op::Loop(_) if waits(op) => Some(0),
             _ => None,
@@ -41,15 +46,21 @@ fn skips(function: &Function, region: Region, exits: Option<u32>, frames: &mut V
     is_skipping
 }
 
-fn jump_skips(target: Region, frames: &mut [Frame]) -> bool {
-    for frame in frames.iter_mut().rev() {
+fn is_in_loop(frames: &[Frame]) -> bool {
+    frames.iter().any(|frame| frame.exits.is_some())
+}
+
+fn jump_skips(target: Region, mut frames: &mut [Frame]) -> bool {
+    while let [outer @ .., frame] = frames {
         match &mut frame.exits {
             _ if frame.region == target => return frame.has_barrier_ahead,
+            Some(_) if frame.has_barrier_ahead && is_in_loop(outer) => return true,
             Some(exits @ 0) => *exits = 1,
             Some(_) => return true,
             None if frame.has_barrier_ahead => return true,
             None => {}
         }
+        frames = outer;
     }
     false
 }
