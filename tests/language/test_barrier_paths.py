@@ -1,4 +1,4 @@
-"""Work-items keep their own ways between barriers that the whole group may skip. PoCL easily gets this wrong."""
+"""Work-items keep their own ways between barriers that the whole group may skip, which PoCL gets wrong."""
 
 import random
 import textwrap
